@@ -1,0 +1,94 @@
+//! What a device knows of one agent's hook. `docs/coverage.md` defines the states.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::named_enum;
+
+named_enum! {
+    /// In order of precedence: the first that applies wins.
+    #[derive(Default)]
+    pub enum CoverageState {
+        #[default]
+        Uncovered = "uncovered",
+        Broken = "broken",
+        Silent = "silent",
+        Unverified = "unverified",
+        Unsupported = "unsupported",
+        Idle = "idle",
+        Active = "active",
+    }
+}
+
+impl CoverageState {
+    pub fn is_alarm(self) -> bool {
+        matches!(self, Self::Uncovered | Self::Broken | Self::Silent)
+    }
+}
+
+named_enum! {
+    /// Whose settings hold a hook.
+    pub enum Scope {
+        Managed = "managed",
+        User = "user",
+        Project = "project",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Coverage {
+    pub agent: String,
+    /// Empty where the row holds for the whole machine.
+    pub user: String,
+    pub state: CoverageState,
+    /// The cause, as one sentence. It holds no time or count, so it changes only when the cause does.
+    pub reason: String,
+    /// What to do about an alarm.
+    pub remedy: String,
+    pub scope: Option<Scope>,
+    /// Known ways around the hook that the policy leaves open.
+    pub gaps: Vec<String>,
+    /// The agent's version.
+    pub version: String,
+    /// A time by which the hook was in place. Calls before it prove nothing.
+    pub hooked_since: Option<String>,
+
+    pub last_hook_event: Option<String>,
+    pub last_use: Option<String>,
+    pub calls: u64,
+    pub denies: u64,
+    pub errors: u64,
+    pub losses: u64,
+    /// Time spent judging and storing a call, in microseconds.
+    pub latency_p50_us: u64,
+    pub latency_p99_us: u64,
+
+    /// `proven`, `failed` or `inconclusive`; empty if no proof was tried.
+    pub proof: String,
+    pub proof_agent_version: String,
+    pub proof_time: Option<String>,
+}
+
+/// One `[agents.ID]` table of `policy.toml`: what an install may take from the user to close a gap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentChoices {
+    pub hooks: bool,
+    pub managed_only: bool,
+    pub trust_all_folders: bool,
+    pub create_managed_file: bool,
+    pub otlp: bool,
+}
+
+impl Default for AgentChoices {
+    fn default() -> Self {
+        Self {
+            hooks: true,
+            managed_only: false,
+            trust_all_folders: false,
+            create_managed_file: false,
+            otlp: false,
+        }
+    }
+}

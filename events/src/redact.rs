@@ -1,0 +1,310 @@
+//! What of a record may be kept. Rules see raw text; the store, the spool and the wire take only [`Redacted`].
+
+use std::ops::Deref;
+
+use hmac::{Hmac, KeyInit, Mac};
+use serde::Serialize;
+use sha2::Sha256;
+
+use crate::{Answer, Event, EventType, Finding, Record, Verdict, named_enum, scrub, text};
+
+/// The most that is kept of a command, of a prompt or reply, and of any other field, in bytes.
+const COMMAND_BYTES: usize = 8 * 1024;
+const CONTENT_BYTES: usize = 32 * 1024;
+const FIELD_BYTES: usize = 1024;
+const LIST_ITEMS: usize = 32;
+/// Secrets are sought this far past a cut, so that one which straddles it is still recognised.
+const OVERLAP_BYTES: usize = 4096;
+const DIGEST_PREFIX: &str = "hmac1:";
+
+named_enum! {
+    /// How much of prompts and replies is kept.
+    #[derive(Default)]
+    pub enum ContentKept {
+        #[default]
+        None = "none",
+        Preview = "preview",
+        Full = "full",
+    }
+}
+
+named_enum! {
+    /// How command lines, paths and URLs are kept.
+    #[derive(Default)]
+    pub enum CommandsKept {
+        #[default]
+        Redacted = "redacted",
+        Hashed = "hashed",
+    }
+}
+
+/// One user's key for digests. Without it, a digest cannot be used to guess a short secret.
+#[derive(Clone)]
+pub struct DigestKey(pub [u8; 32]);
+
+impl DigestKey {
+    /// A key for `name` that tells nothing of this one.
+    pub fn derive(&self, name: &str) -> Self {
+        Self(self.mac(&["key", name]))
+    }
+
+    /// Identifies an action of type `kind` on the subject of `event`. Take it before redaction.
+    pub fn action(&self, kind: EventType, event: &Event) -> String {
+        let Event { command, file_path, url, mcp_server, mcp_tool, .. } = event;
+        self.digest(&[kind.as_str(), command, file_path, url, mcp_server, mcp_tool])
+    }
+
+    pub fn digest(&self, parts: &[&str]) -> String {
+        format!("{DIGEST_PREFIX}{}", hex::encode(&self.mac(parts)[..16]))
+    }
+
+    fn mac(&self, parts: &[&str]) -> [u8; 32] {
+        let mut block = [0; 64];
+        block[..32].copy_from_slice(&self.0);
+        let mut mac = Hmac::<Sha256>::new(&block.into());
+        for part in parts {
+            mac.update(&(part.len() as u64).to_le_bytes());
+            mac.update(part.as_bytes());
+        }
+        mac.finalize().into_bytes().into()
+    }
+}
+
+/// A value that went through a [`Redactor`]. It cannot be deserialized: what is read is redacted again.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct Redacted<T>(T);
+
+impl<T> Deref for Redacted<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> Redacted<T> {
+    pub fn into_inner(self) -> T {
+        self.0
+    }
+}
+
+impl Redacted<Event> {
+    /// The event as a record, with what only the store's matching can tell.
+    pub fn into_record(self, action_id: &str, verdict: Verdict) -> Redacted<Record> {
+        Redacted(Record::Event(Box::new(Event { action_id: action_id.to_owned(), verdict, ..self.0 })))
+    }
+}
+
+/// How much is left of what an event was about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remains {
+    Whole,
+    /// A secret was masked, or the end cut off.
+    Redacted,
+    Hashed,
+}
+
+impl Remains {
+    pub fn of(event: &Event) -> Self {
+        match event.subject() {
+            subject if subject.starts_with(DIGEST_PREFIX) => Self::Hashed,
+            subject if subject.contains(crate::secrets::MASK) || subject.ends_with('…') => Self::Redacted,
+            _ if event.content_bytes > event.content.len() as u64 => Self::Redacted,
+            _ => Self::Whole,
+        }
+    }
+}
+
+/// Masks secrets, drops what the policy does not keep, and bounds every field. Doing it twice changes nothing.
+#[derive(Clone)]
+pub struct Redactor {
+    pub content: ContentKept,
+    pub commands: CommandsKept,
+    pub key: DigestKey,
+}
+
+impl Redactor {
+    pub fn record(&self, mut record: Record) -> Redacted<Record> {
+        match &mut record {
+            Record::Event(event) => self.clean_event(event),
+            Record::Finding(finding) => self.clean_finding(finding),
+            Record::Answer(Answer { id, timestamp, user, call_id, returned: _ }) => {
+                clean_all([id, timestamp, user, call_id]);
+            }
+        }
+        Redacted(record)
+    }
+
+    pub fn event(&self, mut event: Event) -> Redacted<Event> {
+        self.clean_event(&mut event);
+        Redacted(event)
+    }
+
+    pub fn finding(&self, mut finding: Finding) -> Redacted<Finding> {
+        self.clean_finding(&mut finding);
+        Redacted(finding)
+    }
+
+    // Both patterns name every field, so that a new one cannot be left out unnoticed.
+    #[rustfmt::skip]
+    fn clean_event(&self, event: &mut Event) {
+        self.clean_content(event);
+        let Event {
+            id, source_agent, timestamp, tags, vendor_event, session_id, sub_agent, project_path, git_branch, model,
+            model_provider, cli_version, entrypoint, user, cwd, permission_mode, tool_name, tool_call_id, command,
+            file_path, url, mcp_server, mcp_tool, diff_sha256, tool_input, decision, approval_decision,
+            approval_reason, call_id, action_id,
+            event_type: _, source_type: _, confidence: _, actor: _, diff_bytes: _, exit_code: _, duration_ms: _,
+            approval_required: _, content: _, content_bytes: _, content_truncated: _, content_preview: _,
+            content_preview_truncated: _, verdict: _,
+        } = event;
+        tool_input.clear();
+        // An agent's reason for asking often quotes the command.
+        for subject in [command, file_path, url, cwd, project_path, approval_reason] {
+            self.clean_subject(subject);
+        }
+        clean_list(tags);
+        clean_all([
+            id, source_agent, timestamp, vendor_event, session_id, sub_agent, git_branch, model, model_provider,
+            cli_version, entrypoint, user, permission_mode, tool_name, tool_call_id, mcp_server, mcp_tool,
+            diff_sha256, decision, approval_decision, call_id, action_id,
+        ]);
+    }
+
+    #[rustfmt::skip]
+    fn clean_finding(&self, finding: &mut Finding) {
+        let Finding {
+            id, timestamp, rule_id, rule_version, title, tags, message, user, source_agent, session_id,
+            project_path, call_id, action_id, event_ids, event_type, subject,
+            severity: _, verdict: _, outcome: _, bundle_serial: _, source_type: _,
+        } = finding;
+        if is_conversation(*event_type) && self.content == ContentKept::None {
+            subject.clear();
+        }
+        self.clean_subject(subject);
+        self.clean_subject(project_path);
+        clean_list(tags);
+        clean_list(event_ids);
+        clean_all([
+            id, timestamp, rule_id, rule_version, title, message, user, source_agent, session_id, call_id, action_id,
+        ]);
+    }
+
+    fn clean_subject(&self, subject: &mut String) {
+        let is_digest = subject
+            .strip_prefix(DIGEST_PREFIX)
+            .is_some_and(|hex| hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        if self.commands == CommandsKept::Hashed && !subject.is_empty() && !is_digest {
+            *subject = self.key.digest(&[subject]);
+        } else {
+            clean(subject, COMMAND_BYTES);
+        }
+    }
+
+    fn clean_content(&self, event: &mut Event) {
+        // On these two, the preview is the name of a permission mode and nobody's words.
+        let names_a_mode = matches!(event.event_type, EventType::SessionStart | EventType::ConfigAgent);
+        let keeps_preview = self.content != ContentKept::None && is_conversation(event.event_type);
+        if keeps_preview && !event.content.is_empty() {
+            // From the whole text, since a secret that the preview cuts in two would not be recognised.
+            event.content_truncated |= event.content.len() > CONTENT_BYTES;
+            clean(&mut event.content, CONTENT_BYTES);
+            event.content_preview = text::first_chars(&event.content, Event::PREVIEW_CHARS).to_owned();
+        } else if keeps_preview || names_a_mode {
+            event.content_preview =
+                text::first_chars(&scrub(&event.content_preview), Event::PREVIEW_CHARS).to_owned();
+        } else {
+            event.content_preview.clear();
+            event.content_preview_truncated = false;
+        }
+        if !(keeps_preview && self.content == ContentKept::Full) {
+            event.content = String::new();
+            event.content_truncated = false;
+        }
+    }
+}
+
+fn is_conversation(event_type: EventType) -> bool {
+    matches!(event_type, EventType::PromptUser | EventType::MessageAssistant | EventType::MessageReasoning)
+}
+
+fn clean(field: &mut String, limit: usize) {
+    if field.is_empty() {
+        return;
+    }
+    let scrubbed = scrub(text::cut(field, limit + OVERLAP_BYTES));
+    if scrubbed.len() > limit {
+        *field = format!("{}…", text::cut(&scrubbed, limit - '…'.len_utf8()));
+    } else if scrubbed != field.as_str() {
+        *field = scrubbed.into_owned();
+    }
+}
+
+fn clean_all<const N: usize>(fields: [&mut String; N]) {
+    fields.into_iter().for_each(|field| clean(field, FIELD_BYTES));
+}
+
+fn clean_list(list: &mut Vec<String>) {
+    list.truncate(LIST_ITEMS);
+    list.iter_mut().for_each(|item| clean(item, FIELD_BYTES / 4));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn redactor(content: ContentKept, commands: CommandsKept) -> Redactor {
+        Redactor { content, commands, key: DigestKey([7; 32]) }
+    }
+
+    fn prompt(text: &str) -> Event {
+        let mut event = Event::new(EventType::PromptUser);
+        event.set_content(text);
+        event
+    }
+
+    #[test]
+    fn prompts_are_kept_only_as_far_as_the_policy_says() {
+        let long = "word ".repeat(100);
+        let kept = |content| {
+            let event = redactor(content, CommandsKept::Redacted).event(prompt(&long));
+            (event.content.len(), event.content_preview.len(), event.content_bytes)
+        };
+        assert_eq!(kept(ContentKept::None), (0, 0, 500));
+        assert_eq!(kept(ContentKept::Preview), (0, 200, 500));
+        assert_eq!(kept(ContentKept::Full), (500, 200, 500));
+    }
+
+    #[test]
+    fn a_secret_that_straddles_the_preview_or_the_limit_is_masked() {
+        let token = format!("ghp_{}", "Z9".repeat(18));
+        let keeping = redactor(ContentKept::Preview, CommandsKept::Redacted);
+        let event = keeping.event(prompt(&format!("{} {token}", "x".repeat(189))));
+        assert!(event.content_preview.ends_with(" [redacted]"), "{}", event.content_preview);
+
+        let command = format!("{} {token} {}", "x".repeat(COMMAND_BYTES - 14), "y".repeat(9000));
+        let event = keeping.event(Event { command, ..Event::default() });
+        assert!(event.command.ends_with(" [redacted]…") && event.command.len() <= COMMAND_BYTES);
+    }
+
+    #[test]
+    fn hashed_commands_keep_no_text_and_survive_a_second_pass() {
+        let hashing = redactor(ContentKept::None, CommandsKept::Hashed);
+        let raw = Event { command: "cat plan.txt".into(), cwd: "/plan".into(), ..Event::default() };
+        let finding = hashing.finding(Finding::about(&raw));
+        let event = hashing.event(raw).into_inner();
+        assert!(!event.compact().to_string().contains("plan"));
+        assert_eq!(finding.subject, event.command);
+        assert_eq!(*hashing.event(event.clone()), event);
+    }
+
+    #[test]
+    fn an_action_digest_ignores_the_folder_and_depends_on_the_key() {
+        let key = DigestKey([1; 32]);
+        let event = Event { command: "ls".into(), ..Event::new(EventType::CommandExec) };
+        let digest = key.action(event.event_type, &event);
+        assert_eq!(digest, key.action(event.event_type, &Event { cwd: "/other".into(), ..event.clone() }));
+        assert_ne!(digest, key.derive("dev").action(event.event_type, &event));
+    }
+}
