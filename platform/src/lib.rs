@@ -1,0 +1,25 @@
+//! The operating system: users and homes, files, child processes, local sockets, services and the registry.
+//!
+//! Each public module is the same on every system. The calls behind them are in `unix/` and `windows/`.
+//!
+//! Internal to Hookward: no stable API.
+
+pub mod files;
+pub mod host;
+pub mod process;
+pub mod random;
+pub mod registry;
+pub mod service;
+pub mod socket;
+pub mod users;
+pub mod wrapper;
+
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
+
+/// What the relay needs on Windows. Elsewhere it does without this crate.
+#[cfg(windows)]
+pub mod relay {
+    pub use crate::system::{admin_owns, append_to_own, connect, current_id, is_squatted};
+}

@@ -1,0 +1,108 @@
+//! The system calls behind this crate, on Linux and macOS.
+
+mod accounts;
+mod files;
+mod machine;
+mod passwd;
+
+use std::ffi::OsString;
+pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Stream};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+pub use std::process::Child;
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+pub use self::accounts::*;
+pub use self::files::*;
+pub use self::machine::*;
+use crate::process::replace_environment;
+use crate::service::Main;
+use crate::socket::Peer;
+use crate::users::User;
+
+const MACOS: bool = cfg!(target_os = "macos");
+
+pub fn start(mut command: Command, user: Option<&User>) -> io::Result<Child> {
+    if let Some(user) = user {
+        become_user(&mut command, user);
+    }
+    command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+}
+
+fn become_user(command: &mut Command, user: &User) {
+    if user.id != current_id() {
+        // The standard library also drops root's other groups.
+        command.uid(user.id).gid(user.group);
+    }
+    if command.get_current_dir().is_none() {
+        command.current_dir("/");
+    }
+    // Where agents are installed for the whole machine is on the service's own search path, except under launchd.
+    let mut path = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+    if MACOS && user.id != ADMIN {
+        path.push(":/opt/homebrew/bin:/usr/local/bin");
+    }
+    let name = OsString::from(&user.name);
+    let variables =
+        [("HOME", user.home.clone().into()), ("USER", name.clone()), ("LOGNAME", name), ("PATH", path)];
+    replace_environment(command, variables.map(|(name, value)| (name.into(), value)).into());
+}
+
+pub fn kill_group(child: &Child) {
+    if let Ok(leader) = i32::try_from(child.id()) {
+        let _ = killpg(Pid::from_raw(leader), Signal::SIGKILL);
+    }
+}
+
+/// Listens at `path`, in place of any socket left there. The caller makes sure that no other daemon runs.
+pub fn listen(path: &Path, for_everyone: bool) -> io::Result<Listener> {
+    path.parent().map(|folder| crate::files::create_dirs(folder, 0o755)).transpose()?;
+    withdraw(path);
+    let listener = Listener::bind(path)?;
+    set_path_mode(path, if for_everyone { 0o666 } else { 0o600 })?;
+    Ok(listener)
+}
+
+/// Turns new clients away.
+pub fn withdraw(path: &Path) {
+    let _ = fs::remove_file(path);
+}
+
+pub fn peer(stream: &Stream) -> io::Result<Peer> {
+    #[cfg(target_os = "linux")]
+    let id = nix::sys::socket::getsockopt(stream, nix::sys::socket::sockopt::PeerCredentials)?.uid();
+    #[cfg(not(target_os = "linux"))]
+    let id = nix::unistd::getpeereid(stream)?.0.as_raw();
+    Ok(Peer { id, is_admin: id == ADMIN })
+}
+
+pub struct Stop(Signals);
+
+impl Stop {
+    pub fn listen() -> io::Result<Self> {
+        Signals::new([SIGINT, SIGTERM]).map(Self)
+    }
+
+    pub fn wait(&mut self) {
+        self.0.forever().next();
+    }
+}
+
+/// systemd and launchd run a daemon as a terminal does, keep what it logs, and start it again as its unit says.
+pub fn run_service(main: Main) -> Result<(), String> {
+    main(false)
+}
+
+pub fn log_to(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn restart_on_failure() -> io::Result<()> {
+    Ok(())
+}
