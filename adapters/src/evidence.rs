@@ -1,0 +1,35 @@
+//! How well we know that an agent's hook works, from what the repository holds.
+
+use hookward_events::{Os, named_enum};
+
+use crate::Vendor;
+
+named_enum! {
+    /// The greater is the stronger.
+    pub enum Evidence {
+        /// From the vendor's text or source.
+        Documented = "documented",
+        /// Real payloads decode to their expected events.
+        Fixture = "fixture",
+        /// A test runs the real agent, and sees a deny's effect beside a control call that runs.
+        Live = "live",
+    }
+}
+
+/// Each agent and system that has `fixtures/agents/ID/hooks/expected.OS.json`, as `build.rs` found them.
+const CAPTURED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/captured.rs"));
+
+impl Vendor {
+    /// None for an agent without a hook.
+    pub fn evidence(&self, os: Os) -> Option<Evidence> {
+        // The live suite runs every recipe, on Linux alone.
+        let level = if os == Os::Linux && self.run.is_some() {
+            Evidence::Live
+        } else if CAPTURED.contains(&(self.id, os.as_str())) {
+            Evidence::Fixture
+        } else {
+            Evidence::Documented
+        };
+        self.has_hooks().then_some(level)
+    }
+}

@@ -1,0 +1,31 @@
+//! What Hookward knows of each AI agent.
+//!
+//! Internal to Hookward: no stable API.
+
+pub mod audit;
+mod decode;
+mod evidence;
+mod hook_event;
+pub mod json;
+pub mod mcp_files;
+mod normalize;
+pub mod otlp;
+mod plugin;
+mod protocol;
+mod reply;
+pub mod run;
+pub mod setup;
+pub mod sources;
+mod tools;
+pub mod transcript;
+mod vendor;
+mod vendors;
+
+pub use decode::{Decoded, HookCall, decode};
+pub use evidence::Evidence;
+pub use hook_event::{HookEvent, Meaning};
+pub use plugin::PluginFile;
+pub use reply::Reply;
+pub use tools::into_result;
+pub use vendor::Vendor;
+pub use vendors::{VENDORS, vendor};

@@ -1,0 +1,195 @@
+//! One agent at one scope, as one user's machine shows it.
+
+use std::rc::Rc;
+
+use hookward_events::{AgentChoices, Scope, Verdict};
+use serde_json::Value;
+
+use super::{Call, Holds, Home, Owner, Setup, is_older};
+use crate::{HookEvent, Vendor};
+
+/// The reading that the installer does for us.
+pub trait Files {
+    fn exists(&self, path: &str) -> bool;
+    /// Whether the file is there, and was not made by us.
+    fn is_theirs(&self, path: &str) -> bool;
+    /// Empty where the file is missing or unreadable.
+    fn text(&self, path: &str) -> String;
+    /// A JSON, TOML, YAML or property-list file; null where it is missing or unreadable.
+    fn document(&self, path: &str) -> Rc<Value>;
+    /// The document in `bytes`, in the format that `name` implies; null if it is malformed.
+    fn parse(&self, name: &str, bytes: &[u8]) -> Value;
+    /// The names in a folder, sorted.
+    fn names(&self, folder: &str) -> Vec<String>;
+    /// A string value under `HKEY_LOCAL_MACHINE`.
+    fn registry(&self, key: &str, name: &str) -> Option<String>;
+}
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub vendor: &'static Vendor,
+    pub scope: Scope,
+    pub home: Home<'a>,
+    pub user: &'a str,
+    pub files: &'a dyn Files,
+    pub choices: AgentChoices,
+    /// The path of `hookward-hook`, with forward slashes.
+    pub program: &'a str,
+    /// The agent's version; empty if it is not known.
+    pub version: &'a str,
+    /// What the machine's users have set up for themselves: see [`View::claims`].
+    pub claimed: &'a [String],
+    /// The file, or the plugin's folder, that `--settings` names in place of the usual one.
+    pub settings: Option<&'a str>,
+}
+
+/// The claim of a user who has an exporter. Every other claim is the name of an event.
+pub(super) const EXPORTER_CLAIM: &str = "otlp";
+
+impl<'a> View<'a> {
+    pub fn setup(&self) -> &'static Setup {
+        self.vendor.setup
+    }
+
+    pub fn at(self, scope: Scope) -> Self {
+        Self { scope, ..self }
+    }
+
+    pub fn path(&self, template: &str) -> String {
+        self.setup().locate(template, self.home)
+    }
+
+    /// The paths of `template`, whose last part may be `*.json` or the like. Dot files do not match.
+    pub fn paths(&self, template: &str) -> Vec<String> {
+        if !self.setup().has_path(template, self.home.os) {
+            return Vec::new();
+        }
+        let path = self.path(template);
+        let Some((folder, suffix)) = path.split_once("/*") else { return vec![path] };
+        let names = self.files.names(folder).into_iter();
+        names
+            .filter(|name| name.ends_with(suffix) && !name.starts_with('.'))
+            .map(|name| format!("{folder}/{name}"))
+            .collect()
+    }
+
+    pub fn exists(&self, template: &str) -> bool {
+        self.files.exists(&self.path(template))
+    }
+
+    pub fn document(&self, template: &str) -> Rc<Value> {
+        self.paths(template).first().map(|path| self.files.document(path)).unwrap_or_default()
+    }
+
+    /// The document that holds the hook: the one that `--settings` names, or else `template`.
+    pub fn target(&self, template: &str) -> Rc<Value> {
+        self.settings.map_or_else(|| self.document(template), |path| self.files.document(path))
+    }
+
+    /// Whether we may write a managed file whose mere presence would displace other policy.
+    pub fn may_write(&self, template: &str) -> bool {
+        self.choices.create_managed_file || self.files.is_theirs(&self.path(template))
+    }
+
+    fn caller(&self) -> &'static Vendor {
+        self.setup().runs_lines_of.and_then(crate::vendor).unwrap_or(self.vendor)
+    }
+
+    pub fn owner(&self) -> Owner {
+        Owner { agent: self.caller().id.to_owned(), scope: Some(self.scope) }
+    }
+
+    /// Whether anyone else has a hook in `hooks`, which is a list or holds lists.
+    pub fn has_others(&self, hooks: &Value) -> bool {
+        match hooks {
+            Value::Array(entries) => {
+                entries.iter().any(|entry| !Owner { scope: None, ..self.owner() }.owns(entry))
+            }
+            Value::Object(lists) => lists.values().any(|list| self.has_others(list)),
+            _ => false,
+        }
+    }
+
+    /// The events for which machine policy has no list of ours, where it has one for others.
+    /// This is what [`View::claims`] came to when the policy was written.
+    pub fn left_out(&self) -> Vec<String> {
+        let (Some(_), Some(part)) = (self.setup().replaces_lists_of, self.setup().managed.parts.first())
+        else {
+            return Vec::new();
+        };
+        let (policy, owner) = (self.document(part.file), self.at(Scope::Managed).owner());
+        let is_hooked = |event: &&str| {
+            policy["hooks"][event].as_array().is_some_and(|list| list.iter().any(|entry| owner.owns(entry)))
+        };
+        let (hooked, left_out): (Vec<&str>, _) =
+            self.vendor.events.iter().map(|event| event.name).partition(is_hooked);
+        if hooked.is_empty() { Vec::new() } else { left_out.into_iter().map(str::to_owned).collect() }
+    }
+
+    /// Whether machine policy takes the hook, on this system and under these choices.
+    pub fn uses_machine_policy(&self) -> bool {
+        let managed = self.at(Scope::Managed);
+        self.setup().has_machine_policy(self.home.os)
+            && self.setup().managed.parts.iter().any(|part| part.runs_hook() && (part.when)(&managed))
+    }
+
+    /// What this user has set up that machine policy would take from them.
+    pub fn claims(&self) -> Vec<String> {
+        let mut claims = Vec::new();
+        if let Some(file) = self.setup().replaces_lists_of {
+            let settings = self.document(file);
+            let events = self.vendor.events.iter().map(|event| event.name);
+            claims
+                .extend(events.filter(|event| self.has_others(&settings["hooks"][event])).map(str::to_owned));
+        }
+        if self.setup().exporter.is_some_and(|exporter| exporter.is_set_by_user(self)) {
+            claims.push(EXPORTER_CLAIM.to_owned());
+        }
+        claims
+    }
+
+    /// Whether machine policy leaves `event` to each user's own settings, so that someone keeps their hook.
+    /// A managed list that holds another's hook has already displaced theirs.
+    fn yields(&self, event: &str) -> bool {
+        let mut lists =
+            self.setup().managed.parts.iter().filter(|part| matches!(part.holds, Holds::Hooks { .. }));
+        !self.choices.managed_only
+            && self.setup().has_machine_policy(self.home.os)
+            && self.claimed.iter().any(|claim| claim == event)
+            && !lists.any(|part| self.has_others(&self.document(part.file)["hooks"][event]))
+    }
+
+    /// The events that machine policy leaves to each user's own settings.
+    pub fn yielded(&self) -> Vec<&'static str> {
+        self.vendor.events.iter().map(|event| event.name).filter(|event| self.yields(event)).collect()
+    }
+
+    /// The events that this scope hooks.
+    pub fn events(&self) -> Vec<&'static HookEvent> {
+        let yielded = self.yielded();
+        // Of an unknown version, assume the oldest that we support.
+        let version = if self.version.is_empty() { self.setup().managed.oldest } else { self.version };
+        let is_hooked = |event: &&HookEvent| {
+            let in_scope = match self.scope {
+                Scope::Managed => !yielded.contains(&event.name),
+                _ => yielded.is_empty() || yielded.contains(&event.name),
+            };
+            in_scope && !event.since.is_some_and(|since| is_older(version, since))
+        };
+        self.caller().events.iter().filter(is_hooked).collect()
+    }
+
+    /// Passes our call for `event` to `render`.
+    pub fn call<T>(&self, event: &HookEvent, render: impl FnOnce(&Call) -> T) -> T {
+        let caller = self.caller();
+        render(&Call {
+            os: self.home.os,
+            program: self.program,
+            agent: caller.id,
+            event,
+            scope: self.scope,
+            neutral: &caller.reply(event.name, Verdict::Pass, "").stdout,
+            version: self.version,
+        })
+    }
+}

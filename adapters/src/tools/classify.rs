@@ -1,0 +1,174 @@
+//! From a tool's name and arguments to one event for each action.
+
+use hookward_events::{Actor, Confidence, Event, EventType, Os, text};
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+use super::actions::Action;
+use super::{Tool, mcp, paths, web};
+use crate::protocol::LABEL_BYTES;
+use crate::{Vendor, json};
+
+const MOST_ACTIONS: usize = 10_000;
+/// Each event of a call has the call's arguments, as long as the copies together stay under this size.
+const COPIED_BYTES: usize = 16 << 20;
+/// Past that the first event has them all, and the others those that are no larger than this.
+const SMALL_ARGUMENT_BYTES: usize = 1024;
+
+/// The tool of MCP's reference server for the web, under whichever name that server is installed.
+const MCP_FETCH: Tool = web(&["fetch"], &["url"]);
+
+pub(crate) struct Classified {
+    pub events: Vec<Event>,
+    /// Why the events may not be all that the call does.
+    pub problem: Option<String>,
+}
+
+impl Vendor {
+    /// The actions of one tool call: at least one, each a copy of `context` with the action filled in.
+    ///
+    /// `arguments` is an object, an object as JSON text, or a tool's only argument. A `context` that names an
+    /// MCP server makes it an MCP call, whatever the tool's name.
+    pub fn classify(&self, tool_name: &str, arguments: Value, context: &Event, os: Os) -> Vec<Event> {
+        self.classify_fully(tool_name, arguments, context, os).events
+    }
+
+    pub(crate) fn classify_fully(&self, name: &str, arguments: Value, context: &Event, os: Os) -> Classified {
+        let name = text::cut(name, LABEL_BYTES);
+        let mut call = Event { tool_name: name.to_owned(), actor: Actor::Assistant, ..context.clone() };
+        let rows = self.rows_for(&mut call);
+        let (mut arguments, mut problem) = as_object(arguments, &rows);
+        let inner = json::text(&arguments, &["name"]).to_owned();
+        if self.protocol.dispatcher == Some(name) && !inner.is_empty() && inner != name {
+            let arguments = json::take(&mut arguments, &["arguments"]).unwrap_or_default();
+            let inner = self.classify_fully(&inner, arguments, context, os);
+            return Classified { problem: problem.or(inner.problem), ..inner };
+        }
+
+        let rows = rows.into_iter().filter(|row| row.when.is_none_or(|sign| sign.shows_in(&arguments, 0)));
+        let rows: Vec<&Tool> = rows.collect();
+        let mut actions: Vec<Action> = rows.iter().flat_map(|row| row.actions(&arguments)).collect();
+        if actions.len() > MOST_ACTIONS {
+            actions.truncate(MOST_ACTIONS);
+            problem = Some("the call holds more than 10,000 actions".to_owned());
+        }
+        if actions.is_empty() {
+            if rows.iter().any(|row| row.needs_a_subject()) {
+                problem.get_or_insert_with(|| "the call's command, path or URL is missing".to_owned());
+            }
+            actions.push(Action::new(EventType::ToolCall, ""));
+        }
+        let mut events: Vec<Event> = actions.into_iter().map(|action| event_of(action, &call, os)).collect();
+        if let Value::Object(arguments) = arguments {
+            share(arguments, &mut events);
+        }
+        Classified { events, problem }
+    }
+
+    /// The rows that describe the call's tool. For an MCP tool it also fills in the server and the tool.
+    fn rows_for(&self, call: &mut Event) -> Vec<&'static Tool> {
+        if call.mcp_server.is_empty() {
+            let own: Vec<&Tool> = self.rows_named(&call.tool_name).collect();
+            if !own.is_empty() {
+                return own;
+            }
+        }
+        let parsed = mcp::parse(self.protocol.mcp, &call.tool_name);
+        if call.mcp_server.is_empty() {
+            let Some(parsed) = &parsed else { return Vec::new() };
+            call.mcp_server = parsed.server.to_owned();
+            if !parsed.certain && call.confidence == Confidence::High {
+                call.confidence = Confidence::Medium;
+            }
+        }
+        if call.mcp_tool.is_empty() {
+            call.mcp_tool = parsed.map_or(call.tool_name.as_str(), |parsed| parsed.tool).to_owned();
+        }
+        if MCP_FETCH.is_named(&call.mcp_tool) { vec![&MCP_FETCH] } else { Vec::new() }
+    }
+
+    fn rows_named(&self, name: &str) -> impl Iterator<Item = &'static Tool> {
+        self.protocol.tools.iter().copied().flatten().filter(move |row| row.is_named(name))
+    }
+
+    /// The arguments of `tool`, out of a payload that has them among its other fields.
+    pub(crate) fn arguments_among(&self, tool: &str, payload: &mut Value) -> Value {
+        let keys = self.rows_named(tool).flat_map(|row| row.keys);
+        keys.filter_map(|key| Some((*key, json::take(payload, &[key])?))).collect()
+    }
+}
+
+fn as_object(arguments: Value, rows: &[&Tool]) -> (Value, Option<String>) {
+    let is_json = |text: &str| {
+        text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
+    };
+    match arguments {
+        Value::Object(_) | Value::Null => (arguments, None),
+        Value::String(text) if is_json(&text) => {
+            let json::Read { value, problem } = json::read(text.as_bytes());
+            (value, problem.map(|why| format!("the call's input cannot be read in full: {why}")))
+        }
+        only => {
+            let key = rows.first().and_then(|row| row.keys.first()).unwrap_or(&"input");
+            ([(*key, only)].into_iter().collect(), None)
+        }
+    }
+}
+
+fn event_of(action: Action, call: &Event, os: Os) -> Event {
+    let mut event = Event { event_type: action.event_type, ..call.clone() };
+    match action.event_type {
+        EventType::CommandExec => event.command = action.subject.into_owned(),
+        EventType::NetworkIndicator => {
+            event.url = action.subject.into_owned();
+            event.tag("network");
+        }
+        _ => event.file_path = paths::with_slashes(&action.subject, os),
+    }
+    if !action.folder.is_empty() {
+        event.cwd = paths::join(&call.cwd, &paths::with_slashes(text::cut(&action.folder, LABEL_BYTES), os));
+    }
+    if !action.new_text.is_empty() {
+        let digest = action.new_text.iter().fold(Sha256::new(), |digest, text| digest.chain_update(text));
+        event.diff_sha256 = hex::encode(digest.finalize());
+        event.diff_bytes = action.new_text.iter().map(|text| text.len() as u64).sum();
+    }
+    event
+}
+
+fn share(arguments: Map<String, Value>, events: &mut [Event]) {
+    let Some((first, others)) = events.split_first_mut() else { return };
+    if !others.is_empty() {
+        let total: usize = arguments.iter().map(|(key, value)| key.len() + size(value)).sum();
+        let all_fit = total.saturating_mul(others.len()) <= COPIED_BYTES;
+        let is_small = |key: &String, value| key.len() + size(value) <= SMALL_ARGUMENT_BYTES;
+        let kept = arguments.iter().filter(|(key, value)| all_fit || is_small(key, value));
+        let kept = kept.take(if all_fit { usize::MAX } else { 8 });
+        let shared: Map<String, Value> = kept.map(|(key, value)| (key.clone(), value.clone())).collect();
+        others.iter_mut().for_each(|event| event.tool_input = shared.clone());
+    }
+    first.tool_input = arguments;
+}
+
+/// Roughly the memory that a copy of `value` takes.
+fn size(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(size).sum(),
+            Value::Object(members) => members.iter().map(|(key, value)| key.len() + size(value)).sum(),
+            _ => 0,
+        }
+}
+
+/// The report on an action, which keeps the action's subject. Only a command has an exit code.
+pub fn into_result(mut action: Event, failed: bool, exit_code: Option<i64>) -> Event {
+    let is_command = action.event_type == EventType::CommandExec;
+    action.event_type = if is_command { EventType::CommandResult } else { EventType::ToolResult };
+    action.actor = Actor::Tool;
+    action.exit_code = exit_code.filter(|_| is_command);
+    if failed || action.exit_code.is_some_and(|code| code != 0) {
+        action.tag("tool_error");
+    }
+    action
+}

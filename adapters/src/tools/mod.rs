@@ -1,0 +1,103 @@
+//! What a vendor's tools do, as tables. Hooks and transcripts both classify calls by them, so that one call
+//! gives the same actions, and the same digests, from either.
+
+mod actions;
+mod classify;
+mod mcp;
+mod patch;
+mod paths;
+
+pub(crate) use classify::Classified;
+pub use classify::into_result;
+pub(crate) use mcp::McpName;
+pub(crate) use paths::with_slashes;
+
+use crate::protocol::{Keys, Sign};
+
+/// One row of a table. Every row with a tool's name counts, and so does every key that the call holds: a
+/// harmless value under one key must not hide another.
+#[derive(Clone, Copy)]
+pub(crate) struct Tool {
+    names: Keys,
+    kind: Kind,
+    /// Where the arguments hold the command, path or URL. An array on the way stands for each item.
+    keys: Keys,
+    folder: Keys,
+    when: Option<Sign>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    /// One command line, or one list of words.
+    Shell,
+    /// As `Shell`, for an agent that applies a line that is only `apply_patch <<'EOF' …` itself.
+    PatchingShell,
+    /// A list of commands, each a line or a program with `args`.
+    Commands,
+    Read,
+    /// Reads or lists under a path that it can do without, narrowed by the file patterns at these keys.
+    Search(Keys),
+    Write,
+    Delete,
+    Patch,
+    Fetch,
+    /// Fetches the URLs that a sentence names.
+    FetchFromText,
+    /// Goes to the web, to no URL of its own or to one that it can do without.
+    Web,
+    /// Nothing that we classify. Listing it keeps its name from being taken for an MCP tool's.
+    Plain,
+}
+
+const fn row(kind: Kind, names: Keys, keys: Keys) -> Tool {
+    Tool { names, kind, keys, folder: &[], when: None }
+}
+
+macro_rules! rows {
+    ($($name:ident => $kind:ident,)+) => {
+        $(pub(crate) const fn $name(names: Keys, keys: Keys) -> Tool {
+            row(Kind::$kind, names, keys)
+        })+
+    };
+}
+
+rows! {
+    shell => Shell,
+    patching_shell => PatchingShell,
+    commands => Commands,
+    read => Read,
+    write => Write,
+    delete => Delete,
+    patch => Patch,
+    fetch => Fetch,
+    fetch_from_text => FetchFromText,
+    web => Web,
+}
+
+pub(crate) const fn search(names: Keys, keys: Keys, patterns: Keys) -> Tool {
+    row(Kind::Search(patterns), names, keys)
+}
+
+pub(crate) const fn list(names: Keys, keys: Keys) -> Tool {
+    search(names, keys, &[])
+}
+
+pub(crate) const fn plain(names: Keys) -> Tool {
+    row(Kind::Plain, names, &[])
+}
+
+impl Tool {
+    /// The arguments that name the folder that the command runs in.
+    pub(crate) const fn in_folder(self, folder: Keys) -> Self {
+        Self { folder, ..self }
+    }
+
+    /// The row counts only where the arguments show `sign`.
+    pub(crate) const fn when(self, sign: Sign) -> Self {
+        Self { when: Some(sign), ..self }
+    }
+
+    fn is_named(&self, name: &str) -> bool {
+        self.names.iter().any(|own| own.eq_ignore_ascii_case(name))
+    }
+}

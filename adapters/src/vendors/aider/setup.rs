@@ -1,0 +1,12 @@
+//! Where Aider lives.
+
+use crate::setup::prelude::*;
+
+pub(super) static SETUP: Setup = Setup {
+    programs: &["aider"],
+    packages: &["aider_chat"],
+    root: Root::at("~/.aider"),
+    marks: &["{root}", "~/.aider.conf.yml"],
+    posture: &[(Setting::flag("~/.aider.conf.yml", "/yes-always", true), SKIPS_APPROVALS)],
+    ..Setup::BASE
+};

@@ -1,0 +1,26 @@
+//! Where Auggie lives, and where its hook goes.
+
+use crate::setup::prelude::*;
+
+pub(super) static SETUP: Setup = Setup {
+    programs: &["auggie"],
+    packages: &["@augmentcode/auggie"],
+    root: Root::at("~/.augment"),
+    managed_folder: PerOs::unix("/etc/augment", "C:/ProgramData/Augment"),
+    managed: Placement::of(&[Part::hooks("{managed}/settings.json", entry)]).with_gaps(GAPS),
+    user: Placement::of(&[Part::hooks("{root}/settings.json", entry)]).with_gaps(GAPS),
+    ..Setup::BASE
+};
+
+const GAPS: &[Gap] = &[gap("hooks run only while the vendor's service enables them for the account")];
+
+/// With `args`, the program is started directly and needs no wrapper script.
+fn entry(call: &Call) -> Value {
+    let (program, arguments) = (call.native_program(), call.arguments());
+    let mut group = json!({"hooks": [{"type": "command", "command": program, "args": arguments, "timeout": TIMEOUT_MILLISECONDS}]});
+    if call.is_about_a_tool() {
+        group["matcher"] = ".*".into();
+        group["metadata"] = json!({"includeMCPMetadata": true});
+    }
+    group
+}

@@ -1,0 +1,17 @@
+//! Codebuff, which offers no hook.
+
+mod setup;
+
+use crate::Vendor;
+use crate::protocol::Protocol;
+
+#[rustfmt::skip]
+pub(super) static VENDOR: Vendor = Vendor {
+    id: "codebuff",
+    name: "Codebuff",
+    setup: &setup::SETUP,
+    transcripts: None,
+    run: None,
+    events: &[],
+    protocol: &Protocol::BASE,
+};

@@ -1,0 +1,10 @@
+//! Where Codebuff lives.
+
+use crate::setup::prelude::*;
+
+pub(super) static SETUP: Setup = Setup {
+    programs: &["codebuff"],
+    packages: &["codebuff"],
+    root: Root::at("~/.config/manicode"),
+    ..Setup::BASE
+};

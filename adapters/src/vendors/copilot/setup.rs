@@ -1,0 +1,75 @@
+//! Where GitHub Copilot CLI lives, and where its hook goes.
+
+use crate::setup::prelude::*;
+
+const POLICY: &str = "{managed}/policy.d/hookward.json";
+const USER: &str = "{root}/hooks/hookward.json";
+const LINUX_SETTINGS: &str = "/etc/github-copilot/managed-settings.json";
+const MACOS_SETTINGS: &str = "/Library/Application Support/GitHubCopilot/managed-settings.json";
+const WINDOWS_SETTINGS: &str = "C:/Program Files/GitHubCopilot/managed-settings.json";
+const PROFILE: &str = "/Library/Managed Preferences/com.github.copilot.plist";
+const REGISTRY: &str = r"SOFTWARE\Policies\GitHubCopilot";
+const MANAGED_ONLY: &str = "/allowManagedHooksOnly";
+
+pub(super) static SETUP: Setup = Setup {
+    programs: &["copilot"],
+    common_name: true,
+    packages: &["@github/copilot"],
+    root: Root::at("~/.copilot").moved_by(&[("COPILOT_HOME", "")]),
+    managed_folder: PerOs::unix("/etc/github-copilot", "C:/ProgramData/GitHub/Copilot"),
+    managed: Placement::of(&[
+        Part::header(POLICY, "/version", "1"),
+        Part::hooks(POLICY, direct_entry),
+        Part::pin(LINUX_SETTINGS, MANAGED_ONLY, "true").when(|view| managed_only(view, Os::Linux)),
+        Part::pin(MACOS_SETTINGS, MANAGED_ONLY, "true").when(|view| managed_only(view, Os::Macos)),
+        Part::pin(WINDOWS_SETTINGS, MANAGED_ONLY, "true").when(|view| managed_only(view, Os::Windows)),
+    ])
+    .with_gaps(&[REWRITE_GAP, gap("the agent runs from a copy of its code in the user's own cache")]),
+    user: Placement::of(&[Part::header(USER, "/version", "1"), Part::hooks(USER, guarded_shells)])
+        .with_gaps(&[gap("a file named by `BASH_ENV` runs before the hook and can spoil its deny")]),
+    offers: &["managed_only"],
+    checks_owner: true,
+    switches: &[
+        Switch::stops_user_hooks(Setting::flag("{root}/settings.json", "/disableAllHooks", true)),
+        Switch::stops_user_hooks(Setting::flag(LINUX_SETTINGS, MANAGED_ONLY, true)),
+        Switch::stops_user_hooks(Setting::flag(MACOS_SETTINGS, MANAGED_ONLY, true)),
+        Switch::stops_user_hooks(Setting::flag(WINDOWS_SETTINGS, MANAGED_ONLY, true)),
+    ],
+    inspect,
+    ..Setup::BASE
+};
+
+fn inspect(view: &View) -> Option<Fault> {
+    if view.scope == Scope::Managed {
+        let (policy, path) = (view.document(POLICY), view.path(POLICY));
+        let key = policy
+            .as_object()?
+            .keys()
+            .find(|key| !["version", "hooks", "disableAllHooks"].contains(&key.as_str()))?;
+        return Some(Fault::new(
+            format!("Copilot skips {path}, for its unknown key `{key}`."),
+            "Remove that key.",
+        ));
+    }
+    // Device management gives its values as strings.
+    let by_profile =
+        view.document(PROFILE).pointer(MANAGED_ONLY).is_some_and(|value| value == "true" || value == true);
+    let by_registry =
+        view.files.registry(REGISTRY, "allowManagedHooksOnly").is_some_and(|value| value == "true");
+    (by_profile || by_registry).then(|| {
+        Fault::managed_only("`allowManagedHooksOnly` is true", if by_profile { PROFILE } else { REGISTRY })
+    })
+}
+
+fn managed_only(view: &View, os: Os) -> bool {
+    view.choices.managed_only && view.home.os == os
+}
+
+/// Copilot blocks every tool when a hook fails to start, so the line is guarded. Its `bash` form reads `BASH_ENV`.
+fn direct_entry(call: &Call) -> Value {
+    if call.os == Os::Windows {
+        return guarded_shells(call);
+    }
+    let arguments = ["-c".to_owned(), call.guarded_line(Shell::Posix)];
+    json!({"type": "command", "exec": "/bin/sh", "args": arguments, "timeoutSec": TIMEOUT_SECONDS})
+}

@@ -1,0 +1,62 @@
+//! Gemini CLI.
+
+mod run;
+mod setup;
+mod transcripts;
+
+use crate::protocol::prelude::*;
+
+#[rustfmt::skip]
+pub(super) static VENDOR: Vendor = Vendor {
+    id: "gemini-cli",
+    name: "Gemini CLI",
+    setup: &setup::SETUP,
+    transcripts: Some(&transcripts::TRANSCRIPTS),
+    run: Some(&run::RECIPE),
+    events: EVENTS,
+    protocol: &PROTOCOL,
+};
+
+const EVENTS: &[HookEvent] = &[
+    on("SessionStart", SessionStart),
+    on("SessionEnd", SessionEnd),
+    on("BeforeAgent", Prompt).denies(DecisionDeny),
+    on("BeforeTool", Call).denies(DecisionDeny).asks(),
+    on("AfterTool", Result),
+    on("Notification", PermissionRequest).when(Is("notification_type", "ToolPermission")),
+    on("AfterAgent", Reply),
+];
+
+/// `exec`, `edit` and `info` are its kinds of permission prompt.
+const TOOLS: &[Tool] = &[
+    shell(&["run_shell_command", "exec"], &["command"]).in_folder(&["dir_path", "directory"]),
+    read(&["read_file"], &["file_path", "absolute_path"]),
+    read(&["read_many_files"], &["include", "paths"]),
+    search(
+        &["grep_search", "search_file_content"],
+        &["dir_path", "path"],
+        &["include_pattern", "include", "glob"],
+    ),
+    list(&["list_directory", "glob"], &["dir_path", "path"]),
+    write(&["write_file", "replace", "edit"], &["file_path", "filePath"]),
+    fetch_from_text(&["web_fetch", "info"], &["url", "urls", "prompt"]),
+    web(&["google_web_search"], &[]),
+];
+
+static PROTOCOL: Protocol = Protocol {
+    fields: Fields {
+        reply: &["prompt_response"],
+        tool: &["tool_name", "details.type"],
+        input: &["tool_input", "details"],
+        mcp_server: &["mcp_context.server_name", "details.serverName"],
+        mcp_tool: &["mcp_context.tool_name", "details.toolName"],
+        exit_code: &[Exit::Last("tool_response.llmContent", "\nExit Code: ", "\nProcess Group")],
+        failed: &[Has("tool_response.error")],
+        ..Fields::SNAKE_CASE
+    },
+    tools: &[TOOLS],
+    mcp: &[Joined("mcp_", "_")],
+    neutral: "{}",
+    elevated: &["auto_edit", "autoEdit", "yolo"],
+    ..Protocol::BASE
+};

@@ -1,0 +1,55 @@
+//! Where Hermes Agent lives, and where its hook goes.
+
+use crate::setup::prelude::*;
+
+const MANAGED: &str = "{managed}/config.yaml";
+const USER: &str = "{root}/config.yaml";
+
+/// `hooks_auto_accept` would approve everyone's hooks, so each of our lines is approved by name.
+const CONSENT: Part = Part::new(
+    "{root}/shell-hooks-allowlist.json",
+    Holds::Consent {
+        list: "/approvals",
+        entry: |call| json!({"event": call.event.name, "command": call.line(Shell::Posix)}),
+    },
+);
+
+pub(super) static SETUP: Setup = Setup {
+    programs: &["hermes"],
+    common_name: true,
+    packages: &["hermes_agent"],
+    root: Root { default: PerOs::unix("~/.hermes", "{local}/hermes"), overrides: &[("HERMES_HOME", "")] },
+    managed_folder: PerOs::unix("/etc/hermes", ""),
+    managed: Placement::of(&[Part::hooks(MANAGED, entry), CONSENT]).with_gaps(&[
+        SAFE_MODE,
+        PROFILES,
+        gap("`HERMES_MANAGED_DIR` moves the managed file"),
+    ]),
+    user: Placement::of(&[Part::hooks(USER, entry), CONSENT]).with_gaps(&[SAFE_MODE, PROFILES]),
+    replaces_lists_of: Some(USER),
+    offers: &["managed_only"],
+    syntax: Syntax::STRICT,
+    inspect,
+    posture: &[(Setting::word(USER, "/approvals/mode", "off"), SKIPS_APPROVALS)],
+    ..Setup::BASE
+};
+
+const SAFE_MODE: Gap = gap("`--safe-mode` skips the hook");
+const PROFILES: Gap = gap("a profile has a home of its own, without consent for the hook");
+
+/// Hermes splits the line as a POSIX shell would, on every system, and runs it with none.
+fn entry(call: &Call) -> Value {
+    json!({"command": call.line(Shell::Posix), "timeout": TIMEOUT_SECONDS})
+}
+
+fn inspect(view: &View) -> Option<Fault> {
+    let managed = view.document(MANAGED);
+    let replaced = view.events().into_iter().find(|event| managed["hooks"][event.name].is_array());
+    match replaced {
+        Some(event) if view.scope != Scope::Managed => Some(Fault::new(
+            format!("The user's `{}` hooks are shadowed by the list in {}.", event.name, view.path(MANAGED)),
+            "Install the hook in machine policy with `hookward hook install --managed`.",
+        )),
+        _ => Fault::of_env_file(view, "{root}/.env", "HERMES_SAFE_MODE"),
+    }
+}

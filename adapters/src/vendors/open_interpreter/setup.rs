@@ -1,0 +1,12 @@
+//! Where Open Interpreter lives.
+
+use crate::setup::prelude::*;
+
+pub(super) static SETUP: Setup = Setup {
+    programs: &["interpreter"],
+    common_name: true,
+    packages: &["open_interpreter"],
+    root: Root::at("{apps}/open-interpreter"),
+    marks: &["{root}", "{local}/open-interpreter", "~/.openinterpreter"],
+    ..Setup::BASE
+};

@@ -1,0 +1,64 @@
+import { relay } from "../../plugin/relay.js";
+
+/** @typedef {Record<string, any>} Fields */
+
+const EVENTS = [
+  "session_start",
+  "session_end",
+  "before_agent_run",
+  "before_tool_call",
+  "after_tool_call",
+  "agent_end",
+  "subagent_spawned",
+  "subagent_ended",
+];
+
+/** @type {Map<string, string>} Each run's folder, which a tool call does not name. */
+const workspaces = new Map();
+
+/** @param {Fields} message The agent adds notes of its own after the reply. */
+const isSpoken = (message) => message.role !== "custom";
+
+/**
+ * @param {string} name
+ * @param {Fields} event
+ * @param {Fields} [context]
+ */
+function describe(name, event, context) {
+  const { runId, sessionId, sessionKey, requesterSessionKey, modelId, modelProviderId } = context ?? {};
+  const workspaceDir = context?.workspaceDir ?? workspaces.get(runId);
+  if (name === "before_agent_run") workspaces.set(runId, workspaceDir);
+  if (name === "agent_end") workspaces.delete(runId);
+  return {
+    // A run's events hold the whole conversation, and only the reply is news.
+    event: {
+      ...event,
+      systemPrompt: undefined,
+      messages: name === "agent_end" ? event.messages?.filter(isSpoken).slice(-1) : [],
+    },
+    context: {
+      sessionId,
+      sessionKey: sessionKey ?? requesterSessionKey,
+      workspaceDir,
+      modelId,
+      modelProviderId,
+    },
+  };
+}
+
+export default {
+  id: "hookward",
+  /** @param {{on(name: string, handler: (event: Fields, context?: Fields) => Promise<unknown>): void}} api */
+  register(api) {
+    for (const name of EVENTS) {
+      api.on(name, async (event, context) => {
+        const objection = await relay(name, () => describe(name, event, context));
+        if (!objection || name !== "before_tool_call") return undefined;
+        if (objection.decision === "deny") return { block: true, blockReason: objection.reason };
+        return {
+          requireApproval: { title: "Hookward", description: objection.reason, timeoutBehavior: "deny" },
+        };
+      });
+    }
+  },
+};

@@ -1,0 +1,62 @@
+//! Qwen Code.
+
+mod run;
+mod setup;
+mod transcripts;
+
+use crate::protocol::prelude::*;
+
+#[rustfmt::skip]
+pub(super) static VENDOR: Vendor = Vendor {
+    id: "qwen-code",
+    name: "Qwen Code",
+    setup: &setup::SETUP,
+    transcripts: Some(&transcripts::TRANSCRIPTS),
+    run: Some(&run::RECIPE),
+    events: EVENTS,
+    protocol: &PROTOCOL,
+};
+
+const EVENTS: &[HookEvent] = &[
+    on("SessionStart", SessionStart),
+    on("SessionEnd", SessionEnd),
+    // It fires again after each batch of tools, with no prompt.
+    on("UserPromptSubmit", Prompt).when(Any(&[Has("submitted_prompt"), Has("prompt")])).denies(DecisionBlock),
+    on("PreToolUse", Call).denies(NestedDecision).asks(),
+    on("PostToolUse", Result),
+    on("PostToolUseFailure", Failure),
+    on("PermissionRequest", PermissionRequest),
+    on("PermissionDenied", PermissionDenied),
+    on("Stop", Reply),
+    on("SubagentStart", SubagentStart),
+    on("SubagentStop", SubagentEnd),
+];
+
+const TOOLS: &[Tool] = &[
+    shell(&["run_shell_command"], &["command"]).in_folder(&["directory"]),
+    shell(&["monitor"], &["command"]).when(Has("command")),
+    read(&["read_file", "read_many_files"], &["file_path", "absolute_path", "paths"]),
+    search(&["grep_search", "search_file_content"], &["path"], &["glob"]),
+    list(&["glob", "list_directory"], &["path"]),
+    write(&["write_file", "edit", "replace", "notebook_edit"], &["file_path", "notebook_path"]),
+    fetch(&["web_fetch"], &["url"]),
+    web(&["web_search"], &[]),
+];
+
+static PROTOCOL: Protocol = Protocol {
+    fields: Fields {
+        prompt: &["submitted_prompt", "prompt"],
+        exit_code: &[
+            Exit::Last("tool_response.llmContent", "\nExit Code: ", "\nSignal:"),
+            Exit::Last("error", "\nExit Code: ", "\nSignal:"),
+        ],
+        ..Fields::SNAKE_CASE
+    },
+    tools: &[TOOLS],
+    // Hooks see the inner call, and transcripts this one, under one id.
+    dispatcher: Some("tool_call"),
+    neutral: "{}",
+    elevated: &["auto", "auto_edit", "auto-edit", "yolo"],
+    unattended: &["yolo"],
+    ..Protocol::BASE
+};

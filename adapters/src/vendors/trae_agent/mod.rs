@@ -1,0 +1,17 @@
+//! Trae Agent CLI, which offers no hook.
+
+mod setup;
+
+use crate::Vendor;
+use crate::protocol::Protocol;
+
+#[rustfmt::skip]
+pub(super) static VENDOR: Vendor = Vendor {
+    id: "trae-agent",
+    name: "Trae Agent CLI",
+    setup: &setup::SETUP,
+    transcripts: None,
+    run: None,
+    events: &[],
+    protocol: &Protocol::BASE,
+};

@@ -1,0 +1,12 @@
+//! The adapters, from outside.
+
+mod bad_input;
+mod contract;
+mod documented;
+mod fixtures;
+mod guests;
+mod otlp;
+#[cfg(unix)]
+mod plugins;
+mod support;
+mod tools;

@@ -1,0 +1,140 @@
+//! Real exports, against the events that they must give. `HOOKWARD_BLESS=1` rewrites those, for review.
+
+use std::{env, fs};
+
+use hookward_adapters::otlp::{self, Encoding, Logs, Refusal};
+use hookward_events::Os;
+use serde_json::{Value, json};
+
+use crate::support::{gist, repository};
+
+const EXPORTS: [(&str, &str); 8] = [
+    ("claude-code", "logs.json"),
+    ("claude-code", "logs.pb"),
+    ("codex", "logs.json"),
+    ("codex", "logs.pb"),
+    ("codex", "logs-code-mode.json"),
+    ("gemini-cli", "logs.json"),
+    ("qwen-code", "logs.json"),
+    ("opencode", "logs.json"),
+];
+
+fn export(agent: &str, name: &str) -> (Vec<u8>, Encoding) {
+    let body = fs::read(repository().join(format!("fixtures/agents/{agent}/otlp/{name}")));
+    (
+        body.expect("the export is readable"),
+        if name.ends_with(".pb") { Encoding::Protobuf } else { Encoding::Json },
+    )
+}
+
+fn record(attributes: Value) -> Value {
+    let pairs = attributes.as_object().into_iter().flatten();
+    json!({"attributes": pairs.map(|(key, text)| json!({"key": key, "value": {"stringValue": text}})).collect::<Value>()})
+}
+
+fn decode(resource: Value, records: Vec<Value>) -> Result<Logs, Refusal> {
+    let body =
+        json!({"resourceLogs": [{"resource": record(resource), "scopeLogs": [{"logRecords": records}]}]});
+    otlp::decode(body.to_string().as_bytes(), Encoding::Json, Os::Linux)
+}
+
+/// The agent and the gist of each event of one record.
+fn gives(service: &str, attributes: Value) -> String {
+    let logs = decode(json!({"service.name": service, "process.command": "node"}), vec![record(attributes)]);
+    let events = logs.expect("the export is sound").events;
+    events
+        .iter()
+        .map(|event| format!("{} {}", event.source_agent, gist(event)))
+        .collect::<Vec<_>>()
+        .join("; ")
+}
+
+#[test]
+fn real_exports_give_the_expected_events() {
+    for (agent, name) in EXPORTS {
+        let (body, encoding) = export(agent, name);
+        let logs = otlp::decode(&body, encoding, Os::Linux).expect("the export is sound");
+        assert!(logs.records > 0 && logs.unreadable == 0, "{agent} {name}");
+        let line = |event: &hookward_events::Event| {
+            assert_eq!((event.source_agent.as_str(), event.source_type.as_str()), (agent, "otel"));
+            let Value::Object(mut fields) = event.compact() else { panic!("an event is an object") };
+            fields.retain(|key, _| {
+                !["id", "source_agent", "source_type", "confidence", "verdict"].contains(&&**key)
+            });
+            format!("{}\n", Value::Object(fields))
+        };
+        let lines: String = logs.events.iter().map(line).collect();
+        let path = repository().join(format!("fixtures/agents/{agent}/otlp/expected.{name}.txt"));
+        if env::var_os("HOOKWARD_BLESS").is_some() {
+            fs::write(&path, &lines).expect("the fixture is writable");
+        }
+        assert_eq!(lines, fs::read_to_string(&path).unwrap_or_default(), "{agent} {name}");
+    }
+}
+
+#[test]
+fn bare_names_mean_what_the_service_says() {
+    let rejected = json!({"event.name": "tool_decision", "tool_name": "x", "decision": "reject"});
+    assert_eq!(gives("opencode", rejected.clone()), "opencode tool.call; opencode permission.denied");
+    assert!(gives("claude-cowork", rejected.clone()).starts_with("claude-cowork "));
+    assert!(gives("claude-code", rejected).starts_with("claude-code "));
+    assert_eq!(gives("billing", json!({"event.name": "user_prompt", "prompt": "hi"})), "");
+    let named = json!({"event.name": "claude_code.user_prompt", "prompt": "<REDACTED>"});
+    assert_eq!(gives("renamed", named), "claude-code prompt.user");
+}
+
+#[test]
+fn any_exporter_is_understood_by_the_conventions() {
+    let reply = r#"[{"role":"assistant","parts":[{"type":"text","content":"hello"}]}]"#;
+    for (attributes, expected) in [
+        (
+            json!({"gen_ai.tool.name": "sh", "gen_ai.tool.call.arguments": r#"{"command":"ls"}"#}),
+            "command.exec ls",
+        ),
+        (
+            json!({"process.command_line": "ls", "process.exit.code": "2"}),
+            "command.exec ls; unknown command.result ls",
+        ),
+        (json!({"file.path": "/a", "file.operation": "Unlink"}), "file.delete /a"),
+        (json!({"url.full": "https://example.com/"}), "network.indicator https://example.com/"),
+        (json!({"tool.name": "x", "approval.decision": "Blocked"}), "tool.call; unknown permission.denied"),
+        (
+            json!({"gen_ai.prompt": "hi", "gen_ai.output.messages": reply}),
+            "prompt.user hi; unknown message.assistant hello",
+        ),
+    ] {
+        assert_eq!(gives("bot", attributes), format!("unknown {expected}"));
+    }
+    assert_eq!(gives("bot", json!({"code.filepath": "app.py"})), "");
+}
+
+#[test]
+fn a_broken_record_costs_its_neighbours_nothing() {
+    let deep = (0..35).fold(json!({}), |inner, _| json!({"kvlistValue": {"values": [{"value": inner}]}}));
+    let records = vec![json!(7), json!({"body": deep}), record(json!({"command": "ls"}))];
+    let logs = decode(json!({}), records).expect("the export is sound");
+    assert_eq!((logs.records, logs.unreadable, logs.events.len()), (3, 2, 1));
+}
+
+#[test]
+fn too_many_records_are_refused_in_both_encodings() {
+    assert_eq!(decode(json!({}), vec![json!({}); 8193]).err(), Some(Refusal::TooMany));
+    // 8,193 empty records of two bytes, in one scope of one resource.
+    let body = [&[0x0a, 0x86, 0x80, 0x01, 0x12, 0x82, 0x80, 0x01][..], &[0x12, 0].repeat(8193)].concat();
+    assert_eq!(otlp::decode(&body, Encoding::Protobuf, Os::Linux).err(), Some(Refusal::TooMany));
+}
+
+#[test]
+fn a_cut_export_is_refused_and_a_damaged_one_never_panics() {
+    let mut random = fastrand::Rng::with_seed(6);
+    for (agent, name) in EXPORTS {
+        let (body, encoding) = export(agent, name);
+        let cut = otlp::decode(&body[..body.len() - 9], encoding, Os::Linux);
+        assert!(matches!(cut, Err(Refusal::Malformed(_))), "{agent} {name}");
+        for _ in 0..15 {
+            let mut damaged = body.clone();
+            damaged[random.usize(..body.len())] = random.u8(..);
+            let _ = otlp::decode(&damaged, encoding, Os::Linux);
+        }
+    }
+}

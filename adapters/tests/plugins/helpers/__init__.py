@@ -1,0 +1,1 @@
+"""The parts of Agent Zero that its plugin imports."""
