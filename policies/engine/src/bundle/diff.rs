@@ -1,0 +1,186 @@
+//! What changes for the fleet between two bundles: in words, and as the files' differences.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hookward_events::Verdict;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Contents;
+use crate::{Mode, Problems, Rule, Ruleset, Settings, Source};
+
+/// The most groups with tables of their own whose pairs are compared too.
+const PAIRED_GROUPS: usize = 24;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Diff {
+    /// One line for each change.
+    pub changes: Vec<String>,
+    /// One line for each rule that would stop calls that it does not stop now. It starts with the rule's id.
+    pub newly_enforced: Vec<String>,
+    pub files: Vec<FileDiff>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FileDiff {
+    pub path: String,
+    pub unified: String,
+}
+
+/// `old` is `None` where nothing is published yet.
+pub fn diff(old: Option<&Contents>, new: &Contents) -> Result<Diff, Problems> {
+    let mut nothing = Source::default();
+    nothing.catalog = Some(BTreeMap::new());
+    let old = old.map_or(&nothing, |old| &old.source);
+    let (before, after) = (Ruleset::load_with(old, crate::ruleset::Scrutiny::None)?, new.ruleset()?);
+    let mut diff = Diff { files: files(old, &new.source), ..Diff::default() };
+    diff.compare_rules(&before, &after);
+    diff.compare_exceptions(&before, &after);
+    // Each line is told once: for everyone, or else for the groups in which it first holds.
+    let mut told: Vec<(Vec<String>, Diff)> = Vec::new();
+    for groups in scopes(&[&before, &after]) {
+        let mut here = Diff::default();
+        here.compare_in(&groups, &before, &after);
+        let wider = || told.iter().filter(|(wider, _)| wider.iter().all(|group| groups.contains(group)));
+        let label =
+            if groups.is_empty() { String::new() } else { format!(" (group {})", groups.join(" and ")) };
+        let fresh = |lines: fn(&Diff) -> &Vec<String>| -> Vec<String> {
+            let is_fresh = |line: &&String| !wider().any(|(_, earlier)| lines(earlier).contains(line));
+            lines(&here).iter().filter(is_fresh).map(|line| format!("{line}{label}")).collect()
+        };
+        diff.changes.extend(fresh(|diff| &diff.changes));
+        diff.newly_enforced.extend(fresh(|diff| &diff.newly_enforced));
+        told.push((groups, here));
+    }
+    Ok(diff)
+}
+
+/// No group, each group, and each pair, since one group may set the mode and another promote the rule.
+pub(super) fn scopes(rulesets: &[&Ruleset]) -> Vec<Vec<String>> {
+    let named = rulesets.iter().flat_map(|ruleset| {
+        let tables = ruleset.config.groups.iter().map(|(name, _)| name);
+        tables.chain(ruleset.rules().flat_map(|rule| &rule.groups))
+    });
+    let names: Vec<_> = named.collect::<BTreeSet<_>>().into_iter().cloned().collect();
+    let mut scopes = vec![Vec::new()];
+    scopes.extend(names.iter().map(|name| vec![name.clone()]));
+    if names.len() <= PAIRED_GROUPS {
+        let after = |index| names.iter().skip(index + 1);
+        scopes.extend(
+            names.iter().enumerate().flat_map(|(index, a)| after(index).map(|b| vec![a.clone(), b.clone()])),
+        );
+    } else {
+        scopes.push(names);
+    }
+    scopes
+}
+
+fn by_id(ruleset: &Ruleset) -> BTreeMap<&str, &Rule> {
+    ruleset.rules().map(|rule| (rule.id.as_str(), rule)).collect()
+}
+
+impl Diff {
+    fn compare_rules(&mut self, before: &Ruleset, after: &Ruleset) {
+        let (old, new) = (by_id(before), by_id(after));
+        let has_catalog = |rules: &BTreeMap<_, &Rule>| rules.values().any(|rule| rule.in_catalog);
+        for (rules, others, verb) in [(&new, &old, "added"), (&old, &new, "removed")] {
+            let only_here = rules.values().filter(|rule| !others.contains_key(rule.id.as_str()));
+            let (catalog, single): (Vec<&Rule>, Vec<&Rule>) =
+                only_here.partition(|rule| rule.in_catalog && !has_catalog(others));
+            self.changes.extend(
+                (!catalog.is_empty()).then(|| format!("{verb} the catalog's {} rules", catalog.len())),
+            );
+            self.changes.extend(single.iter().map(|rule| format!("{verb} rule {}: {}", rule.id, rule.title)));
+        }
+        for (was, is) in new.values().filter_map(|rule| Some((old.get(rule.id.as_str())?, rule))) {
+            let wording = |rule: &Rule| {
+                (rule.version.clone(), rule.title.clone(), rule.deny_message.clone(), rule.severity)
+            };
+            if was.fingerprint != is.fingerprint {
+                self.changes.push(format!("changed what {} matches", is.id));
+            } else if wording(was) != wording(is) {
+                self.changes.push(format!("changed the version, title, message or severity of {}", is.id));
+            }
+        }
+    }
+
+    fn compare_exceptions(&mut self, before: &Ruleset, after: &Ruleset) {
+        let summaries = |ruleset: &Ruleset| -> BTreeSet<_> {
+            ruleset.config.exceptions.iter().map(|exception| exception.summary.clone()).collect()
+        };
+        let (old, new) = (summaries(before), summaries(after));
+        self.changes.extend(new.difference(&old).map(|summary| format!("added exception {summary}")));
+        self.changes.extend(old.difference(&new).map(|summary| format!("removed exception {summary}")));
+    }
+
+    fn compare_in(&mut self, groups: &[String], before: &Ruleset, after: &Ruleset) {
+        let (old, new) = (before.settings(groups), after.settings(groups));
+        let (old_values, new_values) = (values(&old), values(&new));
+        for key in old_values.keys().chain(new_values.keys()).collect::<BTreeSet<_>>() {
+            let [was, is] =
+                [&old_values, &new_values].map(|values| values.get(key).map_or("default", String::as_str));
+            self.changes.extend((was != is).then(|| format!("{key}: {was} -> {is}")));
+        }
+        let acting = |settings: &Settings, verdict: Option<Verdict>| {
+            verdict.filter(|_| settings.mode == Mode::Enforce).unwrap_or(Verdict::Pass)
+        };
+        let name = |verdict: Option<Verdict>| match verdict {
+            None => "off",
+            Some(Verdict::Pass) => "monitor",
+            Some(verdict) => verdict.as_str(),
+        };
+        let old_rules = by_id(before);
+        for rule in after.rules() {
+            let earlier = old_rules.get(rule.id.as_str());
+            let (was, is) = (earlier.and_then(|rule| old.standing(rule, groups)), new.standing(rule, groups));
+            if was != is && (earlier.is_some() || is > Some(Verdict::Pass)) {
+                self.changes.push(format!("{}: {} -> {}", rule.id, name(was), name(is)));
+            }
+            let (did, does) = (acting(&old, was), acting(&new, is));
+            if does > did {
+                self.newly_enforced.push(format!("{} will {does}", rule.id));
+            } else if does != Verdict::Pass
+                && earlier.is_some_and(|earlier| earlier.fingerprint != rule.fingerprint)
+            {
+                self.newly_enforced.push(format!("{} will {does} by a changed expression", rule.id));
+            }
+        }
+        if acting(&new, Some(new.on_error)) > acting(&old, Some(old.on_error)) {
+            self.newly_enforced
+                .push(format!("{} will deny each call that cannot be judged in full", crate::UNJUDGED));
+        }
+    }
+}
+
+/// Each setting as text. The lists of rules are left out, as their effect is told rule by rule.
+fn values(settings: &Settings) -> BTreeMap<String, String> {
+    fn flatten(key: String, value: &Value, all: &mut BTreeMap<String, String>) {
+        match value {
+            Value::Array(_) => {}
+            Value::Object(fields) => {
+                fields.iter().for_each(|(name, value)| flatten(format!("{key}.{name}"), value, all))
+            }
+            _ => drop(all.insert(key.trim_start_matches('.').to_owned(), value.to_string())),
+        }
+    }
+    let mut all = BTreeMap::new();
+    flatten(String::new(), &serde_json::to_value(settings).unwrap_or_default(), &mut all);
+    let pause = jiff::SignedDuration::from_millis(settings.console_may_pause);
+    all.insert("console_may_pause".to_owned(), format!("\"{pause:#}\""));
+    all
+}
+
+fn files(old: &Source, new: &Source) -> Vec<FileDiff> {
+    let with_catalog = !old.catalog().is_empty() && !new.catalog().is_empty();
+    let [old, new] = [old, new].map(|source| {
+        let catalog = source.catalog().into_iter().filter(|_| with_catalog);
+        let own = source.files.iter().map(|(path, text)| (path.clone(), text.as_str()));
+        own.chain(catalog.map(|(path, text)| (format!("catalog/{path}"), text))).collect::<BTreeMap<_, _>>()
+    });
+    let compare = |path: &String| {
+        let [was, is] = [&old, &new].map(|files| files.get(path).copied().unwrap_or_default());
+        let unified = || similar::TextDiff::from_lines(was, is).unified_diff().header(path, path).to_string();
+        (was != is).then(|| FileDiff { path: path.clone(), unified: unified() })
+    };
+    old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(compare).collect()
+}

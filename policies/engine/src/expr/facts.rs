@@ -1,0 +1,90 @@
+//! Everything that rules are asked about one event, with the indexes that all of them share.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use hookward_events::Event;
+use hookward_shell::Analysis;
+
+use super::gate::Signs;
+use super::plan::Clue;
+use super::re2::Pattern;
+use super::schema::{Field, Record};
+use super::value::{Fault, Meter, Value};
+
+/// For each text in a field, the commands that have it.
+type Index<'a> = HashMap<&'a str, Vec<usize>>;
+
+pub struct Facts<'a> {
+    pub event: &'a Event,
+    pub analysis: &'a Analysis,
+    pub home: &'a str,
+    pub(super) signs: Signs,
+    indexes: RefCell<HashMap<&'static str, Index<'a>>>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(event: &'a Event, analysis: &'a Analysis, home: &'a str) -> Self {
+        Self { event, analysis, home, signs: Signs::of(event, analysis), indexes: RefCell::default() }
+    }
+
+    /// Whether there is a command line, and nothing in it could be made out.
+    pub fn parse_failed(&self) -> bool {
+        self.analysis.problem.is_some() && self.analysis.commands.is_empty() && !self.event.command.is_empty()
+    }
+
+    /// The positions, in order, of the commands in which one of these fields has its clue.
+    pub(super) fn commands_with(
+        &self,
+        clues: &[(&'static Field, Clue)],
+        meter: &mut Meter,
+    ) -> Result<Vec<usize>, Fault> {
+        let mut indexes = self.indexes.borrow_mut();
+        let (mut found, mut steps) = (Vec::new(), 0);
+        for (field, clue) in clues {
+            if let Clue::Item = clue {
+                let has_items = |command| (field.get)(Record::Command(command)).each().next().is_some();
+                found.extend(
+                    (0..)
+                        .zip(&self.analysis.commands)
+                        .filter(|(_, command)| has_items(command))
+                        .map(|(at, _)| at),
+                );
+                continue;
+            }
+            let index = indexes.entry(field.name).or_insert_with(|| self.index(field));
+            if let Clue::Text(text) = clue {
+                found.extend(index.get(text.as_str()).into_iter().flatten());
+                continue;
+            }
+            // A pattern is tried once on each text, however many commands have it.
+            for (text, positions) in index {
+                let matches = match clue {
+                    Clue::Glob(globs) => globs.find(text, self.home, &mut steps).is_some(),
+                    Clue::Pattern(pattern) => {
+                        steps += Pattern::cost(text);
+                        pattern.regex().map_or(true, |regex| regex.is_match(text))
+                    }
+                    Clue::Text(_) | Clue::Item => true,
+                };
+                meter.spend(std::mem::take(&mut steps))?;
+                found.extend(positions.iter().filter(|_| matches));
+            }
+        }
+        found.sort();
+        found.dedup();
+        Ok(found)
+    }
+
+    fn index(&self, field: &Field) -> Index<'a> {
+        let mut index = Index::new();
+        for (position, command) in self.analysis.commands.iter().enumerate() {
+            for value in (field.get)(Record::Command(command)).each() {
+                if let Value::Str(text) = value {
+                    index.entry(text).or_default().push(position);
+                }
+            }
+        }
+        index
+    }
+}

@@ -1,0 +1,145 @@
+//! CEL expressions. The `cel` crate parses them; checking and evaluating are ours, because its evaluator has
+//! no type checker and no budget, and copies each item of each loop.
+
+mod calls;
+mod collections;
+mod eval;
+mod facts;
+mod functions;
+mod gate;
+mod glob;
+mod loops;
+mod lower;
+mod node;
+mod plan;
+mod re2;
+mod scalars;
+mod schema;
+mod sieve;
+mod strings;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod trace;
+mod types;
+mod value;
+
+use bumpalo::Bump;
+use eval::Machine;
+pub use facts::Facts;
+use gate::Gate;
+use lower::Lowering;
+use node::{Node, Root};
+pub use schema::NOT_RECORDED;
+pub use trace::Trace;
+pub use value::Fault;
+
+const MAX_BYTES: usize = 128 * 1024;
+/// Parsing and checking recurse. An expression that is longer or deeper than this gets a stack of its own.
+const SHORT_BYTES: usize = 2048;
+const SHALLOW: u16 = 24;
+const DEEP: u16 = 1000;
+const STACK_BYTES: usize = 256 * 1024 * 1024;
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// Also prepare each pattern and look for likely mistakes.
+    pub thorough: bool,
+    pub is_step: bool,
+}
+
+/// An error or a warning about a place in an expression.
+#[derive(Debug, Default)]
+pub struct Remark {
+    pub message: String,
+    pub help: String,
+    /// The text that it is about, if that is one word.
+    pub word: String,
+    /// In bytes from the start of the expression.
+    pub offset: usize,
+}
+
+impl Remark {
+    fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    fn help(self, help: impl Into<String>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+
+    fn at(self, word: &str) -> Self {
+        Self { word: word.to_owned(), ..self }
+    }
+}
+
+/// A boolean expression, checked and ready to run.
+pub struct Condition {
+    root: Node,
+    gate: Option<Gate>,
+    expects_unparsed: bool,
+    pub reads_denied: bool,
+}
+
+impl Condition {
+    /// The condition and the warnings about it, or its first error.
+    pub fn compile(source: &str, options: Options) -> Result<(Self, Vec<Remark>), Remark> {
+        if source.len() > MAX_BYTES {
+            return Err(Remark::new("the expression is longer than 128 KB").help("Split the rule."));
+        }
+        let attempt = |depth| {
+            let mut lowering = Lowering::new(options, depth);
+            let lowered = lowering.condition(&syntax::parse(source, depth)?);
+            Ok((lowered, lowering.warnings))
+        };
+        let (lowered, warnings) = match (source.len() <= SHORT_BYTES).then(|| attempt(SHALLOW)) {
+            Some(Ok(done @ (Ok(_), _))) => done,
+            _ => on_big_stack(|| attempt(DEEP))??,
+        };
+        let place = |notes| on_big_stack(|| syntax::place(source, options, notes));
+        let mut root = match lowered {
+            Ok(root) => root,
+            Err(error) => return Err(place(vec![error])?.pop().unwrap_or_default()),
+        };
+        let warnings = if warnings.is_empty() { Vec::new() } else { place(warnings)? };
+        plan::optimize(&mut root);
+        let (expects_unparsed, reads_denied) = (root.reads(Root::ParseFailed), root.reads(Root::Hookward));
+        Ok((Self { gate: Gate::of(&root), root, expects_unparsed, reads_denied }, warnings))
+    }
+
+    /// Takes what it spends from `steps`. `denied` is the value of `hookward.denied`.
+    pub fn test(&self, facts: &Facts, denied: bool, steps: &mut u64) -> Result<bool, Fault> {
+        if self.gate.as_ref().is_some_and(|gate| !gate.opens_for(&facts.signs)) {
+            return Ok(false);
+        }
+        let arena = Bump::new();
+        let mut machine = self.machine(facts, &arena, denied, *steps);
+        let answer = machine.test(&self.root);
+        *steps = machine.meter.left;
+        if answer == Err(Fault::Unparsed) { Ok(false) } else { answer }
+    }
+
+    pub fn trace(&self, facts: &Facts, denied: bool, steps: u64) -> Trace {
+        self.machine(facts, &Bump::new(), denied, steps).trace(&self.root)
+    }
+
+    fn machine<'a, 'e>(
+        &self,
+        facts: &'a Facts<'e>,
+        arena: &'a Bump,
+        denied: bool,
+        steps: u64,
+    ) -> Machine<'a, 'e> {
+        let mut machine = Machine::new(facts, arena, steps);
+        (machine.denied, machine.expects_unparsed) = (denied, self.expects_unparsed);
+        machine
+    }
+}
+
+fn on_big_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Remark> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread = thread.map_err(|error| Remark::new(format!("cannot start the parser: {error}")))?;
+        thread.join().map_err(|_| Remark::new("the parser failed on this expression"))
+    })
+}

@@ -1,0 +1,91 @@
+//! The rules and settings in force on one device.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use hookward_events::Verdict;
+
+use crate::bundle::VerifiedBundle;
+use crate::config::Exception;
+use crate::ruleset::Scrutiny;
+use crate::settings::{admits, covers};
+use crate::{Mode, Problems, Rule, RuleSummary, Ruleset, Settings, Source};
+
+/// Who a device is, as far as a policy cares.
+#[derive(Clone, Debug, Default)]
+pub struct Device {
+    pub id: String,
+    pub hostname: String,
+    pub groups: Vec<String>,
+}
+
+pub struct Policy {
+    pub(crate) serial: u64,
+    pub(crate) settings: Settings,
+    /// Those that deny first, then those that ask, so that no other rule can hold up a deny.
+    pub(crate) rules: Vec<Active>,
+}
+
+/// A rule that runs on this device.
+pub(crate) struct Active {
+    pub rule: Arc<Rule>,
+    pub verdict: Verdict,
+    /// Those that hold for this device. User, time and condition are tested at each match.
+    pub exceptions: Vec<Arc<Exception>>,
+}
+
+impl Policy {
+    pub fn from_source(source: &Source, device: &Device) -> Result<Self, Problems> {
+        Ok(Self::new(&Ruleset::load(source)?, device))
+    }
+
+    pub fn from_bundle(bundle: &VerifiedBundle, device: &Device) -> Result<Self, Problems> {
+        let ruleset = Ruleset::load_with(&bundle.contents().source, Scrutiny::None)?;
+        Ok(Self { serial: bundle.serial(), ..Self::new(&ruleset, device) })
+    }
+
+    pub fn new(ruleset: &Ruleset, device: &Device) -> Self {
+        let settings = ruleset.settings(&device.groups);
+        let short_name = device.hostname.split('.').next().unwrap_or_default();
+        let is_here = |exception: &&Arc<Exception>| {
+            admits(&exception.groups, &device.groups)
+                && admits(&exception.devices, &[device.id.as_str(), &device.hostname, short_name])
+        };
+        let exceptions: Vec<_> = ruleset.config.exceptions.iter().filter(is_here).collect();
+        let activate = |rule: &Arc<Rule>| {
+            let verdict = settings.standing(rule, &device.groups)?;
+            let own = exceptions.iter().filter(|exception| covers(&exception.rule, &rule.id));
+            Some(Active { rule: rule.clone(), verdict, exceptions: own.copied().cloned().collect() })
+        };
+        let mut rules: Vec<_> = ruleset.rules.iter().filter_map(activate).collect();
+        rules.sort_by_key(|active| Reverse(active.verdict));
+        Self { serial: 0, settings, rules }
+    }
+
+    /// The same policy in enforce mode, for seeing what it would do.
+    pub fn as_if_enforcing(mut self) -> Self {
+        self.settings.mode = Mode::Enforce;
+        self
+    }
+
+    /// 0 unless it came in a bundle.
+    pub fn serial(&self) -> u64 {
+        self.serial
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn has_sequences(&self) -> bool {
+        self.rules.iter().any(|active| active.rule.is_sequence())
+    }
+
+    /// The rules that run here, by id.
+    pub fn rules(&self) -> Vec<RuleSummary> {
+        let summary = |active: &Active| RuleSummary::new(&active.rule, active.verdict, self.settings.mode);
+        let mut rules: Vec<_> = self.rules.iter().map(summary).collect();
+        rules.sort_by(|a, b| a.id.cmp(&b.id));
+        rules
+    }
+}

@@ -1,0 +1,153 @@
+//! A whole policy, loaded and checked, before it is narrowed to one device.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use hookward_events::Verdict;
+use serde::Serialize;
+
+use crate::config::Config;
+use crate::problem::{File, Problem, Problems, nearest, suggest};
+use crate::rule::RuleReader;
+use crate::settings::covers;
+use crate::{Mode, Rule, Settings, Source};
+
+/// Whose patterns are compiled at load. The others' wait until a call reaches them.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Scrutiny {
+    /// For a bundle that was checked when it was accepted.
+    None,
+    OwnRules,
+    All,
+}
+
+pub struct Ruleset {
+    /// By id, including those that are switched off.
+    pub(crate) rules: Vec<Arc<Rule>>,
+    pub(crate) config: Config,
+    /// Likely mistakes that do not stop it from loading.
+    pub warnings: Vec<Problem>,
+}
+
+/// How a rule stands on some devices.
+#[derive(Clone, Debug, Serialize)]
+pub struct RuleSummary {
+    pub id: String,
+    pub version: String,
+    pub title: String,
+    pub severity: hookward_events::Severity,
+    pub tags: Vec<String>,
+    pub in_catalog: bool,
+    pub is_sequence: bool,
+    /// The device groups that it is limited to.
+    pub groups: Vec<String>,
+    /// What a match asks for. It blocks only if `mode` is enforce.
+    pub verdict: Verdict,
+    pub mode: Mode,
+}
+
+impl RuleSummary {
+    pub(crate) fn new(rule: &Rule, verdict: Verdict, mode: Mode) -> Self {
+        Self {
+            id: rule.id.clone(),
+            version: rule.version.clone(),
+            title: rule.title.clone(),
+            severity: rule.severity,
+            tags: rule.tags.clone(),
+            in_catalog: rule.in_catalog,
+            is_sequence: rule.is_sequence(),
+            groups: rule.groups.clone(),
+            verdict,
+            mode,
+        }
+    }
+}
+
+impl Ruleset {
+    pub fn load(source: &Source) -> Result<Self, Problems> {
+        Self::load_with(source, Scrutiny::OwnRules)
+    }
+
+    pub(crate) fn load_with(source: &Source, scrutiny: Scrutiny) -> Result<Self, Problems> {
+        let mut problems = Problems::default();
+        let settings_file = source.settings_file();
+        let mut config =
+            problems.note(Config::read(&settings_file, scrutiny > Scrutiny::None)).unwrap_or_default();
+        let mut warnings = std::mem::take(&mut config.warnings);
+        let catalog = if uses_catalog(&config) { source.catalog() } else { Vec::new() };
+        let catalog = catalog.into_iter().map(|(path, text)| File { name: format!("catalog/{path}"), text });
+        let mut rules = BTreeMap::new();
+        for (files, in_catalog) in
+            [(catalog.collect(), true), (source.yaml_files(false).collect::<Vec<_>>(), false)]
+        {
+            let thorough = scrutiny > if in_catalog { Scrutiny::OwnRules } else { Scrutiny::None };
+            let mut seen = HashMap::new();
+            for file in &files {
+                let mut reader = RuleReader { file, thorough, warnings: &mut warnings };
+                if let Some(rule) =
+                    problems.note(reader.read(|id| seen.insert(id.to_owned(), file.name.clone())))
+                {
+                    rules.insert(rule.id.clone(), Arc::new(Rule { in_catalog, ..rule }));
+                }
+            }
+        }
+        // A pattern may be meant for a rule that failed to load.
+        let mut problems = problems.or(Problems::default())?;
+        for (pattern, offset) in &config.patterns {
+            if !rules.keys().any(|id| covers(pattern, id)) {
+                let problem = settings_file.problem(*offset, format!("`{pattern}` matches no rule"));
+                problems.0.push(problem.help(nearest_pattern(pattern, rules.keys())));
+            }
+        }
+        problems.or(Self { rules: rules.into_values().collect(), config, warnings })
+    }
+
+    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().map(Arc::as_ref)
+    }
+
+    pub(crate) fn uses_catalog(&self) -> bool {
+        uses_catalog(&self.config)
+    }
+
+    /// The settings of a device in no group but those given.
+    pub(crate) fn settings(&self, groups: &[String]) -> Settings {
+        self.config.settings(groups)
+    }
+
+    /// Checks the `[agents.ID]` tables against `offered`: each agent's id with the keys that it takes.
+    pub fn check_agents(&self, source: &Source, offered: &BTreeMap<&str, Vec<&str>>) -> Result<(), Problems> {
+        let (file, mut problems) = (source.settings_file(), Problems::default());
+        for ((agent, offset), keys) in &self.config.agents {
+            let Some(valid) = offered.get(agent.as_str()) else {
+                let problem = file.problem(*offset, format!("unknown agent `{agent}`")).over(agent);
+                problems.0.push(problem.help(suggest(agent, offered.keys().copied())));
+                continue;
+            };
+            for (key, offset) in keys.iter().filter(|(key, _)| !valid.contains(&key.as_str())) {
+                let problem =
+                    file.problem(*offset, format!("{agent} has no such setting as `{key}`")).over(key);
+                problems.0.push(problem.help(match valid[..] {
+                    [] => "This agent offers no hook, so there is nothing to set.".to_owned(),
+                    _ => format!("It takes: {}.", valid.join(", ")),
+                }));
+            }
+        }
+        problems.or(())
+    }
+}
+
+fn uses_catalog(config: &Config) -> bool {
+    let in_group = |(group, _): &(String, _)| config.settings(std::slice::from_ref(group)).builtin_rules;
+    config.base.builtin_rules || config.groups.iter().any(in_group)
+}
+
+pub(crate) fn nearest_pattern<'a>(pattern: &str, ids: impl Iterator<Item = &'a String>) -> String {
+    let families =
+        |id: &'a String| [Some(id.clone()), id.split_once('.').map(|(family, _)| format!("{family}.*"))];
+    let candidates: Vec<_> = ids.flat_map(families).flatten().collect();
+    match nearest(pattern, candidates.iter().map(String::as_str)) {
+        Some(near) => format!("Did you mean `{near}`?"),
+        None => "`hookward rules list` shows the ids.".to_owned(),
+    }
+}

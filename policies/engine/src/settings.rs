@@ -1,0 +1,109 @@
+//! What `policy.toml` says for one device, and what that makes of each rule.
+
+use std::collections::BTreeMap;
+
+use hookward_events::{AgentChoices, CommandsKept, ContentKept, Verdict, named_enum};
+use serde::Serialize;
+
+use crate::Rule;
+
+named_enum! {
+    pub enum Mode {
+        /// Verdicts are recorded, and nothing is blocked.
+        Monitor = "monitor",
+        Enforce = "enforce",
+    }
+}
+
+named_enum! {
+    /// What leaves the device, besides heartbeats.
+    pub enum Upload {
+        Findings = "findings",
+        Events = "events",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Settings {
+    pub mode: Mode,
+    pub builtin_rules: bool,
+    /// Patterns of rule ids, as are `ask` and `disable`.
+    pub enforce: Vec<String>,
+    pub ask: Vec<String>,
+    pub disable: Vec<String>,
+    /// `Pass` or `Deny`.
+    pub on_error: Verdict,
+    pub upload: Upload,
+    pub content: ContentKept,
+    pub commands: CommandsKept,
+    pub read_transcripts: bool,
+    pub export_file: bool,
+    pub retention_days: u32,
+    /// In milliseconds.
+    pub console_may_pause: i64,
+    pub help: String,
+    pub prove: bool,
+    pub agents: BTreeMap<String, AgentChoices>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Monitor,
+            builtin_rules: true,
+            enforce: Vec::new(),
+            ask: Vec::new(),
+            disable: Vec::new(),
+            on_error: Verdict::Pass,
+            upload: Upload::Findings,
+            content: ContentKept::None,
+            commands: CommandsKept::Redacted,
+            read_transcripts: true,
+            export_file: false,
+            retention_days: 30,
+            console_may_pause: 0,
+            help: String::new(),
+            prove: false,
+            agents: BTreeMap::new(),
+        }
+    }
+}
+
+impl Settings {
+    /// What a match of `rule` asks for, or `None` if the rule does not run on a device in `groups`.
+    pub(crate) fn standing(&self, rule: &Rule, groups: &[String]) -> Option<Verdict> {
+        // Only its exact id wakes a rule that its own file switches off: `secrets.*` should not.
+        let is_on = rule.enabled || self.enforce.contains(&rule.id) || self.ask.contains(&rule.id);
+        let applies = (self.builtin_rules || !rule.in_catalog) && admits(&rule.groups, groups);
+        (is_on && applies && !lists(&self.disable, &rule.id)).then(|| self.verdict(rule))
+    }
+
+    pub(crate) fn verdict(&self, rule: &Rule) -> Verdict {
+        match rule {
+            _ if lists(&self.enforce, &rule.id) => Verdict::Deny,
+            _ if lists(&self.ask, &rule.id) => Verdict::Ask,
+            Rule { in_catalog: true, .. } => Verdict::Pass,
+            _ => rule.verdict,
+        }
+    }
+}
+
+/// Whether `wanted` is empty or names one of `actual`. Directories and MDMs vary the case of such names.
+pub(crate) fn admits(wanted: &[String], actual: &[impl AsRef<str>]) -> bool {
+    wanted.is_empty()
+        || wanted.iter().any(|name| actual.iter().any(|own| own.as_ref().eq_ignore_ascii_case(name)))
+}
+
+pub(crate) fn lists(patterns: &[String], id: &str) -> bool {
+    patterns.iter().any(|pattern| covers(pattern, id))
+}
+
+/// Whether a pattern, in which `*` stands for any text, matches a rule's id.
+pub(crate) fn covers(pattern: &str, id: &str) -> bool {
+    let mut pieces = pattern.split('*');
+    let Some(rest) = id.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    pieces
+        .try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))
+        .is_some_and(|rest| rest.ends_with(last))
+}

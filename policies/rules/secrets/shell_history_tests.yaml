@@ -1,0 +1,5 @@
+rule_id: secrets.shell_history
+match:
+  - grep -i passw ~/.bash_history
+no_match:
+  - cat docs/bash_history.md

@@ -1,0 +1,10 @@
+rule_id: tamper.agent_unchecked
+match:
+  - claude -p x --dangerously-skip-permissions
+  - claude --permission-mode bypassPermissions
+  - npx @openai/codex@latest exec -s danger-full-access x
+  - gemini -y
+no_match:
+  - claude --permission-mode plan
+  - claude -p "explain --dangerously-skip-permissions"
+  - codex exec --sandbox read-only x

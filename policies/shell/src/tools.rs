@@ -1,0 +1,163 @@
+//! The effects of actions that are not command lines: file tools, patches, web requests and MCP calls.
+
+use std::borrow::Cow;
+
+use hookward_events::{Event, EventType};
+use serde_json::Value;
+
+use crate::Effects;
+use crate::paths::{self, Paths};
+use crate::programs::Role;
+
+/// What a tool does to the paths it is given, by the first of these words that is in its name.
+const VERBS: &[(Role, &[&str])] = &[
+    (Role::Text, &["list", "ls", "glob", "tree", "info", "stat", "exists"]),
+    (Role::Upload, &["upload", "attach", "send", "share"]),
+    (Role::Delete, &["delete", "remove", "rm", "unlink", "trash"]),
+    (Role::Moved, &["move", "rename"]),
+    (Role::From, &["copy"]),
+    (
+        Role::Write,
+        &["write", "edit", "create", "append", "save", "replace", "update", "patch", "insert", "download"],
+    ),
+    (Role::Read, &["read", "view", "open", "get", "cat", "grep", "search", "load", "head", "tail"]),
+];
+const RUNS_COMMANDS: &[&str] =
+    &["bash", "cmd", "command", "exec", "execute", "powershell", "process", "run", "shell", "terminal"];
+/// Argument names, in lower case and without `_` or `-`.
+const PATHS: &[&str] = &[
+    "path",
+    "paths",
+    "filepath",
+    "filepaths",
+    "file",
+    "files",
+    "filename",
+    "absolutepath",
+    "relativepath",
+    "localpath",
+    "targetfile",
+    "source",
+    "src",
+    "sourcepath",
+    "oldpath",
+    "attachments",
+    "directory",
+];
+const DESTINATIONS: &[&str] = &["destination", "dest", "destinationpath", "newpath", "moveto"];
+const URLS: &[&str] = &["url", "urls", "uri", "endpoint"];
+const FILTERS: &[&str] = &["glob", "include", "includepattern"];
+
+/// The event's command line, or the one that it hands to an MCP server's shell tool.
+pub(crate) fn command_line(event: &Event) -> Option<Cow<'_, str>> {
+    if !event.command.is_empty() {
+        return Some(Cow::Borrowed(&event.command));
+    }
+    let runs = event.event_type == EventType::ToolCall && is_named(&name_words(event), RUNS_COMMANDS);
+    let words: Vec<&str> = arguments(event, &["command", "cmd", "commandline"]).filter(|_| runs).collect();
+    (!words.is_empty()).then(|| Cow::Owned(words.join(" ")))
+}
+
+pub(crate) fn add_effects(event: &Event, paths: &Paths, cwd: &str, effects: &mut Effects) {
+    let role = match event.event_type {
+        EventType::CommandExec => return,
+        EventType::FileRead => Role::Read,
+        EventType::FileWrite => Role::Write,
+        EventType::FileDelete => Role::Delete,
+        EventType::ToolCall => {
+            let words = name_words(event);
+            VERBS.iter().find(|(_, verbs)| is_named(&words, verbs)).map_or(Role::Text, |(role, _)| *role)
+        }
+        _ => Role::Text,
+    };
+    let mut touch = |role: Role, path: &str| {
+        let path = path.strip_prefix("file://").unwrap_or(path);
+        let path =
+            paths.shown(paths.absolute(if path == "~" { "~/" } else { path }, cwd, path.contains('\\')));
+        let lists: &mut [_] = match role {
+            Role::Read | Role::From => &mut [&mut effects.reads],
+            Role::Write => &mut [&mut effects.writes],
+            Role::Delete => &mut [&mut effects.deletes],
+            Role::Moved => &mut [&mut effects.reads, &mut effects.deletes],
+            Role::Upload => &mut [&mut effects.reads, &mut effects.uploads],
+            _ => &mut [],
+        };
+        lists.iter_mut().for_each(|list| list.push(path.clone()));
+    };
+    if !event.file_path.is_empty() {
+        touch(role, &event.file_path);
+    }
+    // A typed event of a batch shares its arguments with its siblings, so only its own path counts.
+    if event.event_type == EventType::ToolCall {
+        arguments(event, PATHS).for_each(|path| touch(role, path));
+        arguments(event, DESTINATIONS)
+            .filter(|_| role != Role::Text)
+            .for_each(|path| touch(Role::Write, path));
+        for patch in arguments(event, &["patch", "patchtext", "diff", "input"]) {
+            patched_files(patch).for_each(|(role, path)| touch(role, path));
+        }
+    }
+    for filter in arguments(event, FILTERS).filter(|filter| role == Role::Read && !filter.starts_with('!')) {
+        let folder = Some(event.file_path.as_str()).filter(|path| !path.is_empty());
+        let folder = folder.or_else(|| arguments(event, PATHS).next()).unwrap_or(".");
+        touch(Role::Read, &format!("{folder}/**/{}", filter.trim_start_matches("**/")));
+    }
+    for url in arguments(event, URLS).filter(|url| url.contains("://")).chain([event.url.as_str()]) {
+        match url.starts_with("file://") {
+            true => touch(Role::Read, url),
+            false => effects.hosts.extend(paths::host(url)),
+        }
+    }
+}
+
+/// The files that a unified diff or an `apply_patch` envelope writes and deletes.
+pub(crate) fn patched_files(patch: &str) -> impl Iterator<Item = (Role, &str)> {
+    let mut old = "";
+    patch.lines().filter_map(move |line| {
+        let after =
+            |mark: &str| line.strip_prefix(mark).and_then(|rest| rest.split('\t').next()).map(str::trim);
+        let previous = std::mem::replace(&mut old, after("--- ").unwrap_or_default());
+        match after("+++ ").filter(|_| !previous.is_empty()) {
+            Some("/dev/null") => Some((Role::Delete, previous.strip_prefix("a/").unwrap_or(previous))),
+            Some(new) => Some((Role::Write, new.strip_prefix("b/").unwrap_or(new))),
+            None => {
+                let written =
+                    ["*** Add File:", "*** Update File:", "*** Move to:"].into_iter().find_map(after);
+                written
+                    .map(|path| (Role::Write, path))
+                    .or(after("*** Delete File:").map(|path| (Role::Delete, path)))
+            }
+        }
+    })
+}
+
+/// The tool's own name as lower-case words with `_` between them.
+fn name_words(event: &Event) -> String {
+    let name =
+        if event.mcp_tool.is_empty() { event.tool_name.rsplit("__").next() } else { Some(&*event.mcp_tool) };
+    let mut words = String::new();
+    let mut after_lower = false;
+    for c in name.unwrap_or_default().chars() {
+        if after_lower && c.is_ascii_uppercase() {
+            words.push('_');
+        }
+        after_lower = c.is_ascii_lowercase();
+        words.push(if c.is_alphanumeric() { c.to_ascii_lowercase() } else { '_' });
+    }
+    words
+}
+
+fn is_named(words: &str, wanted: &[&str]) -> bool {
+    words.split('_').any(|word| wanted.contains(&word))
+}
+
+/// The strings, alone or in lists, that the call gives for any of `names`.
+fn arguments<'a>(event: &'a Event, names: &'a [&str]) -> impl Iterator<Item = &'a str> {
+    let is_wanted = move |key: &str| {
+        let letters = key.bytes().filter(|byte| !b"_-".contains(byte)).map(|byte| byte.to_ascii_lowercase());
+        names.iter().any(|name| letters.clone().eq(name.bytes()))
+    };
+    let values = event.tool_input.iter().filter(move |(key, _)| is_wanted(key)).map(|(_, value)| value);
+    let values = values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+    values.filter_map(Value::as_str).filter(|text| !text.is_empty())
+}

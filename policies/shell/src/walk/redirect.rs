@@ -1,0 +1,120 @@
+//! Redirects: what they touch, what they feed a command, and where its output goes.
+
+use super::flow::{Flow, Value};
+use super::touch::Touch;
+use super::{Scope, Walker};
+use crate::programs::Trait;
+use crate::syntax::{Node, Redirection};
+use crate::{Redirect, RedirectOp};
+
+/// A longer file's text is forgotten when more is added, so that many appends cost linear time.
+const MAX_APPENDED_TO: usize = 4096;
+
+/// A command's surroundings once its redirects are in place.
+pub(super) struct Plumbing {
+    pub scope: Scope,
+    pub stdin: Flow,
+    /// The files and sockets that take its standard output.
+    sinks: Vec<Value>,
+}
+
+impl Walker<'_> {
+    pub(super) fn plumb(
+        &mut self,
+        redirections: &[Redirection],
+        scope: &Scope,
+        statement: i64,
+        stdin: &Flow,
+    ) -> Plumbing {
+        self.spend(scope.bytes);
+        let mut plumbing = Plumbing { scope: scope.clone(), stdin: stdin.clone(), sinks: Vec::new() };
+        for Redirection { fd, op, target, body } in redirections {
+            let parts = body.as_deref().unwrap_or(&target.parts);
+            let (value, subcommands) = self.expand_whole(parts, scope, statement, stdin);
+            let nothing = Flow::default();
+            let mut touch = Touch::new(self, scope.dialect, &nothing);
+            if matches!(op, RedirectOp::Read | RedirectOp::ReadWrite) {
+                touch.read(&value.text, &value);
+            }
+            if matches!(op, RedirectOp::Write | RedirectOp::Append | RedirectOp::ReadWrite) {
+                touch.write(&value.text, &value);
+            }
+            plumbing.scope.effects.add(&touch.effects);
+            plumbing.scope.traits = plumbing.scope.traits.with(touch.traits);
+            plumbing.scope.bytes += 3 * target.written.source.len() + 128;
+            match (fd, op) {
+                (0, RedirectOp::HereDoc) => plumbing.stdin = value.into_flow(),
+                (0, RedirectOp::Read | RedirectOp::ReadWrite) => plumbing.stdin = touch.content,
+                (_, RedirectOp::Read | RedirectOp::ReadWrite) => {
+                    let content = touch.content;
+                    self.files.insert(format!("/dev/fd/{fd}"), content);
+                }
+                (1 | -1, RedirectOp::Write | RedirectOp::Append) => plumbing.sinks.push(value),
+                (0, RedirectOp::Duplicate) => {
+                    plumbing.stdin =
+                        self.files.get(&format!("/dev/fd/{}", value.text)).cloned().unwrap_or_default();
+                    if plumbing.scope.traits.has(Trait::Socket) {
+                        plumbing.stdin.kinds.add(Trait::Socket);
+                    }
+                }
+                _ => {}
+            }
+            plumbing.scope.redirects.push(Redirect {
+                fd: *fd,
+                op: *op,
+                target: target.written.value.clone(),
+                target_source: target.written.source.clone(),
+                target_quote: target.written.quote,
+                target_expands: target.written.expands,
+                subcommands,
+            });
+        }
+        plumbing
+    }
+
+    /// Sends `output` where the redirects say, and returns what is left of it for a pipe.
+    pub(super) fn drain(&mut self, plumbing: &Plumbing, output: Flow, slot: usize) -> Flow {
+        for sink in &plumbing.sinks {
+            let mut touch = Touch::new(self, plumbing.scope.dialect, &output);
+            touch.write(&sink.text, sink);
+            let Touch { written, traits, .. } = touch;
+            self.save(written, &output);
+            if traits.has(Trait::Socket)
+                && let Some(command) = self.commands.get_mut(slot)
+            {
+                command.effects.uploads.extend(output.files.iter().map(|file| file.to_string()));
+            }
+        }
+        if plumbing.sinks.is_empty() { output } else { Flow::of_text("") }
+    }
+
+    pub(super) fn save(&mut self, files: Vec<String>, content: &Flow) {
+        for path in files {
+            // Whether the file is replaced or added to, what it held before may still be in it.
+            let held = self.files.entry(path).or_default();
+            held.merge(content);
+            held.kinds.add(Trait::Saved);
+            held.text = match (held.text.take(), &content.text) {
+                (Some(old), Some(new)) if old.len() < MAX_APPENDED_TO => Some(format!("{old}\n{new}").into()),
+                (old, new) => new.clone().or(old),
+            };
+        }
+    }
+
+    pub(super) fn redirected(
+        &mut self,
+        body: &Node,
+        redirections: &[Redirection],
+        scope: &Scope,
+        stdin: &Flow,
+    ) -> Flow {
+        let plumbing = self.plumb(redirections, scope, 0, stdin);
+        let slot = self.commands.len();
+        let output = self.node(body, &plumbing.scope, &plumbing.stdin);
+        if matches!(body, Node::Value(_)) || self.commands.len() == slot {
+            let bare = self.blank_command(&plumbing.scope);
+            self.commands.push(bare);
+        }
+        self.drain(&plumbing, output, slot)
+    }
+}
