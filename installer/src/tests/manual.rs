@@ -1,0 +1,129 @@
+//! `docs/agents.md` is generated from the vendors' tables. `HOOKWARD_BLESS=1` rewrites it.
+
+use std::fmt::Write;
+
+use hookward_adapters::VENDORS;
+use hookward_adapters::setup::Home;
+use hookward_events::Scope;
+
+use super::*;
+use crate::cli::AgentRow;
+
+const INTRODUCTION: &str = "\
+# Agents
+
+<!-- Generated: HOOKWARD_BLESS=1 cargo test -p hookward-installer agents_page -->
+
+What Hookward can do for each agent, and the files that it writes. `hookward agents --all` prints the first table.
+[hooks.md](hooks.md) covers the commands and the `[agents.ID]` choices.
+
+| Capability | Meaning |
+|---|---|
+| `observe` | A hook reports what the agent does. |
+| `deny` | The hook can stop a call. |
+| `ask` | The agent can put a question to its user. Elsewhere `ask` becomes `deny`. |
+| `transcripts` | Hookward reads the agent's own record of a session. |
+| `otlp` | `otlp = true` points the agent's exporter at the daemon. |
+
+| Evidence | Meaning |
+|---|---|
+| `documented` | Built from the vendor's text or others' reports, and never run against the agent. |
+| `fixture` | A payload from the real agent is decoded in a test. |
+| `live` | A test runs the real agent, and sees a denied call not run beside a control call that does. |
+
+| Agent | Id | Capabilities | Machine policy | Linux | macOS | Windows |
+|---|---|---|---|---|---|---|
+";
+
+/// The files of a default install on an empty machine.
+fn files(vendor: &'static Vendor, os: Os, scope: Scope) -> String {
+    let machine = Machine::new(os, true);
+    let disk = machine.host.disk(&Memory::default());
+    let mut view = machine.host.view(vendor, &disk, Home { os, path: "~", env: &[] }).at(scope);
+    view.choices.create_managed_file = true;
+    view.settings = vendor.setup.needs_settings().then_some("FOLDER");
+    let paths = view
+        .wants()
+        .into_iter()
+        .filter(|want| want.content.is_wanted())
+        .map(|want| format!("`{}`", want.path));
+    paths.collect::<Vec<_>>().join("<br>")
+}
+
+fn section(page: &mut String, vendor: &'static Vendor) -> std::fmt::Result {
+    writeln!(page, "\n## {}\n\n| | |\n|---|---|", vendor.name)?;
+    for (scope, label) in [(Scope::Managed, "Managed"), (Scope::User, "User")] {
+        let each: Vec<String> = Os::ALL.iter().map(|&os| files(vendor, os, scope)).collect();
+        for (os, paths) in Os::ALL.iter().zip(&each) {
+            let systems: Vec<&str> = Os::ALL
+                .iter()
+                .zip(&each)
+                .filter(|(_, other)| *other == paths)
+                .map(|(os, _)| os.as_str())
+                .collect();
+            if !paths.is_empty()
+                && systems[0] == os.as_str()
+                && (scope == Scope::User || vendor.setup.has_machine_policy(*os))
+            {
+                let systems = if systems.len() == Os::ALL.len() {
+                    String::new()
+                } else {
+                    format!(" ({})", systems.join(", "))
+                };
+                writeln!(page, "| {label} files{systems} | {paths} |")?;
+            }
+        }
+        let placement = vendor.setup.placement(scope);
+        if !placement.oldest.is_empty() {
+            writeln!(page, "| {label} scope needs | {} or later |", placement.oldest)?;
+        }
+        if !placement.gaps.is_empty() {
+            writeln!(
+                page,
+                "| {label} scope's gaps | {} |",
+                placement.gaps.iter().map(|gap| gap.text).collect::<Vec<_>>().join("<br>")
+            )?;
+        }
+    }
+    let moved_by: Vec<&str> = vendor.setup.root.overrides.iter().map(|(variable, _)| *variable).collect();
+    for (label, names) in [("Folder moved by", moved_by), ("Choices", vendor.setup.choices())] {
+        if !names.is_empty() {
+            writeln!(page, "| {label} | `{}` |", names.join("`, `"))?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_agents_page_is_current() {
+    let mut page = INTRODUCTION.to_owned();
+    for row in VENDORS.iter().map(|vendor| AgentRow::of(vendor, &[])) {
+        let systems: Vec<&str> = row.machine_policy.iter().map(|os| os.as_str()).collect();
+        let [capabilities, systems] = [&row.capabilities, &systems]
+            .map(|list| if list.is_empty() { "-".into() } else { list.join(", ") });
+        let levels: Vec<String> = Os::ALL.iter().map(|&os| row.level(os)).collect();
+        writeln!(
+            page,
+            "| {} | `{}` | {capabilities} | {systems} | {} |",
+            row.name,
+            row.agent,
+            levels.join(" | ")
+        )
+        .unwrap();
+    }
+    page += "\nAn agent without `observe` offers no hook, and is reported as `unsupported`.\n";
+    VENDORS
+        .iter()
+        .filter(|vendor| vendor.has_hooks())
+        .try_for_each(|vendor| section(&mut page, vendor))
+        .unwrap();
+
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/agents.md");
+    if std::env::var_os("HOOKWARD_BLESS").is_some() {
+        fs::write(path, &page).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).unwrap() == page,
+        "docs/agents.md is stale: run HOOKWARD_BLESS=1 cargo test -p hookward-installer agents_page"
+    );
+}
