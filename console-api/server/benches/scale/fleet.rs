@@ -1,0 +1,233 @@
+//! The fleet simulator: devices that enrol, report and upload by the real protocol.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use hookward_events::{Coverage, CoverageState, Scope, time};
+use hookward_wire::VERSION;
+use hookward_wire::device::{self, Enroll, Enrolled, Heartbeat, Machine, McpServer, PolicyState, Trail};
+use reqwest::{Certificate, Client, RequestBuilder};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use crate::rig::Rig;
+
+const INTERVAL_SECONDS: f64 = 60.0;
+const CONNECTIONS: usize = 900;
+const MOST_COST: f64 = 5.0;
+const MOST_MEGABYTES: u64 = 500;
+const UPLOADS: usize = 2000;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[arg(long, default_value_t = 10_000)]
+    devices: usize,
+    #[arg(long)]
+    postgres: bool,
+    /// How long heartbeats are measured, and /healthz before them
+    #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..=600))]
+    seconds: u32,
+    /// A new connection for each measured request, as when a device's has timed out
+    #[arg(long)]
+    reconnect: bool,
+    /// The root of the console's certificate, if it serves TLS
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// Further options of `hookward-console serve`
+    #[arg(last = true)]
+    serve: Vec<String>,
+}
+
+pub fn machine(number: usize) -> Machine {
+    Machine {
+        hostname: format!("laptop-{:08x}", (number as u32).wrapping_mul(0x9e37_79b1)),
+        os: ["macos", "linux", "windows"][number % 3].into(),
+        arch: "aarch64".into(),
+        hardware_serial: format!("SIM{number:09}"),
+        machine_id: format!("{number:032x}"),
+        hookward_version: "0.1.0".into(),
+        groups: vec![format!("team-{}", number % 40)],
+    }
+}
+
+/// Each round has new counters, times and a longer chain, and one device in 500 has a change of coverage.
+pub fn heartbeat(number: usize, round: usize, bundle_serial: u64) -> Heartbeat {
+    let (now, round_number) = (time::now(), round as u64);
+    let row = |agent: usize| Coverage {
+        agent: format!("agent-{}", (number + agent) % 7),
+        user: format!("user{number}"),
+        state: if agent == 0 && (number + round).is_multiple_of(1000) {
+            CoverageState::Silent
+        } else {
+            CoverageState::Active
+        },
+        reason: "Hook events arrive from the managed settings.".into(),
+        scope: Some(Scope::Managed),
+        version: format!("1.{}.0", number % 5),
+        last_hook_event: Some(time::format(now)),
+        last_use: Some(time::format(now)),
+        calls: 1000 + 13 * round_number,
+        latency_p50_us: fastrand::u64(200..700),
+        latency_p99_us: fastrand::u64(1500..6000),
+        ..Coverage::default()
+    };
+    let head = |round: u64| format!("{number:032x}{round:032x}");
+    Heartbeat {
+        version: VERSION,
+        machine: machine(number),
+        sent_at: now,
+        run_id: format!("{number:016x}"),
+        policy: PolicyState {
+            bundle_serial,
+            verified: true,
+            mode: "enforce".into(),
+            trusted_keys: vec!["k".repeat(60)],
+            ..PolicyState::default()
+        },
+        coverage: (0..3).map(row).collect(),
+        mcp_servers: vec![McpServer { name: format!("server-{}", number % 20), ..McpServer::default() }],
+        trail: Trail {
+            epoch: format!("{number:016x}"),
+            sequence: 13 * (round_number + 1),
+            head: head(round_number + 1),
+            earlier_sequence: 13 * round_number,
+            earlier_head: head(round_number),
+            ..Trail::default()
+        },
+        ..Heartbeat::default()
+    }
+}
+
+/// A finding with the actions before it.
+fn upload(number: usize) -> Value {
+    let record = |(step, kind)| {
+        json!({
+            "kind": kind, "id": format!("{:032x}", fastrand::u128(..)), "timestamp": time::format(time::now()),
+            "user": format!("user{number}"), "session_id": format!("{number:032x}"), "source_agent": "agent-0",
+            "event_type": "command.exec", "command": format!("make step-{step}"), "subject": "make step-4",
+            "rule_id": format!("acme.rule_{}", number % 30), "outcome": "blocked", "call_id": format!("{number}-{step}"),
+        })
+    };
+    let records: Vec<_> =
+        ["event", "event", "event", "event", "finding"].into_iter().enumerate().map(record).collect();
+    json!({"version": VERSION, "records": records})
+}
+
+struct Phase {
+    /// Of the console and the database together, for one request.
+    cpu: f64,
+    rate: f64,
+    errors: usize,
+    replies: Vec<axum::body::Bytes>,
+}
+
+/// Sends `count` requests at `rate` a second, or as fast as they are answered.
+async fn phase(
+    rig: &Rig,
+    name: &str,
+    count: usize,
+    rate: Option<f64>,
+    request: impl Fn(usize) -> RequestBuilder,
+) -> Phase {
+    let (cpu_before, began) = (rig.cpu(), Instant::now());
+    let when_due = async |number: usize| {
+        if let Some(rate) = rate {
+            tokio::time::sleep_until(began + Duration::from_secs_f64(number as f64 / rate)).await;
+        }
+        number
+    };
+    let send = |number| {
+        let request = request(number);
+        tokio::spawn(async move {
+            let sent = Instant::now();
+            let reply = async { request.send().await?.error_for_status()?.bytes().await }.await;
+            (number, sent.elapsed(), reply)
+        })
+    };
+    let sending = stream::iter(0..count).then(when_due).map(send).buffer_unordered(CONNECTIONS);
+    let mut results: Vec<_> = sending.map(Result::unwrap).collect().await;
+    let (cpu_after, rate) = (rig.cpu(), count as f64 / began.elapsed().as_secs_f64());
+    let [console, database] =
+        [0, 1].map(|part| (cpu_after[part] - cpu_before[part]).as_secs_f64() * 1e6 / count as f64);
+    results.sort_by_key(|(_, took, _)| *took);
+    let [median, p99] = [50, 99].map(|share| results[count * share / 100].1.as_secs_f64() * 1e3);
+    results.sort_by_key(|(number, ..)| *number);
+    let failures: Vec<_> = results.iter().filter_map(|(.., reply)| reply.as_ref().err()).collect();
+    let errors = failures.len();
+    println!("{name:16}{count:9}{rate:9.0}{errors:7}{median:10.1}{p99:8.1}{console:12.0}{database:13.0}");
+    failures.iter().take(1).for_each(|failure| println!("  first error: {failure:?}"));
+    Phase {
+        cpu: console + database,
+        rate,
+        errors,
+        replies: results.into_iter().filter_map(|(.., reply)| reply.ok()).collect(),
+    }
+}
+
+pub async fn run(options: Options) -> bool {
+    let mut rig = Rig::new(options.postgres);
+    rig.serve(&options.serve);
+    let client = |idle_connections| {
+        let roots =
+            options.ca_file.iter().map(|file| Certificate::from_pem(&std::fs::read(file).unwrap()).unwrap());
+        let builder = Client::builder().no_proxy().tls_certs_merge(roots).timeout(Duration::from_secs(60));
+        builder.pool_max_idle_per_host(idle_connections).build().unwrap()
+    };
+    let (pooled, measured) = (client(CONNECTIONS), client(if options.reconnect { 0 } else { CONNECTIONS }));
+    let serial = rig.publish(&pooled, "mode = \"enforce\"").await;
+    let (devices, url) = (options.devices, |path: &str| format!("{}{path}", rig.base));
+    println!("{devices} devices on {}, at {}, one heartbeat a minute each", rig.database(), rig.base);
+    println!("phase            requests    per s errors median ms  p99 ms  console µs  database µs");
+
+    let token = rig.run(&["token", "create", "--role", "enroll"]);
+    let enrol = |number| {
+        let body = Enroll {
+            version: VERSION,
+            secret: format!("{:032x}", fastrand::u128(..)),
+            machine: machine(number),
+        };
+        pooled.post(url(device::ENROLL)).bearer_auth(&token).json(&body)
+    };
+    let enrolled = phase(&rig, "enrolment", devices, None, enrol).await;
+    if enrolled.errors > 0 {
+        return false;
+    }
+    let credential =
+        |reply: &axum::body::Bytes| serde_json::from_slice::<Enrolled>(reply).unwrap().credential;
+    let credentials: Vec<_> = enrolled.replies.iter().map(credential).collect();
+    let beat = |client: &Client, turn: usize| {
+        let body = heartbeat(turn % devices, turn / devices, serial);
+        client.post(url(device::HEARTBEAT)).bearer_auth(&credentials[turn % devices]).json(&body)
+    };
+    let first = phase(&rig, "first heartbeat", devices, None, |turn| beat(&pooled, turn)).await;
+    rig.settle();
+    let fleet_megabytes = rig.megabytes_on_disk();
+
+    let rate = devices as f64 / INTERVAL_SECONDS;
+    let count = (rate * f64::from(options.seconds)).ceil() as usize;
+    let health = phase(&rig, "/healthz", count, Some(rate), |_| measured.get(url("/healthz"))).await;
+    let steady = phase(&rig, "heartbeat", count, Some(rate), |turn| beat(&measured, devices + turn)).await;
+    let send = |turn: usize| {
+        pooled.post(url(device::RECORDS)).bearer_auth(&credentials[turn % devices]).json(&upload(turn))
+    };
+    let uploads = phase(&rig, "upload of 5", UPLOADS, Some(100.0), send).await;
+
+    let metrics = pooled.get(url("/metrics")).bearer_auth(rig.run(&["token", "create", "--role", "viewer"]));
+    let metrics = metrics.send().await.unwrap().text().await.unwrap();
+    let gauge =
+        |name: &str| metrics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<usize>().ok());
+    let online = ["protected", "unprotected"]
+        .map(|standing| gauge(&format!("hookward_devices{{standing=\"{standing}\"}}")));
+    let (online, stored) =
+        (online.into_iter().flatten().sum::<usize>(), gauge("hookward_records_total{result=\"stored\"}"));
+    let (cost, megabytes) = (steady.cpu / health.cpu, rig.peak_megabytes());
+    println!("The console counts {online} devices online and {} records.", stored.unwrap_or(0));
+    println!("A heartbeat costs {cost:.1} times /healthz (at most {MOST_COST}).");
+    println!(
+        "The console's peak memory is {megabytes} MB (under {MOST_MEGABYTES}); the fleet takes {fleet_megabytes} MB on disk."
+    );
+    let errors = first.errors + health.errors + steady.errors + uploads.errors;
+    let is_exact = errors == 0 && online == devices && stored == Some(UPLOADS * 5);
+    is_exact && steady.rate >= 0.95 * rate && cost <= MOST_COST && megabytes < MOST_MEGABYTES
+}

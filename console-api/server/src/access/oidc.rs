@@ -1,0 +1,214 @@
+//! Who an OpenID Connect provider says that someone is, and the role that their groups give them.
+//!
+//! A sign-in's state, nonce and PKCE verifier all come from one secret in the browser's cookie, so any
+//! replica can finish what another began, and one that is abandoned leaves nothing behind.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow};
+use futures_util::future::BoxFuture;
+use openidconnect::core::{
+    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreGenderClaim,
+    CoreJweContentEncryptionAlgorithm, CoreJwsSigningAlgorithm, CoreProviderMetadata,
+};
+use openidconnect::{
+    AdditionalClaims, AsyncHttpClient, AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken,
+    EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, IdToken, IssuerUrl, Nonce,
+    OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope, TokenResponse,
+    UserInfoClaims,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tokio::sync::Mutex;
+
+use super::{Role, secret};
+use crate::outgoing::Outgoing;
+use crate::serve::Console;
+
+pub const BEGIN: &str = "/login/oidc";
+pub const CALLBACK: &str = "/login/oidc/callback";
+/// Short, so that a new signing key is soon known.
+const DISCOVERY_KEPT: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+#[group(id = "oidc")]
+pub struct Options {
+    /// Offer sign-in through this OpenID Connect provider
+    #[arg(long, value_name = "URL", value_parser = issuer, requires_all = ["oidc_client_id", "oidc_role", "public_url"])]
+    oidc_issuer: Option<IssuerUrl>,
+    /// The console's client id at the provider
+    #[arg(long, value_name = "ID", requires = "oidc_issuer")]
+    oidc_client_id: Option<String>,
+    /// The client's secret; leave it out for a public client
+    #[arg(long, value_name = "SECRET", env = "HOOKWARD_OIDC_CLIENT_SECRET", hide_env_values = true)]
+    oidc_client_secret: Option<String>,
+    /// Give a group's members a role, as in admin=security; may be repeated
+    #[arg(long, value_name = "ROLE=GROUP", value_parser = grant, requires = "oidc_issuer")]
+    oidc_role: Vec<(Role, String)>,
+    /// The claim that lists a person's groups; dots reach into objects
+    #[arg(long, value_name = "CLAIM", default_value = "groups")]
+    oidc_groups_claim: String,
+    /// The scopes to ask for beside openid
+    #[arg(long, value_name = "SCOPES", value_delimiter = ',', default_value = "email,profile")]
+    oidc_scopes: Vec<String>,
+}
+
+/// Kept as it was typed, since the provider's tokens must name it letter for letter.
+fn issuer(text: &str) -> Result<IssuerUrl, String> {
+    hookward_wire::console_url(text)?;
+    IssuerUrl::new(text.trim().to_owned()).map_err(|cause| cause.to_string())
+}
+
+/// The role comes first, as a group's name may hold `=`.
+fn grant(text: &str) -> Result<(Role, String), String> {
+    match text.split_once('=').map(|(role, group)| (role.parse(), group)) {
+        Some((Ok(role), group)) if role != Role::Enroll && !group.is_empty() => Ok((role, group.to_owned())),
+        _ => Err("write viewer=GROUP, operator=GROUP or admin=GROUP".to_owned()),
+    }
+}
+
+impl Options {
+    pub fn is_on(&self) -> bool {
+        self.oidc_issuer.is_some()
+    }
+
+    fn groups<'a>(&self, claims: &'a Value) -> Option<&'a Value> {
+        let name = &self.oidc_groups_claim;
+        claims.get(name).or_else(|| name.split('.').try_fold(claims, |within, part| within.get(part)))
+    }
+
+    /// The highest role of any of the groups, which are a list or a single name.
+    fn role(&self, groups: &Value) -> Option<Role> {
+        let groups = groups.as_array().map_or(std::slice::from_ref(groups), Vec::as_slice);
+        let held =
+            self.oidc_role.iter().filter(|(_, name)| groups.iter().any(|group| group.as_str() == Some(name)));
+        held.map(|(role, _)| *role).max()
+    }
+}
+
+/// The provider's description and keys, with the time at which they were fetched.
+#[derive(Default)]
+pub struct Discovery(Mutex<Option<(Instant, CoreProviderMetadata)>>);
+
+/// One browser's sign-in, known by its secret.
+pub struct Attempt<'a>(pub &'a str);
+
+pub struct Person {
+    pub subject: String,
+    pub name: String,
+    /// Or why they have none.
+    pub role: Result<Role, String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct OtherClaims {
+    #[serde(flatten)]
+    all: Map<String, Value>,
+}
+
+impl AdditionalClaims for OtherClaims {}
+
+type Identity =
+    IdToken<OtherClaims, CoreGenderClaim, CoreJweContentEncryptionAlgorithm, CoreJwsSigningAlgorithm>;
+type Client = CoreClient<
+    EndpointSet,
+    EndpointNotSet,
+    EndpointNotSet,
+    EndpointNotSet,
+    EndpointMaybeSet,
+    EndpointMaybeSet,
+>;
+
+impl<'c> AsyncHttpClient<'c> for Outgoing {
+    type Error = std::io::Error;
+    type Future = BoxFuture<'c, std::io::Result<HttpResponse>>;
+
+    fn call(&'c self, request: HttpRequest) -> Self::Future {
+        Box::pin(async move {
+            self.send(request).await.map_err(|cause| std::io::Error::other(format!("{cause:#}")))
+        })
+    }
+}
+
+async fn client(app: &Console) -> anyhow::Result<Client> {
+    let options = &app.options.oidc;
+    let (Some(issuer), Some(id), Some(public_url)) =
+        (&options.oidc_issuer, &options.oidc_client_id, &app.options.public_url)
+    else {
+        return Err(anyhow!("no provider is set"));
+    };
+    let known = app.discovery.0.lock().await.clone().filter(|(at, _)| at.elapsed() < DISCOVERY_KEPT);
+    let provider = if let Some((_, provider)) = known {
+        provider
+    } else {
+        let provider = CoreProviderMetadata::discover_async(issuer.clone(), &app.outgoing).await;
+        let provider = provider.context("cannot read the provider's description; check --oidc-issuer")?;
+        *app.discovery.0.lock().await = Some((Instant::now(), provider.clone()));
+        provider
+    };
+    let takes_basic = provider
+        .token_endpoint_auth_methods_supported()
+        .is_none_or(|methods| methods.contains(&CoreClientAuthMethod::ClientSecretBasic));
+    let client_secret = options.oidc_client_secret.clone().map(ClientSecret::new);
+    Ok(CoreClient::from_provider_metadata(provider, ClientId::new(id.clone()), client_secret)
+        .set_auth_type(if takes_basic { AuthType::BasicAuth } else { AuthType::RequestBody })
+        .set_redirect_uri(RedirectUrl::new(hookward_wire::route_url(public_url, CALLBACK))?))
+}
+
+impl Attempt<'_> {
+    fn derived(&self, purpose: &str) -> String {
+        secret::hash(format!("{purpose} {}", self.0))
+    }
+
+    pub fn state(&self) -> String {
+        self.derived("state")
+    }
+
+    fn verifier(&self) -> PkceCodeVerifier {
+        PkceCodeVerifier::new(self.derived("verifier"))
+    }
+
+    /// Where to send the browser.
+    pub async fn begin(&self, app: &Console) -> anyhow::Result<String> {
+        let (state, nonce) = (CsrfToken::new(self.state()), Nonce::new(self.derived("nonce")));
+        let scopes = app.options.oidc.oidc_scopes.clone();
+        let (url, ..) = client(app)
+            .await?
+            .authorize_url(CoreAuthenticationFlow::AuthorizationCode, || state, || nonce)
+            .add_scopes(scopes.into_iter().map(Scope::new))
+            .set_pkce_challenge(PkceCodeChallenge::from_code_verifier_sha256(&self.verifier()))
+            .url();
+        Ok(url.into())
+    }
+
+    pub async fn finish(&self, app: &Console, code: String) -> anyhow::Result<Person> {
+        let (client, options) = (client(app).await?, &app.options.oidc);
+        let exchange = client.exchange_code(AuthorizationCode::new(code))?.set_pkce_verifier(self.verifier());
+        let tokens =
+            exchange.request_async(&app.outgoing).await.context("the provider did not take the code")?;
+        let identity: Identity =
+            tokens.id_token().context("the provider gave no ID token")?.to_string().parse()?;
+        let verified = identity
+            .into_claims(&client.id_token_verifier(), &Nonce::new(self.derived("nonce")))
+            .context("the ID token is not valid")?;
+        let (subject, mut claims) = (verified.subject().clone(), serde_json::to_value(&verified)?);
+        // Some providers keep the ID token small, and give the rest only when asked.
+        if options.groups(&claims).is_none()
+            && let Ok(request) = client.user_info(tokens.access_token().clone(), Some(subject.clone()))
+        {
+            let more: UserInfoClaims<OtherClaims, CoreGenderClaim> =
+                request.request_async(&app.outgoing).await.context("cannot read the provider's user info")?;
+            for (name, value) in serde_json::to_value(&more)?.as_object().into_iter().flatten() {
+                claims[name] = value.clone();
+            }
+        }
+        let role = match options.groups(&claims) {
+            Some(groups) => options.role(groups).ok_or("none of their groups has a role here".to_owned()),
+            None => Err(format!("the provider sent no `{}` claim", options.oidc_groups_claim)),
+        };
+        let email = claims["email"].as_str().filter(|_| claims["email_verified"] != false);
+        let name = email.or(claims["preferred_username"].as_str()).unwrap_or(subject.as_str());
+        let name = format!("{} (SSO)", hookward_events::text::cut(name, 200));
+        Ok(Person { subject: subject.as_str().to_owned(), name, role })
+    }
+}

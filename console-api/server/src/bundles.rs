@@ -1,0 +1,160 @@
+//! Signed bundles, kept and served exactly as they were pushed. The console holds no key: it checks that a
+//! bundle is intact, and each device decides whether to trust it.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use axum::body::Bytes;
+use axum::http::StatusCode;
+use hookward_events::time;
+use hookward_policies::RuleSummary;
+use hookward_policies::bundle::{self, Contents};
+use hookward_wire::operator::{DeviceGroup, FleetPolicy};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::access::{audit, secret};
+use crate::db::{Db, Tx, args, settings};
+use crate::fleet::facets::{self, Facet};
+use crate::list::{List, Page, Paging, Time};
+use crate::problem::{Problem, Result};
+
+/// The bundle that was last pushed. While it goes out in waves, some devices are still given the one before.
+pub struct Published {
+    pub serial: u64,
+}
+
+impl Published {
+    pub fn load(tx: &Tx) -> Result<Self> {
+        Ok(Self { serial: settings::get(tx, "published_serial")? })
+    }
+}
+
+fn refuse(cause: bundle::Refused) -> Problem {
+    Problem::invalid(format!("Nothing was published: {cause}."))
+}
+
+/// Keeps a bundle without publishing it, and gives its serial.
+pub fn store(tx: &Tx, actor: &str, text: &str) -> Result<u64> {
+    let (serial, now) = (bundle::inspect(text.as_bytes()).map_err(refuse)?.serial, time::now());
+    bundle::check_serial(serial, now).map_err(refuse)?;
+    let sha256 = secret::hash(text);
+    tx.run(
+        "INSERT INTO bundles VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+        args![serial, sha256, now, actor, text],
+    )?;
+    if tx.one("SELECT sha256 FROM bundles WHERE serial = $1", args![serial])? != Some(sha256) {
+        let message = format!("Another bundle was pushed with the serial {serial}. Build this one again.");
+        return Err(Problem::new(StatusCode::CONFLICT, "serial_taken", message));
+    }
+    Ok(serial)
+}
+
+/// A lower serial is published too: after a key has leaked, the way out may be below the thief's.
+pub fn publish(tx: &Tx, actor: &str, serial: u64) -> Result<()> {
+    let current: u64 = settings::take(tx, "published_serial")?;
+    if current == serial {
+        return Ok(());
+    }
+    settings::set(tx, "previous_serial", current)?;
+    settings::set(tx, "published_serial", serial)?;
+    let detail = if current == 0 { "the first".to_owned() } else { format!("in place of {current}") };
+    audit::record(tx, actor, "bundle.push", &serial.to_string(), &detail)
+}
+
+fn text(tx: &Tx, serial: u64) -> Result<String> {
+    tx.one("SELECT body FROM bundles WHERE serial = $1", args![serial])?
+        .ok_or_else(|| Problem::not_found(format!("bundle with the serial {serial}")))
+}
+
+pub fn contents(tx: &Tx, serial: u64) -> Result<Contents> {
+    bundle::inspect(text(tx, serial)?.as_bytes()).map_err(Problem::unavailable)
+}
+
+/// The bundles that were last asked for. A whole fleet downloads the same one, and a serial's bytes never change.
+#[derive(Default)]
+pub struct Cache {
+    files: Mutex<Vec<(u64, Bytes)>>,
+    rules: Mutex<Option<(u64, Arc<[RuleSummary]>)>>,
+}
+
+impl Cache {
+    const KEPT: usize = 4;
+
+    pub async fn get(&self, db: &Db, serial: u64) -> Result<Bytes> {
+        let cached = || self.files.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, bytes)) = cached().iter().find(|(known, _)| *known == serial) {
+            return Ok(bytes.clone());
+        }
+        let bytes = Bytes::from(db.read(move |tx| text(tx, serial)).await?);
+        let mut cached = cached();
+        cached.retain(|(known, _)| *known != serial);
+        cached.insert(0, (serial, bytes.clone()));
+        cached.truncate(Self::KEPT);
+        Ok(bytes)
+    }
+
+    /// A bundle's rules. Listing them means compiling them all.
+    pub fn rules(&self, tx: &Tx, serial: u64) -> Result<Arc<[RuleSummary]>> {
+        let mut cached = self.rules.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, rules)) = cached.as_ref().filter(|(known, _)| *known == serial) {
+            return Ok(Arc::clone(rules));
+        }
+        let rules = contents(tx, serial)?.rules().map_err(|cause| {
+            Problem::invalid(format!(
+                "This console cannot read the rules of bundle {serial}; upgrade it. {cause}"
+            ))
+        })?;
+        Ok(Arc::clone(&cached.insert((serial, rules.into())).1))
+    }
+}
+
+pub fn fleet_policy(tx: &Tx) -> Result<FleetPolicy> {
+    let group = |tally: facets::Tally| -> Result<DeviceGroup> {
+        let example = tx.one(
+            "SELECT name FROM device_facets WHERE facet = $1 ORDER BY name LIMIT 1",
+            args![tally.facet],
+        )?;
+        let alike = serde_json::from_str(&tally.name).map_err(Problem::unavailable)?;
+        Ok(DeviceGroup { count: tally.count.unsigned_abs(), hostname: example.unwrap_or_default(), ..alike })
+    };
+    Ok(FleetPolicy {
+        serial: Published::load(tx)?.serial,
+        previous_serial: settings::get(tx, "previous_serial")?,
+        devices: facets::top(tx, "trust", 500)?.into_iter().map(group).collect::<Result<_>>()?,
+    })
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct StoredBundle {
+    pub serial: u64,
+    pub sha256: String,
+    pub pushed_at: Time,
+    pub pushed_by: String,
+    pub published: bool,
+    /// The devices on which it is in force.
+    pub devices: i64,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct Bundles {}
+
+impl List for Bundles {
+    type Item = StoredBundle;
+    const COLUMNS: &[&str] = &["serial", "sha256", "pushed_at", "pushed_by", "published", "devices"];
+
+    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<StoredBundle>> {
+        let sql = format!(
+            "SELECT serial, sha256, pushed_at, pushed_by FROM bundles WHERE serial < $1 ORDER BY serial DESC {}",
+            paging.sql()
+        );
+        let published = Published::load(tx)?.serial;
+        let bundle = |(serial, sha256, pushed_at, pushed_by)| {
+            let devices = facets::count(tx, Facet::new("bundle", serial, "").id())?;
+            Ok(StoredBundle { serial, sha256, pushed_at, pushed_by, published: serial == published, devices })
+        };
+        let rows = tx.all(&sql, args![paging.after()?.unwrap_or(i64::MAX)])?;
+        Ok(paging.page(rows.into_iter().map(bundle).collect::<Result<_>>()?, |bundle: &StoredBundle| {
+            bundle.serial
+        }))
+    }
+}

@@ -1,0 +1,159 @@
+//! PostgreSQL behind [`Tx`]. A batch travels as one array a column, so it costs one round trip.
+
+use std::time::Duration;
+
+use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, Runtime};
+use futures_util::TryStreamExt;
+use rustls_platform_verifier::BuilderVerifierExt;
+use serde_json::Value;
+use tokio::runtime::Handle;
+use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{NoTls, Row};
+
+use super::{Args, Connection, EachRow, Mode, Tx, Work, integer, storable};
+use crate::problem::{Problem, Result};
+
+const CONNECTIONS: usize = 12;
+const WAIT: Duration = Duration::from_secs(10);
+
+/// A plan made for one filter's value, or while a table was empty, is wrong for the next. Every query here
+/// is written for an index, and none runs long enough to repay compiling.
+const SESSION: &str = "SET plan_cache_mode = force_custom_plan; SET random_page_cost = 1.1; SET jit = off;
+    SET max_parallel_workers_per_gather = 0; SET client_min_messages = warning";
+
+pub fn pool(url: &str) -> Result<Pool> {
+    let mut config: tokio_postgres::Config = url.parse().map_err(|cause| {
+        let hint = "the address is not of the form postgres://USER:PASSWORD@HOST/DATABASE";
+        Problem::unavailable(anyhow::Error::new(cause).context(hint))
+    })?;
+    config.connect_timeout(WAIT).tcp_user_timeout(WAIT * 3).keepalives_idle(WAIT * 3);
+    // A server on this machine often offers a self-signed certificate, which could only fail the check.
+    let manager = if config.get_ssl_mode() != SslMode::Require && config.get_hosts().iter().all(is_local) {
+        Manager::new(config, NoTls)
+    } else {
+        let tls =
+            rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+                .with_safe_default_protocol_versions()
+                .and_then(BuilderVerifierExt::with_platform_verifier)
+                .map_err(Problem::unavailable)?;
+        Manager::new(config, tokio_postgres_rustls::MakeRustlsConnect::new(tls.with_no_client_auth()))
+    };
+    let prepare = Hook::async_fn(|client, _| {
+        Box::pin(async move { client.batch_execute(SESSION).await.map_err(HookError::Backend) })
+    });
+    let pool = Pool::builder(manager).max_size(CONNECTIONS).runtime(Runtime::Tokio1).post_create(prepare);
+    pool.wait_timeout(Some(WAIT)).create_timeout(Some(WAIT)).build().map_err(Problem::unavailable)
+}
+
+fn is_local(host: &Host) -> bool {
+    match host {
+        Host::Tcp(name) => {
+            name == "localhost" || name.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+        }
+        #[cfg(unix)]
+        Host::Unix(_) => true,
+    }
+}
+
+pub struct Lease {
+    client: Option<Object>,
+    runtime: Handle,
+    in_transaction: bool,
+}
+
+type Parameter = (Type, Box<dyn ToSql + Sync>);
+
+impl Lease {
+    pub fn new(client: Object) -> Self {
+        Self { client: Some(client), runtime: Handle::current(), in_transaction: false }
+    }
+
+    pub(super) fn run(mut self, mode: Mode, work: Work) -> Result<()> {
+        let begin = match mode {
+            Mode::Read => return work(&Tx(&self)),
+            Mode::Snapshot => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+            Mode::Write => "BEGIN",
+        };
+        self.in_transaction = true;
+        self.script(begin)?;
+        let result = work(&Tx(&self));
+        let ended = self.script(if result.is_ok() { "COMMIT" } else { "ROLLBACK" });
+        self.in_transaction = ended.is_err();
+        result.and(ended)
+    }
+
+    fn client(&self) -> Result<&Object> {
+        self.client.as_ref().ok_or_else(|| deadpool_postgres::PoolError::Closed.into())
+    }
+
+    fn stream(&self, sql: &str, parameters: Vec<Parameter>, each: EachRow) -> Result<u64> {
+        let client = self.client()?;
+        let (types, values): (Vec<_>, Vec<_>) = parameters.into_iter().unzip();
+        let mut rows = Box::pin(self.runtime.block_on(async {
+            let statement = client.prepare_typed_cached(sql, &types).await?;
+            client.query_raw(&statement, values.iter().map(|value| &**value)).await
+        })?);
+        // `each` runs outside the runtime, since it may query another database.
+        while let Some(row) = self.runtime.block_on(rows.try_next())? {
+            each(cells(&row)?)?;
+        }
+        Ok(rows.rows_affected().unwrap_or(0))
+    }
+}
+
+impl Drop for Lease {
+    /// A connection that is left inside a transaction, as by a panic, must not serve another.
+    fn drop(&mut self) {
+        if let Some(client) = self.client.take().filter(|_| self.in_transaction) {
+            drop(Object::take(client));
+        }
+    }
+}
+
+fn cells(row: &Row) -> Result<Vec<Value>> {
+    let cell = |(place, column): (usize, &tokio_postgres::Column)| -> Result<Value> {
+        Ok(match *column.type_() {
+            Type::INT8 => row.try_get::<_, Option<i64>>(place)?.into(),
+            Type::INT4 => row.try_get::<_, Option<i32>>(place)?.into(),
+            _ => row.try_get::<_, Option<String>>(place)?.into(),
+        })
+    };
+    row.columns().iter().enumerate().map(cell).collect()
+}
+
+impl Connection for Lease {
+    fn script(&self, sql: &str) -> Result<()> {
+        Ok(self.runtime.block_on(self.client()?.batch_execute(sql))?)
+    }
+
+    fn query(&self, sql: &str, args: &[Value], each: EachRow) -> Result<u64> {
+        let parameter = |arg: &Value| -> Parameter {
+            match arg {
+                Value::String(text) => (Type::TEXT, Box::new(storable(text))),
+                number => (Type::INT8, Box::new(integer(number))),
+            }
+        };
+        self.stream(sql, args.iter().map(parameter).collect(), each)
+    }
+
+    fn batch(&self, columns: &str, rows: &[Args], sql: &str, each: EachRow) -> Result<()> {
+        let Some(first) = rows.first() else { return Ok(()) };
+        let array = |(place, sample): (usize, &Value)| -> Parameter {
+            let column = rows.iter().filter_map(|row| row.get(place));
+            if sample.is_string() {
+                let texts: Vec<_> = column.map(|text| storable(text.as_str().unwrap_or_default())).collect();
+                (Type::TEXT_ARRAY, Box::new(texts))
+            } else {
+                (Type::INT8_ARRAY, Box::new(column.map(integer).collect::<Vec<_>>()))
+            }
+        };
+        let places: Vec<_> = (1..=first.len()).map(|place| format!("${place}")).collect();
+        let sql = format!("WITH batch ({columns}) AS (SELECT * FROM unnest({})) {sql}", places.join(", "));
+        self.stream(&sql, first.iter().enumerate().map(array).collect(), each).map(drop)
+    }
+
+    fn is_postgres(&self) -> bool {
+        true
+    }
+}

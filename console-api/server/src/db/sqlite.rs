@@ -1,0 +1,142 @@
+//! SQLite behind [`Tx`]: one writer, and a few readers that WAL mode keeps from waiting for it.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use rusqlite::types::{Value as Sql, ValueRef};
+use rusqlite::{Statement, TransactionBehavior};
+use serde_json::Value;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::{Args, Connection, EachRow, Mode, Tx, Work, integer, storable};
+use crate::problem::{Problem, Result};
+
+const READERS: usize = 4;
+const WAIT: Duration = Duration::from_secs(30);
+
+pub struct Pool {
+    readers: Arc<Shelf>,
+    writer: Arc<Shelf>,
+}
+
+/// Connections that are not in use, and one permit for each.
+struct Shelf {
+    idle: Mutex<Vec<rusqlite::Connection>>,
+    permits: Arc<Semaphore>,
+}
+
+impl Pool {
+    pub fn open(path: &Path) -> Result<Self> {
+        let shelf = |size: usize| -> Result<Arc<Shelf>> {
+            let idle = (0..size).map(|_| connect(path)).collect::<Result<_, _>>()?;
+            Ok(Arc::new(Shelf { idle: Mutex::new(idle), permits: Arc::new(Semaphore::new(size)) }))
+        };
+        Ok(Self { writer: shelf(1)?, readers: shelf(READERS)? })
+    }
+
+    pub(super) async fn lease(&self, mode: Mode) -> Result<Lease> {
+        let shelf = Arc::clone(if mode == Mode::Write { &self.writer } else { &self.readers });
+        let permit = tokio::time::timeout(WAIT, Arc::clone(&shelf.permits).acquire_owned()).await;
+        let permit = permit.map_err(Problem::unavailable)?.map_err(Problem::unavailable)?;
+        let connection = shelf.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        Ok(Lease { connection, shelf, _permit: permit })
+    }
+}
+
+fn connect(path: &Path) -> rusqlite::Result<rusqlite::Connection> {
+    let connection = rusqlite::Connection::open(path)?;
+    connection.busy_timeout(WAIT)?;
+    connection.set_prepared_statement_cache_capacity(128);
+    // Two programs that make the file at once can both be refused the change to WAL, which SQLite does not
+    // wait out by itself.
+    let mut tries = 0;
+    while let Err(cause) = connection.pragma_update(None, "journal_mode", "WAL") {
+        tries += 1;
+        if tries == 100 || cause.sqlite_error_code() != Some(rusqlite::ErrorCode::DatabaseBusy) {
+            return Err(cause);
+        }
+        std::thread::sleep(Duration::from_millis(fastrand::u64(5..50)));
+    }
+    // FULL, because a device forgets what the console has acknowledged.
+    connection.execute_batch(
+        "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY;
+         PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 8000;",
+    )?;
+    Ok(connection)
+}
+
+pub struct Lease {
+    connection: Option<rusqlite::Connection>,
+    shelf: Arc<Shelf>,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl Lease {
+    pub(super) fn run(mut self, mode: Mode, work: Work) -> Result<()> {
+        let connection = self.connection.as_mut().ok_or(rusqlite::Error::InvalidQuery)?;
+        let behavior =
+            if mode == Mode::Write { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
+        let transaction = connection.transaction_with_behavior(behavior)?;
+        work(&Tx(&*transaction))?;
+        Ok(transaction.commit()?)
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.shelf.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(self.connection.take());
+    }
+}
+
+/// To SQLite, `$2` is a name, numbered by where it first stands.
+fn dialect(sql: &str) -> String {
+    sql.strip_suffix("FOR UPDATE").unwrap_or(sql).replace('$', "?")
+}
+
+fn step(statement: &mut Statement, args: &[Value], each: EachRow) -> Result<()> {
+    let width = statement.column_count();
+    let args = args.iter().map(|arg| match arg {
+        Value::String(text) => Sql::Text(storable(text)),
+        number => Sql::Integer(integer(number)),
+    });
+    let mut rows = statement.query(rusqlite::params_from_iter(args))?;
+    while let Some(row) = rows.next()? {
+        let cell = |column| -> Result<Value> {
+            Ok(match row.get_ref(column)? {
+                ValueRef::Null => Value::Null,
+                ValueRef::Integer(number) => number.into(),
+                _ => row.get::<_, String>(column)?.into(),
+            })
+        };
+        each((0..width).map(cell).collect::<Result<_>>()?)?;
+    }
+    Ok(())
+}
+
+impl Connection for rusqlite::Connection {
+    fn script(&self, sql: &str) -> Result<()> {
+        Ok(self.execute_batch(sql)?)
+    }
+
+    fn query(&self, sql: &str, args: &[Value], each: EachRow) -> Result<u64> {
+        step(&mut *self.prepare_cached(&dialect(sql))?, args, each)?;
+        Ok(self.changes())
+    }
+
+    fn batch(&self, columns: &str, rows: &[Args], sql: &str, each: EachRow) -> Result<()> {
+        let Some(first) = rows.first() else { return Ok(()) };
+        let places = vec!["?"; first.len()].join(", ");
+        // Spelled out, an insert needs no temporary table for its one row.
+        let sql = match sql.split_once("SELECT * FROM batch WHERE true") {
+            Some((head, tail)) => format!("{head} VALUES ({places}) {tail}"),
+            None => format!("WITH batch ({columns}) AS (SELECT {places}) {}", dialect(sql)),
+        };
+        let mut statement = self.prepare_cached(&sql)?;
+        rows.iter().try_for_each(|row| step(&mut statement, row, each))
+    }
+
+    fn is_postgres(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,154 @@
+//! The simulated machines, and what each says in its heartbeat.
+
+use fastrand::Rng;
+use hookward_events::time::{self, DAY};
+use hookward_events::{Coverage, CoverageState, Scope};
+use hookward_wire::device::{Heartbeat, Machine, McpServer, PolicyState, Trail};
+
+/// Made up like the rest, from the commonest: a simulated fault must not read as a real product's.
+pub const AGENTS: [&str; 6] =
+    ["terminal-agent", "editor-agent", "review-agent", "cloud-agent", "notebook-agent", "shell-helper"];
+const GROUPS: [&str; 5] = ["platform", "payments", "mobile", "data", "web"];
+const SYSTEMS: [(&str, &str); 4] =
+    [("macos", "aarch64"), ("linux", "x86_64"), ("macos", "aarch64"), ("windows", "x86_64")];
+const MCP_SERVERS: [(&str, &str); 5] = [
+    ("tickets", "http"),
+    ("source-host", "http"),
+    ("browser", "stdio"),
+    ("database", "stdio"),
+    ("wiki", "sse"),
+];
+
+/// How many rows in a thousand have each fault, with its reason and remedy.
+const FAULTS: [(u32, CoverageState, &str, &str); 4] = [
+    (
+        11,
+        CoverageState::Broken,
+        "A policy of higher rank replaces the file that holds the hook.",
+        "Add the hook to that policy.",
+    ),
+    (
+        9,
+        CoverageState::Uncovered,
+        "No hook is installed for this user.",
+        "Run `hookward hook install --managed`.",
+    ),
+    (
+        7,
+        CoverageState::Silent,
+        "Its transcripts have calls that no hook reported.",
+        "Run `hookward doctor --prove`.",
+    ),
+    (5, CoverageState::Unverified, "The hook has sent nothing for 7 days.", "Run `hookward doctor --prove`."),
+];
+
+fn cycle<T: Copy, const N: usize>(choices: [T; N], number: u32) -> T {
+    choices[number as usize % N]
+}
+
+pub fn id(number: u32) -> String {
+    format!("demo{number:07}")
+}
+
+pub fn hostname(number: u32) -> String {
+    format!("demo-{}-{number:04}", cycle(GROUPS, number))
+}
+
+pub fn serial(number: u32) -> String {
+    format!("DEMO{:08X}", number.wrapping_mul(0x9e37_79b1))
+}
+
+pub fn user(number: u32) -> String {
+    format!("user{number}")
+}
+
+/// Whether the machine is one of those that still only monitor.
+pub fn monitors(number: u32) -> bool {
+    number % 25 == 3
+}
+
+pub fn heartbeat(number: u32, bundle_serial: u64, now: i64, random: &mut Rng) -> Heartbeat {
+    let (os, arch) = cycle(SYSTEMS, number);
+    let mut coverage = Vec::new();
+    for (rank, agent) in AGENTS.into_iter().enumerate() {
+        if rank == 0 || random.usize(..=rank) == 0 {
+            coverage.push(row(agent, number, now, random));
+        }
+    }
+    coverage.extend((random.u8(..100) < 6).then(|| Coverage {
+        agent: "chat-plugin".to_owned(),
+        state: CoverageState::Unsupported,
+        reason: "Its vendor offers no hook.".to_owned(),
+        ..Coverage::default()
+    }));
+    let server = |(name, transport): (&str, &str)| McpServer {
+        agent: AGENTS[0].to_owned(),
+        user: user(number),
+        name: name.to_owned(),
+        transport: transport.to_owned(),
+        target: if transport == "stdio" {
+            format!("{name}-mcp")
+        } else {
+            format!("https://{name}.example.com/mcp")
+        },
+        wrapped: false,
+    };
+    let used = MCP_SERVERS.into_iter().enumerate().filter(|(rank, _)| random.usize(..rank + 2) == 0);
+    let mcp_servers = used.map(|(_, known)| server(known)).collect();
+    Heartbeat {
+        machine: Machine {
+            hostname: hostname(number),
+            os: os.to_owned(),
+            arch: arch.to_owned(),
+            hardware_serial: serial(number),
+            hookward_version: env!("CARGO_PKG_VERSION").to_owned(),
+            groups: vec![cycle(GROUPS, number).to_owned()],
+            ..Machine::default()
+        },
+        policy: PolicyState {
+            bundle_serial,
+            verified: true,
+            mode: if monitors(number) { "monitor" } else { "enforce" }.to_owned(),
+            ..PolicyState::default()
+        },
+        coverage,
+        mcp_servers,
+        trail: Trail {
+            epoch: format!("{:016x}", random.u64(..)),
+            sequence: random.u64(500..40_000),
+            head: format!("{:032x}", random.u128(..)),
+            ..Trail::default()
+        },
+        ..Heartbeat::default()
+    }
+}
+
+fn row(agent: &str, number: u32, now: i64, random: &mut Rng) -> Coverage {
+    let row = Coverage {
+        agent: agent.to_owned(),
+        user: user(number),
+        version: format!("1.{}.0", random.u8(4..8).max(random.u8(4..8))),
+        scope: Some(Scope::Managed),
+        ..Coverage::default()
+    };
+    if let Some((_, state, reason, remedy)) = FAULTS.into_iter().find(|fault| random.u32(..1000) < fault.0) {
+        return Coverage { state, reason: reason.to_owned(), remedy: remedy.to_owned(), ..row };
+    }
+    if random.u8(..100) < 18 {
+        return Coverage {
+            state: CoverageState::Idle,
+            reason: "The agent has not been used.".to_owned(),
+            ..row
+        };
+    }
+    Coverage {
+        state: CoverageState::Active,
+        reason: "Hook events arrive.".to_owned(),
+        last_hook_event: Some(time::format(now - random.i64(0..DAY))),
+        calls: random.u64(40..9000),
+        denies: random.u64(..6),
+        latency_p50_us: random.u64(200..700),
+        latency_p99_us: random.u64(1500..6000),
+        ..row
+    }
+}

@@ -1,0 +1,159 @@
+//! A simulated fleet, for looking at the dashboard and for measuring it. It is written through the same
+//! code as a real one, and is the same on every run.
+
+mod activity;
+mod machines;
+
+use std::collections::BTreeMap;
+
+use anyhow::ensure;
+use fastrand::Rng;
+use hookward_events::time::{self, DAY, HOUR, MINUTE};
+
+use crate::bundles::Published;
+use crate::db::{Args, Db, Tx, args, settings};
+use crate::fleet::device::{Device, Devices};
+use crate::fleet::facets::{Changes, Standings};
+use crate::fleet::report::Beat;
+use crate::fleet::{Standing, heartbeat, history, roster};
+use crate::problem::Result;
+use crate::records::store;
+
+const DAYS: i64 = 30;
+const AT_ONCE: u32 = 1000;
+/// Real devices that may share a console with a simulated fleet: the one of `hookward up`, and a few more.
+const REAL_DEVICES: i64 = 5;
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Size {
+    /// How many devices
+    #[arg(long, value_name = "COUNT", default_value_t = 240, value_parser = clap::value_parser!(u32).range(1..))]
+    devices: u32,
+    /// How many findings, over 30 days [default: four a device]
+    #[arg(long, value_name = "COUNT")]
+    findings: Option<u32>,
+}
+
+pub fn is_present(tx: &Tx) -> Result<bool> {
+    settings::get(tx, "demo")
+}
+
+/// No daemon speaks for the simulated devices, so the sweep does. Real ids are hexadecimal.
+pub fn keep_online(tx: &Tx, now: i64, silence: i64) -> Result<()> {
+    if is_present(tx)? && now - settings::get::<i64>(tx, "demo_seen_at")? > silence / 4 {
+        settings::set(tx, "demo_seen_at", now)?;
+        tx.run(
+            "UPDATE pulses SET last_seen = $1 WHERE id BETWEEN 'demo' AND 'demp' AND digest <> ''",
+            args![now],
+        )?;
+    }
+    Ok(())
+}
+
+pub async fn fill(db: &Db, size: Size) -> anyhow::Result<String> {
+    if db.read(is_present).await? {
+        return Ok("This console has its simulated fleet already.".to_owned());
+    }
+    let real = db.read(Standings::load).await?.counted();
+    ensure!(
+        real <= REAL_DEVICES,
+        "this console has {real} real devices. Give a simulated fleet a data folder of its own"
+    );
+    let now = time::now();
+    db.write(|tx| settings::set(tx, "demo", true)).await?;
+    for first in (0..size.devices).step_by(AT_ONCE as usize) {
+        db.write(move |tx| add_devices(tx, first..size.devices.min(first.saturating_add(AT_ONCE)), now))
+            .await?;
+    }
+    let findings = size.findings.unwrap_or(size.devices.saturating_mul(4));
+    for first in (0..findings).step_by(AT_ONCE as usize) {
+        let add = move |tx: &Tx| {
+            let (mut events, mut found) = (Vec::new(), Vec::new());
+            for number in first..findings.min(first.saturating_add(AT_ONCE)) {
+                let at = now - DAYS * DAY * i64::from(findings - number) / i64::from(findings + 1);
+                // Only the newest have the events that led up to them, which keeps a large fleet quick to make.
+                activity::incident(
+                    number,
+                    size.devices,
+                    at,
+                    findings - number <= 5000.max(findings / 20),
+                    &mut events,
+                    &mut found,
+                );
+            }
+            let mut tallies = Changes::default();
+            store::events(tx, events)?;
+            store::findings(tx, found, &mut tallies)?;
+            tallies.apply(tx)
+        };
+        db.write(add).await?;
+    }
+    db.write(move |tx| add_roster(tx, size.devices)).await?;
+    Ok(format!("Added a simulated fleet: {} devices and {findings} findings.", size.devices))
+}
+
+fn add_devices(tx: &Tx, numbers: std::ops::Range<u32>, now: i64) -> Result<()> {
+    // With nothing published, the fleet runs a bundle that the console has not seen.
+    let serial = Some(Published::load(tx)?.serial)
+        .filter(|serial| *serial > 0)
+        .unwrap_or((now - 3 * DAY).unsigned_abs());
+    let (mut devices, mut past) = (Devices::default(), Past::default());
+    for number in numbers {
+        let mut random = Rng::with_seed(u64::from(number) + 1);
+        let offline = random.u8(..100) < 4;
+        let seen = now - if offline { random.i64(HOUR..4 * DAY) } else { random.i64(0..MINUTE) };
+        let mut device = Device { id: machines::id(number), ..Device::default() };
+        device.state.enrolled_at = now - random.i64(DAYS * DAY..3 * DAYS * DAY);
+        heartbeat::absorb(
+            &mut device,
+            Beat::new(machines::heartbeat(number, serial, seen, &mut random), seen),
+        );
+        past.add(&device, now, &mut random);
+        device.state.absence = offline.then_some(Standing::Offline);
+        devices.put(device);
+    }
+    past.save(tx)?;
+    devices.save(tx, now)
+}
+
+/// The days before today, in which more and more of the fleet came to be protected.
+#[derive(Default)]
+struct Past {
+    days: Vec<Args>,
+    trend: BTreeMap<i64, (i64, i64)>,
+}
+
+impl Past {
+    fn add(&mut self, device: &Device, now: i64, random: &mut Rng) {
+        let enforcing_since = now / DAY - random.i64(4..3 * DAYS);
+        let mut masks: BTreeMap<i64, (i64, i64)> = BTreeMap::new();
+        for day in device.state.enrolled_at / DAY..now / DAY {
+            let online = day <= device.last_seen / DAY && random.u8(..100) >= 4;
+            let protected =
+                online && day >= enforcing_since && device.state.standing() == Standing::Protected;
+            let (yes, no) = masks.entry(day / history::BLOCK).or_default();
+            *yes |= i64::from(protected) << (day % history::BLOCK);
+            *no |= i64::from(online && (!protected || day == enforcing_since)) << (day % history::BLOCK);
+            let (sum, fleet) = self.trend.entry(day).or_default();
+            (*sum, *fleet) = (*sum + i64::from(protected), *fleet + 1);
+        }
+        self.days.extend(masks.into_iter().map(|(block, (yes, no))| args![block, device.id, yes, no]));
+    }
+
+    fn save(self, tx: &Tx) -> Result<()> {
+        history::record(tx, &self.days)?;
+        self.trend
+            .into_iter()
+            .try_for_each(|(day, (protected, fleet))| history::sample(tx, day, protected, fleet))
+    }
+}
+
+/// The fleet and a few machines more, unless someone has uploaded a roster.
+fn add_roster(tx: &Tx, devices: u32) -> Result<()> {
+    if roster::summary(tx)?.machines > 0 {
+        return Ok(());
+    }
+    let row = |number| (machines::serial(number), (machines::hostname(number), machines::user(number)));
+    let machines = (0..devices.saturating_add(devices.div_ceil(40))).map(row).collect();
+    roster::replace(tx, "demo", &roster::Parsed { machines, without_serial: 0 }).map(drop)
+}

@@ -1,0 +1,249 @@
+//! A device as it is stored. Every change but a plain heartbeat goes through [`Devices`], which keeps the
+//! facets, tallies, histories and roster in step with it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hookward_events::{Coverage, CoverageState, Finding};
+use serde::{Deserialize, Serialize};
+
+use super::facets::{self, Changes};
+use super::report::{Mark, Report, Vitals};
+use super::{Standing, history, identity, roster};
+use crate::db::{Args, Doc, Tx, args};
+use crate::outputs::{alarms, queue};
+use crate::problem::Result;
+use crate::records::store;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    pub enrolled_at: i64,
+    /// Whether a heartbeat has come since it first enrolled.
+    pub heard: bool,
+    /// `offline`, `retired` or `revoked`; none while it reports.
+    pub absence: Option<Standing>,
+    /// The device that the same machine enrolled as after it was wiped.
+    pub replaced_by: String,
+    pub report: Report,
+    /// The runs that reported before the present one, oldest first.
+    pub past_runs: Vec<String>,
+    /// The facets under which it is listed. They are kept, as a later release may work them out otherwise.
+    listed: BTreeSet<i64>,
+}
+
+impl State {
+    pub fn standing(&self) -> Standing {
+        match self.absence {
+            Some(absence) => absence,
+            None if !self.report.gaps().is_empty() => Standing::Unprotected,
+            None if self.report.policy.mode == "enforce" => Standing::Protected,
+            None => Standing::Monitoring,
+        }
+    }
+
+    /// Why a device of the fleet is not protected.
+    pub fn problems(&self) -> Vec<String> {
+        match self.standing() {
+            Standing::Unprotected if !self.heard => vec!["Enrolled, and has not reported yet.".to_owned()],
+            Standing::Unprotected => self.report.gaps(),
+            Standing::Monitoring => vec!["The policy only monitors: nothing is blocked.".to_owned()],
+            Standing::Offline => vec!["Has stopped reporting.".to_owned()],
+            Standing::Protected | Standing::Retired | Standing::Revoked => Vec::new(),
+        }
+    }
+
+    /// What lists are sorted by.
+    fn name(&self) -> String {
+        self.report.machine.hostname.to_lowercase()
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Device {
+    pub id: String,
+    /// The hash of its credential.
+    pub credential: String,
+    /// The digest of the report: a heartbeat with the same one needs no more than a note of its time.
+    pub digest: String,
+    pub last_seen: i64,
+    pub mark: Mark,
+    pub vitals: Vitals,
+    pub state: State,
+}
+
+type Row = (String, String, String, i64, i64, String, Doc<Vitals>, Doc<State>);
+
+/// The devices with those ids, in no order. `lock` keeps others from changing them.
+pub fn load(tx: &Tx, ids: impl IntoIterator<Item = impl AsRef<str>>, lock: bool) -> Result<Vec<Device>> {
+    let ids: Vec<_> = ids.into_iter().map(|id| args![id.as_ref()]).collect();
+    let sql = format!(
+        "SELECT p.id, credential, digest, last_seen, trail_sequence, trail_head, vitals, state
+         FROM pulses p JOIN reports r ON r.id = p.id WHERE p.id IN (SELECT id FROM batch) {}",
+        if lock { "ORDER BY p.id FOR UPDATE" } else { "" }
+    );
+    let device = |(id, credential, digest, last_seen, sequence, head, Doc(vitals), Doc(state)): Row| Device {
+        id,
+        credential,
+        digest,
+        last_seen,
+        mark: Mark { sequence, head },
+        vitals,
+        state,
+    };
+    Ok(tx.batch("id", &ids, &sql)?.into_iter().map(device).collect())
+}
+
+/// Devices that are locked for a change.
+#[derive(Default)]
+pub struct Devices {
+    stored: BTreeMap<String, Device>,
+    changed: BTreeMap<String, Device>,
+    findings: Vec<(String, Finding)>,
+}
+
+impl Devices {
+    pub fn lock(tx: &Tx, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let stored = load(tx, ids, true)?.into_iter().map(|device| (device.id.clone(), device)).collect();
+        Ok(Self { stored, ..Self::default() })
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Device> {
+        self.changed.get(id).or_else(|| self.stored.get(id))
+    }
+
+    /// Adds a device, or replaces the one with its id.
+    pub fn put(&mut self, device: Device) {
+        self.changed.insert(device.id.clone(), device);
+    }
+
+    /// Records something that the console itself noticed about a device.
+    pub fn raise(&mut self, device_id: &str, finding: Finding) {
+        self.findings.push((device_id.to_owned(), finding));
+    }
+
+    pub fn save(self, tx: &Tx, now: i64) -> Result<()> {
+        let mut writes = Writes::default();
+        for (id, device) in self.changed {
+            writes.add(self.stored.get(&id).map(|stored| &stored.state), device, now);
+        }
+        let mut tallies = writes.apply(tx)?;
+        let findings = self.findings.into_iter().map(|(device, finding)| (device, finding, now)).collect();
+        store::findings(tx, findings, &mut tallies)?;
+        tallies.apply(tx)
+    }
+}
+
+#[derive(Default)]
+struct Writes {
+    new_pulses: Vec<Args>,
+    pulses: Vec<Args>,
+    reports: Vec<Args>,
+    devices: Vec<Args>,
+    listed: Vec<Args>,
+    unlisted: Vec<Args>,
+    coverage: Vec<Args>,
+    days: Vec<Args>,
+    alarms: Vec<queue::Entry>,
+    hardware: BTreeSet<String>,
+    tallies: Changes,
+}
+
+impl Writes {
+    fn add(&mut self, before: Option<&State>, mut device: Device, now: i64) {
+        let (id, state) = (&device.id, &mut device.state);
+        self.relist(id, before, state);
+        self.alarms.extend(alarms::of(id, before.unwrap_or(&State::default()), state, now));
+        for (row, state) in
+            coverage_changes(before.map_or(&[], |before| &before.report.coverage), &state.report.coverage)
+        {
+            let (state, reason) =
+                state.map_or(("removed", ""), |state| (state.as_str(), row.reason.as_str()));
+            self.coverage.push(args![id, now, row.agent, row.user, state, reason]);
+        }
+        let (standing, hardware) = (state.standing(), identity::hardware(&state.report.machine));
+        if state.heard
+            && standing.is_online()
+            && before.is_none_or(|old| !old.heard || old.standing() != standing)
+        {
+            self.days.push(history::mark(id, now, standing));
+        }
+        let was = before.map(|old| (identity::hardware(&old.report.machine), old.standing().is_counted()));
+        if was.as_ref() != Some(&(hardware.clone(), standing.is_counted())) {
+            self.hardware.extend(was.map(|(old, _)| old).into_iter().chain([hardware.clone()]));
+        }
+        if before.is_none_or(|old| (search_text(old), old.standing()) != (search_text(state), standing)) {
+            self.devices.push(args![id, state.name(), search_text(state), hardware, standing]);
+        }
+        self.reports.push(args![id, Doc(&state)]);
+        // An absent device's next heartbeat must never pass for an unchanged one.
+        let digest = if state.absence.is_some() { "" } else { &device.digest };
+        let Mark { sequence, head } = &device.mark;
+        let pulse =
+            args![id, device.credential, digest, device.last_seen, sequence, head, Doc(&device.vitals)];
+        if before.is_some() { &mut self.pulses } else { &mut self.new_pulses }.push(pulse);
+    }
+
+    fn relist(&mut self, id: &str, before: Option<&State>, state: &mut State) {
+        let (name, old_name) = (state.name(), before.map(State::name).unwrap_or_default());
+        let old = before.map(|before| before.listed.clone()).unwrap_or_default();
+        let new: BTreeMap<_, _> = facets::of(state).into_iter().map(|facet| (facet.id(), facet)).collect();
+        state.listed = new.keys().copied().collect();
+        for &facet in old.iter().filter(|facet| name != old_name || !new.contains_key(facet)) {
+            self.unlisted.push(args![facet, old_name, id]);
+            self.tallies.remove(facet);
+        }
+        for (key, facet) in new.into_iter().filter(|(key, _)| name != old_name || !old.contains(key)) {
+            self.listed.push(args![key, name, id]);
+            self.tallies.add(key, facet);
+        }
+    }
+
+    fn apply(self, tx: &Tx) -> Result<Changes> {
+        let pulse = "id, credential, digest, last_seen, trail_sequence, trail_head, vitals";
+        // Should two replicas enrol one device at once, one fails here, and nothing is counted twice.
+        tx.insert("pulses", pulse, &self.new_pulses, "")?;
+        tx.insert("pulses", pulse, &self.pulses, &replacing(pulse))?;
+        tx.insert("reports", "id, state", &self.reports, &replacing("id, state"))?;
+        let device = "id, name, search, hardware, standing";
+        tx.insert("devices", device, &self.devices, &replacing(device))?;
+        let listing = "facet, name, device_id";
+        let unlist = format!("DELETE FROM device_facets WHERE ({listing}) IN (SELECT {listing} FROM batch)");
+        tx.run_batch(listing, &self.unlisted, &unlist)?;
+        tx.insert("device_facets", listing, &self.listed, "")?;
+        tx.insert("coverage_changes", "device_id, at, agent, username, state, reason", &self.coverage, "")?;
+        history::record(tx, &self.days)?;
+        roster::rejoin(tx, &self.hardware)?;
+        queue::alarms(tx, self.alarms)?;
+        Ok(self.tallies)
+    }
+}
+
+fn replacing(columns: &str) -> String {
+    let sets: Vec<_> =
+        columns.split(", ").skip(1).map(|column| format!("{column} = excluded.{column}")).collect();
+    format!("ON CONFLICT (id) DO UPDATE SET {}", sets.join(", "))
+}
+
+/// The host name, the serial number and the first few users.
+fn search_text(state: &State) -> String {
+    let Report { machine, coverage, .. } = &state.report;
+    let users: BTreeSet<_> =
+        coverage.iter().map(|row| row.user.as_str()).filter(|user| !user.is_empty()).collect();
+    let words = [machine.hostname.as_str(), &machine.hardware_serial].into_iter().chain(users);
+    hookward_events::text::cut(&words.collect::<Vec<_>>().join(" ").to_lowercase(), 1000).to_owned()
+}
+
+/// The rows that are new or have another state or reason, then those that are gone, without a state.
+fn coverage_changes<'a>(
+    old: &'a [Coverage],
+    new: &'a [Coverage],
+) -> impl Iterator<Item = (&'a Coverage, Option<CoverageState>)> {
+    let twin = |row: &Coverage, others: &'a [Coverage]| {
+        others.iter().find(|other| (&other.agent, &other.user) == (&row.agent, &row.user))
+    };
+    let differs = move |row: &&Coverage| {
+        twin(row, old).is_none_or(|was| (was.state, &was.reason) != (row.state, &row.reason))
+    };
+    let gone = old.iter().filter(move |row| twin(row, new).is_none());
+    new.iter().filter(differs).map(|row| (row, Some(row.state))).chain(gone.map(|row| (row, None)))
+}

@@ -1,0 +1,200 @@
+//! Enrolment: an enrolment token and a device's secret for a credential. Refusals are kept for the
+//! administrator, who can approve a machine that was revoked.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use axum::http::StatusCode;
+use hookward_events::time;
+use hookward_wire::device::{Enroll, Enrolled, Machine};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::device::{Device, Devices};
+use super::identity::{self, Credential};
+use super::{Standing, presence, report};
+use crate::access::{Role, audit, tokens};
+use crate::db::{Conditions, Tx, args};
+use crate::list::{List, Page, Paging, Time};
+use crate::problem::{Problem, Result};
+
+pub const NEEDS_APPROVAL: &str = "needs_approval";
+
+pub struct Applicant {
+    token: String,
+    issued: String,
+    credential: Credential,
+    machine: Machine,
+}
+
+impl Applicant {
+    pub fn new(token: String, Enroll { secret, mut machine, .. }: Enroll) -> Result<Self> {
+        if secret.len() < 16 {
+            return Err(Problem::invalid("`secret` must be random and have at least 16 characters."));
+        }
+        report::bound_machine(&mut machine);
+        let issued = Credential::issue(&secret);
+        Ok(Self { token, credential: Credential::parse(&issued)?, issued, machine })
+    }
+}
+
+/// What the database says of a batch's applicants.
+struct Checks<'a> {
+    tokens: HashMap<&'a str, Result<()>>,
+    revoked_hardware: HashSet<String>,
+    approved: HashSet<String>,
+}
+
+pub fn apply(tx: &Tx, applicants: Vec<Applicant>) -> Result<Vec<Result<Enrolled>>> {
+    let now = time::now();
+    let ids = || applicants.iter().map(|applicant| &applicant.credential.device_id);
+    let mut devices = Devices::lock(tx, ids())?;
+    let checks = Checks::load(tx, &applicants)?;
+    let (mut admitted, mut refused) = (Vec::new(), BTreeMap::new());
+    let mut decide = |applicant: &Applicant| {
+        let (device_id, machine) = (applicant.credential.device_id.clone(), &applicant.machine);
+        if let Err(problem) = admit(&mut devices, &checks, applicant, now) {
+            let Machine { hostname, hardware_serial, .. } = machine;
+            let row = args![device_id, now, hostname, hardware_serial, problem.code, problem.message, 1];
+            // A clone needs nothing of the administrator, and has a finding.
+            if problem.code != hookward_wire::device::CLONED {
+                refused.insert(device_id, row);
+            }
+            return Err(problem);
+        }
+        admitted.push(args![device_id, identity::hardware(machine)]);
+        Ok(Enrolled { version: hookward_wire::VERSION, device_id, credential: applicant.issued.clone() })
+    };
+    let results = applicants.iter().map(&mut decide).collect();
+    tx.insert(
+        "refused_enrolments",
+        "id, at, hostname, hardware_serial, code, reason, attempts",
+        &refused.into_values().collect::<Vec<_>>(),
+        "ON CONFLICT (id) DO UPDATE SET at = excluded.at, code = excluded.code, reason = excluded.reason,
+         attempts = refused_enrolments.attempts + 1",
+    )?;
+    tx.run_batch(
+        "id, hardware",
+        &admitted,
+        "DELETE FROM refused_enrolments WHERE id IN (SELECT id FROM batch)",
+    )?;
+    devices.save(tx, now)?;
+    presence::retire_predecessors(tx, &admitted, now)?;
+    Ok(results)
+}
+
+impl<'a> Checks<'a> {
+    fn load(tx: &Tx, applicants: &'a [Applicant]) -> Result<Self> {
+        let mut verdicts = HashMap::new();
+        for Applicant { token, .. } in applicants {
+            if !verdicts.contains_key(token.as_str()) {
+                verdicts.insert(token.as_str(), check_token(tx, token)?);
+            }
+        }
+        let key = |applicant: &Applicant| {
+            args![applicant.credential.device_id, identity::hardware(&applicant.machine)]
+        };
+        let rows: Vec<_> = applicants.iter().map(key).collect();
+        let find = |sql| tx.batch::<String>("id, hardware", &rows, sql).map(HashSet::from_iter);
+        Ok(Self {
+            tokens: verdicts,
+            revoked_hardware: find(
+                "SELECT hardware FROM devices
+                 WHERE hardware IN (SELECT hardware FROM batch WHERE hardware <> '') AND standing = 'revoked'",
+            )?,
+            approved: find("SELECT id FROM refused_enrolments WHERE id IN (SELECT id FROM batch) AND approved_by <> ''")?,
+        })
+    }
+}
+
+/// The outer error is the database's, the inner one the token's.
+fn check_token(tx: &Tx, token: &str) -> Result<Result<()>> {
+    Ok(match tokens::verify(tx, token) {
+        Ok(token) if token.role == Role::Enroll => Ok(()),
+        Ok(token) => {
+            let message =
+                format!("Enrolling takes a token of role enroll; `{}` has role {}.", token.name, token.role);
+            Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", message))
+        }
+        Err(problem) if problem.status.is_client_error() => Err(problem),
+        Err(failure) => return Err(failure),
+    })
+}
+
+fn admit(devices: &mut Devices, checks: &Checks, applicant: &Applicant, now: i64) -> Result<()> {
+    let Applicant { token, credential: Credential { device_id, hash }, machine, .. } = applicant;
+    checks.tokens.get(token.as_str()).cloned().unwrap_or_else(|| Err(identity::unknown()))?;
+    let known = devices.get(device_id).cloned();
+    let revoked = match &known {
+        Some(device) => device.state.absence == Some(Standing::Revoked),
+        None => checks.revoked_hardware.contains(&identity::hardware(machine)),
+    };
+    if revoked && !checks.approved.contains(device_id) {
+        let message = "This machine was revoked. An administrator must approve it under Refused enrolments.";
+        return Err(Problem::new(StatusCode::FORBIDDEN, NEEDS_APPROVAL, message));
+    }
+    let mut device = match known {
+        Some(device) if identity::is_other_hardware(&device.state.report.machine, machine) => {
+            let (finding, refusal) = identity::cloned(machine, now);
+            devices.raise(device_id, finding);
+            return Err(refusal);
+        }
+        Some(device) if !revoked => {
+            return if device.credential == *hash { Ok(()) } else { Err(identity::unknown()) };
+        }
+        Some(device) => device,
+        None => {
+            let mut device = Device { id: device_id.clone(), credential: hash.clone(), ..Device::default() };
+            (device.state.enrolled_at, device.state.report.machine) = (now, machine.clone());
+            device
+        }
+    };
+    // No report has this digest, and an empty one would mean that the device is known to be absent.
+    (device.digest, device.last_seen, device.state.absence) = ("enrolled".to_owned(), now, None);
+    devices.put(device);
+    Ok(())
+}
+
+/// Lets a revoked machine in at its next try.
+pub fn approve(tx: &Tx, actor: &str, id: &str) -> Result<()> {
+    let sql = "UPDATE refused_enrolments SET approved_by = $2 WHERE id = $1 AND code = $3 RETURNING hostname";
+    let hostname: String = tx
+        .one(sql, args![id, actor, NEEDS_APPROVAL])?
+        .ok_or_else(|| Problem::not_found(format!("enrolment `{id}` that waits for approval")))?;
+    audit::record(tx, actor, "enrolment.approve", id, &hostname)
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct RefusedEnrolment {
+    /// The id that the device would have.
+    pub id: String,
+    pub last_attempt: Time,
+    pub hostname: String,
+    pub hardware_serial: String,
+    pub code: String,
+    pub reason: String,
+    pub attempts: i64,
+    pub approved_by: String,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct RefusedEnrolments {}
+
+impl List for RefusedEnrolments {
+    type Item = RefusedEnrolment;
+    const COLUMNS: &[&str] =
+        &["id", "last_attempt", "hostname", "hardware_serial", "code", "reason", "attempts", "approved_by"];
+
+    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<RefusedEnrolment>> {
+        let mut filter = Conditions::default();
+        if let Some((at, id)) = paging.after::<(i64, String)>()? {
+            filter.and("(at, id) < (?, ?)", args![at, id]);
+        }
+        let sql = format!(
+            "SELECT id, at, hostname, hardware_serial, code, reason, attempts, approved_by
+             FROM refused_enrolments {filter} ORDER BY at DESC, id DESC {}",
+            paging.sql()
+        );
+        Ok(paging
+            .page(tx.all(&sql, filter.args)?, |row: &RefusedEnrolment| (row.last_attempt.0, row.id.clone())))
+    }
+}

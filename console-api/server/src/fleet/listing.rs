@@ -1,0 +1,246 @@
+//! Devices and the inventory as the API and the dashboard show them.
+
+use hookward_events::{Coverage, CoverageState, named_enum};
+use hookward_wire::device::{Machine, McpServer, PolicyState};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Standing;
+use super::device::{self, Device};
+use super::facets::{self, Facet};
+use crate::db::{Conditions, Tx, args, containing};
+use crate::list::{List, Page, Paging, Time};
+use crate::problem::{Problem, Result};
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Device")]
+pub struct DeviceView {
+    pub id: String,
+    #[serde(flatten)]
+    pub machine: Machine,
+    pub standing: Standing,
+    /// Why it is not protected.
+    pub problems: Vec<String>,
+    pub enrolled_at: Time,
+    /// By the console's clock.
+    pub last_seen: Time,
+    /// How far the device's clock is ahead of the console's.
+    pub clock_skew_ms: i64,
+    #[serde(flatten)]
+    pub policy: PolicyState,
+    pub coverage: Vec<Coverage>,
+    pub mcp_servers: Vec<McpServer>,
+    pub errors: Vec<String>,
+    pub trail_epoch: String,
+    pub trail_sequence: i64,
+    pub trail_head: String,
+    pub records_pending: u64,
+    pub records_lost: u64,
+    /// The id under which the machine enrolled after it was wiped.
+    pub replaced_by: String,
+}
+
+impl From<Device> for DeviceView {
+    fn from(Device { id, last_seen, mark, vitals, state, .. }: Device) -> Self {
+        Self {
+            id,
+            standing: state.standing(),
+            problems: state.problems(),
+            coverage: state.report.coverage_with(&vitals),
+            machine: state.report.machine,
+            enrolled_at: Time(state.enrolled_at),
+            last_seen: Time(last_seen),
+            clock_skew_ms: vitals.skew,
+            policy: state.report.policy,
+            mcp_servers: state.report.mcp_servers,
+            errors: state.report.errors,
+            trail_epoch: state.report.trail_epoch,
+            trail_sequence: mark.sequence,
+            trail_head: mark.head,
+            records_pending: vitals.pending,
+            records_lost: vitals.lost,
+            replaced_by: state.replaced_by,
+        }
+    }
+}
+
+pub fn find(tx: &Tx, id: &str) -> Result<DeviceView> {
+    let device = device::load(tx, [id], false)?.pop();
+    device.map(DeviceView::from).ok_or_else(|| Problem::not_found(format!("device `{id}`")))
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct DeviceFilter {
+    /// Part of a host name, serial number or user name.
+    pub q: Option<String>,
+    pub standing: Option<Standing>,
+    pub agent: Option<String>,
+    /// The worst state of `agent` on the device, or of any agent.
+    pub state: Option<CoverageState>,
+    pub os: Option<String>,
+    pub group: Option<String>,
+    pub bundle_serial: Option<u64>,
+    /// The `facet` of a row of the inventory.
+    pub facet: Option<i64>,
+}
+
+impl DeviceFilter {
+    fn facets(&self) -> Vec<i64> {
+        let coverage = match (&self.agent, self.state) {
+            (Some(agent), Some(state)) => Some(Facet::new("agent_state", agent, state)),
+            (Some(agent), None) => Some(Facet::new("agent", agent, "")),
+            (None, state) => state.map(|state| Facet::new("state", state, "")),
+        };
+        let plain = [
+            ("standing", self.standing.map(|standing| standing.to_string())),
+            ("os", self.os.clone()),
+            ("group", self.group.clone()),
+            ("bundle", self.bundle_serial.map(|serial| serial.to_string())),
+        ];
+        let plain = plain.into_iter().filter_map(|(kind, name)| Some(Facet::new(kind, name?, "")));
+        plain.chain(coverage).map(|facet| facet.id()).chain(self.facet).collect()
+    }
+
+    /// How many devices match, where a tally says so.
+    pub fn total(&self, tx: &Tx) -> Result<Option<i64>> {
+        match (&self.q, self.facets().as_slice()) {
+            (None, []) => Ok(Some(facets::top(tx, "standing", 100)?.iter().map(|tally| tally.count).sum())),
+            (None, [facet]) => facets::count(tx, *facet).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// The names and ids of a page. The rarest facet's list is walked, and the others are looked up.
+    fn keys(&self, tx: &Tx, paging: &Paging) -> Result<Vec<(String, String)>> {
+        let counted = self.facets().into_iter().map(|facet| Ok((facets::count(tx, facet)?, facet)));
+        let mut facets = counted.collect::<Result<Vec<_>>>()?;
+        facets.sort_unstable();
+        // A search passes over every name once, which is cheaper than looking up those of a common facet.
+        let walked =
+            facets.first().filter(|(count, _)| self.q.is_none() || *count < 2000).map(|(_, facet)| *facet);
+        let (table, id) =
+            if walked.is_some() { ("device_facets", "d.device_id") } else { ("devices", "d.id") };
+        let mut filter = Conditions::default();
+        if let Some(q) = &self.q {
+            let search = walked.map_or("d.search", |_| "(SELECT search FROM devices WHERE id = d.device_id)");
+            filter.and(&format!(r"{search} LIKE ? ESCAPE '\'"), args![containing(q)]);
+        }
+        for (_, facet) in facets {
+            let listed = format!(
+                "EXISTS (SELECT 1 FROM device_facets f WHERE f.facet = ? AND f.name = d.name AND f.device_id = {id})"
+            );
+            filter.and(if walked == Some(facet) { "d.facet = ?" } else { &listed }, args![facet]);
+        }
+        if let Some((name, after)) = paging.after::<(String, String)>()? {
+            filter.and(&format!("(d.name, {id}) > (?, ?)"), args![name, after]);
+        }
+        tx.all(
+            &format!("SELECT d.name, {id} FROM {table} d {filter} ORDER BY d.name, {id} {}", paging.sql()),
+            filter.args,
+        )
+    }
+}
+
+impl List for DeviceFilter {
+    type Item = DeviceView;
+    const COLUMNS: &[&str] = &[
+        "id",
+        "hostname",
+        "standing",
+        "problems",
+        "os",
+        "hardware_serial",
+        "groups",
+        "hookward_version",
+        "bundle_serial",
+        "mode",
+        "last_seen",
+        "enrolled_at",
+    ];
+
+    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<DeviceView>> {
+        let Page { items, next } = paging.page(self.keys(tx, paging)?, Clone::clone);
+        let mut devices = device::load(tx, items.iter().map(|(_, id)| id), false)?;
+        devices.sort_by_cached_key(|device| items.iter().position(|(_, id)| *id == device.id));
+        Ok(Page { items: devices, next }.map(DeviceView::from))
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct CoverageChange {
+    pub number: i64,
+    pub time: Time,
+    pub agent: String,
+    pub user: String,
+    /// A coverage state, or `removed`.
+    pub state: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct CoverageChanges {
+    pub device_id: String,
+}
+
+impl List for CoverageChanges {
+    type Item = CoverageChange;
+    const COLUMNS: &[&str] = &["time", "agent", "user", "state", "reason"];
+
+    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<CoverageChange>> {
+        let sql = format!(
+            "SELECT seq, at, agent, username, state, reason FROM coverage_changes
+             WHERE device_id = $1 AND seq < $2 ORDER BY seq DESC {}",
+            paging.sql()
+        );
+        let rows = tx.all(&sql, args![self.device_id, paging.after()?.unwrap_or(i64::MAX)])?;
+        Ok(paging.page(rows, |change: &CoverageChange| change.number))
+    }
+}
+
+named_enum! {
+    pub enum InventoryKind {
+        Agent = "agent",
+        AgentVersion = "agent_version",
+        AgentState = "agent_state",
+        McpServer = "mcp_server",
+        HookwardVersion = "hookward_version",
+        Os = "os",
+        Group = "group",
+        Standing = "standing",
+        Problem = "problem",
+        Bundle = "bundle",
+        Refusal = "refusal",
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct InventoryRow {
+    pub name: String,
+    /// An agent's version or state, an MCP server's transport, or the reason for a refusal.
+    pub detail: String,
+    pub devices: i64,
+    /// Lists those devices, as a filter of `/api/v1/devices`.
+    pub facet: i64,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct Inventory {
+    /// What is counted; `agent_version` if not given.
+    pub kind: Option<InventoryKind>,
+}
+
+impl List for Inventory {
+    type Item = InventoryRow;
+    const COLUMNS: &[&str] = &["name", "detail", "devices"];
+
+    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<InventoryRow>> {
+        let (count, facet) = paging.after()?.unwrap_or((i64::MAX, 0_i64));
+        let sql = format!(
+            "SELECT name, detail, count, facet FROM tallies
+             WHERE kind = $1 AND count > 0 AND (count, facet) < ($2, $3) ORDER BY count DESC, facet DESC {}",
+            paging.sql()
+        );
+        let rows = tx.all(&sql, args![self.kind.unwrap_or(InventoryKind::AgentVersion), count, facet])?;
+        Ok(paging.page(rows, |row: &InventoryRow| (row.devices, row.facet)))
+    }
+}

@@ -1,0 +1,118 @@
+//! The MDM's list of machines, joined with the fleet by serial number to find those that never enrolled.
+
+mod parse;
+
+use std::collections::BTreeSet;
+
+use hookward_events::{named_enum, time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::parse::{Parsed, parse};
+use super::Standing;
+use crate::access::audit;
+use crate::db::{Conditions, Tx, args, containing, settings};
+use crate::list::{List, Page, Paging, Time};
+use crate::problem::Result;
+
+pub const FILE_BYTES: usize = 128 * 1024 * 1024;
+
+const JOIN: &str = "UPDATE roster SET device_id = COALESCE((SELECT id FROM devices d
+    WHERE d.hardware = roster.serial AND standing NOT IN ('retired', 'revoked') LIMIT 1), '')";
+
+/// Joins again the rows whose hardware has entered or left the fleet.
+pub fn rejoin(tx: &Tx, hardware: &BTreeSet<String>) -> Result<()> {
+    let rows: Vec<_> = hardware.iter().map(|serial| args![serial]).collect();
+    tx.run_batch("serial", &rows, &format!("{JOIN} WHERE serial IN (SELECT serial FROM batch)"))
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct RosterSummary {
+    pub machines: i64,
+    /// Machines that no device of the fleet matches.
+    pub missing: i64,
+    /// Rows of the file that were left out for lack of a serial number.
+    pub without_serial: i64,
+    pub uploaded_at: Option<Time>,
+}
+
+pub fn replace(tx: &Tx, actor: &str, parsed: &Parsed) -> Result<RosterSummary> {
+    settings::set(tx, "roster_uploaded_at", time::now())?;
+    settings::set(tx, "roster_machines", parsed.machines.len())?;
+    settings::set(tx, "roster_without_serial", parsed.without_serial)?;
+    tx.run("DELETE FROM roster", args![])?;
+    let rows = parsed.machines.iter().map(|(serial, (name, owner))| {
+        args![serial, name, owner, format!("{serial} {name} {owner}").to_lowercase(), ""]
+    });
+    let mut rows = rows.peekable();
+    while rows.peek().is_some() {
+        tx.insert(
+            "roster",
+            "serial, name, owner, search, device_id",
+            &rows.by_ref().take(5000).collect::<Vec<_>>(),
+            "",
+        )?;
+    }
+    tx.run(JOIN, args![])?;
+    audit::record(tx, actor, "roster.replace", "", &format!("{} machines", parsed.machines.len()))?;
+    summary(tx)
+}
+
+pub fn summary(tx: &Tx) -> Result<RosterSummary> {
+    Ok(RosterSummary {
+        machines: settings::get(tx, "roster_machines")?,
+        missing: tx.one("SELECT COUNT(*) FROM roster WHERE device_id = ''", args![])?.unwrap_or(0),
+        without_serial: settings::get(tx, "roster_without_serial")?,
+        uploaded_at: Some(Time(settings::get(tx, "roster_uploaded_at")?)).filter(|time| time.0 > 0),
+    })
+}
+
+named_enum! {
+    pub enum RosterShow {
+        Missing = "missing",
+        Enrolled = "enrolled",
+        All = "all",
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct RosterMachine {
+    pub hardware_serial: String,
+    pub name: String,
+    pub owner: String,
+    /// Empty if it has not enrolled.
+    pub device_id: String,
+    pub standing: Option<Standing>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct Roster {
+    /// `missing` if not given.
+    pub show: Option<RosterShow>,
+    /// Part of a serial number, name or owner.
+    pub q: Option<String>,
+}
+
+impl List for Roster {
+    type Item = RosterMachine;
+    const COLUMNS: &[&str] = &["hardware_serial", "name", "owner", "device_id", "standing"];
+
+    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<RosterMachine>> {
+        let mut filter = Conditions::default();
+        filter.and("serial > ?", args![paging.after::<String>()?.unwrap_or_default()]);
+        match self.show.unwrap_or(RosterShow::Missing) {
+            RosterShow::Missing => filter.and("device_id = ''", args![]),
+            RosterShow::Enrolled => filter.and("device_id <> ''", args![]),
+            RosterShow::All => &mut filter,
+        };
+        if let Some(q) = &self.q {
+            filter.and(r"search LIKE ? ESCAPE '\'", args![containing(q)]);
+        }
+        let sql = format!(
+            "SELECT serial, name, owner, device_id, (SELECT standing FROM devices WHERE id = device_id)
+             FROM roster {filter} ORDER BY serial {}",
+            paging.sql()
+        );
+        Ok(paging.page(tx.all(&sql, filter.args)?, |row: &RosterMachine| row.hardware_serial.clone()))
+    }
+}

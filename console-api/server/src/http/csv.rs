@@ -1,0 +1,90 @@
+//! Any list, whole, as CSV. It is read and sent a page at a time, so its size does not matter.
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{Uri, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
+use serde_json::Value;
+
+use super::Params;
+use crate::db::Db;
+use crate::list::{List, MOST_ITEMS, Paging};
+use crate::problem::{Problem, Result};
+use crate::serve::App;
+
+pub async fn export<L: List>(State(app): State<App>, uri: Uri, Params(list): Params<L>) -> Result<Response> {
+    // The first page is read before the reply starts, so that a wrong filter gets a status of its own.
+    let (first, next) = chunk(&app.db, &list, None).await?;
+    let rest = stream::try_unfold((app, list, next), async |(app, list, cursor)| {
+        if cursor.is_none() {
+            return Ok(None);
+        }
+        let (bytes, next) = chunk(&app.db, &list, cursor).await?;
+        Ok::<_, Problem>(Some((bytes, (app, list, next))))
+    });
+    let name = uri.path().rsplit('/').next().unwrap_or_default();
+    let headers = [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"hookward-{name}\"")),
+    ];
+    Ok((headers, Body::from_stream(stream::iter([Ok(first)]).chain(rest))).into_response())
+}
+
+async fn chunk<L: List>(db: &Db, list: &L, cursor: Option<String>) -> Result<(Vec<u8>, Option<String>)> {
+    let (list, paging) = (list.clone(), Paging { cursor, limit: Some(MOST_ITEMS) });
+    db.read(move |tx| {
+        let page = list.page(tx, &paging)?;
+        Ok((write::<L>(&page.items, paging.cursor.is_none()).map_err(Problem::unavailable)?, page.next))
+    })
+    .await
+}
+
+fn write<L: List>(items: &[L::Item], is_first: bool) -> anyhow::Result<Vec<u8>> {
+    // Without the byte order mark, Excel reads UTF-8 as a legacy code page.
+    let mut writer = csv::Writer::from_writer(Vec::from(if is_first { "\u{feff}" } else { "" }));
+    if is_first {
+        writer.write_record(L::COLUMNS)?;
+    }
+    for item in items {
+        let fields = serde_json::to_value(item)?;
+        writer.write_record(L::COLUMNS.iter().map(|column| inert(flat(&fields[*column]))))?;
+    }
+    Ok(writer.into_inner()?)
+}
+
+fn flat(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(flat).collect::<Vec<_>>().join(" | "),
+        Value::Object(fields) => fields.values().map(flat).collect::<Vec<_>>().join(" "),
+        Value::Bool(_) | Value::Number(_) => value.to_string(),
+    }
+}
+
+/// A spreadsheet runs a cell that starts like a formula. Where it splits rows at `;` or a tab, a cell also
+/// starts after each of those and after each line end.
+fn inert(cell: String) -> String {
+    let (mut safe, mut at_start) = (String::with_capacity(cell.len()), true);
+    for c in cell.chars() {
+        if at_start && matches!(c, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠') {
+            safe.push('\'');
+        }
+        at_start = matches!(c, ';' | '\t' | '\n' | '\r') || (at_start && matches!(c, ' ' | '"'));
+        safe.push(c);
+    }
+    safe
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn formulas_become_text_and_commands_keep_their_flags() {
+        assert_eq!(inert("=1+1".into()), "'=1+1");
+        assert_eq!(inert(" \t@SUM(A1);-2".into()), " \t'@SUM(A1);'-2");
+        assert_eq!(inert("ls -la a=b; pwd".into()), "ls -la a=b; pwd");
+    }
+}

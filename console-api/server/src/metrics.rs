@@ -1,0 +1,146 @@
+//! `/metrics`, in Prometheus's text format. Counters are this replica's; gauges are the whole fleet's.
+
+use std::fmt::Write;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use hookward_events::CoverageState;
+use hookward_wire::device::Uploaded;
+
+use crate::bundles::Published;
+use crate::db::Tx;
+use crate::fleet::Standing;
+use crate::fleet::facets::{self, Facet, Standings};
+use crate::http::Route;
+use crate::problem::Result;
+
+const BUCKET_SECONDS: [f64; 7] = [0.005, 0.025, 0.1, 0.25, 1.0, 5.0, f64::INFINITY];
+
+#[derive(Default)]
+struct RouteCounts {
+    labels: String,
+    /// By the status's first digit.
+    statuses: [AtomicU64; 6],
+    buckets: [AtomicU64; BUCKET_SECONDS.len()],
+    micros: AtomicU64,
+}
+
+pub struct Metrics {
+    routes: Vec<RouteCounts>,
+    records: [(&'static str, AtomicU64); 3],
+}
+
+/// The text of a reply, a family of samples at a time.
+#[derive(Default)]
+pub struct Exposition(pub String);
+
+impl Exposition {
+    /// Each sample is what follows the name (a suffix, labels in braces, or nothing) and a value.
+    pub fn family<V: std::fmt::Display>(
+        &mut self,
+        (name, kind, help): (&str, &str, &str),
+        samples: impl IntoIterator<Item = (String, V)>,
+    ) {
+        // Writing to a string cannot fail.
+        let _ = writeln!(self.0, "# HELP hookward_{name} {help}\n# TYPE hookward_{name} {kind}");
+        for (labels, value) in samples {
+            let _ = writeln!(self.0, "hookward_{name}{labels} {value}");
+        }
+    }
+}
+
+impl Metrics {
+    pub fn new(routes: &[Route]) -> Self {
+        let counts = |route: &Route| RouteCounts {
+            labels: format!(r#"method="{}",route="{}""#, route.method, route.path),
+            ..RouteCounts::default()
+        };
+        let records = ["stored", "repeated", "rejected"].map(|result| (result, AtomicU64::new(0)));
+        Self { routes: routes.iter().map(counts).collect(), records }
+    }
+
+    /// `route` is a place in the list that [`Self::new`] was given.
+    pub fn request(&self, route: usize, status: StatusCode, took: Duration) {
+        let Some(counts) = self.routes.get(route) else { return };
+        let bucket =
+            counts.buckets.iter().zip(BUCKET_SECONDS).find(|(_, bound)| took.as_secs_f64() <= *bound);
+        for counter in
+            counts.statuses.get(usize::from(status.as_u16() / 100)).into_iter().chain(bucket.map(|b| b.0))
+        {
+            counter.fetch_add(1, Relaxed);
+        }
+        counts.micros.fetch_add(u64::try_from(took.as_micros()).unwrap_or(0), Relaxed);
+    }
+
+    pub fn upload(&self, Uploaded { stored, repeated, rejected, .. }: &Uploaded) {
+        for ((_, counter), count) in self.records.iter().zip([stored, repeated, rejected]) {
+            counter.fetch_add(*count as u64, Relaxed);
+        }
+    }
+
+    pub fn render(&self, tx: &Tx) -> Result<String> {
+        let mut text = Exposition::default();
+        let standings = Standings::load(tx)?;
+        text.family(
+            ("devices", "gauge", "Devices by standing."),
+            Standing::ALL
+                .iter()
+                .map(|standing| (format!(r#"{{standing="{standing}"}}"#), standings.of(*standing))),
+        );
+        let with_state = |state: &CoverageState| {
+            Ok((format!(r#"{{state="{state}"}}"#), facets::count(tx, Facet::new("state", state, "").id())?))
+        };
+        text.family(
+            ("devices_with_agent", "gauge", "Devices that have an agent in that coverage state."),
+            CoverageState::ALL.iter().map(with_state).collect::<Result<Vec<_>>>()?,
+        );
+        let serial = Published::load(tx)?.serial;
+        text.family(
+            ("published_bundle_serial", "gauge", "The published bundle; 0 if none."),
+            [(String::new(), serial)],
+        );
+        text.family(
+            ("devices_on_published_bundle", "gauge", "Devices on which the published bundle is in force."),
+            [(String::new(), facets::count(tx, Facet::new("bundle", serial, "").id())?)],
+        );
+        text.family(
+            ("records_total", "counter", "Records that devices uploaded."),
+            self.records
+                .iter()
+                .map(|(result, count)| (format!(r#"{{result="{result}"}}"#), count.load(Relaxed))),
+        );
+        let used =
+            || self.routes.iter().filter(|route| route.statuses.iter().any(|count| count.load(Relaxed) > 0));
+        text.family(
+            ("http_requests_total", "counter", "Requests answered."),
+            used().flat_map(RouteCounts::totals),
+        );
+        text.family(
+            ("http_request_duration_seconds", "histogram", "Time until a reply's first byte."),
+            used().flat_map(RouteCounts::histogram),
+        );
+        crate::outputs::health::expose(tx, &mut text)?;
+        Ok(text.0)
+    }
+}
+
+impl RouteCounts {
+    fn totals(&self) -> impl Iterator<Item = (String, u64)> {
+        let classes = self.statuses.iter().enumerate().skip(2);
+        classes
+            .map(|(class, count)| (format!(r#"{{{},status="{class}xx"}}"#, self.labels), count.load(Relaxed)))
+    }
+
+    fn histogram(&self) -> Vec<(String, f64)> {
+        let (labels, mut total, mut samples) = (&self.labels, 0.0, Vec::new());
+        for (count, bound) in self.buckets.iter().zip(BUCKET_SECONDS) {
+            total += count.load(Relaxed) as f64;
+            let bound = if bound.is_finite() { bound.to_string() } else { "+Inf".to_owned() };
+            samples.push((format!(r#"_bucket{{{labels},le="{bound}"}}"#), total));
+        }
+        samples.push((format!("_sum{{{labels}}}"), self.micros.load(Relaxed) as f64 / 1e6));
+        samples.push((format!("_count{{{labels}}}"), total));
+        samples
+    }
+}

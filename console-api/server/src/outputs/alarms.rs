@@ -1,0 +1,62 @@
+//! Changes of coverage and of presence as findings, so that a receiver has one shape to read.
+
+use hookward_events::{Coverage, Finding, Severity};
+
+use super::Topic;
+use super::queue::Entry;
+use crate::fleet::Standing;
+use crate::fleet::device::State;
+use crate::records::store;
+
+fn twin<'a>(row: &Coverage, others: &'a [Coverage]) -> Option<&'a Coverage> {
+    others.iter().find(|other| (&other.agent, &other.user) == (&row.agent, &row.user))
+}
+
+/// What to say of a device whose state was `before`.
+pub fn of(device_id: &str, before: &State, after: &State, now: i64) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    let mut say =
+        |topic, (rule, title, severity): (&str, &str, Severity), message, row: Option<&Coverage>| {
+            let mut finding: Finding = store::noticed(rule, title, severity, message, now);
+            if let Some(row) = row {
+                (finding.source_agent, finding.user) = (row.agent.clone(), row.user.clone());
+                finding.tags = vec![row.state.to_string()];
+            }
+            // The same alarm on another day is news again.
+            finding.id = format!("{}-{now}", finding.id);
+            entries.push(Entry::unstored(topic, device_id, finding, now));
+        };
+    let (old, new) = (&before.report.coverage, &after.report.coverage);
+    for row in new.iter().filter(|row| row.state.is_alarm()) {
+        if twin(row, old).is_none_or(|was| (was.state, &was.reason) != (row.state, &row.reason)) {
+            let message = format!("{} is {}: {} {}", row.agent, row.state, row.reason, row.remedy);
+            let what = ("hookward.coverage_alarm", "An agent is not covered", Severity::High);
+            say(Topic::Alarms, what, message.trim_end().to_owned(), Some(row));
+        }
+    }
+    for was in old.iter().filter(|was| was.state.is_alarm()) {
+        let state = twin(was, new).map(|row| row.state);
+        if state.is_none_or(|state| !state.is_alarm()) {
+            let state = state.map_or("gone", |state| state.as_str());
+            let what = ("hookward.coverage_cleared", "A coverage alarm has ended", Severity::Info);
+            say(
+                Topic::Alarms,
+                what,
+                format!("{} was {} and is now {state}.", was.agent, was.state),
+                Some(was),
+            );
+        }
+    }
+    match (before.absence, after.absence) {
+        (None, Some(Standing::Offline)) => {
+            let what = ("hookward.device_offline", "A device has stopped reporting", Severity::Low);
+            say(Topic::Offline, what, format!("It was {}.", before.standing()), None);
+        }
+        (Some(Standing::Offline), None) => {
+            let what = ("hookward.device_online", "A device reports again", Severity::Info);
+            say(Topic::Offline, what, format!("It is {}.", after.standing()), None);
+        }
+        _ => {}
+    }
+    entries
+}

@@ -1,0 +1,88 @@
+//! A record as it waits and as it is sent in our own format: a line of `docs/schemas/record.json`, with the
+//! device that it is about.
+
+use hookward_events::{Record, Severity, text, time};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+
+const WHOLE_BYTES: usize = 64 * 1024;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Line {
+    pub schema_version: u32,
+    pub hostname: String,
+    /// The console's database is the store that these two name.
+    pub epoch: String,
+    /// 0 for what is only sent, as alarms are.
+    pub sequence: i64,
+    pub device_id: String,
+    pub hardware_serial: String,
+    pub received_at: String,
+    /// Sent before, with an `outcome` that has since turned out otherwise.
+    pub corrected: bool,
+    pub truncated: bool,
+    #[serde(flatten)]
+    pub record: Record,
+}
+
+fn shorten(value: &mut Value, bytes: usize) {
+    match value {
+        Value::String(long) => long.truncate(text::cut(long, bytes).len()),
+        Value::Array(items) => {
+            items.truncate(16);
+            items.iter_mut().for_each(|item| shorten(item, bytes / 16));
+        }
+        Value::Object(fields) => fields.values_mut().for_each(|field| shorten(field, bytes)),
+        _ => {}
+    }
+}
+
+impl Line {
+    /// As JSON, of a size that receivers take.
+    pub fn bounded(mut self) -> String {
+        let whole = serde_json::to_string(&self).unwrap_or_default();
+        if whole.len() <= WHOLE_BYTES {
+            return whole;
+        }
+        self.truncated = true;
+        let mut value = serde_json::json!(self);
+        shorten(&mut value, 2048);
+        value.to_string()
+    }
+
+    pub fn received(&self) -> i64 {
+        time::parse(&self.received_at).unwrap_or_default()
+    }
+
+    /// The device's time, unless that is missing or after the record's arrival.
+    pub fn time(&self) -> i64 {
+        let timestamp = match &self.record {
+            Record::Event(event) => &event.timestamp,
+            Record::Finding(finding) => &finding.timestamp,
+            Record::Answer(answer) => &answer.timestamp,
+        };
+        time::parse(timestamp).filter(|at| (0..self.received()).contains(at)).unwrap_or(self.received())
+    }
+
+    pub fn severity(&self) -> Severity {
+        if let Record::Finding(finding) = &self.record { finding.severity } else { Severity::Info }
+    }
+
+    /// The same at every attempt, and safe in a header whatever the device sent.
+    pub fn delivery_id(&self) -> String {
+        let parts =
+            (&self.device_id, self.record.kind(), self.record.user(), self.record.id(), self.corrected);
+        format!("msg_{}", crate::access::secret::short_hash(&parts, 32))
+    }
+
+    /// The dashboard's page about it.
+    pub fn link(&self, console: Option<&Url>) -> Option<String> {
+        let page = match &self.record {
+            Record::Finding(_) if self.sequence > 0 => format!("/findings/{}", self.sequence),
+            _ if self.device_id.is_empty() => "/admin/outputs".to_owned(),
+            _ => format!("/devices/{}", self.device_id),
+        };
+        console.map(|console| hookward_wire::route_url(console, &page))
+    }
+}

@@ -1,0 +1,139 @@
+//! Administration: tokens, refused enrolments and the audit log.
+
+use axum::extract::Path;
+use axum::response::Redirect;
+use axum::{Form, Json};
+use hookward_events::time::DAY;
+use maud::{Markup, html};
+
+use super::ui;
+use super::visit::Visit;
+use crate::access::Role;
+use crate::access::audit::Audit;
+use crate::access::tokens::{self, CreatedToken, DEFAULT_DAYS, NewToken, Tokens};
+use crate::api::people;
+use crate::db::Tx;
+use crate::fleet::enrol::{self, NEEDS_APPROVAL, RefusedEnrolments};
+use crate::http::Params;
+use crate::list::List;
+use crate::problem::Result;
+
+const TABS: &[(&str, &str)] = &[
+    ("/admin/tokens", "Tokens"),
+    ("/admin/enrolments", "Refused enrolments"),
+    ("/devices?standing=revoked", "Revoked devices"),
+    ("/admin/outputs", "Outputs"),
+    ("/admin/audit", "Audit log"),
+];
+
+/// The heading and the tabs, with the export of the API's list `csv`.
+pub fn top(visit: &Visit, csv: &str) -> Markup {
+    html! { (ui::heading("Administration", visit.csv(csv))) (visit.tabs(TABS)) }
+}
+
+pub fn expiry_warnings(tx: &Tx, visit: &Visit) -> Result<Markup> {
+    Ok(html! {
+        @for token in tokens::expiring(tx, visit.now)? {
+            p.notice.warn {
+                "The enrolment token " strong { (ui::text(&token.name)) } " expires on " (token.expires_at.date()) ", in "
+                (ui::counted((token.expires_at.0 - visit.now) / DAY + 1, "day"))
+                ". Give the MDM a new one, or new machines will be refused. Enrolled devices are not affected."
+            }
+        }
+    })
+}
+
+pub async fn tokens(visit: Visit) -> Result<Markup> {
+    visit.page("Tokens", |tx, visit| token_list(tx, visit, None)).await
+}
+
+pub async fn create_token(visit: Visit, Form(new): Form<NewToken>) -> Result<Markup> {
+    let (app, caller) = visit.as_api();
+    let Json(created) = people::create_token(app, caller, Json(new)).await?;
+    visit.page("Tokens", move |tx, visit| token_list(tx, visit, Some(&created))).await
+}
+
+pub async fn revoke_token(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
+    visit.change("/admin/tokens", move |tx, actor| tokens::revoke(tx, actor, &id)).await
+}
+
+fn token_list(tx: &Tx, visit: &Visit, created: Option<&CreatedToken>) -> Result<Markup> {
+    let roles = [
+        (Role::Viewer, "reads"),
+        (Role::Operator, "also pushes bundles and triages"),
+        (Role::Admin, "also manages tokens and devices"),
+        (Role::Enroll, "only enrols devices"),
+    ];
+    let headings = ["Name", "Role", "Made", "Expires", "State"];
+    Ok(html! {
+        (top(visit, "tokens"))
+        (expiry_warnings(tx, visit)?)
+        @if let Some(created) = created {
+            div.notice.good role="status" { "Copy this token now: it is not shown again." pre.copy #token { (created.token) } }
+        }
+        form.card.filters method="post" action="/admin/tokens" {
+            label.grow { "Name" input name="name" required maxlength="100" placeholder="Who or what will use it"; }
+            label { "Role" select name="role" { @for (role, does) in roles { option value=(role) { (role) ": " (does) } } } }
+            label { "Days" input type="number" name="expires_days" min="1" max="3650" value=(DEFAULT_DAYS) required; }
+            button.primary { "Make a token" }
+        }
+        (visit.table(&Tokens {}.page(tx, &visit.paging)?, "There are no tokens.", &headings, |token| html! {
+            td.wide { span.name { (ui::text(&token.name)) } small { (token.id) } }
+            td { (token.role) }
+            td { (ui::ago(token.created_at, visit.now)) }
+            td { time { (token.expires_at.date()) } }
+            td { @match token.lapse(visit.now) {
+                Some(lapse) => (ui::label("plain", lapse)),
+                None => (ui::confirm("Revoke", "End this token and its sessions for good?", &format!("/admin/tokens/{}/revoke", token.id), html! {})),
+            } }
+        }))
+    })
+}
+
+pub async fn enrolments(visit: Visit) -> Result<Markup> {
+    visit
+        .page("Refused enrolments", |tx, visit| {
+            let headings = ["Machine", "Why", "#Tries", "Last try", "Approval"];
+            let page = RefusedEnrolments {}.page(tx, &visit.paging)?;
+            Ok(html! {
+                (top(visit, "refused-enrolments"))
+                (visit.table(&page, "No enrolment was refused in the last 30 days.", &headings, |refused| html! {
+                    td { span.name { (ui::text(&refused.hostname)) } small { (ui::text(&refused.hardware_serial)) } }
+                    td.wide { (ui::text(&refused.reason)) }
+                    td.number { (ui::number(refused.attempts)) }
+                    td { (ui::ago(refused.last_attempt, visit.now)) }
+                    td {
+                        @if !refused.approved_by.is_empty() {
+                            (ui::label("good", "approved")) small { (ui::text(&refused.approved_by)) }
+                        } @else if refused.code == NEEDS_APPROVAL {
+                            form method="post" action={ "/admin/enrolments/" (refused.id) "/approve" } { button { "Approve" } }
+                        }
+                    }
+                }))
+            })
+        })
+        .await
+}
+
+pub async fn approve(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
+    visit.change("/admin/enrolments", move |tx, actor| enrol::approve(tx, actor, &id)).await
+}
+
+pub async fn audit(visit: Visit, Params(filter): Params<Audit>) -> Result<Markup> {
+    visit
+        .page("Audit log", move |tx, visit| {
+            let headings = ["When", "Who", "Action", "On", "Detail"];
+            Ok(html! {
+                (top(visit, "audit"))
+                (visit.filters(visit.search("action", "Action", "Such as bundle.push"), &[]))
+                (visit.table(&filter.page(tx, &visit.paging)?, "Nothing is recorded.", &headings, |entry| html! {
+                    td { time { (ui::utc(entry.time)) } }
+                    td { span.short { (ui::text(&entry.actor)) } }
+                    td { a href=(ui::url("/admin/audit", &[("action", &entry.action)])) { (entry.action) } }
+                    td { span.short { (ui::text(&entry.target)) } }
+                    td.wide { (ui::text(&entry.detail)) }
+                }))
+            })
+        })
+        .await
+}

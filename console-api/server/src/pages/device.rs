@@ -1,0 +1,191 @@
+//! One device: its coverage with reasons and remedies, its bundle, its history, and retiring or revoking it.
+
+use axum::Form;
+use axum::extract::Path;
+use axum::response::Redirect;
+use hookward_events::time::{self, DAY, MINUTE};
+use hookward_events::{Coverage, CoverageState};
+use maud::{Markup, html};
+
+use super::visit::Visit;
+use super::{charts, findings, ui};
+use crate::access::Role;
+use crate::api::people::Action;
+use crate::bundles::Published;
+use crate::db::Tx;
+use crate::fleet::Standing;
+use crate::fleet::history::{self, DayStanding};
+use crate::fleet::listing::{self, CoverageChanges, DeviceView};
+use crate::fleet::presence::{self, DeviceAction};
+use crate::list::{List, Paging, Time};
+use crate::problem::Result;
+use crate::records::findings::FindingFilter;
+
+pub async fn page(visit: Visit, Path(id): Path<String>) -> Result<Markup> {
+    visit
+        .page("Device", move |tx, visit| {
+            let device = listing::find(tx, &id)?;
+            let filter = FindingFilter { device_id: Some(id.clone()), ..FindingFilter::default() };
+            let found = filter.page(tx, &Paging::first(10))?.items;
+            let headings = ["Agent", "User", "State", "#Calls", "#Denies", "#Errors", "#Median, p99", "Last hook call"];
+            Ok(html! {
+                (ui::heading(&device.machine.hostname, html! { (ui::badge(device.standing)) (actions(&device, visit)) }))
+                (notices(&device))
+                (ui::card("Coverage", html! {}, ui::table(&headings, &device.coverage, "No AI agent is reported.", |row| coverage(row, visit.now))))
+                div.columns { (machine(&device, visit.now)) (policy(tx, &device)?) }
+                (ui::card(
+                    "Recent findings",
+                    html! { a href={ "/events?device_id=" (id) } { "Events" } a href={ "/findings?device_id=" (id) } { "All findings" } },
+                    ui::table(findings::HEADINGS, &found, "No rule has matched here.", |found| findings::row(found, visit.now)),
+                ))
+                (mcp_servers(&device))
+                (past(tx, visit, &id)?)
+            })
+        })
+        .await
+}
+
+pub async fn act(
+    visit: Visit,
+    Path(id): Path<String>,
+    Form(Action { action }): Form<Action>,
+) -> Result<Redirect> {
+    visit
+        .change(&format!("/devices/{id}"), move |tx, actor| {
+            presence::act(tx, actor, &id, action, time::now())
+        })
+        .await
+}
+
+fn actions(device: &DeviceView, visit: &Visit) -> Markup {
+    let offer = |verb, question, action: DeviceAction| {
+        let field = html! { input type="hidden" name="action" value=(action); };
+        ui::confirm(verb, question, &format!("/devices/{}/actions", device.id), field)
+    };
+    html! {
+        @if visit.caller.may(Role::Admin) {
+            @if device.standing.is_counted() {
+                (offer("Retire", "Leave this device out of the fleet's figures until it reports again?", DeviceAction::Retire))
+            } @else {
+                (offer("Reinstate", "Count this device again, and accept what it sends?", DeviceAction::Reinstate))
+            }
+            @if device.standing != Standing::Revoked {
+                (offer("Revoke", "Refuse all that this device sends? Enrolling it again will need approval.", DeviceAction::Revoke))
+            }
+        }
+    }
+}
+
+fn notices(device: &DeviceView) -> Markup {
+    html! {
+        @for problem in device.problems.iter().take(10) { p.notice.warn { (ui::text(problem)) } }
+        @if let Some(refused) = &device.policy.refused {
+            p.notice.bad { "Refused bundle " (refused.serial) ": " (ui::text(&refused.reason)) }
+        }
+        @for error in &device.errors { p.notice.bad { (ui::text(error)) } }
+        @if !device.replaced_by.is_empty() {
+            p.notice { "This machine has since enrolled as " (ui::device_link(&device.replaced_by, "a new device")) "." }
+        }
+    }
+}
+
+fn coverage(row: &Coverage, now: i64) -> Markup {
+    let millis = |micros: u64| format!("{:.1}", micros as f64 / 1000.0);
+    html! {
+        td { span.name { (ui::text(&row.agent)) } small { (ui::text(&row.version)) } }
+        td {
+            @if row.user.is_empty() { span.muted { "everyone" } } @else { (ui::text(&row.user)) }
+            @if let Some(scope) = row.scope { small { (scope) " hook" } }
+        }
+        td.wide {
+            (ui::badge(row.state)) " " (ui::text(&row.reason))
+            @if !row.remedy.is_empty() { small { strong { "Remedy: " } (ui::text(&row.remedy)) } }
+            @for gap in &row.gaps { small { strong { "Way around: " } (ui::text(gap)) } }
+            @if !row.proof.is_empty() { small { strong { "Proof: " } (ui::text(&row.proof)) " " (ui::text(&row.proof_agent_version)) } }
+        }
+        td.number { (ui::number(row.calls)) }
+        td.number { (ui::number(row.denies)) }
+        td.number { (ui::number(row.errors)) @if row.losses > 0 { small.bad { (ui::number(row.losses)) " lost" } } }
+        td.number { @if row.latency_p99_us > 0 { (millis(row.latency_p50_us)) ", " (millis(row.latency_p99_us)) " ms" } }
+        td { @if let Some(at) = row.last_hook_event.as_deref().and_then(time::parse) { (ui::ago(Time(at), now)) } }
+    }
+}
+
+fn machine(device: &DeviceView, now: i64) -> Markup {
+    let machine = &device.machine;
+    let skew = device.clock_skew_ms / MINUTE;
+    let way = if skew < 0 { "behind" } else { "ahead of" };
+    let facts = ui::facts([
+        ("Last seen", ui::ago(device.last_seen, now)),
+        ("Enrolled", ui::plain(&ui::utc(device.enrolled_at))),
+        ("System", ui::plain(format!("{} {}", machine.os, machine.arch).trim())),
+        ("Serial number", ui::plain(&machine.hardware_serial)),
+        ("Groups", ui::plain(&machine.groups.join(", "))),
+        ("Hookward", ui::plain(&machine.hookward_version)),
+        (
+            "Clock",
+            html! { @if skew == 0 { "Within a minute of the console's" } @else {
+                (ui::label("warn", &format!("{} {way} the console's", ui::counted(skew.abs(), "minute"))))
+            } },
+        ),
+        ("Device id", ui::code(&device.id)),
+    ]);
+    ui::card("Machine", html! {}, facts)
+}
+
+fn policy(tx: &Tx, device: &DeviceView) -> Result<Markup> {
+    let (policy, published) = (&device.policy, Published::load(tx)?.serial);
+    let facts = ui::facts([
+        (
+            "Bundle",
+            html! {
+                @if policy.bundle_serial == 0 { "None" } @else { code { (policy.bundle_serial) } }
+                @if policy.bundle_serial != published { " " (ui::label("warn", &format!("published: {published}"))) }
+            },
+        ),
+        ("Mode", ui::plain(if policy.report_only { "report only" } else { &policy.mode })),
+        ("Pinned keys", html! { @for key in &policy.trusted_keys { (ui::code(key)) } }),
+        (
+            "Records",
+            html! {
+                (ui::number(device.trail_sequence)) " stored, " (ui::number(device.records_pending)) " to upload"
+                @if device.records_lost > 0 { " " (ui::label("bad", &format!("{} lost", ui::number(device.records_lost)))) }
+            },
+        ),
+        ("Store epoch", ui::code(&device.trail_epoch)),
+        ("Chain head", ui::code(&device.trail_head)),
+    ]);
+    Ok(ui::card("Policy and records", html! {}, facts))
+}
+
+fn mcp_servers(device: &DeviceView) -> Markup {
+    let headings = ["Name", "Agent", "User", "Transport", "Target"];
+    let table = ui::table(&headings, &device.mcp_servers, "None is reported.", |server| {
+        html! {
+            td { span.name { (ui::text(&server.name)) } @if server.wrapped { " " (ui::label("good", "proxied")) } }
+            @for cell in [&server.agent, &server.user, &server.transport] { td { (ui::text(cell)) } }
+            td.wide { (ui::code(&server.target)) }
+        }
+    });
+    ui::card("MCP servers", html! {}, table)
+}
+
+fn past(tx: &Tx, visit: &Visit, id: &str) -> Result<Markup> {
+    let today = visit.now / DAY;
+    let spans = history::spans(tx, &[id], (today - 89, today))?.pop().unwrap_or_default();
+    let changes = CoverageChanges { device_id: id.to_owned() }.page(tx, &visit.paging)?;
+    let body = html! {
+        (charts::days(&spans))
+        (charts::legend(DayStanding::ALL.iter().copied()))
+        (visit.table(&changes, "No change of coverage is recorded.", &["Changed", "Agent", "User", "State"], |change| html! {
+            td { (ui::ago(change.time, visit.now)) }
+            td { (ui::text(&change.agent)) }
+            td { (ui::text(&change.user)) }
+            td.wide {
+                (change.state.parse::<CoverageState>().map_or_else(|_| ui::label("plain", &change.state), ui::badge))
+                " " (ui::text(&change.reason))
+            }
+        }))
+    };
+    Ok(ui::card("The last 90 days", ui::csv(&format!("/api/v1/coverage-changes.csv?device_id={id}")), body))
+}

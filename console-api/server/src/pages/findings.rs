@@ -1,0 +1,139 @@
+//! The list of findings, and the same counted by rule.
+
+use hookward_events::time::DAY;
+use hookward_events::{Outcome, Severity, Verdict};
+use maud::{Markup, html};
+
+use super::visit::Visit;
+use super::{devices, ui};
+use crate::db::{Tx, args};
+use crate::http::Params;
+use crate::list::{List, Time};
+use crate::problem::Result;
+use crate::records::findings::{FindingFilter, FindingView, TriageStatus};
+use crate::records::rollups::{RuleMatches, Rules};
+
+pub const HEADINGS: &[&str] = &["Severity", "Finding", "Outcome", "Device", "Agent", "When"];
+pub const COUNT_HEADINGS: [&str; 6] =
+    ["#Matches", "#Blocked", "#Asked", "#Let through", "#Would deny", "#Devices"];
+const TABS: &[(&str, &str)] = &[("/findings", "Each finding"), ("/findings/rules", "By rule")];
+
+pub fn outcome(view: &FindingView) -> Markup {
+    match (view.finding.outcome, view.finding.verdict) {
+        (Outcome::Monitored, Verdict::Deny) => ui::label("warn", "would deny"),
+        (Outcome::Monitored, Verdict::Ask) => ui::label("plain", "would ask"),
+        (outcome, _) => ui::badge(outcome),
+    }
+}
+
+pub fn title(view: &FindingView) -> &str {
+    let finding = &view.finding;
+    let title =
+        [&finding.title, &finding.rule_id].into_iter().find(|text| !text.is_empty()).unwrap_or(&finding.id);
+    hookward_events::text::first_chars(title, 200)
+}
+
+pub fn row(view: &FindingView, now: i64) -> Markup {
+    let finding = &view.finding;
+    html! {
+        td { (ui::badge(finding.severity)) }
+        td.wide { a.name href={ "/findings/" (view.number) } { (ui::text(title(view))) } (ui::code(&finding.subject)) }
+        td { (outcome(view)) @if view.status != TriageStatus::Open { small { (view.status.as_str().replace('_', " ")) } } }
+        td { (ui::device_link(&view.device_id, &view.hostname)) small { (ui::text(&finding.user)) } }
+        td { span.short { (ui::text(crate::records::store::key(&finding.source_agent))) } }
+        td { (ui::ago(view.at, now)) }
+    }
+}
+
+/// The filters of findings and events that only links set.
+pub fn linked_filters(tx: &Tx, visit: &Visit) -> Result<Vec<(&'static str, String)>> {
+    let name: Option<String> =
+        tx.one("SELECT name FROM devices WHERE id = $1", args![visit.value("device_id")])?;
+    let others = [
+        ("session_id", "Session"),
+        ("id", "Id"),
+        ("rule_id", "Rule"),
+        ("verdict", "Verdict"),
+        ("until", "Before"),
+    ];
+    let others = others.map(|(filter, label)| (filter, format!("{label} {}", visit.value(filter))));
+    Ok([("device_id", format!("Device {}", name.unwrap_or_default()))].into_iter().chain(others).collect())
+}
+
+pub async fn page(visit: Visit, Params(filter): Params<FindingFilter>) -> Result<Markup> {
+    visit
+        .page("Findings", move |tx, visit| {
+            let fields = html! {
+                (visit.search("q", "Search", "Command, path or URL"))
+                (visit.search("user", "User", ""))
+                (visit.select("severity", "Severity", Severity::ALL.iter().rev()))
+                (visit.select("outcome", "Outcome", Outcome::ALL))
+                (visit.select("agent", "Agent", devices::choices(tx, "agent")?))
+                (visit.select("status", "Status", TriageStatus::ALL))
+                (visit.date("since", "Since"))
+            };
+            let empty = if visit.is_filtered() { "No finding matches these filters." } else { "No rule has matched yet." };
+            Ok(html! {
+                (ui::heading("Findings", visit.csv("findings")))
+                (visit.tabs(TABS))
+                (visit.filters(fields, &linked_filters(tx, visit)?))
+                (visit.table(&filter.page(tx, &visit.paging)?, empty, HEADINGS, |found| row(found, visit.now)))
+            })
+        })
+        .await
+}
+
+/// The cells under [`COUNT_HEADINGS`], for the last `days`.
+pub fn count_cells(rule: &RuleMatches, days: i64, now: i64) -> Markup {
+    let since = Time(now - (days - 1) * DAY).date();
+    let cell = |count, outcome: &str, verdict: &str| {
+        let query = [
+            ("rule_id", rule.rule_id.as_str()),
+            ("outcome", outcome),
+            ("verdict", verdict),
+            ("since", &since),
+        ];
+        ui::count_cell(count, &ui::url("/findings", &query))
+    };
+    html! {
+        (cell(rule.matches, "", ""))
+        (cell(rule.blocked, "blocked", ""))
+        (cell(rule.asked, "asked", ""))
+        (cell(rule.monitored, "monitored", ""))
+        (cell(rule.would_deny, "monitored", "deny"))
+        td.number.muted[rule.devices == 0] { (ui::number(rule.devices)) }
+    }
+}
+
+pub fn counts_explained() -> Markup {
+    html! {
+        p.lead {
+            strong { "Let through" } " counts the calls that enforcing the rule would have stopped. "
+            strong { "Would deny" } " counts those of them that the policy already denies, on devices that only monitor. "
+            strong { "Devices" } " covers all findings that are kept."
+        }
+    }
+}
+
+pub async fn by_rule(visit: Visit, Params(rules): Params<Rules>) -> Result<Markup> {
+    visit
+        .page("Findings by rule", move |tx, visit| {
+            let days = rules.days.unwrap_or(30);
+            let headings = [["Severity", "Rule"].as_slice(), &COUNT_HEADINGS].concat();
+            let table = ui::table(&headings, &rules.matches(tx)?, "No rule has matched in this time.", |rule| html! {
+                td { (ui::badge(rule.severity)) }
+                td.wide { a.name href=(ui::url("/findings", &[("rule_id", &rule.rule_id)])) { (ui::text(&rule.rule_id)) } }
+                (count_cells(rule, days, visit.now))
+            });
+            Ok(html! {
+                (ui::heading("Findings", visit.csv("rules")))
+                (visit.tabs(TABS))
+                p.chips { @for (span, label) in [(1, "Today"), (7, "7 days"), (30, "30 days"), (400, "400 days")] {
+                    a.chip href={ "?days=" (span) } aria-current=[(span == days).then_some("true")] { (label) }
+                } }
+                (counts_explained())
+                (table)
+            })
+        })
+        .await
+}

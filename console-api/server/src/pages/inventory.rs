@@ -1,0 +1,46 @@
+//! The fleet counted by agent, version, MCP server and more.
+
+use maud::{Markup, html};
+
+use super::charts::{self, Part};
+use super::ui;
+use super::visit::Visit;
+use crate::fleet::facets::Standings;
+use crate::fleet::listing::{Inventory, InventoryKind};
+use crate::http::Params;
+use crate::list::List;
+use crate::problem::Result;
+
+/// Each view, with its tab's label and the heading of its rows.
+const VIEWS: &[(InventoryKind, &str, &str)] = &[
+    (InventoryKind::AgentVersion, "Agents and versions", "Agent"),
+    (InventoryKind::McpServer, "MCP servers", "Server"),
+    (InventoryKind::HookwardVersion, "Hookward versions", "Version"),
+    (InventoryKind::Os, "Systems", "System"),
+    (InventoryKind::Group, "Groups", "Group"),
+    (InventoryKind::Problem, "Reasons for gaps", "Reason"),
+];
+
+pub async fn page(visit: Visit, Params(inventory): Params<Inventory>) -> Result<Markup> {
+    visit
+        .page("Inventory", move |tx, visit| {
+            let open = inventory.kind.unwrap_or(InventoryKind::AgentVersion);
+            let heading = VIEWS.iter().find(|view| view.0 == open).map_or("Name", |view| view.2);
+            let fleet = Standings::load(tx)?.counted();
+            let page = inventory.page(tx, &visit.paging)?;
+            let table = visit.table(&page, "No device has reported any.", &[heading, "Share of the fleet", "#Devices"], |row| {
+                let part = Part { tone: "info", size: row.devices, title: ui::percent(row.devices, fleet), href: None };
+                html! {
+                    td.wide { span.name { (ui::text(&row.name)) } " " span.muted { (ui::text(&row.detail)) } }
+                    td.chart { (charts::bar(&[part], fleet)) }
+                    (ui::count_cell(row.devices, &format!("/devices?facet={}", row.facet)))
+                }
+            });
+            Ok(html! {
+                (ui::heading("Inventory", visit.csv("inventory")))
+                (ui::tabs(VIEWS.iter().map(|(kind, label, _)| (format!("/inventory?kind={kind}"), *label, *kind == open))))
+                (table)
+            })
+        })
+        .await
+}

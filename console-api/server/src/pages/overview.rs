@@ -1,0 +1,201 @@
+//! The first page: which machines are not protected and why, and what agents did that matters.
+
+use axum::response::Redirect;
+use hookward_events::CoverageState;
+use hookward_events::time::DAY;
+use maud::{Markup, html};
+
+use super::charts::{self, Part};
+use super::ui::{self, Toned};
+use super::visit::Visit;
+use super::{admin, findings};
+use crate::bundles::Published;
+use crate::db::Tx;
+use crate::fleet::facets::{self, Facet, Standings};
+use crate::fleet::{Standing, history, roster};
+use crate::list::{List, Paging, Time};
+use crate::problem::Result;
+use crate::records::findings::FindingFilter;
+use crate::records::rollups::{RuleMatches, Rules};
+
+const TREND_DAYS: i64 = 30;
+
+pub async fn page(visit: Visit) -> Result<Markup> {
+    visit
+        .page("Overview", |tx, visit| {
+            let standings = Standings::load(tx)?;
+            Ok(html! {
+                (ui::heading("Overview", html! {}))
+                (admin::expiry_warnings(tx, visit)?)
+                (super::outputs::warnings(tx, visit)?)
+                (refusals(tx)?)
+                @if standings.counted() == 0 {
+                    (first_steps(visit))
+                } @else {
+                    div.columns { (share(tx, &standings)?) (trend(tx, visit)?) }
+                    (week(tx, visit)?)
+                    div.columns { (agents(tx)?) (gaps(tx)?) }
+                    (recent(tx, visit)?)
+                }
+            })
+        })
+        .await
+}
+
+/// The search box: the id in a deny message leads to its finding, and anything else to devices.
+pub async fn find(visit: Visit) -> Result<Redirect> {
+    let q = visit.value("q").trim_matches(|c: char| c.is_whitespace() || "()[]`'\".,".contains(c)).to_owned();
+    let filter = FindingFilter { id: Some(q.clone()), ..FindingFilter::default() };
+    let found = visit.app.db.read(move |tx| filter.page(tx, &Paging::first(2))).await?;
+    Ok(Redirect::to(&match found.items.as_slice() {
+        [] => ui::url("/devices", &[("q", &q)]),
+        [only] => format!("/findings/{}", only.number),
+        _ => ui::url("/findings", &[("id", &q)]),
+    }))
+}
+
+fn first_steps(visit: &Visit) -> Markup {
+    let origin = &visit.origin;
+    let steps = html! {
+        ol.steps {
+            li {
+                "Make a signing key. It prints the public key; the private one never comes to this console."
+                pre.copy { "hookward bundle keygen signing.key" }
+            }
+            li {
+                "Sign a policy folder and publish it, with an operator's token in " code { "HOOKWARD_TOKEN" } "."
+                pre.copy {
+                    "hookward bundle build policy --key signing.key --out policy.bundle\n"
+                    "hookward bundle push policy.bundle --console " (origin)
+                }
+            }
+            li { a href="/admin/tokens" { "Make a token" } " with the role " code { "enroll" } "." }
+            li {
+                "Put this in " code { "/etc/hookward/hookward.toml" } " on the device, and start "
+                code { "hookward daemon" } " as root."
+                pre.copy { "console_url = \"" (origin) "\"\nenroll_token = \"hwt_…\"\ntrusted_keys = [\"the public key\"]" }
+            }
+        }
+        p.muted {
+            "For Jamf, Kandji or Intune, " code { "hookward mdm export" } " writes the files. To look around first, "
+            code { "hookward up --demo" } " starts a console with a simulated fleet."
+        }
+    };
+    ui::card("Enrol the first device", html! {}, steps)
+}
+
+fn refusals(tx: &Tx) -> Result<Markup> {
+    let published = Published::load(tx)?.serial.to_string();
+    Ok(html! {
+        @for refusal in facets::top(tx, "refusal", 20)?.iter().filter(|refusal| refusal.name == published).take(3) {
+            p.notice.bad {
+                a href={ "/devices?facet=" (refusal.facet) } { (ui::counted(refusal.count, "device")) }
+                " refused the published bundle: " (ui::text(&refusal.detail))
+            }
+        }
+    })
+}
+
+fn share(tx: &Tx, standings: &Standings) -> Result<Markup> {
+    let (protected, fleet) = (standings.of(Standing::Protected), standings.counted());
+    let counted = || Standing::ALL.iter().copied().filter(|standing| standing.is_counted());
+    let href = |standing| format!("/devices?standing={standing}");
+    let part = |standing: Standing| {
+        let size = standings.of(standing);
+        Part { tone: standing.tone(), size, title: format!("{} {standing}", ui::number(size)), href: None }
+    };
+    let unsupported = facets::count(tx, Facet::new("state", CoverageState::Unsupported, "").id())?;
+    let missing = roster::summary(tx)?.missing;
+    let body = html! {
+        p.hero { strong { (ui::percent(protected, fleet)) } span { (ui::number(protected)) " of " (ui::counted(fleet, "device")) } }
+        (charts::bar(&counted().map(part).collect::<Vec<_>>(), fleet))
+        ul.legend.counts { @for standing in counted() {
+            li class=(standing.tone()) { a href=(href(standing)) { (standing) strong { (ui::number(standings.of(standing))) } } }
+        } }
+        p.muted.foot {
+            @if unsupported > 0 {
+                span { a href="/devices?state=unsupported" { (ui::counted(unsupported, "device")) } " with an agent that offers no hook" }
+            }
+            @if missing > 0 { span { a href="/roster" { (ui::counted(missing, "machine")) } " on the roster, but not enrolled" } }
+        }
+    };
+    Ok(ui::card("Protected now", html! {}, body))
+}
+
+fn trend(tx: &Tx, visit: &Visit) -> Result<Markup> {
+    let (first, today) = (visit.now / DAY - TREND_DAYS + 1, visit.now / DAY);
+    let chart = charts::trend(&history::trend(tx, first)?, first, today);
+    Ok(ui::card("Protected, daily average", html! { a href="/history" { "By device and day" } }, chart))
+}
+
+fn week(tx: &Tx, visit: &Visit) -> Result<Markup> {
+    let rules = Rules { days: Some(7) }.matches(tx)?;
+    let since = Time(visit.now - 6 * DAY).date();
+    let tile = |label: &str, count: fn(&RuleMatches) -> i64, filter: &str| {
+        html! {
+            a.card.tile href={ "/findings?since=" (since) (filter) } {
+                span { (label) } strong { (ui::number(rules.iter().map(count).sum::<i64>())) }
+            }
+        }
+    };
+    Ok(html! {
+        div.tiles {
+            (tile("Findings in 7 days", |rule| rule.matches, ""))
+            (tile("Blocked", |rule| rule.blocked, "&outcome=blocked"))
+            (tile("Would deny, if enforced", |rule| rule.would_deny, "&outcome=monitored&verdict=deny"))
+            (tile("Seen too late to block", |rule| rule.after_the_fact, "&outcome=after_the_fact"))
+        }
+    })
+}
+
+fn agents(tx: &Tx) -> Result<Markup> {
+    let (agents, states) = (facets::top(tx, "agent", 10)?, facets::top(tx, "agent_state", 500)?);
+    let parts = |agent: &str| -> Vec<Part> {
+        let part = |state: &CoverageState| {
+            let size =
+                states.iter().find(|tally| tally.name == agent && tally.detail == state.as_str())?.count;
+            let href = ui::url("/devices", &[("agent", agent), ("state", state.as_str())]);
+            Some(Part {
+                tone: state.tone(),
+                size,
+                title: format!("{} {state}", ui::number(size)),
+                href: Some(href),
+            })
+        };
+        CoverageState::ALL.iter().rev().filter_map(part).collect()
+    };
+    let body = html! {
+        @if agents.is_empty() { p.empty { "No device has reported an AI agent." } } @else {
+            div.bars { @for agent in &agents {
+                a.name href=(ui::url("/devices", &[("agent", &agent.name)])) { (ui::text(&agent.name)) }
+                (charts::bar(&parts(&agent.name), agent.count))
+                span.number { (ui::number(agent.count)) }
+            } }
+            (charts::legend(CoverageState::ALL.iter().rev().copied()))
+        }
+    };
+    Ok(ui::card("Agents by state", html! { a href="/inventory" { "Inventory" } }, body))
+}
+
+fn gaps(tx: &Tx) -> Result<Markup> {
+    let gaps = facets::top(tx, "problem", 6)?;
+    let body = html! {
+        @if gaps.is_empty() { p.empty { "Every device is protected." } }
+        ul.reasons { @for gap in &gaps {
+            li { a href={ "/devices?facet=" (gap.facet) } { span.clip { (ui::text(&gap.name)) } strong { (ui::number(gap.count)) } } }
+        } }
+    };
+    Ok(ui::card(
+        "Why devices are not protected",
+        html! { a href="/inventory?kind=problem" { "All reasons" } },
+        body,
+    ))
+}
+
+fn recent(tx: &Tx, visit: &Visit) -> Result<Markup> {
+    let newest = FindingFilter::default().page(tx, &Paging::first(8))?.items;
+    let table = ui::table(findings::HEADINGS, &newest, "No rule has matched yet.", |found| {
+        findings::row(found, visit.now)
+    });
+    Ok(ui::card("Recent findings", html! { a href="/findings" { "All findings" } }, table))
+}

@@ -1,0 +1,150 @@
+//! Who runs which bundle, what changed between two, and what each rule has matched.
+
+use hookward_events::Verdict;
+use hookward_policies::Mode;
+use hookward_policies::bundle::{self, FileDiff};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::charts::{self, Part};
+use super::visit::Visit;
+use super::{findings, ui};
+use crate::bundles::{self, Bundles, Published};
+use crate::db::{Tx, args};
+use crate::fleet::facets::{self, Facet, Standings};
+use crate::http::Params;
+use crate::list::{List, Paging};
+use crate::problem::{Problem, Result};
+use crate::records::rollups::{RuleMatches, Rules};
+
+const DAYS: i64 = 30;
+
+pub async fn page(visit: Visit) -> Result<Markup> {
+    visit
+        .page("Policy", |tx, visit| {
+            let published = Published::load(tx)?.serial;
+            Ok(html! {
+                (ui::heading("Policy", html! {}))
+                @for refusal in facets::top(tx, "refusal", 10)? {
+                    p.notice.bad {
+                        a href={ "/devices?facet=" (refusal.facet) } { (ui::counted(refusal.count, "device")) }
+                        " refused bundle " (refusal.name) ": " (ui::text(&refusal.detail))
+                    }
+                }
+                (super::rollout::cards(tx, visit)?)
+                (who_runs_what(tx, visit)?)
+                @if published > 0 { (rules(tx, visit, published)?) }
+            })
+        })
+        .await
+}
+
+fn who_runs_what(tx: &Tx, visit: &Visit) -> Result<Markup> {
+    let page = Bundles {}.page(tx, &Paging { limit: Some(10), ..visit.paging.clone() })?;
+    let fleet = Standings::load(tx)?.counted();
+    let without = facets::count(tx, Facet::new("bundle", 0, "").id())?;
+    let headings = ["Bundle", "Pushed", "Share of the fleet", "#Devices", "Changes"];
+    let empty = "No bundle has been pushed. Sign a policy folder with `hookward bundle build`, then run `hookward bundle push`.";
+    let table = ui::table(&headings, &page.items, empty, |bundle| {
+        let tone = if bundle.published { "good" } else { "warn" };
+        html! {
+            td { span.short { code { (bundle.serial) } @if bundle.published { " " (ui::label("good", "published")) } } }
+            td { (ui::ago(bundle.pushed_at, visit.now)) small { (ui::text(&bundle.pushed_by)) } }
+            td.chart { (charts::bar(&[Part { tone, size: bundle.devices, title: ui::percent(bundle.devices, fleet), href: None }], fleet)) }
+            (ui::count_cell(bundle.devices, &format!("/devices?bundle_serial={}", bundle.serial)))
+            td { a.short href={ "/policy/changes?to=" (bundle.serial) } { "What changed" } }
+        }
+    });
+    let body = html! {
+        (table)
+        p.muted.foot {
+            @if without > 0 { a href="/devices?bundle_serial=0" { (ui::counted(without, "device")) } " without a bundle. " }
+            @if let Some(next) = &page.next { a rel="next" href=(visit.link("/policy", &[("cursor", next)])) { "Older bundles" } }
+        }
+    };
+    Ok(ui::card("Who runs which bundle", ui::csv("/api/v1/bundles.csv"), body))
+}
+
+fn rules(tx: &Tx, visit: &Visit, published: u64) -> Result<Markup> {
+    let matches = Rules { days: Some(DAYS) }.matches(tx)?;
+    let summaries = match visit.app.bundles.rules(tx, published) {
+        Ok(summaries) => summaries,
+        Err(problem) if problem.status.is_client_error() => {
+            return Ok(html! { p.notice.warn { (ui::text(&problem.message)) } });
+        }
+        Err(failure) => return Err(failure),
+    };
+    // Every published rule, and those that have matched under another bundle.
+    let mut rules: Vec<_> =
+        matches.into_iter().filter(|counts| !counts.rule_id.starts_with("hookward.")).collect();
+    for rule in summaries.iter() {
+        if rules.iter().all(|counts| counts.rule_id != rule.id) {
+            rules.push(RuleMatches { rule_id: rule.id.clone(), ..RuleMatches::default() });
+        }
+    }
+    let headings = [["Rule", "Severity", "Set to"].as_slice(), &findings::COUNT_HEADINGS].concat();
+    let table = ui::table(&headings, &rules, "The published bundle has no rules.", |counts| {
+        html! {
+            @let rule = summaries.iter().find(|rule| rule.id == counts.rule_id);
+            td.wide { @if let Some(rule) = rule { span.name { (ui::text(&rule.title)) } } (ui::code(&counts.rule_id)) }
+            td { (ui::badge(rule.map_or(counts.severity, |rule| rule.severity))) }
+            td { @match rule.map(|rule| (rule.verdict, rule.mode)) {
+                None => span.muted.short { "not published" },
+                Some((Verdict::Pass, _)) => (ui::label("plain", "monitor")),
+                Some((verdict, Mode::Monitor)) => (ui::label("warn", &format!("would {verdict}"))),
+                Some((verdict, Mode::Enforce)) => (ui::label("good", verdict.as_str())),
+            } }
+            (findings::count_cells(counts, DAYS, visit.now))
+        }
+    });
+    let body = html! { (findings::counts_explained()) (table) };
+    Ok(ui::card("Rules, over 30 days", ui::csv("/api/v1/rules.csv"), body))
+}
+
+#[derive(Deserialize)]
+pub struct Pair {
+    /// The bundle before `to` if not given.
+    from: Option<u64>,
+    to: u64,
+}
+
+pub async fn changes(visit: Visit, Params(Pair { from, to }): Params<Pair>) -> Result<Markup> {
+    visit
+        .page("What changed", move |tx, _| {
+            let before = tx.one("SELECT serial FROM bundles WHERE serial < $1 ORDER BY serial DESC LIMIT 1", args![to])?;
+            let from = from.or(before);
+            let old = from.map(|serial| bundles::contents(tx, serial)).transpose()?;
+            let new = bundles::contents(tx, to)?;
+            let diff = bundle::diff(old.as_ref(), &new)
+                .map_err(|cause| Problem::invalid(format!("This console cannot read one of those bundles: {cause}")))?;
+            let serials: Vec<u64> = tx.all("SELECT serial FROM bundles ORDER BY serial DESC LIMIT 200", args![])?;
+            let menu = |name, label, chosen: Option<u64>| html! {
+                label { (label) select name=(name) {
+                    @if chosen.is_none() { option value="" { "The one before" } }
+                    @for serial in &serials { option selected[Some(*serial) == chosen] { (serial) } }
+                } }
+            };
+            Ok(html! {
+                (ui::heading("What changed", html! { a.button href={ "/api/v1/bundles/" (to) } download={ (to) ".bundle" } { "Download" } }))
+                form.filters { (menu("from", "From", from)) (menu("to", "To", Some(to))) button { "Compare" } }
+                @for line in &diff.newly_enforced { p.notice.warn { strong { "Newly enforced: " } (ui::text(line)) } }
+                (ui::card("In short", html! {}, html! {
+                    @if diff.changes.is_empty() { p.empty { "No rule or setting differs." } }
+                    ul { @for line in &diff.changes { li { (ui::text(line)) } } }
+                    p.muted { "Signed by " @for key in &new.signers { code { (key.to_string()) } " " } }
+                }))
+                @for file in &diff.files { (file_changes(file)) }
+            })
+        })
+        .await
+}
+
+fn file_changes(FileDiff { path, unified }: &FileDiff) -> Markup {
+    // The first two lines only repeat the path.
+    let lines = html! {
+        pre.diff { @for line in ui::lines(unified).lines().skip(2) {
+            @if line.starts_with('+') { ins { (line) } } @else if line.starts_with('-') { del { (line) } } @else { span { (line) } }
+        } }
+    };
+    ui::card(&ui::text(path), html! {}, lines)
+}

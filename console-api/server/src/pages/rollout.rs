@@ -1,0 +1,131 @@
+//! The cards for a waved push, the latest trial and paused rules, and their forms.
+
+use axum::Form;
+use axum::extract::Path;
+use axum::response::Redirect;
+use hookward_wire::rollout::{NewPause, Overview, Pause, Rollout, RolloutState, Steer, Step, TrialResults};
+use maud::{Markup, html};
+
+use super::ui;
+use super::visit::Visit;
+use crate::access::Role;
+use crate::db::Tx;
+use crate::list::Time;
+use crate::problem::Result;
+use crate::records::findings::FindingView;
+use crate::rollout::{self, pauses, trials, waves};
+
+pub fn cards(tx: &Tx, visit: &Visit) -> Result<Markup> {
+    let (overview, trial) = (rollout::overview(tx)?, trials::results(tx)?);
+    let may_act = visit.caller.may(Role::Operator);
+    Ok(html! {
+        @if let Some(rollout) = &overview.rollout { (waves_card(&overview, rollout, may_act)) }
+        @if !overview.pauses.is_empty() { (pauses_card(&overview.pauses, may_act)) }
+        @if trial.serial > 0 { (trial_card(&trial)) }
+    })
+}
+
+fn waves_card(overview: &Overview, rollout: &Rollout, may_act: bool) -> Markup {
+    let button = |verb, step: Step, question: &str| {
+        ui::confirm(
+            verb,
+            question,
+            "/policy/rollout",
+            html! { input type="hidden" name="step" value=(step); },
+        )
+    };
+    let actions = html! { @if may_act {
+        @if let (RolloutState::Running, Some(next)) = (rollout.state, rollout.waves.get(rollout.reached)) {
+            (button("Advance", Step::Advance, &format!("Send this bundle to {}?", ui::text(&next.to_string()))))
+        }
+        @if rollout.state == RolloutState::Halted { (button("Resume", Step::Resume, "Go on in spite of what halted it?")) }
+        @if rollout.state != RolloutState::Aborted { (button("Abort", Step::Abort, "Give every device the earlier rules again?")) }
+    } };
+    let tone = match rollout.state {
+        RolloutState::Running | RolloutState::Complete => "good",
+        RolloutState::Halted => "bad",
+        RolloutState::Aborted => "warn",
+    };
+    let waves = html! { @for (index, wave) in rollout.waves.iter().enumerate() {
+        @let begun = index < rollout.reached;
+        (ui::label(if begun { "good" } else { "plain" }, &format!("{}{}", ui::text(&wave.to_string()), if begun { "" } else { ", not yet" }))) " "
+    } };
+    let uptake = format!(
+        "{} of {}; {} refused it",
+        ui::number(overview.running),
+        ui::counted(overview.devices, "device"),
+        ui::number(overview.refused)
+    );
+    let body = html! {
+        @if rollout.state == RolloutState::Halted { p.notice.bad { (ui::text(&rollout.reason)) } }
+        (ui::facts([
+            ("Bundle", html! { code { (rollout.serial) } " " (ui::label(tone, rollout.state.as_str())) }),
+            ("Waves", waves),
+            (if rollout.state == RolloutState::Aborted { "Back on the earlier rules" } else { "Running it" }, ui::plain(&uptake)),
+        ]))
+    };
+    ui::card("Rollout", actions, body)
+}
+
+fn pauses_card(pauses: &[Pause], may_act: bool) -> Markup {
+    let table = ui::table(&["Rule", "For", "Until", "By", "Action"], pauses, "", |pause| {
+        html! {
+            td { (ui::code(&pause.rule_id)) }
+            td { (ui::text(&pause.whom())) }
+            td { (ui::utc(Time(pause.until))) }
+            td { (ui::text(&pause.paused_by)) small { (ui::text(&pause.reason)) } }
+            td { @if may_act { form method="post" action={ "/policy/pauses/" (pause.id) "/end" } { button { "End now" } } } }
+        }
+    });
+    ui::card("Paused rules", html! {}, table)
+}
+
+fn trial_card(trial: &TrialResults) -> Markup {
+    let headings = ["Rule", "#Would block", "#On devices", "#Matches", "Examples"];
+    let body = html! {
+        p.muted {
+            (ui::number(trial.reported)) " of " (ui::counted(trial.devices, "device")) " went over "
+            (ui::counted(trial.days.into(), "day")) " of history. " (ui::counted(trial.whole, "event")) " judged in full, "
+            (ui::number(trial.redacted)) " with parts redacted, and " (ui::number(trial.hashed)) " hashed and not judged."
+        }
+        @if trial.refused > 0 { p.notice.warn { (ui::counted(trial.refused, "device")) " refused it: " (ui::text(&trial.refusal)) } }
+        (ui::table(&headings, &trial.rules, "No rule has matched.", |rule| html! {
+            td { (ui::code(&rule.rule_id)) }
+            @for count in [rule.would_block, rule.blocked_devices, rule.matches] { td.number { (ui::number(count)) } }
+            td.wide { @for example in &rule.examples { div { (ui::code(example)) } } }
+        }))
+    };
+    ui::card(&format!("Trial {}", trial.serial), html! {}, body)
+}
+
+/// For a finding's page: lets this developer, or everyone, past the rule for a while.
+pub fn pause_form(view: &FindingView) -> Markup {
+    let finding = &view.finding;
+    let fields = |user: &str, device_id: &str| {
+        html! {
+            @for (name, value) in [("rule_id", &*finding.rule_id), ("user", user), ("device_id", device_id)] {
+                input type="hidden" name=(name) value=(ui::text(value));
+            }
+            label { "Minutes" input type="number" name="minutes" min="1" value="60" required; }
+            label { "Reason" input name="reason" maxlength="200"; }
+        }
+    };
+    let body = html! {
+        p.muted { "The rule only records meanwhile. The signed policy's " code { "console_may_pause" } " says for how long." }
+        (ui::confirm("Pause for this developer", "For this user, on this device.", "/policy/pauses", fields(&finding.user, &view.device_id)))
+        (ui::confirm("Pause for everyone", "For every user, on every device.", "/policy/pauses", fields("", "")))
+    };
+    ui::card("If someone is stuck now", html! {}, body)
+}
+
+pub async fn steer(visit: Visit, Form(Steer { step }): Form<Steer>) -> Result<Redirect> {
+    visit.change("/policy", move |tx, actor| waves::steer(tx, actor, step)).await
+}
+
+pub async fn pause(visit: Visit, Form(new): Form<NewPause>) -> Result<Redirect> {
+    visit.change("/policy", move |tx, actor| pauses::begin(tx, actor, new)).await
+}
+
+pub async fn unpause(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
+    visit.change("/policy", move |tx, actor| pauses::end(tx, actor, &id)).await
+}

@@ -1,0 +1,91 @@
+//! Signing in with a token, typed or in a link, and signing out.
+
+use axum::Form;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::{layout, ui};
+use crate::access::{Role, oidc, sessions, tokens};
+use crate::http::{self, Params};
+use crate::problem::{Problem, Result};
+use crate::serve::App;
+
+#[derive(Deserialize)]
+pub struct SignIn {
+    token: Option<String>,
+    #[serde(default)]
+    next: String,
+}
+
+fn form(app: &App, next: &str, problem: Option<&Problem>) -> Markup {
+    let body = html! {
+        h1 { "Sign in" }
+        @if let Some(problem) = problem { p.notice.bad role="alert" { (ui::text(&problem.message)) } }
+        // A link, since the page's policy lets no form lead to another site.
+        @if app.options.oidc.is_on() {
+            p { a.button href=(ui::url(oidc::BEGIN, &[("next", next)])) { "Continue with single sign-on" } }
+        }
+        form.stack method="post" action="/login" {
+            input type="hidden" name="next" value=(next);
+            label { "Token" input type="password" name="token" required autofocus autocomplete="current-password" placeholder="hwt_…"; }
+            button.primary { "Sign in" }
+        }
+        p.muted { "To make the first token, run this on the server:" }
+        pre.copy { "hookward-console token create --data DIR --role admin" }
+    };
+    layout::alone("Sign in", &body)
+}
+
+pub async fn page(app: State<App>, headers: HeaderMap, Params(given): Params<SignIn>) -> Result<Response> {
+    match given.token {
+        Some(_) => submit(app, headers, Form(given)).await,
+        None => Ok(form(&app, &given.next, None).into_response()),
+    }
+}
+
+pub async fn submit(
+    State(app): State<App>,
+    headers: HeaderMap,
+    Form(given): Form<SignIn>,
+) -> Result<Response> {
+    let token = given.token.unwrap_or_default();
+    let opened = app.db.write(move |tx| {
+        let token = tokens::verify(tx, &token)?;
+        if token.role == Role::Enroll {
+            return Err(Problem::new(
+                StatusCode::FORBIDDEN,
+                "forbidden",
+                "An enrolment token can only enrol devices.",
+            ));
+        }
+        sessions::open(tx, &token.caller(), Some(&token))
+    });
+    match opened.await {
+        Ok(session) => Ok(signed_in(&app, &headers, &session, &given.next)),
+        Err(problem) if problem.status.is_client_error() => {
+            let mut response = (problem.status, form(&app, &given.next, Some(&problem))).into_response();
+            response.extensions_mut().insert(http::Explained);
+            Ok(response)
+        }
+        Err(failure) => Err(failure),
+    }
+}
+
+/// Gives the browser its session and sends it on, but never to another site.
+pub fn signed_in(app: &App, headers: &HeaderMap, session: &str, next: &str) -> Response {
+    let is_ours = next.starts_with('/')
+        && !next.starts_with("//")
+        && next.chars().all(|c| c.is_ascii_graphic() && c != '\\');
+    let cookie = sessions::cookie(session, http::is_https(app, headers));
+    ([(header::SET_COOKIE, cookie)], Redirect::to(if is_ours { next } else { "/" })).into_response()
+}
+
+pub async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<Response> {
+    if let Some(session) = sessions::presented(&headers) {
+        app.db.write(move |tx| sessions::close(tx, &session)).await?;
+    }
+    Ok(signed_in(&app, &headers, "", "/login"))
+}

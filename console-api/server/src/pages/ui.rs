@@ -1,0 +1,198 @@
+//! The small parts that pages are made of. `maud` escapes all text; [`text`] also tames what it does not.
+
+use hookward_events::text::{first_chars, printable};
+use hookward_events::{CoverageState, Outcome, Severity, time};
+use maud::{Markup, html};
+
+use crate::fleet::Standing;
+use crate::list::Time;
+
+/// Others' text on one line, with control and text-direction characters made visible.
+pub fn text(others: &str) -> String {
+    printable(others)
+}
+
+/// Others' text with its line ends kept.
+pub fn lines(others: &str) -> String {
+    others.lines().map(|line| printable(&line.replace('\t', "    "))).collect::<Vec<_>>().join("\n")
+}
+
+/// The start of a command or a path, for a table's cell.
+pub fn code(others: &str) -> Markup {
+    let start = first_chars(others, 160);
+    html! { @if !others.is_empty() { code.clip { (text(start)) @if start.len() < others.len() { "…" } } } }
+}
+
+/// `path` with a query, without the empty values.
+pub fn url(path: &str, query: &[(&str, &str)]) -> String {
+    let given = query.iter().filter(|(_, value)| !value.is_empty());
+    match url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish() {
+        query if query.is_empty() => path.to_owned(),
+        query => format!("{path}?{query}"),
+    }
+}
+
+/// With its thousands set apart.
+pub fn number(count: impl ToString) -> String {
+    let digits: Vec<char> = count.to_string().chars().collect();
+    digits.rchunks(3).rev().map(String::from_iter).collect::<Vec<_>>().join(",")
+}
+
+/// "1 device", "2 devices".
+pub fn counted(count: i64, thing: &str) -> String {
+    format!("{} {thing}{}", number(count), if count == 1 { "" } else { "s" })
+}
+
+/// Rounded down, so that only the whole is 100%.
+pub fn percent(part: i64, whole: i64) -> String {
+    match part * 1000 / whole.max(1) {
+        tenths if tenths % 10 == 0 => format!("{}%", tenths / 10),
+        tenths => format!("{}.{}%", tenths / 10, tenths % 10),
+    }
+}
+
+/// A count in a table, which links to what it counts.
+pub fn count_cell(count: i64, href: &str) -> Markup {
+    html! { td.number { @if count == 0 { span.muted { "0" } } @else { a href=(href) { (number(count)) } } } }
+}
+
+pub fn ago(at: Time, now: i64) -> Markup {
+    html! { time datetime=(time::format(at.0)) title=(utc(at)) { (time::ago(at.0, now)) } }
+}
+
+pub fn utc(at: Time) -> String {
+    format!("{} UTC", first_chars(&time::format(at.0), "2026-01-01T00:00:00".len()).replace('T', " "))
+}
+
+pub fn device_link(id: &str, hostname: &str) -> Markup {
+    html! { a.name href={ "/devices/" (id) } { (text(if hostname.is_empty() { id } else { hostname })) } }
+}
+
+/// A state and the colour in which it is shown. The word is always there too.
+pub trait Toned: std::fmt::Display + Copy {
+    fn tone(self) -> &'static str;
+}
+
+impl Toned for Standing {
+    fn tone(self) -> &'static str {
+        match self {
+            Self::Protected => "good",
+            Self::Monitoring => "info",
+            Self::Unprotected | Self::Revoked => "bad",
+            Self::Offline | Self::Retired => "plain",
+        }
+    }
+}
+
+impl Toned for CoverageState {
+    fn tone(self) -> &'static str {
+        match self {
+            Self::Uncovered => "bad",
+            Self::Broken => "severe",
+            Self::Silent => "odd",
+            Self::Unverified => "warn",
+            Self::Unsupported => "plain",
+            Self::Idle => "calm",
+            Self::Active => "good",
+        }
+    }
+}
+
+impl Toned for Severity {
+    fn tone(self) -> &'static str {
+        match self {
+            Self::Info => "plain",
+            Self::Low => "info",
+            Self::Medium => "warn",
+            Self::High => "severe",
+            Self::Critical => "bad",
+        }
+    }
+}
+
+impl Toned for Outcome {
+    fn tone(self) -> &'static str {
+        match self {
+            Self::Blocked => "good",
+            Self::Asked => "info",
+            Self::Monitored | Self::Excepted => "plain",
+            Self::AfterTheFact => "warn",
+        }
+    }
+}
+
+pub fn badge(state: impl Toned) -> Markup {
+    label(state.tone(), &state.to_string().replace('_', " "))
+}
+
+pub fn label(tone: &str, words: &str) -> Markup {
+    html! { span class={ "badge " (tone) } { (text(words)) } }
+}
+
+pub fn heading(title: &str, actions: Markup) -> Markup {
+    html! { div.heading { h1 { (text(title)) } div.actions { (actions) } } }
+}
+
+pub fn card(title: &str, actions: Markup, body: Markup) -> Markup {
+    html! { section.card { div.heading { h2 { (title) } div.actions { (actions) } } (body) } }
+}
+
+pub fn csv(href: &str) -> Markup {
+    html! { a.button href=(href) download { "Export CSV" } }
+}
+
+/// A heading that starts with `#` is that of a column of numbers.
+pub fn table<T>(headings: &[&str], items: &[T], empty: &str, row: impl Fn(&T) -> Markup) -> Markup {
+    html! {
+        @if items.is_empty() {
+            p.empty { (empty) }
+        } @else {
+            div.table { table {
+                thead { tr { @for heading in headings {
+                    th.number[heading.starts_with('#')] scope="col" { (heading.trim_start_matches('#')) }
+                } } }
+                tbody { @for item in items { tr { (row(item)) } } }
+            } }
+        }
+    }
+}
+
+/// Names and values. Those without a value are left out.
+pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, Markup)>) -> Markup {
+    html! { dl.facts { @for (name, value) in facts { @if !value.0.is_empty() { dt { (name) } dd { (value) } } } } }
+}
+
+/// Others' text as a value of [`facts`].
+pub fn plain(others: &str) -> Markup {
+    html! { (text(others)) }
+}
+
+/// Each tab is an address, a label and whether it is the open one.
+pub fn tabs<'a>(tabs: impl IntoIterator<Item = (String, &'a str, bool)>) -> Markup {
+    html! {
+        nav.tabs aria-label="Views" {
+            @for (href, label, is_open) in tabs { a href=(href) aria-current=[is_open.then_some("page")] { (label) } }
+        }
+    }
+}
+
+/// A button that opens a question before it posts `fields` to `action`.
+pub fn confirm(verb: &str, question: &str, action: &str, fields: Markup) -> Markup {
+    html! {
+        details.confirm {
+            summary.button { (verb) "…" }
+            form method="post" action=(action) { p { (question) } (fields) button.danger { (verb) } }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_unprotected_device_in_a_large_fleet_is_not_rounded_away() {
+        assert_eq!([percent(99_999, 100_000), percent(3, 3), percent(0, 0)], ["99.9%", "100%", "0%"]);
+        assert_eq!(counted(1_234_567, "device"), "1,234,567 devices");
+    }
+}

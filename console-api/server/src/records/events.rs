@@ -1,0 +1,135 @@
+//! Searching events, and putting a session's in order.
+
+use hookward_events::{Event, EventType};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::findings::FindingView;
+use super::search::{HOSTNAME, Search};
+use super::store;
+use crate::db::{Doc, Tx, args};
+use crate::list::{List, Page, Paging, Time};
+use crate::problem::Result;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "FleetEvent")]
+pub struct EventView {
+    #[serde(flatten)]
+    pub event: Event,
+    pub device_id: String,
+    pub hostname: String,
+    pub received_at: Time,
+    #[serde(skip)]
+    pub at: Time,
+}
+
+type Row = (i64, Time, String, String, Time, Doc<Event>);
+
+fn columns() -> String {
+    format!("seq, at, device_id, {HOSTNAME}, received_at, body")
+}
+
+fn view((_, at, device_id, hostname, received_at, Doc(event)): Row) -> EventView {
+    EventView { event, device_id, hostname, received_at, at }
+}
+
+const CSV: &[&str] = &[
+    "id",
+    "timestamp",
+    "received_at",
+    "hostname",
+    "device_id",
+    "user",
+    "source_agent",
+    "source_type",
+    "session_id",
+    "event_type",
+    "tool_name",
+    "command",
+    "file_path",
+    "url",
+    "verdict",
+];
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct EventFilter {
+    /// Part of the command, path, URL or tool.
+    pub q: Option<String>,
+    pub device_id: Option<String>,
+    pub session_id: Option<String>,
+    pub user: Option<String>,
+    pub agent: Option<String>,
+    pub event_type: Option<EventType>,
+    pub since: Option<Time>,
+    /// Exclusive.
+    pub until: Option<Time>,
+}
+
+impl List for EventFilter {
+    type Item = EventView;
+    const COLUMNS: &[&str] = CSV;
+
+    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<EventView>> {
+        let mut search = Search::default();
+        search.indexed("session_id", &self.session_id).indexed("device_id", &self.device_id);
+        search
+            .indexed("username", &self.user)
+            .plain("agent", &self.agent)
+            .plain("event_type", &self.event_type);
+        search.text_and_time(&self.q, self.since, self.until);
+        Ok(search.page(tx, ("events", &columns()), paging, |row: &Row| (row.1.0, row.0))?.map(view))
+    }
+}
+
+/// One session's events in the order in which the device stored them, which a clock that steps back does
+/// not upset.
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct Timeline {
+    pub device_id: String,
+    pub session_id: String,
+}
+
+/// The expressions keep the planner on the session's index.
+const OF_SESSION: &str = "FROM events r WHERE session_id = $2 AND device_id || '' = $1";
+
+impl List for Timeline {
+    type Item = EventView;
+    const COLUMNS: &[&str] = CSV;
+
+    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<EventView>> {
+        let sql =
+            format!("SELECT {} {OF_SESSION} AND seq + 0 > $3 ORDER BY seq + 0 {}", columns(), paging.sql());
+        let rows = tx.all(
+            &sql,
+            args![self.device_id, store::key(&self.session_id), paging.after()?.unwrap_or(0_i64)],
+        )?;
+        Ok(paging.page(rows, |row: &Row| row.0).map(view))
+    }
+}
+
+/// The events that a finding cites and the few before them in its session, oldest first.
+pub fn leading_up_to(
+    tx: &Tx,
+    FindingView { finding, device_id, at, .. }: &FindingView,
+) -> Result<Vec<EventView>> {
+    let cited: Vec<_> =
+        finding.event_ids.iter().take(16).map(|id| args![id, device_id, finding.user]).collect();
+    let sql = format!(
+        "SELECT {} FROM events r WHERE (id, device_id, username) IN (SELECT * FROM batch)",
+        columns()
+    );
+    let mut rows: Vec<Row> = tx.batch("id, device_id, username", &cited, &sql)?;
+    if !finding.session_id.is_empty() {
+        let (column, end) = rows.iter().map(|row| row.0).max().map_or(("at", at.0), |last| ("seq + 0", last));
+        let sql = format!(
+            "SELECT {} {OF_SESSION} AND username || '' = $3 AND {column} <= $4 ORDER BY seq + 0 DESC LIMIT 15",
+            columns()
+        );
+        rows.extend(
+            tx.all::<Row>(&sql, args![device_id, store::key(&finding.session_id), finding.user, end])?,
+        );
+    }
+    rows.sort_by_key(|row| row.0);
+    rows.dedup_by_key(|row| row.0);
+    Ok(rows.into_iter().map(view).collect())
+}

@@ -1,0 +1,96 @@
+//! Deletes what has outlived its time, a little in each transaction so that nothing waits long for it.
+//!
+//! A record's age counts from its arrival, so that a device's wrong clock loses nothing.
+
+use std::time::Duration;
+
+use clap::value_parser;
+use hookward_events::time::{self, DAY};
+
+use crate::db::{Db, Tx, args, settings};
+use crate::fleet::history::{BLOCK, DAYS_KEPT};
+use crate::problem::Result;
+use crate::records::rollups;
+use crate::serve::App;
+
+const AT_ONCE: u64 = 2000;
+const REFUSED_ENROLMENTS_KEPT: i64 = 10_000;
+
+#[derive(Clone, Copy, clap::Args)]
+#[group(id = "retention")]
+pub struct Options {
+    /// How long findings are kept
+    #[arg(long, value_name = "DAYS", default_value_t = 400, value_parser = value_parser!(u32).range(1..))]
+    findings_days: u32,
+    /// How long events are kept
+    #[arg(long, value_name = "DAYS", default_value_t = 90, value_parser = value_parser!(u32).range(1..))]
+    events_days: u32,
+    /// How long the audit log is kept
+    #[arg(long, value_name = "DAYS", default_value_t = 1100, value_parser = value_parser!(u32).range(1..))]
+    audit_days: u32,
+}
+
+pub async fn keep_expiring(app: App) {
+    loop {
+        if let Err(problem) = expire(&app.db, app.options.retention, time::now()).await {
+            log::error!("cannot delete expired records: {problem}");
+        }
+        tokio::time::sleep(Duration::from_secs(600)).await;
+    }
+}
+
+async fn expire(db: &Db, options: Options, now: i64) -> Result<()> {
+    let ago = |days: u32| now - i64::from(days) * DAY;
+    let logs = [
+        ("events", "received_at", ago(options.events_days)),
+        ("answers", "received_at", ago(options.findings_days)),
+        ("audit", "at", ago(options.audit_days)),
+        ("coverage_changes", "at", now - DAYS_KEPT * DAY),
+    ];
+    for (table, column, cutoff) in logs {
+        while db.write(move |tx| tx.run(&oldest(table, column), args![cutoff])).await? == AT_ONCE {}
+    }
+    let cutoff = ago(options.findings_days);
+    while db.write(move |tx| expire_findings(tx, cutoff)).await? == AT_ONCE {}
+    db.write(move |tx| expire_small_tables(tx, now)).await
+}
+
+/// Rows are numbered as they arrive, so the expired ones are the first and need no index of their own.
+fn oldest(table: &str, column: &str) -> String {
+    format!(
+        "DELETE FROM {table} WHERE seq IN (SELECT seq FROM {table} ORDER BY seq LIMIT {AT_ONCE}) AND {column} + 0 < $1"
+    )
+}
+
+fn expire_findings(tx: &Tx, cutoff: i64) -> Result<u64> {
+    // One replica at a time, as each must see what the other has deleted.
+    settings::take::<String>(tx, "expiring")?;
+    let sql = format!("{} RETURNING {}", oldest("findings", "received_at"), rollups::COUNTED);
+    let deleted: Vec<rollups::Counted> = tx.all(&sql, args![cutoff])?;
+    rollups::forget(tx, &deleted)?;
+    Ok(deleted.len() as u64)
+}
+
+fn expire_small_tables(tx: &Tx, now: i64) -> Result<()> {
+    let first_day = now / DAY - DAYS_KEPT;
+    for (sql, bound) in [
+        ("DELETE FROM sessions WHERE expires_at < $1", now),
+        // An upload may queue a record while its output is being removed.
+        ("DELETE FROM output_queue WHERE queued_at < $1 AND output NOT IN (SELECT name FROM outputs)", now),
+        ("DELETE FROM outages WHERE ended < $1", first_day * DAY),
+        ("DELETE FROM trend WHERE day < $1", first_day),
+        ("DELETE FROM device_days WHERE block < $1", first_day / BLOCK),
+        ("DELETE FROM finding_days WHERE count = $1", 0),
+        ("DELETE FROM tallies WHERE count = $1", 0),
+        ("DELETE FROM refused_enrolments WHERE at < $1", now - 30 * DAY),
+        // Anyone can be refused, so their number is bounded too. Those with a valid token are spared.
+        (
+            "DELETE FROM refused_enrolments WHERE code <> 'needs_approval'
+             AND at < (SELECT at FROM refused_enrolments ORDER BY at DESC LIMIT 1 OFFSET $1)",
+            REFUSED_ENROLMENTS_KEPT,
+        ),
+    ] {
+        tx.run(sql, args![bound])?;
+    }
+    Ok(())
+}

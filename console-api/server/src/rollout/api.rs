@@ -1,0 +1,134 @@
+//! The routes of waves, trials, pauses and long polls.
+
+use axum::extract::{Path, State};
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use axum::{Extension, Json};
+use hookward_wire::rollout::{
+    DEVICE_TRIALS, NewPause, NewTrial, Overview, PAUSES, Pause, ROLLOUT, Steer, TRIAL, TrialReport,
+    TrialResults, WAIT, Wait, Waited,
+};
+use serde_json::Value;
+
+use super::{Asker, overview, pauses, trials, waiting, waves};
+use crate::access::Caller;
+use crate::api::{self, people};
+use crate::fleet::identity::Credential;
+use crate::http::{Access, Route};
+use crate::problem::Result;
+use crate::routes::{OPERATOR, VIEWER};
+use crate::serve::App;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::post(WAIT, Access::Device, wait)
+            .api("Wait for a push, a trial or a pause")
+            .takes::<Wait>()
+            .up_to(8 * 1024)
+            .gives::<Waited>(),
+        Route::get(&format!("{}/{{serial}}", hookward_wire::device::BUNDLES), Access::Device, bundle)
+            .api("Download a bundle")
+            .gives::<Value>(),
+        Route::get(&format!("{DEVICE_TRIALS}/{{serial}}"), Access::Device, trial_file)
+            .api("Download a trial")
+            .gives::<Value>(),
+        Route::post(DEVICE_TRIALS, Access::Device, report)
+            .api("Report what a trial matched")
+            .takes::<TrialReport>()
+            .up_to(1024 * 1024),
+        Route::get(ROLLOUT, VIEWER, status)
+            .api("How far the published bundle has got, and what is paused")
+            .gives::<Overview>(),
+        Route::post(ROLLOUT, OPERATOR, steer)
+            .api("Advance, resume or abort a waved push")
+            .takes::<Steer>()
+            .gives::<Overview>(),
+        Route::get(TRIAL, VIEWER, results)
+            .api("What the latest trial would have blocked")
+            .gives::<TrialResults>(),
+        Route::post(TRIAL, OPERATOR, begin_trial)
+            .api("Start a signed trial, in place of the last")
+            .takes::<NewTrial>()
+            .up_to(people::PUSH_BYTES)
+            .gives::<TrialResults>(),
+        Route::post(PAUSES, OPERATOR, pause)
+            .api("Turn a rule down to monitoring")
+            .takes::<NewPause>()
+            .gives::<Pause>(),
+        Route::post(&format!("{PAUSES}/{{id}}/end"), OPERATOR, unpause).api("End a pause").gives::<Pause>(),
+    ]
+}
+
+async fn wait(
+    State(app): State<App>,
+    Extension(credential): Extension<Credential>,
+    Json(wait): Json<Wait>,
+) -> Json<Waited> {
+    let asker = Asker { device_id: &credential.device_id, groups: &wait.groups, has: &wait.has };
+    Json(waiting::wait(&app, asker, &wait.ticket).await)
+}
+
+async fn bundle(app: State<App>, serial: Path<u64>) -> Result<impl IntoResponse> {
+    app.waiting.download_turn().await?;
+    api::bundle(app, serial).await
+}
+
+async fn trial_file(State(app): State<App>, Path(serial): Path<u64>) -> Result<impl IntoResponse> {
+    app.waiting.download_turn().await?;
+    Ok(([(header::CONTENT_TYPE, "application/json")], app.db.read(move |tx| trials::file(tx, serial)).await?))
+}
+
+async fn report(
+    State(app): State<App>,
+    Extension(credential): Extension<Credential>,
+    Json(report): Json<TrialReport>,
+) -> Result<StatusCode> {
+    let _turn = app.limits.upload_turn().await?;
+    app.db
+        .write(move |tx| trials::take(tx, &credential.device_id, report))
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
+}
+
+async fn status(State(app): State<App>) -> Result<Json<Overview>> {
+    app.db.read(overview).await.map(Json)
+}
+
+async fn steer(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Json(Steer { step }): Json<Steer>,
+) -> Result<Json<Overview>> {
+    app.db.write(move |tx| waves::steer(tx, &caller.name, step).and_then(|()| overview(tx))).await.map(Json)
+}
+
+async fn results(State(app): State<App>) -> Result<Json<TrialResults>> {
+    app.db.read(trials::results).await.map(Json)
+}
+
+async fn begin_trial(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Json(new): Json<NewTrial>,
+) -> Result<Json<TrialResults>> {
+    app.db
+        .write(move |tx| trials::begin(tx, &caller.name, &new.trial).and_then(|()| trials::results(tx)))
+        .await
+        .map(Json)
+}
+
+async fn pause(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Json(new): Json<NewPause>,
+) -> Result<Json<Pause>> {
+    app.db.write(move |tx| pauses::begin(tx, &caller.name, new)).await.map(Json)
+}
+
+async fn unpause(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Result<Json<Pause>> {
+    app.db.write(move |tx| pauses::end(tx, &caller.name, &id)).await.map(Json)
+}

@@ -1,0 +1,108 @@
+//! When a rollout stops by itself: devices refuse the bundle, or it blocks far more than was predicted.
+
+use std::collections::BTreeMap;
+
+use hookward_events::time::{self, DAY, HOUR};
+use hookward_wire::rollout::RolloutState;
+use serde::{Deserialize, Serialize};
+
+use super::waves::Progress;
+use super::{Plan, trials, uptake};
+use crate::access::audit;
+use crate::db::{Tx, args};
+use crate::fleet::facets::{Facet, Standings};
+use crate::problem::Result;
+
+/// One refusal in this many devices halts.
+const REFUSAL_SHARE: i64 = 20;
+/// A rule halts with at least this many denies in an hour, and this many times its predicted share of a day.
+/// People work for a fraction of the day, so a lower factor would halt on an ordinary morning.
+const LEAST_DENIES: i64 = 10;
+const TIMES_PREDICTED: f64 = 10.0;
+/// On this many devices, if so many run the bundle: one busy or lying device decides nothing.
+const LEAST_DEVICES: i64 = 3;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Watch {
+    since: i64,
+    /// Matches for one device in a day, by rule.
+    predicted: BTreeMap<String, f64>,
+    /// What an operator has seen, and resumed in spite of.
+    accepted_refusals: i64,
+    accepted_rules: Vec<String>,
+    /// The rule that halted it.
+    blamed: Option<String>,
+}
+
+impl Watch {
+    /// Predicts from each rule's busiest day of the last week, or from the latest trial if that says more.
+    pub fn begin(tx: &Tx, now: i64) -> Result<Self> {
+        let fleet = Standings::load(tx)?.counted().max(1) as f64;
+        let sql = "SELECT rule_id, CAST(MAX(total) AS BIGINT) FROM (
+                       SELECT rule_id, SUM(count) AS total FROM finding_days
+                       WHERE day >= $1 AND outcome <> 'excepted' GROUP BY rule_id, day) AS days
+                   GROUP BY rule_id";
+        let monitored: Vec<(String, i64)> = tx.all(sql, args![now / DAY - 7])?;
+        let mut predicted: BTreeMap<_, _> =
+            monitored.into_iter().map(|(rule, count)| (rule, count as f64 / fleet)).collect();
+        let trial = trials::results(tx)?;
+        for rule in trial.rules {
+            let rate = predicted.entry(rule.rule_id).or_default();
+            *rate =
+                rate.max(rule.matches as f64 / (trial.reported.max(1) * i64::from(trial.days.max(1))) as f64);
+        }
+        Ok(Self { since: now, predicted, ..Self::default() })
+    }
+
+    pub fn accept(&mut self, tx: &Tx, serial: u64) -> Result<()> {
+        self.accepted_refusals = uptake(tx, serial)?.1;
+        self.accepted_rules.extend(self.blamed.take());
+        Ok(())
+    }
+
+    /// Why the rollout should halt, if it should, and the rule that is to blame.
+    fn alarm(&self, tx: &Tx, serial: u64, now: i64) -> Result<Option<(String, Option<String>)>> {
+        let (running, refused) = uptake(tx, serial)?;
+        let new_refusals = refused - self.accepted_refusals;
+        if new_refusals > 0 && new_refusals * REFUSAL_SHARE >= running + refused {
+            return Ok(Some((
+                format!("{refused} of {} devices refused the bundle.", running + refused),
+                None,
+            )));
+        }
+        // `at` has the index, and is the device's own time, which may be slow.
+        let sql = "SELECT f.rule_id, COUNT(*), COUNT(DISTINCT f.device_id) FROM findings f
+                   JOIN devices d ON d.id = f.device_id
+                   JOIN device_facets x ON x.facet = $1 AND x.name = d.name AND x.device_id = d.id
+                   WHERE f.outcome IN ('blocked', 'asked') AND f.at >= $2 AND f.received_at >= $3
+                   GROUP BY f.rule_id ORDER BY 2 DESC";
+        let from = self.since.max(now - HOUR);
+        let denies: Vec<(String, i64, i64)> =
+            tx.all(sql, args![Facet::new("bundle", serial, "").id(), from - DAY, from])?;
+        Ok(denies.into_iter().filter(|(rule, ..)| !self.accepted_rules.contains(rule)).find_map(|(rule, count, devices)| {
+            let expected = self.predicted.get(&rule).unwrap_or(&0.0) * running as f64 / 24.0;
+            let is_surge = count >= LEAST_DENIES && count as f64 > TIMES_PREDICTED * expected;
+            let reason = format!("{rule} stopped {count} calls on {devices} devices within an hour, where {expected:.1} were predicted.");
+            (is_surge && devices >= LEAST_DEVICES.min(running)).then_some((reason, Some(rule)))
+        }))
+    }
+}
+
+pub fn check(tx: &Tx) -> Result<()> {
+    let is_running = |progress: &Progress| progress.rollout.state == RolloutState::Running;
+    let Some(seen) = Plan::load(tx)?.rollout.filter(is_running) else { return Ok(()) };
+    let Some((reason, blamed)) = seen.watch.alarm(tx, seen.rollout.serial, time::now())? else {
+        return Ok(());
+    };
+    Plan::change(tx, |plan| {
+        // An operator may have moved on meanwhile. The next sweep looks again.
+        let Some(Progress { rollout, watch }) = plan.rollout.as_mut().filter(|progress| **progress == seen)
+        else {
+            return Ok(());
+        };
+        audit::record(tx, "console", "rollout.halt", &rollout.serial.to_string(), &reason)?;
+        (rollout.state, rollout.reason, watch.blamed) = (RolloutState::Halted, reason, blamed);
+        Ok(())
+    })
+}

@@ -1,0 +1,82 @@
+//! Asking devices to turn a rule down to monitoring. The limit that counts is the one that each device applies;
+//! the check here only saves an operator from asking for what would not happen.
+
+use hookward_events::time::{self, MINUTE};
+use hookward_wire::rollout::{NewPause, Pause};
+
+use super::Plan;
+use crate::access::{audit, secret};
+use crate::bundles::{self, Published};
+use crate::db::Tx;
+use crate::fleet::listing;
+use crate::problem::{Problem, Result};
+
+const MOST_PAUSES: usize = 200;
+const TEXT_BYTES: usize = 500;
+
+pub fn begin(tx: &Tx, actor: &str, new: NewPause) -> Result<Pause> {
+    let NewPause { rule_id, user, device_id, minutes, reason } = new;
+    if [&rule_id, &user, &device_id, &reason]
+        .iter()
+        .any(|text| text.len() > TEXT_BYTES || text.contains(char::is_control))
+    {
+        return Err(Problem::invalid(format!("Each field is one line of up to {TEXT_BYTES} bytes.")));
+    }
+    let serial = Published::load(tx)?.serial;
+    if serial == 0 {
+        return Err(Problem::invalid("No bundle is published, so there is no rule to pause."));
+    }
+    let contents = bundles::contents(tx, serial)?;
+    let unreadable = |cause| {
+        Problem::invalid(format!("This console cannot read the published bundle; upgrade it. {cause}"))
+    };
+    if contents.rules().map_err(unreadable)?.iter().all(|rule| rule.id != rule_id) {
+        return Err(Problem::not_found(format!("rule `{rule_id}` in the published bundle")));
+    }
+    let allowed = contents.longest_pause().map_err(unreadable)?;
+    let length = if minutes == 0 { allowed } else { i64::from(minutes) * MINUTE };
+    if allowed == 0 || length > allowed {
+        let minutes = allowed / MINUTE;
+        return Err(Problem::invalid(format!(
+            "The signed policy lets the console pause a rule for {minutes} minutes in all (`console_may_pause`). \
+             For more, add an exception and push a new bundle."
+        )));
+    }
+    if !device_id.is_empty() {
+        listing::find(tx, &device_id)?;
+    }
+    let (id, now) = (secret::random::<6>()?, time::now());
+    let pause = Pause {
+        id,
+        rule_id,
+        user: user.trim().into(),
+        device_id,
+        reason,
+        paused_by: actor.into(),
+        until: now + length,
+    };
+    Plan::change(tx, |plan| {
+        plan.pauses.retain(|pause| pause.until > now);
+        if plan.pauses.len() >= MOST_PAUSES {
+            return Err(Problem::invalid(format!(
+                "{MOST_PAUSES} pauses are running. End some, or pause the rule for everyone."
+            )));
+        }
+        plan.pauses.push(pause.clone());
+        let detail = format!("for {} until {}. {}", pause.whom(), time::format(pause.until), pause.reason);
+        audit::record(tx, actor, "rule.pause", &pause.rule_id, detail.trim_end())
+    })?;
+    Ok(pause)
+}
+
+pub fn end(tx: &Tx, actor: &str, id: &str) -> Result<Pause> {
+    Plan::change(tx, |plan| {
+        let pause = plan
+            .pauses
+            .extract_if(.., |pause| pause.id == id)
+            .next()
+            .ok_or_else(|| Problem::not_found("such pause"))?;
+        audit::record(tx, actor, "rule.unpause", &pause.rule_id, &format!("for {}", pause.whom()))?;
+        Ok(pause)
+    })
+}

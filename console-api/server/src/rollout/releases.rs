@@ -1,0 +1,175 @@
+//! Releases of the device's programs: the console stores them and offers them in waves, and cannot sign one.
+
+use axum::extract::{Path, State};
+use axum::{Extension, Json};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hookward_policies::bundle::{Envelope, PayloadType};
+use hookward_wire::release::{
+    ADVANCE, DEVICE_RELEASES, Manifest, NewRelease, Offer, Offered, RELEASE, RELEASE_BYTES, ReleaseFile,
+    ReleaseStatus, WITHDRAW,
+};
+use sha2::{Digest, Sha256};
+
+use super::{Asker, Plan, waves};
+use crate::access::{Caller, audit, secret};
+use crate::db::{Tx, args};
+use crate::http::{Access, Route};
+use crate::problem::{Problem, Result};
+use crate::routes::{OPERATOR, VIEWER};
+use crate::serve::App;
+
+/// Small enough for a slow line to fetch within a request's time, and for a whole wave to fetch at once.
+const PART_BYTES: usize = 768 * 1024;
+/// Every heartbeat's reply carries the offers.
+const MOST_SYSTEMS: usize = 12;
+const MOST_NAME_BYTES: usize = 64;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get(&format!("{DEVICE_RELEASES}/{{id}}/{{part}}"), Access::Device, part)
+            .api("Download a part of a release")
+            .gives_text("text/plain"),
+        Route::get(RELEASE, VIEWER, show)
+            .api("The release on offer, and the versions in use")
+            .gives::<ReleaseStatus>(),
+        Route::post(RELEASE, OPERATOR, push)
+            .api("Offer a signed release")
+            .takes::<NewRelease>()
+            .up_to(RELEASE_BYTES + 64 * 1024)
+            .gives::<ReleaseStatus>(),
+        Route::post(ADVANCE, OPERATOR, advance)
+            .api("Offer the release to the next wave")
+            .gives::<ReleaseStatus>(),
+        Route::post(WITHDRAW, OPERATOR, withdraw).api("Stop offering the release").gives::<ReleaseStatus>(),
+    ]
+}
+
+/// What this device is offered, for every system: it knows its own.
+pub fn offers_for(offered: &Offered, asker: &Asker) -> Vec<Offer> {
+    let Offered { offers, waves, passed } = offered;
+    let Some(first) = offers.first() else { return Vec::new() };
+    let draw = first.version.bytes().fold(0_u64, |draw, byte| draw.rotate_left(8) ^ u64::from(byte));
+    let is_due = *passed >= waves.len()
+        || waves.iter().take(passed + 1).any(|wave| waves::includes(wave, asker, draw));
+    if is_due { offers.clone() } else { Vec::new() }
+}
+
+/// Checks that the file is whole. Whether its key is trusted is for each device to say.
+fn open(file: &ReleaseFile) -> Result<(Offer, Vec<u8>)> {
+    let damaged = |cause: &dyn std::fmt::Display| {
+        Problem::invalid(format!("This is not a release as `hookward release sign` writes it: {cause}"))
+    };
+    let envelope =
+        Envelope::open(file.manifest.as_bytes(), PayloadType::Release).map_err(|cause| damaged(&cause))?;
+    envelope.signers().map_err(|_| damaged(&"it was changed after it was signed"))?;
+    let Manifest { version, system, archive_sha256, .. } =
+        serde_json::from_slice(&envelope.payload).map_err(|cause| damaged(&cause))?;
+    let archive = STANDARD.decode(&file.archive).map_err(|cause| damaged(&cause))?;
+    if hex::encode(Sha256::digest(&archive)) != archive_sha256 {
+        return Err(damaged(&"its programs are not those that were signed"));
+    }
+    if version.len().max(system.len()) > MOST_NAME_BYTES {
+        return Err(damaged(&"the name of its version or system is too long"));
+    }
+    Ok((Offer { id: secret::short_hash(&file.manifest, 16), system, version }, archive))
+}
+
+fn status(tx: &Tx) -> Result<ReleaseStatus> {
+    let sql = "SELECT name, count FROM tallies WHERE kind = 'hookward_version' AND count > 0 ORDER BY count DESC LIMIT 50";
+    let devices = tx.all::<(String, i64)>(sql, args![])?.into_iter().collect();
+    Ok(ReleaseStatus { offered: Plan::load(tx)?.release, devices })
+}
+
+/// Changes what is on offer, and deletes the files that no longer are.
+fn change(tx: &Tx, edit: impl FnOnce(&mut Offered) -> Result<()>) -> Result<ReleaseStatus> {
+    Plan::change(tx, |plan| {
+        let before = plan.release.offers.clone();
+        edit(&mut plan.release)?;
+        for gone in before.iter().filter(|offer| !plan.release.offers.contains(offer)) {
+            tx.run("DELETE FROM release_parts WHERE id = $1", args![gone.id.as_str()])?;
+        }
+        Ok(())
+    })?;
+    status(tx)
+}
+
+fn version(offered: &Offered) -> Result<String> {
+    let first = offered.offers.first().ok_or_else(|| Problem::invalid("No release is on offer."))?;
+    Ok(first.version.clone())
+}
+
+async fn push(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Json(new): Json<NewRelease>,
+) -> Result<Json<ReleaseStatus>> {
+    if new.waves.len() > waves::MOST_WAVES {
+        return Err(Problem::invalid(format!("A release has at most {} waves.", waves::MOST_WAVES)));
+    }
+    let NewRelease { release, waves } = new;
+    let manifest = release.manifest.clone();
+    let (offer, archive) = tokio::task::spawn_blocking(move || open(&release)).await??;
+    let store = move |tx: &Tx| {
+        change(tx, |offered| {
+            if offered.offers.first().is_none_or(|first| first.version != offer.version) {
+                *offered = Offered::default();
+            }
+            if !waves.is_empty() && waves != offered.waves {
+                (offered.waves, offered.passed) = (waves, 0);
+            }
+            let parts = archive.chunks(PART_BYTES).map(|part| STANDARD.encode(part));
+            for (part, body) in (0_i64..).zip([manifest].into_iter().chain(parts)) {
+                let sql = "INSERT INTO release_parts VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+                tx.run(sql, args![offer.id.as_str(), part, body])?;
+            }
+            audit::record(tx, &caller.name, "release.push", &offer.version, &offer.system)?;
+            offered.offers.retain(|other| other.system != offer.system);
+            offered.offers.push(offer);
+            if offered.offers.len() > MOST_SYSTEMS {
+                return Err(Problem::invalid(format!("A version is for at most {MOST_SYSTEMS} systems.")));
+            }
+            Ok(())
+        })
+    };
+    app.db.write(store).await.map(Json)
+}
+
+async fn advance(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+) -> Result<Json<ReleaseStatus>> {
+    let step = move |tx: &Tx| {
+        change(tx, |offered| {
+            offered.passed = offered.waves.len().min(offered.passed + 1);
+            audit::record(tx, &caller.name, "release.advance", &version(offered)?, "")
+        })
+    };
+    app.db.write(step).await.map(Json)
+}
+
+async fn withdraw(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+) -> Result<Json<ReleaseStatus>> {
+    let step = move |tx: &Tx| {
+        change(tx, |offered| {
+            audit::record(tx, &caller.name, "release.withdraw", &version(&std::mem::take(offered))?, "")
+        })
+    };
+    app.db.write(step).await.map(Json)
+}
+
+async fn show(State(app): State<App>) -> Result<Json<ReleaseStatus>> {
+    app.db.read(status).await.map(Json)
+}
+
+async fn part(State(app): State<App>, Path((id, part)): Path<(String, u32)>) -> Result<String> {
+    let missing = || Problem::not_found("such release on offer");
+    if !id.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(missing());
+    }
+    app.waiting.download_turn().await?;
+    let sql = "SELECT body FROM release_parts WHERE id = $1 AND part = $2";
+    app.db.read(move |tx| tx.one::<String>(sql, args![id, i64::from(part)])).await?.ok_or_else(missing)
+}

@@ -1,0 +1,104 @@
+//! Long polls, which bring a push to devices in seconds, and the pacing of the downloads that follow.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use clap::value_parser;
+use hookward_events::time;
+use hookward_wire::rollout::{WAIT_SECONDS, Waited};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::{Asker, Directions};
+use crate::problem::{Problem, Result};
+use crate::serve::App;
+
+/// How often a replica looks for what another has published.
+const POLL: Duration = Duration::from_millis(400);
+/// A download that would have to queue for longer is told to come back.
+const LONGEST_QUEUE: Duration = Duration::from_secs(20);
+
+#[derive(clap::Args)]
+#[group(id = "waiting")]
+pub struct Options {
+    /// How many devices may wait on this replica for a push; the others hear of it at their next heartbeat
+    #[arg(long, value_name = "DEVICES", default_value_t = 5000)]
+    long_polls: u32,
+    /// How many bundles and trials this replica sends in a second
+    #[arg(long, value_name = "COUNT", default_value_t = 2500, value_parser = value_parser!(u32).range(1..))]
+    downloads_per_second: u32,
+}
+
+pub struct Waiting {
+    directions: watch::Sender<Arc<Directions>>,
+    room: Semaphore,
+    download_gap: Duration,
+    next_download: Mutex<Instant>,
+}
+
+impl Waiting {
+    pub fn new(options: &Options) -> Self {
+        // Each holds a connection open, and they must leave descriptors for everything else.
+        let descriptors = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
+        let room = u64::from(options.long_polls).min(descriptors / 2);
+        if room < options.long_polls.into() {
+            log::warn!(
+                "only {room} devices can wait for a push, since this process may open {descriptors} files"
+            );
+        }
+        Self {
+            directions: watch::Sender::default(),
+            room: Semaphore::new(room as usize),
+            download_gap: Duration::from_secs(1) / options.downloads_per_second,
+            next_download: Mutex::new(Instant::now()),
+        }
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.room.available_permits() > 0
+    }
+
+    pub async fn download_turn(&self) -> Result<()> {
+        let turn = {
+            let (mut next, now) =
+                (self.next_download.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+            let turn = now.max(*next);
+            if turn > now + LONGEST_QUEUE {
+                return Err(Problem::busy());
+            }
+            *next = turn + self.download_gap;
+            turn
+        };
+        sleep_until(turn).await;
+        Ok(())
+    }
+}
+
+pub async fn keep_looking(app: App) {
+    loop {
+        // The sweep reports a database that cannot be reached.
+        if let Ok(now) = app.db.read(Directions::load).await
+            && **app.waiting.directions.borrow() != now
+        {
+            app.waiting.directions.send_replace(Arc::new(now));
+        }
+        sleep(POLL).await;
+    }
+}
+
+pub async fn wait(app: &App, asker: Asker<'_>, ticket: &str) -> Waited {
+    let Ok(_place) = app.waiting.room.try_acquire() else { return Waited { changed: false, full: true } };
+    let news = async {
+        // The ticket may be newer than what this replica has seen.
+        sleep(2 * POLL).await;
+        let mut directions = app.waiting.directions.subscribe();
+        directions
+            .wait_for(|directions| directions.reply(&asker, time::now()).wait_ticket != ticket)
+            .await
+            .is_ok()
+    };
+    tokio::select! {
+        changed = timeout(Duration::from_secs(WAIT_SECONDS), news) => Waited { changed: changed.unwrap_or(false), full: false },
+        () = app.stopped() => Waited { changed: false, full: true },
+    }
+}

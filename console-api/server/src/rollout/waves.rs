@@ -1,0 +1,161 @@
+//! A push that reaches the fleet a wave at a time, and can be taken back without a key.
+
+use axum::http::StatusCode;
+use hookward_events::time;
+use hookward_wire::operator::Push;
+use hookward_wire::rollout::{Rollout, RolloutState, Step, Wave};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::halt::Watch;
+use super::{Asker, Plan};
+use crate::access::audit;
+use crate::bundles::{self, Published};
+use crate::db::Tx;
+use crate::problem::{Problem, Result};
+
+pub const MOST_WAVES: usize = 20;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub rollout: Rollout,
+    pub watch: Watch,
+}
+
+fn conflict(message: impl Into<String>) -> Problem {
+    Problem::new(StatusCode::CONFLICT, "rollout_conflict", message)
+}
+
+/// Whether a device is in `wave`. Its place among the hundred is drawn anew for each `draw`, so that the same
+/// people are not always first.
+pub fn includes(wave: &Wave, asker: &Asker, draw: u64) -> bool {
+    match wave {
+        Wave::Group(name) => asker.groups.iter().any(|group| group.eq_ignore_ascii_case(name)),
+        Wave::Percent(percent) => {
+            let hash = Sha256::new_with_prefix(draw.to_le_bytes()).chain_update(asker.device_id).finalize();
+            u16::from_le_bytes([hash[0], hash[1]]) % 100 < u16::from(*percent)
+        }
+    }
+}
+
+impl Progress {
+    /// `None` once the rollout is over.
+    pub fn serial_for(&self, asker: &Asker) -> Option<u64> {
+        let Rollout { serial, base_serial, waves, reached, state, .. } = &self.rollout;
+        let is_due = match state {
+            RolloutState::Running => waves.iter().take(*reached).any(|wave| includes(wave, asker, *serial)),
+            RolloutState::Halted => false,
+            RolloutState::Complete | RolloutState::Aborted => return None,
+        };
+        // A device cannot go back to a lower serial, and its refusal must stay in sight.
+        Some(if is_due || asker.has.contains(serial) { *serial } else { *base_serial })
+    }
+
+    fn is_open(&self) -> bool {
+        matches!(self.rollout.state, RolloutState::Running | RolloutState::Halted)
+    }
+}
+
+/// Publishes a bundle and gives its serial. A push to everyone ends any rollout, so that a fix is never held up.
+pub fn push(tx: &Tx, actor: &str, push: Push) -> Result<u64> {
+    Plan::change(tx, |plan| {
+        let (base_serial, serial) = (Published::load(tx)?.serial, bundles::store(tx, actor, &push.bundle)?);
+        if serial == base_serial {
+            return Ok(serial);
+        }
+        let was_open = plan.rollout.take().is_some_and(|progress| progress.is_open());
+        bundles::publish(tx, actor, serial)?;
+        let mut waves: Vec<Wave> =
+            push.waves.into_iter().take_while(|wave| *wave != Wave::Percent(100)).collect();
+        if waves.is_empty() {
+            return Ok(serial);
+        }
+        if was_open {
+            return Err(conflict("Another rollout is under way. Advance it to its end, or abort it."));
+        }
+        let is_sound = |wave: &Wave| match wave {
+            Wave::Group(name) => (1..=128).contains(&name.len()) && !name.contains(char::is_control),
+            Wave::Percent(percent) => (1..100).contains(percent),
+        };
+        if waves.len() > MOST_WAVES || !waves.iter().all(is_sound) {
+            return Err(Problem::invalid(format!(
+                "Give up to {MOST_WAVES} waves, each a group or a percentage."
+            )));
+        }
+        let rollback_serial = bundles::store(tx, actor, &push.rollback)?;
+        if base_serial == 0
+            || rollback_serial <= serial
+            || bundles::contents(tx, rollback_serial)?.source != bundles::contents(tx, base_serial)?.source
+        {
+            return Err(conflict(
+                "Waves need the published bundle's contents, signed again under a higher serial. Push again.",
+            ));
+        }
+        waves.push(Wave::Percent(100));
+        let (state, reason) = (RolloutState::Running, String::new());
+        let rollout = Rollout { serial, base_serial, rollback_serial, waves, reached: 1, state, reason };
+        audit::record(tx, actor, "rollout.start", &serial.to_string(), &reach(&rollout))?;
+        plan.rollout = Some(Progress { rollout, watch: Watch::begin(tx, time::now())? });
+        Ok(serial)
+    })
+}
+
+fn reach(rollout: &Rollout) -> String {
+    let waves: Vec<_> = rollout.waves.iter().take(rollout.reached).map(Wave::to_string).collect();
+    format!("to {}", waves.join(", "))
+}
+
+pub fn steer(tx: &Tx, actor: &str, step: Step) -> Result<()> {
+    Plan::change(tx, |plan| {
+        let Some(Progress { rollout, watch }) = &mut plan.rollout else {
+            return Err(conflict(
+                "The last push went to everyone at once. `hookward bundle rollback` takes it back.",
+            ));
+        };
+        match (step, rollout.state) {
+            (Step::Advance, RolloutState::Running) => {
+                rollout.reached += 1;
+                if rollout.reached >= rollout.waves.len() {
+                    rollout.state = RolloutState::Complete;
+                }
+            }
+            (Step::Resume, RolloutState::Halted) => {
+                watch.accept(tx, rollout.serial)?;
+                (rollout.state, rollout.reason) = (RolloutState::Running, String::new());
+            }
+            (Step::Abort, RolloutState::Running | RolloutState::Halted | RolloutState::Complete) => {
+                bundles::publish(tx, actor, rollout.rollback_serial)?;
+                rollout.state = RolloutState::Aborted;
+            }
+            (Step::Advance, RolloutState::Halted) => {
+                return Err(conflict(format!(
+                    "The rollout has halted: {} Resume it first, or abort it.",
+                    rollout.reason
+                )));
+            }
+            (step, state) => {
+                return Err(conflict(format!("The rollout is {state}, so there is nothing to {step}.")));
+            }
+        }
+        audit::record(tx, actor, &format!("rollout.{step}"), &rollout.serial.to_string(), &reach(rollout))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_larger_share_holds_the_smaller_one_and_each_is_about_its_size() {
+        let ids: Vec<_> = (0..10_000).map(|number| format!("device-{number}")).collect();
+        let share = |percent, draw| -> Vec<&String> {
+            let is_in = |id: &&String| {
+                includes(&Wave::Percent(percent), &Asker { device_id: id, groups: &[], has: &[] }, draw)
+            };
+            ids.iter().filter(is_in).collect()
+        };
+        let (tenth, half) = (share(10, 1), share(50, 1));
+        assert!(tenth.len().abs_diff(1000) < 100 && half.len().abs_diff(5000) < 200);
+        assert!(tenth.iter().all(|id| half.contains(id)) && tenth != share(10, 2));
+    }
+}

@@ -1,0 +1,123 @@
+//! The dashboard in a real browser. Screenshots go to `target/tmp/screenshots/`.
+
+use serde_json::json;
+
+use crate::pages::add_hostile_device;
+use crate::support::browser::{Browser, ENTER, TAB};
+use crate::support::{Console, Device, Storage, bundle, finding};
+
+/// Controls with no name for a screen reader.
+const UNNAMED: &str = "[...document.querySelectorAll('a, button, summary, select, textarea, input:not([type=hidden])')]
+    .filter(e => !(e.textContent.trim() || e.labels?.length || e.getAttribute('aria-label'))).map(e => e.outerHTML)";
+
+#[test]
+#[ignore = "needs Chromium: run tests/full"]
+fn every_page_fits_the_window_in_light_and_dark_and_runs_nothing() {
+    let storage = Storage::sqlite();
+    let (console, browser) = (Console::start(&storage, &[]), Browser::start());
+    browser.open(&format!("{}/login?token={}", console.base, console.admin));
+    browser.see("Enrol the first device");
+    assert_eq!(browser.eval("location.search"), "");
+    browser.screenshot("empty");
+    console.push(&bundle(1_790_000_000_000, "")).json();
+    console.push(&bundle(1_790_000_100_000, "mode = \"enforce\"\nenforce = [\"acme.*\"]")).json();
+    storage.run(&["demo"]).unwrap();
+    let hostile = format!("/devices/{}", add_hostile_device(&console).id);
+    let session = console.column("events?event_type=file.read&device_id=demo0000007", "session_id").remove(0);
+    let timeline = format!("/events/timeline?device_id=demo0000007&session_id={session}");
+    let fixed = hookward_server::routes().into_iter().filter(|(method, path)| {
+        let is_other = ["/api/", "/assets/", "/healthz", "/metrics", "/login/", "/find?"]
+            .iter()
+            .any(|other| format!("{path}?").starts_with(other));
+        // Pages that need a parameter are named below.
+        method == "GET" && !is_other && !path.contains('{') && console.get(path).status == 200
+    });
+    let mut pages: Vec<_> =
+        fixed.map(|(_, path)| (format!("page{}", path.replace('/', "-")), path)).collect();
+    assert!(pages.len() >= 13);
+    pages.extend(
+        [
+            ("device", "/devices/demo0000007"),
+            ("finding", "/findings/950"),
+            ("timeline", &timeline),
+            ("changes", "/policy/changes?to=1790000100000"),
+            ("hostile-device", &hostile),
+            ("hostile-finding", "/findings/961"),
+        ]
+        .map(|(name, path)| (name.to_owned(), path.to_owned())),
+    );
+    for (name, path) in pages {
+        browser.open(&format!("{}{path}", console.base));
+        assert!(browser.eval("document.title").as_str().unwrap().ends_with("Hookward"), "{path}");
+        assert_eq!(browser.eval("document.querySelectorAll('script, img[src=x]').length"), 0, "{path}");
+        assert_eq!(browser.eval(UNNAMED), json!([]), "{path}");
+        assert_eq!(browser.complaints(), json!([]), "{path}");
+        for (width, scheme, background) in
+            [(420, "dark", "rgb(17, 20, 23)"), (1360, "light", "rgb(246, 247, 248)")]
+        {
+            browser.look(width, scheme);
+            assert_eq!(browser.eval("getComputedStyle(document.body).backgroundColor"), background);
+            assert_eq!(browser.eval("document.documentElement.scrollWidth"), width, "{path}");
+            browser.screenshot(&format!("{name}-{scheme}"));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium: run tests/full"]
+fn an_administrator_signs_in_triages_by_keyboard_uploads_a_roster_and_revokes() {
+    let storage = Storage::sqlite();
+    let (console, browser) = (Console::start(&storage, &[]), Browser::start());
+    let devices = ["laptop-1", "laptop-2", "laptop-3"].map(|name| Device::reporting(&console, name));
+    devices[0].upload(&[finding("f-1234", json!({}))]);
+
+    browser.open(&format!("{}/devices?q=laptop-2", console.base));
+    browser.fill("token", &format!("hwt_guess{ENTER}"));
+    browser.see("does not know that token");
+    browser.fill("token", &format!("{}{ENTER}", console.admin));
+    browser.see("laptop-2");
+    assert_eq!(browser.eval("document.querySelectorAll('tbody tr').length"), 1);
+
+    // Past the skip link and the name to the search box, with the id from a deny message.
+    browser.press(&format!("{TAB}{TAB}{TAB}f-1234{ENTER}"));
+    browser.see("If this should be allowed");
+    browser.press(&format!("{TAB}{ENTER}"));
+    assert!((0..20).any(|_| {
+        browser.press(TAB);
+        browser.eval("document.activeElement.name") == "status"
+    }));
+    browser.press(&format!("r{TAB}Expected{TAB}{ENTER}"));
+    browser.see("Last changed by");
+    assert_eq!(console.column("findings?status=resolved", "note"), ["Expected"]);
+
+    std::fs::write(
+        storage.path("list.csv"),
+        "\u{feff}Computer Name;Serial Number\r\nlaptop-1;SN-laptop-1\r\nstray;X9\r\n",
+    )
+    .unwrap();
+    browser.click("Roster");
+    browser.fill("file", &storage.path("list.csv"));
+    browser.click("Upload");
+    browser.see("1 of 2 machines not enrolled");
+
+    browser.click("Devices");
+    browser.click("laptop-3");
+    browser.click("Revoke…");
+    browser.click("Revoke");
+    browser.see("Reinstate");
+    let mut wiped = Device::new(&console, "laptop-3");
+    assert_eq!(wiped.enrol().status, 403);
+    browser.click("Administration");
+    browser.fill("name", &format!("Auditor{ENTER}"));
+    browser.see("Copy this token now");
+    browser.click("Refused enrolments");
+    browser.click("Approve");
+    browser.see("approved");
+    wiped.joined();
+    browser.click("Overview");
+    browser.see("3 of 3 devices");
+    browser.screenshot("three-devices");
+
+    browser.click("Sign out");
+    browser.see("To make the first token");
+}

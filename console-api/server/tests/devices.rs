@@ -1,0 +1,248 @@
+//! Enrolment, heartbeats, standing, identity and the trail.
+
+use std::time::Duration;
+
+use hookward_events::CoverageState;
+use hookward_events::time::{self, DAY, HOUR, MINUTE};
+use hookward_wire::device::Heartbeat;
+use serde_json::json;
+
+use crate::support::{Console, Device, Storage, eventually, on_both};
+
+on_both!(
+    enrolling_again_gives_the_same_device_and_hardware_is_no_key,
+    a_heartbeat_is_visible_once_acknowledged_and_sets_the_standing,
+    a_wrong_credential_gains_nothing_from_sharing_a_batch,
+    a_herd_on_two_replicas_is_counted_exactly,
+    silence_counts_by_the_consoles_clock_and_only_while_it_is_up,
+    a_clone_is_flagged_and_split_and_hides_nothing,
+    a_wiped_machine_retires_its_old_record,
+    a_revoked_machine_needs_approval_to_enrol_again,
+    a_chain_that_goes_back_forks_or_starts_anew_raises_one_finding_each,
+    each_day_keeps_whether_a_device_was_protected,
+);
+
+fn enrolling_again_gives_the_same_device_and_hardware_is_no_key(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let first = Device::reporting(&console, "laptop");
+    let mut again = first.clone();
+    again.enrol().json();
+    assert_eq!((&again.id, &again.credential), (&first.id, &first.credential));
+    assert!(first.credential.starts_with("hwd_"));
+    assert_eq!(first.shown()["standing"], "protected");
+
+    assert_ne!(Device::reporting(&console, "laptop").id, first.id);
+    assert_eq!(console.tallies("standing"), ["protected=2"]);
+
+    again.secret = "short".into();
+    assert_eq!(again.enrol().refusal(), "400 invalid");
+    let mut stranger = Device::new(&console, "stranger");
+    stranger.api.enrolment = "hwt_old".into();
+    assert_eq!([stranger.enrol().refusal(), stranger.enrol().refusal()], ["401 unknown_token"; 2]);
+    assert_eq!(console.column("refused-enrolments", "attempts"), ["2"]);
+    stranger.api.enrolment = console.enrolment.clone();
+    stranger.enrol().json();
+    assert!(console.all("refused-enrolments").is_empty());
+}
+
+fn a_heartbeat_is_visible_once_acknowledged_and_sets_the_standing(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let mut device = Device::reporting(&console, "laptop");
+    device.heartbeat.coverage[0].calls = 42;
+    device.beat().json();
+    assert_eq!(device.shown()["coverage"][0]["calls"], 42);
+    let changes = format!("coverage-changes?device_id={}", device.id);
+    assert_eq!(console.column(&changes, "state"), ["active"]);
+
+    type Change = fn(&mut Heartbeat);
+    let cases: [(Change, &str); 8] = [
+        (|beat| beat.coverage[0].state = CoverageState::Silent, "unprotected"),
+        (|beat| beat.coverage[0].state = CoverageState::Unverified, "unprotected"),
+        (|beat| beat.coverage[0].state = CoverageState::Unsupported, "protected"),
+        (|beat| beat.coverage.clear(), "protected"),
+        (|beat| beat.policy.verified = false, "unprotected"),
+        (|beat| beat.policy.bundle_serial = 0, "unprotected"),
+        (|beat| beat.policy.report_only = true, "unprotected"),
+        (|beat| beat.policy.mode = "monitor".into(), "monitoring"),
+    ];
+    for (change, standing) in cases {
+        let mut changed = device.clone();
+        change(&mut changed.heartbeat);
+        changed.beat().json();
+        assert_eq!(console.tallies("standing"), [format!("{standing}=1")]);
+        assert_eq!(console.column(&format!("devices?standing={standing}"), "id"), [device.id.as_str()]);
+    }
+    assert_eq!(
+        console.column(&changes, "state"),
+        ["active", "removed", "unsupported", "unverified", "silent", "active"]
+    );
+
+    device.heartbeat.machine.hostname = "Renamed".into();
+    device.beat().json();
+    assert_eq!(console.column("devices?agent=one&q=renamed", "hostname"), ["Renamed"]);
+    assert_eq!(console.tallies("agent"), ["one=1"]);
+}
+
+fn a_wrong_credential_gains_nothing_from_sharing_a_batch(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let device = Device::reporting(&console, "laptop");
+    let mut impostor = Device { credential: format!("hwd_{}_guess", device.id), ..device.clone() };
+    impostor.heartbeat.coverage[0].calls = 666;
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| device.beat().json());
+            scope.spawn(|| assert_eq!(impostor.beat().refusal(), "401 unknown_device"));
+        }
+    });
+    assert_eq!(impostor.beat().refusal(), "401 unknown_device");
+    assert_eq!(device.shown()["coverage"][0]["calls"], 0);
+}
+
+fn a_herd_on_two_replicas_is_counted_exactly(storage: Storage) {
+    let replicas = [Console::start(&storage, &[]), Console::start(&storage, &[])];
+    std::thread::scope(|scope| {
+        for number in 0..60 {
+            let replicas = &replicas;
+            scope.spawn(move || {
+                let mut device = Device::reporting(&replicas[number % 2], &format!("laptop-{number}"));
+                device.api = (*replicas[1 - number % 2]).clone();
+                device.heartbeat.coverage[0].state = CoverageState::ALL[number % 3 * 3];
+                device.beat().json();
+                device.upload(&[crate::support::finding("f", json!({}))]);
+            });
+        }
+    });
+    assert_eq!(replicas[0].tallies("standing"), ["protected=20", "unprotected=40"]);
+    assert_eq!(replicas[0].column("rules", "devices"), ["60"]);
+}
+
+fn silence_counts_by_the_consoles_clock_and_only_while_it_is_up(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let (mut slow, silent) = (Device::reporting(&console, "slow"), Device::reporting(&console, "silent"));
+    slow.heartbeat.sent_at = time::now() - 2 * HOUR;
+    slow.beat().json();
+    assert_eq!(slow.shown()["clock_skew_ms"].as_i64().unwrap() / MINUTE, -120);
+    assert!(console.get(&format!("/devices/{}", slow.id)).text.contains("120 minutes behind"));
+    drop(console);
+
+    // The console was down for three hours, and one device had been silent for an hour before that.
+    let (outage, before) = (3 * HOUR, HOUR);
+    storage.sql(&format!(
+        "UPDATE settings SET value = '{}' WHERE name = 'swept_at'; UPDATE pulses SET last_seen = last_seen - {outage};
+         UPDATE pulses SET last_seen = last_seen - {before} WHERE id = '{}'",
+        time::now() - outage,
+        silent.id
+    ));
+    let console = Console::start(&storage, &[]);
+    eventually("the sweep has run", || console.tallies("standing") != ["protected=2"]);
+    assert_eq!(console.column("devices", "standing"), ["offline", "protected"]);
+    Device { api: console.clone(), ..silent }.beat().json();
+    assert_eq!(console.tallies("standing"), ["protected=2"]);
+}
+
+fn a_clone_is_flagged_and_split_and_hides_nothing(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let mut original = Device::reporting(&console, "image");
+    let mut copy = original.clone();
+    copy.heartbeat.machine.hardware_serial = "SN-other".into();
+    copy.heartbeat.coverage[0].state = CoverageState::Broken;
+    assert_eq!([copy.beat().refusal(), copy.enrol().refusal()], ["409 cloned"; 2]);
+    assert_eq!(console.column("findings", "rule_id"), ["hookward.device_cloned"]);
+    copy.secret = "a new secret for the copy".into();
+    copy.joined();
+    assert_eq!(console.tallies("standing"), ["protected=1", "unprotected=1"]);
+
+    // A restart and a new host name are no clone. Two runs that take turns are, whatever the hardware says.
+    let earlier = original.clone();
+    original.heartbeat.run_id = "second run".into();
+    for name in ["at-home", "image", "at-home"] {
+        original.heartbeat.machine.hostname = name.into();
+        original.beat().json();
+    }
+    assert_eq!(earlier.beat().refusal(), "409 cloned");
+    original.beat().json();
+}
+
+fn a_wiped_machine_retires_its_old_record(storage: Storage) {
+    let console = Console::start(&storage, &["--offline-seconds", "1"]);
+    let (slow, quick) = (Device::reporting(&console, "slow"), Device::reporting(&console, "quick"));
+    std::thread::sleep(Duration::from_millis(5));
+    let quick_again = Device::reporting(&console, "quick");
+    eventually("all are silent", || console.tallies("standing") == ["offline=2", "retired=1"]);
+    assert_eq!(quick.shown()["replaced_by"], quick_again.id);
+    let slow_again = Device::reporting(&console, "slow");
+    assert_eq!([&slow.shown()["standing"], &slow.shown()["replaced_by"]], ["retired", &slow_again.id]);
+
+    // Should the old one speak after all, it was a twin, and it counts again.
+    slow.beat().json();
+    assert_ne!(slow.shown()["standing"], "retired");
+}
+
+fn a_revoked_machine_needs_approval_to_enrol_again(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let mut device = Device::reporting(&console, "lost");
+    device.act("revoke");
+    assert_eq!([device.beat().refusal(), device.enrol().refusal()], ["403 revoked", "403 needs_approval"]);
+    let mut wiped = Device::new(&console, "lost");
+    assert_eq!(wiped.enrol().refusal(), "403 needs_approval");
+
+    let waiting = console.column("refused-enrolments", "id").into_iter().find(|id| *id != device.id).unwrap();
+    assert_eq!(console.post(&format!("/api/v1/refused-enrolments/{waiting}/approve"), json!({})).status, 204);
+    wiped.joined();
+    assert_eq!(console.tallies("standing"), ["protected=1", "revoked=1"]);
+    device.act("reinstate");
+    device.beat().json();
+    assert_eq!(console.tallies("standing"), ["protected=2"]);
+}
+
+fn a_chain_that_goes_back_forks_or_starts_anew_raises_one_finding_each(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let mut device = Device::reporting(&console, "laptop");
+    let mut raised = Vec::new();
+    for (epoch, sequence, head, earlier, rule) in [
+        ("first", 20, "bb", (10, "aa"), ""),
+        ("first", 25, "cc", (0, ""), ""),
+        ("", 0, "", (0, ""), ""),
+        ("first", 15, "dd", (0, ""), "hookward.trail_went_back"),
+        ("first", 15, "ee", (0, ""), "hookward.trail_forked"),
+        ("first", 30, "ff", (15, "00"), "hookward.trail_forked"),
+        ("second", 40, "11", (0, ""), "hookward.trail_new_epoch"),
+    ] {
+        let trail = &mut device.heartbeat.trail;
+        (trail.epoch, trail.sequence, trail.head) = (epoch.into(), sequence, head.into());
+        (trail.earlier_sequence, trail.earlier_head) = (earlier.0, earlier.1.into());
+        // The second is the repeat after a lost reply.
+        device.beat().json();
+        device.beat().json();
+        raised.splice(..0, Some(rule).filter(|rule| !rule.is_empty()));
+        assert_eq!(console.column("findings", "rule_id"), raised, "at {epoch} {sequence} {head}");
+    }
+}
+
+fn each_day_keeps_whether_a_device_was_protected(storage: Storage) {
+    let console = Console::start(&storage, &["--offline-seconds", "40"]);
+    let mut device = Device::reporting(&console, "laptop");
+    let today = |console: &Console| {
+        console.all("history")[0]["spans"].as_array().unwrap().last().unwrap()["standing"].clone()
+    };
+    assert_eq!(today(&console), "protected");
+    drop(console);
+
+    // A new day starts with no change of standing, and the sweep carries that over.
+    let long_ago = time::now() / DAY - 399;
+    storage.sql(&format!(
+        "UPDATE device_days SET block = {}, protected = {}; DELETE FROM settings WHERE name IN ('carried_day', 'swept_at')",
+        long_ago / 32,
+        1_i64 << (long_ago % 32)
+    ));
+    let console = Console::start(&storage, &[]);
+    eventually("today is recorded", || today(&console) == "protected");
+    (device.api, device.heartbeat.coverage[0].state) = (console.clone(), CoverageState::Broken);
+    device.beat().json();
+    let row = console.all("history?since=2001-01-01").remove(0);
+    assert_eq!(
+        ["days_protected", "days_partly", "days_not_seen"].map(|days| row[days].as_i64().unwrap()),
+        [1, 1, 399]
+    );
+    assert_eq!(row["spans"][1]["from"], time::format(long_ago * DAY)[..10]);
+}

@@ -1,0 +1,121 @@
+//! Filters, paging and CSV, checked against the unfiltered lists.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::{Console, Device, Reply, Storage, event, on_both};
+
+on_both!(
+    each_filter_gives_exactly_the_items_that_match,
+    a_search_goes_on_past_its_window_and_misses_nothing,
+    the_roster_follows_the_fleet,
+);
+
+type Matches = fn(&Value) -> bool;
+
+fn has(list: &Value, field: &str, value: &str) -> bool {
+    list.as_array().unwrap().iter().any(|item| item[field] == value)
+}
+
+fn each_filter_gives_exactly_the_items_that_match(storage: Storage) {
+    storage.run(&["demo", "--devices", "120", "--findings", "250"]).unwrap();
+    let console = Console::start(&storage, &[]);
+    console.post("/api/v1/findings/9/triage", json!({"status": "resolved"})).json();
+    let devices: &[(&str, Matches)] = &[
+        ("limit=7", |_| true),
+        ("q=PAYMENTS-00", |d| d["hostname"].as_str().unwrap().contains("payments-00")),
+        ("standing=monitoring", |d| d["standing"] == "monitoring"),
+        ("os=macos&group=web&limit=3", |d| d["os"] == "macos" && d["groups"][0] == "web"),
+        ("agent=editor-agent&q=-data-", |d| {
+            has(&d["coverage"], "agent", "editor-agent") && d["groups"][0] == "data"
+        }),
+        ("state=idle", |d| has(&d["coverage"], "state", "idle")),
+    ];
+    let findings: &[(&str, Matches)] = &[
+        ("limit=33", |_| true),
+        ("severity=high&outcome=blocked&limit=9", |f| f["severity"] == "high" && f["outcome"] == "blocked"),
+        ("rule_id=demo.force_push&agent=editor-agent", |f| {
+            f["rule_id"] == "demo.force_push" && f["source_agent"] == "editor-agent"
+        }),
+        ("status=resolved", |f| f["number"] == 9),
+        ("status=open", |f| f["number"] != 9),
+        ("q=AWS/cred", |f| f["subject"] == "cat ~/.aws/credentials"),
+        ("outcome=monitored&verdict=deny", |f| f["outcome"] == "monitored" && f["verdict"] == "deny"),
+    ];
+    let events: &[(&str, Matches)] = &[
+        ("event_type=file.read", |e| e["event_type"] == "file.read"),
+        ("user=user7&q=make", |e| e["user"] == "user7" && e["command"] == "make deploy"),
+    ];
+    for (list, count, filters) in
+        [("devices", 120, devices), ("findings", 250, findings), ("events", 1000, events)]
+    {
+        let all = console.all(&format!("{list}?limit=1000"));
+        assert_eq!(all.len(), count);
+        for (query, matches) in filters {
+            let expected: Vec<_> =
+                all.iter().filter(|item| matches(item)).map(|item| item["id"].as_str().unwrap()).collect();
+            assert!(!expected.is_empty(), "{list}?{query} tests nothing");
+            assert_eq!(console.column(&format!("{list}?{query}"), "id"), expected, "{list}?{query}");
+            let csv = console.get(&format!("/api/v1/{list}.csv?{query}")).text;
+            let rows =
+                csv::Reader::from_reader(csv.as_bytes()).into_records().map(|row| row.unwrap()[0].to_owned());
+            assert_eq!(rows.collect::<Vec<_>>(), expected, "{list}.csv?{query}");
+        }
+    }
+    let times = console.column("findings", "timestamp");
+    assert_eq!(
+        console.column(&format!("findings?since={}&until={}", times[20], times[10]), "timestamp"),
+        times[11..=20]
+    );
+    assert!(console.all("devices?q=%25").is_empty());
+}
+
+fn a_search_goes_on_past_its_window_and_misses_nothing(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let device = Device::reporting(&console, "laptop");
+    // All at one instant, with matches on each side of the window's edge.
+    let needles = [0, 497, 498, 499, 500, 501, 10_499];
+    let one = |number: usize| {
+        let command = if needles.contains(&number) { "needle" } else { "hay" };
+        event(&number.to_string(), json!({"command": command, "timestamp": "2026-01-01T00:00:00Z"}))
+    };
+    for first in (0..10_500).step_by(500) {
+        device.upload(&(first..first + 500).map(one).collect::<Vec<_>>());
+    }
+    let expected: Vec<_> = needles.iter().rev().map(usize::to_string).collect();
+    assert_eq!(console.column("events?q=needle", "id"), expected);
+    assert!(console.get("/events?q=needle").text.contains("Search further back"));
+    assert_eq!(console.get("/api/v1/events.csv").text.lines().count(), 10_501);
+}
+
+#[test]
+fn a_wrong_filter_is_refused_by_name() {
+    let console = Console::start(&Storage::sqlite(), &[]);
+    for (address, cause) in [
+        ("findings?severity=dire", "severity"),
+        ("findings.csv?since=yesterday", "2027-01-31"),
+        ("devices?cursor=nonsense", "cursor"),
+        ("devices?limit=0", "from 1 to 1000"),
+        ("timeline", "device_id"),
+        ("events?since=", "since"),
+    ] {
+        let reply = console.get(&format!("/api/v1/{address}"));
+        assert_eq!(reply.refusal(), "400 invalid");
+        assert!(reply.text.contains(cause), "{}", reply.text);
+    }
+}
+
+fn the_roster_follows_the_fleet(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let upload = |file| Reply::of(console.request(Method::POST, "/api/v1/roster", &console.admin).body(file));
+    let early = Device::reporting(&console, "early");
+    let summary =
+        upload("Device name,Serial number\nearly,sn-early\nlate,SN-LATE\nÉva,SN-NEVER\nvm,\n").json();
+    assert_eq!([&summary["machines"], &summary["missing"], &summary["without_serial"]], [3, 2, 1]);
+    Device::reporting(&console, "late");
+    assert_eq!(console.column("roster?q=éVA", "name"), ["Éva"]);
+    early.act("revoke");
+    assert_eq!(upload("Device name\nx\n").refusal(), "400 invalid");
+    assert_eq!(console.column("roster?limit=1", "name"), ["early", "Éva"]);
+    assert_eq!(console.column("roster?show=enrolled&q=LATE", "standing"), ["protected"]);
+}

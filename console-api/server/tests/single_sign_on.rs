@@ -1,0 +1,153 @@
+//! Signing in through a real OpenID Connect provider, `oidc-provider`, on loopback.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+use reqwest::Method;
+
+use crate::support::{Api, Console, PEERS, Reply, Storage};
+
+/// Never asked for: the tests take the callback to a replica themselves, as a load balancer would.
+const PUBLIC: &str = "https://console.example.invalid";
+
+struct Provider {
+    child: Child,
+    issuer: String,
+}
+
+impl Provider {
+    fn start(groups_in: &str) -> Self {
+        let mut child = Command::new("node")
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers/provider.mjs"))
+            .args([PEERS, &format!("{PUBLIC}/login/oidc/callback"), groups_in])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut said = BufReader::new(child.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
+        let issuer = said.find(|line| line.starts_with("http://"));
+        Self { child, issuer: issuer.expect("no provider: run tests/setup/console-peers") }
+    }
+
+    fn console(&self, storage: &Storage, secret: &str) -> Console {
+        let options = [
+            ["--public-url", PUBLIC],
+            ["--oidc-issuer", &self.issuer],
+            ["--oidc-client-id", "console"],
+            ["--oidc-client-secret", secret],
+            ["--oidc-scopes", "email,groups"],
+            ["--oidc-role", "viewer=staff"],
+            ["--oidc-role", "admin=cn=security"],
+        ];
+        Console::start(storage, options.as_flattened())
+    }
+}
+
+impl Drop for Provider {
+    fn drop(&mut self) {
+        // Waiting closes its standard input.
+        self.child.wait().unwrap();
+    }
+}
+
+/// A browser's cookies.
+#[derive(Clone, Default)]
+struct Visitor(BTreeMap<String, String>);
+
+impl Visitor {
+    fn get(&mut self, site: &Api, path: &str) -> Reply {
+        let cookies: Vec<_> = self.0.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let reply = Reply::of(site.request(Method::GET, path, "").header("cookie", cookies.join("; ")));
+        for line in reply.headers.get_all("set-cookie") {
+            let (name, value) = line.to_str().unwrap().split(';').next().unwrap().split_once('=').unwrap();
+            self.0.insert(name.to_owned(), value.to_owned());
+        }
+        reply
+    }
+
+    /// Goes to the provider as `account`, and gives the path that it sends the browser back to.
+    fn visit(&mut self, console: &Api, provider: &Provider, account: &str) -> String {
+        let site = Api { base: provider.issuer.clone(), ..console.clone() };
+        let mut reply = self.get(console, "/login/oidc?next=/findings");
+        loop {
+            assert_eq!(reply.status, 303, "{}", reply.text);
+            let path = reply.header("location").trim_start_matches(&provider.issuer).to_owned();
+            reply = match path.strip_prefix(PUBLIC) {
+                Some(callback) => return callback.to_owned(),
+                None if path.starts_with("/interaction/") => self.get(&site, &format!("{path}?as={account}")),
+                None => self.get(&site, &path),
+            };
+        }
+    }
+
+    /// The statuses of a viewer's page and an administrator's.
+    fn admitted(&mut self, console: &Api) -> [u16; 2] {
+        ["/findings", "/admin/tokens"].map(|page| self.get(console, page).status)
+    }
+}
+
+#[test]
+#[ignore = "needs oidc-provider: run tests/full"]
+fn groups_give_roles_on_any_replica() {
+    for groups_in in ["id_token", "userinfo"] {
+        let (provider, storage) = (Provider::start(groups_in), Storage::sqlite());
+        let [console, other] = [(); 2].map(|()| provider.console(&storage, "client secret"));
+        assert!(Visitor::default().get(&console, "/login").text.contains("href=\"/login/oidc\""));
+        for (account, status, admitted) in [
+            ("reader,staff", 303, [200, 403]),
+            ("chief,staff,cn=security", 303, [200, 200]),
+            ("guest,Staff,staffing", 403, [303, 303]),
+            ("", 403, [303, 303]),
+        ] {
+            let mut visitor = Visitor::default();
+            let callback = visitor.visit(&console, &provider, account);
+            let reply = visitor.get(&other, &callback);
+            assert_eq!(reply.status, status, "{groups_in} {account}: {}", reply.text);
+            assert_eq!(reply.header("location"), if status == 303 { "/findings" } else { "" });
+            assert_eq!(visitor.admitted(&console), admitted, "{account}");
+        }
+        assert_eq!(
+            console.column("audit?action=sso.accept", "actor"),
+            ["chief@example.com (SSO)", "reader@example.com (SSO)"]
+        );
+        assert_eq!(console.column("audit?action=sso.refuse", "actor"), ["guest@example.com (SSO)"]);
+    }
+}
+
+#[test]
+#[ignore = "needs oidc-provider: run tests/full"]
+fn a_code_serves_once_and_only_the_browser_that_asked() {
+    let (provider, storage) = (Provider::start("id_token"), Storage::sqlite());
+    let console = provider.console(&storage, "client secret");
+    let (mut owner, mut other) = (Visitor::default(), Visitor::default());
+    let callback = owner.visit(&console, &provider, "chief,cn=security");
+    assert_eq!(other.get(&console, &callback).status, 400);
+    let own_callback = other.visit(&console, &provider, "reader,staff");
+    assert_eq!(other.get(&console, &callback).status, 400);
+    let code = |path: &str| path.split(['?', '&']).find(|pair| pair.starts_with("code=")).unwrap().to_owned();
+    assert_eq!(
+        other.get(&console, &own_callback.replace(&code(&own_callback), &code(&callback))).status,
+        502
+    );
+
+    let wrong_secret = provider.console(&storage, "another secret");
+    assert_eq!(other.get(&wrong_secret, &own_callback).status, 502);
+    let mut copy = other.clone();
+    assert_eq!(other.get(&console, &own_callback).status, 303);
+    assert_eq!(copy.get(&console, &own_callback).status, 502);
+    assert_eq!(copy.admitted(&console), [303, 303]);
+}
+
+#[test]
+fn half_a_set_up_is_refused_at_the_start() {
+    for (options, cause) in [
+        (["--oidc-issuer", PUBLIC], "--oidc-role"),
+        (["--oidc-issuer", "http://id.example.invalid"], "https://"),
+        (["--oidc-role", "enroll=staff"], "viewer=GROUP"),
+    ] {
+        let said = Storage::sqlite().run(&[&["serve", "--listen", "127.0.0.1:0"][..], &options].concat());
+        assert!(said.as_ref().is_err_and(|error| error.contains(cause)), "{said:?}");
+    }
+}

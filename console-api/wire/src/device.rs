@@ -1,0 +1,176 @@
+//! What a device and the console say to each other. This file lists everything that leaves a machine,
+//! apart from the fields of the records themselves.
+
+use hookward_events::Coverage;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// `POST` [`Enroll`] with the enrolment token.
+pub const ENROLL: &str = "/api/v1/device/enroll";
+/// `POST` [`Heartbeat`] with the device's credential, as for every route below.
+pub const HEARTBEAT: &str = "/api/v1/device/heartbeat";
+/// `GET` with `/SERIAL` added: the signed bundle, byte for byte as it was pushed.
+pub const BUNDLES: &str = "/api/v1/device/bundles";
+/// `POST` [`Upload`].
+pub const RECORDS: &str = "/api/v1/device/records";
+
+/// The most records, and the most bytes, that one upload may hold.
+pub const UPLOAD_RECORDS: usize = 500;
+pub const UPLOAD_BYTES: usize = 4 * 1024 * 1024;
+
+/// The refusal's code when the console does not know a credential: the device enrols again.
+pub const UNKNOWN_DEVICE: &str = "unknown_device";
+/// The refusal's code when another machine holds the same secret, as after cloning a disk: the device
+/// makes a new secret and enrols again.
+pub const CLONED: &str = "cloned";
+
+/// What a machine says of itself. These are hints for people, never keys.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Machine {
+    pub hostname: String,
+    pub os: String,
+    pub arch: String,
+    pub hardware_serial: String,
+    pub machine_id: String,
+    pub hookward_version: String,
+    pub groups: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Enroll {
+    pub version: u32,
+    /// Random, and saved before the first request: enrolling again with it gives the same device.
+    pub secret: String,
+    pub machine: Machine,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Enrolled {
+    pub version: u32,
+    pub device_id: String,
+    pub credential: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Heartbeat {
+    pub version: u32,
+    pub machine: Machine,
+    /// The device's clock, in Unix milliseconds.
+    pub sent_at: i64,
+    /// Random, and new each time the daemon starts; empty without a daemon. Two that take turns are clones.
+    pub run_id: String,
+    pub policy: PolicyState,
+    pub coverage: Vec<Coverage>,
+    pub mcp_servers: Vec<McpServer>,
+    pub trail: Trail,
+    /// What is wrong on the device now, a sentence each.
+    pub errors: Vec<String>,
+}
+
+/// An MCP server that an agent is set up to use.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct McpServer {
+    pub agent: String,
+    pub user: String,
+    pub name: String,
+    /// `stdio`, `http` or `sse`.
+    pub transport: String,
+    /// The program or address, without secrets.
+    pub target: String,
+    /// Whether its calls pass through Hookward's proxy.
+    pub wrapped: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct PolicyState {
+    /// 0 if no bundle is in force.
+    pub bundle_serial: u64,
+    /// Whether a key that is pinned now verifies the bundle in force.
+    pub verified: bool,
+    /// `enforce` or `monitor`, for this device's groups.
+    pub mode: String,
+    pub trusted_keys: Vec<String>,
+    pub min_serial: u64,
+    pub report_only: bool,
+    /// The last bundle that the device would not take, until it takes another.
+    pub refused: Option<RefusedBundle>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RefusedBundle {
+    /// The serial under which the console offered it.
+    pub serial: u64,
+    pub reason: String,
+}
+
+/// The state of the device's store.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Trail {
+    /// Changes when the store is replaced.
+    pub epoch: String,
+    /// The number of the last record, and the chain's value there, in hexadecimal.
+    pub sequence: u64,
+    pub head: String,
+    /// The `sequence` of the last heartbeat that was acknowledged, and the chain's value there as the store
+    /// has it now; empty if unknown. It shows a chain that was cut and has grown again.
+    pub earlier_sequence: u64,
+    pub earlier_head: String,
+    /// Records that wait to be uploaded.
+    pub pending: u64,
+    /// Records lost to a stated limit in this epoch.
+    pub lost: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct HeartbeatReply {
+    /// No default, here or in [`Uploaded`]: some proxy's JSON must not pass for the console's.
+    pub version: u32,
+    /// Changes when the console's database is replaced or restored: the device then sends everything again.
+    #[serde(default)]
+    pub epoch: String,
+    /// The bundle that this device should have; 0 if none was pushed.
+    #[serde(default)]
+    pub bundle_serial: u64,
+    /// The trial that this device should have run; 0 if none.
+    #[serde(default)]
+    pub trial_serial: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pauses: Vec<crate::rollout::PausedRule>,
+    /// For a long poll, which returns when the three fields above would differ. Empty if there is no room for one.
+    #[serde(default)]
+    pub wait_ticket: String,
+    /// The release that this device is due, for each system.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub releases: Vec<crate::release::Offer>,
+    /// Seconds until the next heartbeat.
+    #[serde(default)]
+    pub interval_seconds: u64,
+    /// The console's clock, in Unix milliseconds.
+    #[serde(default)]
+    pub time: i64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Upload {
+    pub version: u32,
+    /// Each a [`hookward_events::Record`]. They are read one by one, so that a bad one holds up no other.
+    pub records: Vec<serde_json::Value>,
+}
+
+/// Sent once the records are committed. The three counts add up to the number sent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Uploaded {
+    pub version: u32,
+    pub stored: usize,
+    pub repeated: usize,
+    pub rejected: usize,
+}
