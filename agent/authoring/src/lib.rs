@@ -1,0 +1,42 @@
+//! The rule author's commands: `hookward rules` and `hookward bundle`.
+//!
+//! Internal to Hookward: no stable API.
+
+mod bundle;
+mod rules;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+pub use bundle::{BundleCommand, ConsoleArgs, KeyArgs};
+use hookward_policies::{Problems, Ruleset, Source};
+pub use rules::RulesCommand;
+
+/// A policy folder with every check made, those that need to know the agents included.
+fn load_folder(folder: &Path) -> Result<(Source, Ruleset), Problems> {
+    let source = Source::read(folder)?;
+    let ruleset = Ruleset::load(&source)?;
+    let agents: BTreeMap<_, _> =
+        hookward_adapters::VENDORS.iter().map(|vendor| (vendor.id, vendor.setup.choices())).collect();
+    ruleset.check_agents(&source, &agents)?;
+    Ok((source, ruleset))
+}
+
+fn write_file(path: &Path, text: &str) -> Result<()> {
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn print_warnings(ruleset: &Ruleset) {
+    ruleset.warnings.iter().for_each(|warning| eprintln!("warning: {warning}\n"));
+}
+
+/// "1 rule", "2 rules".
+fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    match number.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        number => format!("{number} {noun}s"),
+    }
+}

@@ -1,0 +1,138 @@
+//! Requests to the console, from devices and from operators.
+//!
+//! Internal to Hookward: no stable API.
+
+use std::fmt;
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use hookward_events::{text, time};
+use hookward_platform::files;
+use hookward_wire::{Refusal, route_url};
+use reqwest::blocking::{Client, RequestBuilder, Response};
+use reqwest::{Certificate, NoProxy, Proxy, header, redirect};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const NOT_THE_CONSOLE: &str = "the reply is not the console's; is a proxy in the way?";
+const REPLY_BYTES: u64 = 32 * 1024 * 1024;
+
+/// The console, or something in front of it, answered with an error.
+#[derive(Debug)]
+pub struct Refused {
+    pub status: u16,
+    pub refusal: Refusal,
+    pub retry_after: Option<Duration>,
+}
+
+impl fmt::Display for Refused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let why = if self.refusal.error.is_empty() { NOT_THE_CONSOLE } else { &self.refusal.error };
+        write!(f, "HTTP {}: {}", self.status, text::printable(text::cut(why, 500)))
+    }
+}
+
+impl std::error::Error for Refused {}
+
+#[derive(Clone)]
+pub struct Console {
+    client: Client,
+    pub url: url::Url,
+}
+
+impl Console {
+    /// An empty `proxy` means the system's, and an empty `ca_file` the system's certificates alone.
+    pub fn new(url: url::Url, proxy: &str, ca_file: &Path) -> Result<Self> {
+        let mut builder = Client::builder()
+            .user_agent(concat!("hookward/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(Duration::from_secs(10))
+            .timeout(Duration::from_secs(45))
+            .redirect(redirect::Policy::none());
+        if url.scheme() == "http" {
+            // Loopback: no proxy may see the token, and the system need have no certificates.
+            builder = builder.no_proxy().tls_certs_only([]);
+        } else {
+            if !proxy.is_empty() {
+                let proxy = Proxy::all(proxy).map_err(|_| anyhow!("`proxy` is not a proxy's address"))?;
+                builder = builder.proxy(proxy.no_proxy(NoProxy::from_env()));
+            }
+            if !ca_file.as_os_str().is_empty() {
+                let roots =
+                    certificates(ca_file).with_context(|| format!("`ca_file` {}", ca_file.display()))?;
+                builder = builder.tls_certs_merge(roots);
+            }
+        }
+        Ok(Self { client: builder.build().context("cannot set up TLS")?, url })
+    }
+
+    pub fn get(&self, route: &str, token: &str) -> Result<Vec<u8>> {
+        send(self.client.get(route_url(&self.url, route)), token)
+    }
+
+    /// Whether the console can be reached at all, and how far its clock is ahead of ours if it says.
+    pub fn clock_skew(&self) -> Result<Option<i64>> {
+        let response =
+            self.client.get(route_url(&self.url, "/healthz")).send().and_then(Response::error_for_status);
+        let response = response.map_err(failed_step)?;
+        let date = response
+            .headers()
+            .get(header::DATE)
+            .and_then(|date| jiff::fmt::rfc2822::parse(date.to_str().ok()?).ok());
+        Ok(date.map(|date| date.timestamp().as_millisecond() - time::now()))
+    }
+
+    /// A `POST` whose reply says nothing.
+    pub fn send(&self, route: &str, token: &str, body: &impl Serialize) -> Result<()> {
+        let reply = send(self.client.post(route_url(&self.url, route)).json(body), token)?;
+        anyhow::ensure!(reply.is_empty(), NOT_THE_CONSOLE);
+        Ok(())
+    }
+
+    pub fn get_json<T: DeserializeOwned>(&self, route: &str, token: &str) -> Result<T> {
+        serde_json::from_slice(&self.get(route, token)?).map_err(|_| anyhow!(NOT_THE_CONSOLE))
+    }
+
+    pub fn post<T: DeserializeOwned>(&self, route: &str, token: &str, body: &impl Serialize) -> Result<T> {
+        let reply = send(self.client.post(route_url(&self.url, route)).json(body), token)?;
+        serde_json::from_slice(&reply).map_err(|_| anyhow!(NOT_THE_CONSOLE))
+    }
+}
+
+fn certificates(ca_file: &Path) -> Result<Vec<Certificate>> {
+    let roots = Certificate::from_pem_bundle(files::read_text(ca_file)?.as_bytes())?;
+    anyhow::ensure!(!roots.is_empty(), "it holds no certificate in PEM form");
+    Ok(roots)
+}
+
+/// The library's own words come last, after the step that failed and the setting that mends it.
+fn failed_step(error: reqwest::Error) -> anyhow::Error {
+    let error = anyhow::Error::new(error.without_url());
+    // Its causes are private types, which only their text tells apart.
+    let causes = format!("{error:#}");
+    if causes.contains("certificate") {
+        error.context(
+            "the certificate was not accepted; a private root goes in the system's store or in `ca_file`",
+        )
+    } else if causes.contains("tunnel") {
+        error.context("the proxy opened no tunnel; check `proxy`, or the system's proxy settings")
+    } else {
+        error
+    }
+}
+
+fn send(request: RequestBuilder, token: &str) -> Result<Vec<u8>> {
+    let response = request.bearer_auth(token.trim()).send().map_err(failed_step)?;
+    let status = response.status();
+    let retry_after =
+        response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    let mut body = Vec::new();
+    response.take(REPLY_BYTES).read_to_end(&mut body)?;
+    if status.is_success() {
+        return Ok(body);
+    }
+    let refusal = serde_json::from_slice(&body).unwrap_or_default();
+    Err(Refused { status: status.as_u16(), refusal, retry_after: retry_after.map(Duration::from_secs) }
+        .into())
+}

@@ -1,0 +1,151 @@
+//! Noticing changes. The daemon looks at the machine's own few files once a second. Homes are watched by a child
+//! for each user, which says `hooks` or `transcripts` when one of those changes.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, SystemTime};
+use std::{fs, thread};
+
+use anyhow::Result;
+use hookward_platform::process::{self, Supervised};
+use hookward_platform::users::{Id, User};
+use hookward_relay::layout::Layout;
+use notify::{RecursiveMode, Watcher};
+
+use crate::user_child;
+
+pub const CHILD: &str = "watch-home";
+const HOOKS: u8 = b'h';
+const TRANSCRIPTS: u8 = b't';
+/// Users past this many are left to the periodic checks.
+const MOST_WATCHERS: usize = 32;
+const CHILD_TICK: Duration = Duration::from_secs(2);
+/// How many ticks pass between looks for the folder of an agent that has now been used.
+const TICKS_BETWEEN_ROOTS: u32 = 15;
+
+/// What files looked like, to tell when they change.
+#[derive(Default, PartialEq)]
+pub struct Looks(Vec<Option<(u64, Option<SystemTime>, fs::Permissions)>>);
+
+impl Looks {
+    pub fn of<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Self {
+        let look = |path: P| {
+            fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok(), file.permissions()))
+        };
+        Self(paths.into_iter().map(look).collect())
+    }
+
+    /// Gives whether `now` differs from what was last seen.
+    pub fn changed_to(&mut self, now: Self) -> bool {
+        std::mem::replace(self, now) != *self
+    }
+}
+
+#[derive(Default)]
+pub struct News {
+    pub hooks: AtomicBool,
+    pub transcripts: AtomicBool,
+}
+
+struct HomeWatcher {
+    child: Supervised,
+    user: User,
+    files: Vec<PathBuf>,
+    news: Arc<News>,
+}
+
+#[derive(Default)]
+pub struct Homes(HashMap<Id, HomeWatcher>);
+
+impl Homes {
+    /// Has a live child for each of these users, watching those files.
+    pub fn watch(&mut self, layout: &Layout, wanted: Vec<(User, Vec<PathBuf>)>) {
+        let mut before = std::mem::take(&mut self.0);
+        for (user, files) in wanted.into_iter().take(MOST_WATCHERS) {
+            let kept = before.remove(&user.id).and_then(|mut watcher| {
+                (watcher.files == files && matches!(watcher.child.0.try_wait(), Ok(None))).then_some(watcher)
+            });
+            match kept.map_or_else(|| HomeWatcher::start(layout, &user, files), Ok) {
+                Ok(watcher) => drop(self.0.insert(user.id, watcher)),
+                Err(error) => log::warn!("cannot watch the home of {}: {error:#}", user.name),
+            }
+        }
+    }
+
+    /// The users with news of that kind since this was last asked.
+    pub fn take(&self, kind: impl Fn(&News) -> &AtomicBool) -> Vec<User> {
+        let with_news = self.0.values().filter(|watcher| kind(&watcher.news).swap(false, Ordering::Relaxed));
+        with_news.map(|watcher| watcher.user.clone()).collect()
+    }
+}
+
+impl HomeWatcher {
+    fn start(layout: &Layout, user: &User, files: Vec<PathBuf>) -> Result<Self> {
+        let mut child = process::spawn(user_child::command(CHILD)?, user_child::identity(layout, user))?;
+        let news = Arc::<News>::default();
+        if let (Some(stdin), Some(mut stdout)) = (&mut child.0.stdin, child.0.stdout.take()) {
+            writeln!(stdin, "{}", serde_json::to_string(&files)?)?;
+            let news = news.clone();
+            thread::Builder::new().name("home".into()).spawn(move || {
+                let mut said = [0; 64];
+                while let Ok(count @ 1..) = stdout.read(&mut said) {
+                    news.hooks.fetch_or(said[..count].contains(&HOOKS), Ordering::Relaxed);
+                    news.transcripts.fetch_or(said[..count].contains(&TRANSCRIPTS), Ordering::Relaxed);
+                    // However much a user makes their child say, it costs the daemon next to nothing.
+                    thread::sleep(Duration::from_millis(500));
+                }
+            })?;
+        }
+        Ok(Self { child, user: user.clone(), files, news })
+    }
+}
+
+/// `hookward watch-home`, which already runs as the user, and ends when the daemon does.
+pub fn serve_child() -> Result<ExitCode> {
+    let mut line = String::new();
+    BufReader::new(io::stdin()).read_line(&mut line)?;
+    let files: Vec<PathBuf> = serde_json::from_str(&line)?;
+    thread::spawn(|| {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        std::process::exit(0)
+    });
+    let written = Arc::new(AtomicBool::new(false));
+    let flag = written.clone();
+    // Where the system has no watches left, the daemon's sweep still finds what is new.
+    let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+        // Reading a database touches its shared memory file, and our own reads are no news.
+        let is_ours = |path: &PathBuf| path.as_os_str().as_encoded_bytes().ends_with(b"-shm");
+        let is_news = |event: notify::Event| {
+            !event.kind.is_access() && (event.need_rescan() || !event.paths.iter().all(is_ours))
+        };
+        flag.fetch_or(event.is_ok_and(is_news), Ordering::Relaxed);
+    })
+    .ok();
+    let (home, variables) = user_child::surroundings();
+    let (mut looks, mut roots) = (Looks::default(), Vec::new());
+    for tick in (0..TICKS_BETWEEN_ROOTS).cycle() {
+        if let (0, Some(watcher)) = (tick, &mut watcher) {
+            let before = std::mem::replace(&mut roots, hookward_transcripts::roots(&home, &variables));
+            for root in roots.iter().filter(|root| before.iter().all(|old| old.path != root.path)) {
+                let _ = watcher.watch(
+                    &root.path,
+                    if root.recursive { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive },
+                );
+                written.store(true, Ordering::Relaxed);
+            }
+        }
+        let news = [
+            (HOOKS, looks.changed_to(Looks::of(&files))),
+            (TRANSCRIPTS, written.swap(false, Ordering::Relaxed)),
+        ];
+        for (letter, _) in news.into_iter().filter(|(_, happened)| *happened) {
+            io::stdout().write_all(&[letter]).and_then(|()| io::stdout().flush())?;
+        }
+        thread::sleep(CHILD_TICK);
+    }
+    Ok(ExitCode::SUCCESS)
+}

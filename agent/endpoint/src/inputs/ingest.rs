@@ -1,0 +1,164 @@
+//! One normalized event from a caller that waits for the verdict: `hookward ingest`, the socket, HTTP or the MCP
+//! proxy. The daemon and a command that judges by itself share this.
+
+use std::borrow::Cow;
+
+use anyhow::{Context, Result};
+use hookward_adapters::{json, sources};
+use hookward_events::{Event, EventType, Os, SourceType, Verdict, scrub, text, time};
+use hookward_inputs::{MESSAGE_BYTES, TOO_LARGE};
+use hookward_platform::random;
+use hookward_policies::{Power, written};
+use hookward_relay::frame::{Frame, Writer};
+use hookward_store::{Channel, Witness};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::call::Call;
+use crate::endpoint::Endpoint;
+use crate::identity::Person;
+use crate::policy::InForce;
+
+/// The `op` of a frame that holds a [`Submission`]. The reply has an [`Answer`] as `body`, or `error`.
+pub const OP: &str = "ingest";
+/// The tags that only a sender can know. All others are ours to give.
+const SENDERS_TAGS: [&str; 3] = ["tool_error", "subagent", "permission_mode_elevated"];
+
+pub struct Submission<'a> {
+    /// The same if the caller has to judge the event itself after all, so that it is stored once.
+    pub id: Cow<'a, str>,
+    /// `Api` or `Mcp`.
+    pub way: SourceType,
+    pub event: &'a [u8],
+    /// Why the event is not whole; empty if it is.
+    pub fault: Cow<'a, str>,
+}
+
+impl<'a> Submission<'a> {
+    pub fn new(way: SourceType, event: &'a [u8], fault: &'a str) -> Self {
+        // Time first, so that the store's indexes grow at one end.
+        Self { id: format!("{:012x}{}", time::now(), random::hex(8)).into(), way, event, fault: fault.into() }
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let head = Writer::default().field("op", OP).field("id", &*self.id).field("way", self.way.as_str());
+        head.field("fault", &*self.fault).field("event", self.event).finish()
+    }
+
+    pub fn decode(frame: &'a Frame) -> Self {
+        let way =
+            if frame.text("way") == SourceType::Mcp.as_str() { SourceType::Mcp } else { SourceType::Api };
+        let own = Self { fault: frame.text("fault"), ..Self::new(way, frame.bytes("event"), "") };
+        if frame.bytes("id").is_empty() { own } else { Self { id: frame.text("id"), ..own } }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    pub rules: Vec<String>,
+    /// What the policy asks for, whatever the mode.
+    pub verdict: Verdict,
+    /// What the caller is to do.
+    pub response: Verdict,
+    pub message: String,
+    /// Why the event could not be read in full.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl Answer {
+    pub fn of(call: &Call, error: Option<String>) -> Self {
+        let mut answer =
+            Self { response: call.response(), message: call.message(), error, ..Self::default() };
+        for sighting in &call.sightings {
+            let summary = sighting.judgement.summary();
+            answer.rules.extend(Vec::<String>::deserialize(&summary["rules"]).unwrap_or_default());
+            answer.verdict = answer.verdict.max(sighting.judgement.verdict);
+        }
+        answer
+    }
+}
+
+pub fn channel(way: SourceType) -> Channel {
+    Channel { name: way.as_str().to_owned(), is_hook: false }
+}
+
+/// The way by which a spooled call came, if that was no hook.
+pub fn way_named(channel: &str) -> Option<SourceType> {
+    [SourceType::Api, SourceType::Mcp].into_iter().find(|way| way.as_str() == channel)
+}
+
+/// The judged call, and why it could not be read in full.
+pub fn judge<'a>(
+    submission: &Submission,
+    in_force: &'a InForce,
+    person: &'a Person,
+) -> (Call<'a>, Option<String>) {
+    let Submission { id, way, event, fault } = submission;
+    let fault = if event.len() > MESSAGE_BYTES { TOO_LARGE } else { fault };
+    let json::Read { value, problem } = json::read(event.get(..MESSAGE_BYTES).unwrap_or(event));
+    let stated = stated_power(&value);
+    let (event, invalid) = match written::event(value) {
+        Ok(event) => (event, None),
+        Err(why) => (Event::default(), Some(why)),
+    };
+    let is_ahead =
+        event.event_type.is_action() || event.event_type == EventType::PromptUser || invalid.is_some();
+    let power = if is_ahead { stated.unwrap_or(Power::DenyOnly) } else { Power::TooLate };
+    let error = (!fault.is_empty()).then(|| fault.to_owned());
+    let error = error.or(problem.map(|why| format!("the event is not whole JSON: {why}"))).or(invalid);
+    let error = error.or(stated.err().map(str::to_owned)).map(|why| scrub(text::cut(&why, 300)).into_owned());
+
+    let event = normalized(event, *way, person);
+    let is_mcp_call = event.event_type == EventType::ToolCall && *way == SourceType::Mcp;
+    let mut call = Call::new(in_force, person, text::cut(id, 64), channel(*way), power);
+    let mut unreadable = error.as_deref();
+    for event in if is_mcp_call { sources::mcp_actions(event, Os::HOST) } else { vec![event] } {
+        call.judge(event, Witness::default(), unreadable.take());
+    }
+    (call, error)
+}
+
+fn stated_power(event: &Value) -> Result<Power, &'static str> {
+    match json::at(event, "caller_can").map(Value::as_str) {
+        None | Some(Some("deny")) => Ok(Power::DenyOnly),
+        Some(Some("ask")) => Ok(Power::AskOrDeny),
+        Some(Some("record")) => Ok(Power::TooLate),
+        _ => Err("`caller_can` must be \"deny\", \"ask\" or \"record\""),
+    }
+}
+
+fn normalized(mut event: Event, way: SourceType, person: &Person) -> Event {
+    (event.id, event.source_type) = (String::new(), way);
+    event.tags.retain(|tag| SENDERS_TAGS.contains(&tag.as_str()));
+    if event.event_type == EventType::NetworkIndicator {
+        event.tag("network");
+    }
+    if person.name.is_empty() {
+        event.tag(sources::UNAUTHENTICATED);
+    }
+    if !sources::is_known(&event.source_agent) {
+        let claimed = std::mem::take(&mut event.source_agent);
+        sources::mark_unknown(&mut event, &claimed);
+    }
+    event
+}
+
+impl Endpoint {
+    /// Judges and stores. With no policy to judge by it fails, and the caller applies `on_error`.
+    pub fn ingest(&self, submission: &Submission, person: &Person) -> Result<Answer> {
+        let in_force =
+            Some(self.in_force()).filter(|own| !own.is_missing()).context("no policy is loaded")?;
+        let (mut call, error) = judge(submission, &in_force, person);
+        if person.name.is_empty() {
+            // Anyone may have sent the earlier steps of a sequence, so they must not get this call denied.
+            call.power = Power::TooLate;
+        }
+        self.keep(&mut call);
+        if error.is_some() {
+            self.count_input(&format!("{}_refused", submission.way), 1);
+        }
+        Ok(Answer::of(&call, error))
+    }
+}

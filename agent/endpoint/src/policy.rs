@@ -1,0 +1,192 @@
+//! Which policy is in force: the last verified bundle, else the local folder, else the catalog, monitoring.
+
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, anyhow};
+use hookward_adapters::VENDORS;
+use hookward_events::{Event, EventType, Os, Redactor, Verdict, time};
+use hookward_policies::bundle::{self, VerifiedBundle};
+use hookward_policies::{Device, Policy, Power, Source};
+use hookward_relay::message::{ReplyTable, Response};
+
+use crate::identity::{Facts, Person};
+use crate::pauses::Pauses;
+use crate::state::{PUBLIC, Saved, State, read_if_present, write_if_changed};
+
+/// The bundle is kept twice, so that one damaged file does not end enforcement on a device that is offline.
+pub const BUNDLE_FILES: [&str; 2] = ["bundle.json", "bundle.copy.json"];
+
+/// The last local folder that compiled, for when it is broken or an ordinary user cannot read it.
+impl Saved for Source {
+    const FILE: &str = "local-policy.json";
+    const MODE: u32 = PUBLIC;
+}
+
+pub enum Origin {
+    Bundle(VerifiedBundle),
+    Folder(Source),
+    Catalog,
+    /// There is a policy, and it cannot be loaded. Hooks get its last `on_error`.
+    Missing,
+}
+
+pub struct InForce {
+    pub policy: Policy,
+    pub origin: Origin,
+    /// Why the policy is not the one that it should be.
+    pub fault: Option<String>,
+    pub pauses: Mutex<Pauses>,
+}
+
+impl InForce {
+    /// For commands that only read: what the hook would apply now.
+    pub fn current(state: &State) -> Result<Self> {
+        Self::load(state, &Facts::read(state).device())
+    }
+
+    /// Fails if there is a policy and no form of it can be loaded: the catalog is no stand-in for it.
+    pub fn load(state: &State, device: &Device) -> Result<Self> {
+        state.check_owner()?;
+        let mut damage = None;
+        for path in BUNDLE_FILES.map(|name| state.path(name)) {
+            let open = || match read_if_present(&path)? {
+                Some(bytes) => Self::from_bundle(bundle::reopen(&bytes)?, device).map(Some),
+                None => Ok(None),
+            };
+            match open().with_context(|| format!("the saved bundle {} is damaged", path.display())) {
+                Ok(Some(in_force)) => {
+                    return Ok(Self {
+                        pauses: Mutex::new(state.load().ok().flatten().unwrap_or_default()),
+                        ..in_force
+                    });
+                }
+                Ok(None) => {}
+                Err(error) => damage = Some(error),
+            }
+        }
+        damage.map_or_else(|| Self::from_folder(state, device), Err)
+    }
+
+    pub fn from_bundle(bundle: VerifiedBundle, device: &Device) -> Result<Self> {
+        Ok(Self {
+            policy: Policy::from_bundle(&bundle, device)?,
+            origin: Origin::Bundle(bundle),
+            fault: None,
+            pauses: Mutex::default(),
+        })
+    }
+
+    fn from_folder(state: &State, device: &Device) -> Result<Self> {
+        let folder = state.policy_folder();
+        if folder.try_exists().is_ok_and(|exists| !exists) {
+            return Ok(Self {
+                policy: Policy::from_source(&Source::default(), device)?,
+                origin: Origin::Catalog,
+                fault: None,
+                pauses: Mutex::default(),
+            });
+        }
+        let compile = |source: Source| -> Result<Self> {
+            Ok(Self {
+                policy: Policy::from_source(&source, device)?,
+                origin: Origin::Folder(source),
+                fault: None,
+                pauses: Mutex::default(),
+            })
+        };
+        Source::read(&folder).map_err(Into::into).and_then(compile).or_else(|error| {
+            let fault = format!("the policy folder {} cannot be used: {error:#}", folder.display());
+            let last_good = state.load()?.ok_or_else(|| anyhow!(fault.clone()))?;
+            Ok(Self {
+                fault: Some(format!("{fault}. Its last good form stays in force")),
+                ..compile(last_good)?
+            })
+        })
+    }
+
+    /// No rules, and the settings that keep least.
+    pub fn missing() -> Result<Self> {
+        let source = Source::of([("policy.toml", "builtin_rules = false")]);
+        Ok(Self {
+            policy: Policy::from_source(&source, &Device::default())?,
+            origin: Origin::Missing,
+            fault: None,
+            pauses: Mutex::default(),
+        })
+    }
+
+    pub fn is_missing(&self) -> bool {
+        matches!(self.origin, Origin::Missing)
+    }
+
+    pub fn bundle(&self) -> Option<&VerifiedBundle> {
+        match &self.origin {
+            Origin::Bundle(bundle) => Some(bundle),
+            _ => None,
+        }
+    }
+
+    /// Leaves what the fallback and the relay need to go on with this policy when no daemon answers.
+    pub fn save(&self, state: &State) -> Result<()> {
+        match &self.origin {
+            Origin::Bundle(bundle) => {
+                for name in BUNDLE_FILES {
+                    write_if_changed(&state.path(name), bundle.bytes(), PUBLIC)?;
+                }
+            }
+            Origin::Folder(source) => state.save(source)?,
+            Origin::Catalog => {}
+            // Its last `on_error` must stay in the table.
+            Origin::Missing => return Ok(()),
+        }
+        write_if_changed(&state.0.replies(), &self.replies().0, PUBLIC)
+    }
+
+    fn replies(&self) -> ReplyTable {
+        let context = self.context("", Power::DenyOnly);
+        // By asking, so that the mode counts as it does for any other call.
+        let on_error = self.policy.unjudgeable(&Event::new(EventType::ToolCall), "", &context).response;
+        let message = self.with_help(
+            "Blocked by Hookward: it could not check this call, and the policy allows no unchecked call.",
+        );
+        let mut table = ReplyTable::default();
+        let for_other_inputs =
+            Response { stdout: message.clone(), verdict: on_error.to_string(), ..Response::default() };
+        table.add("", crate::inputs::ingest::OP, &for_other_inputs);
+        for vendor in VENDORS {
+            for event in vendor.events {
+                let verdict = if event.can_block() { on_error } else { Verdict::Pass };
+                table.add(
+                    vendor.id,
+                    event.name,
+                    &crate::hook::response(vendor.reply(event.name, verdict, &message), verdict),
+                );
+            }
+        }
+        table
+    }
+
+    pub fn context<'a>(&'a self, home: &'a str, power: Power) -> hookward_policies::Context<'a> {
+        hookward_policies::Context { os: Os::HOST, home, now: time::now(), power, paused: &[] }
+    }
+
+    /// The rules that the console has turned down to monitoring for this user.
+    pub fn paused_for(&self, user: &str) -> Vec<String> {
+        crate::lock(&self.pauses).rules_for(self.policy.serial(), user, time::now())
+    }
+
+    pub fn redactor(&self, person: &Person) -> Redactor {
+        let settings = self.policy.settings();
+        Redactor { content: settings.content, commands: settings.commands, key: person.key.clone() }
+    }
+
+    /// The time before which nothing is kept.
+    pub fn kept_since(&self) -> i64 {
+        time::now() - i64::from(self.policy.settings().retention_days) * time::DAY
+    }
+
+    /// `message`, followed by whom the policy says to ask.
+    pub fn with_help(&self, message: &str) -> String {
+        format!("{message} {}", self.policy.settings().help).trim_end().to_owned()
+    }
+}

@@ -1,0 +1,107 @@
+//! Proving a hook: running the real agent as its user, and remembering what came of it.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use hookward_events::{Coverage, CoverageState, text, time};
+use hookward_platform::users::{self, User};
+use hookward_proof::{Conclusion, Proof};
+use hookward_relay::layout::Layout;
+use serde::{Deserialize, Serialize};
+
+use crate::endpoint::Endpoint;
+use crate::user_child;
+
+pub const CHILD: &str = "prove-agent";
+const NOTES: &str = "proof/";
+const DEADLINE: Duration = Duration::from_secs(240);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Proved {
+    pub agent: String,
+    pub user: String,
+    pub agent_version: String,
+    pub proof: Conclusion,
+    pub reason: String,
+    pub time: i64,
+}
+
+/// Runs the agent of `row` as its user or, for a row of the whole machine, as the first person on it.
+pub fn prove(layout: &Layout, row: &Coverage) -> Proved {
+    let user = subject(layout, row);
+    let Proof { proof, reason } = user_child::ask(layout, &user, CHILD, &row.agent, DEADLINE)
+        .unwrap_or_else(|error| Proof { proof: Conclusion::Inconclusive, reason: format!("{error:#}") });
+    let (agent, agent_version) = (row.agent.clone(), row.version.clone());
+    Proved { agent, user: user.name, agent_version, proof, reason, time: time::now() }
+}
+
+fn subject(layout: &Layout, row: &Coverage) -> User {
+    let others = if layout.machine && users::is_admin() { users::people() } else { Vec::new() };
+    // Agents refuse some of their modes to the administrator, and it is the developers' calls that matter.
+    let wanted = |user: &User| {
+        if row.user.is_empty() { user.id != users::current().id } else { user.name == row.user }
+    };
+    others.into_iter().find(wanted).unwrap_or_else(users::current)
+}
+
+/// `hookward prove-agent`, which already runs as the user.
+pub fn serve_child() -> Result<ExitCode> {
+    user_child::answer(|agent: String| {
+        let (layout, user) = (Layout::find(), users::current());
+        let user = User { home: std::env::home_dir().unwrap_or(user.home.clone()), ..user };
+        let vendor = hookward_adapters::vendor(&agent);
+        match vendor.and_then(|vendor| Some((vendor, hookward_installer::find_program(vendor, &user)?))) {
+            Some((vendor, program)) => {
+                hookward_proof::prove(vendor, &program, &[("HOOKWARD_HOME", layout.state.into())])
+            }
+            None => Proof {
+                proof: Conclusion::Inconclusive,
+                reason: format!("no program of {agent} was found that {} could run", user.name),
+            },
+        }
+    })
+}
+
+impl Endpoint {
+    pub fn proofs(&self) -> Result<Vec<Proved>> {
+        Ok(self.read(|store| store.notes(NOTES))?.into_iter().map(|(_, proved)| proved).collect())
+    }
+
+    pub fn save_proof(&self, proved: Proved) -> Result<()> {
+        anyhow::ensure!(hookward_adapters::vendor(&proved.agent).is_some(), "there is no such agent");
+        let bounded = |words: &str| text::cut(&hookward_events::scrub(words), 500).to_owned();
+        let proved = Proved {
+            agent_version: bounded(&proved.agent_version),
+            reason: bounded(&proved.reason),
+            time: time::now(),
+            ..proved
+        };
+        self.write(|writer| writer.set_note(&format!("{NOTES}{}/{}", proved.agent, proved.user), &proved))
+    }
+
+    /// With `prove = true`: proves each hook that was installed, and each agent that was upgraded, since its last proof.
+    pub fn prove_what_is_new(&self) -> Result<()> {
+        if !self.in_force().policy.settings().prove {
+            return Ok(());
+        }
+        for row in self.coverage() {
+            let can_run = hookward_adapters::vendor(&row.agent).is_some_and(|vendor| vendor.run.is_some());
+            let is_new = row.proof_time.is_none()
+                || row.proof_time < row.hooked_since
+                || row.proof_agent_version != row.version;
+            if can_run && is_new && row.state != CoverageState::Uncovered {
+                let proved = prove(&self.state.0, &row);
+                log::info!(
+                    "{} for {}: {} ({})",
+                    proved.agent,
+                    proved.user,
+                    proved.proof,
+                    text::printable(&proved.reason)
+                );
+                self.save_proof(proved)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! The three places that settings come from, each read into the same plain values.
+
+use std::io::{self, Cursor};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use hookward_platform::registry;
+use hookward_relay::layout::Layout;
+use hookward_relay::settings::{REGISTRY_KEY, SETTINGS};
+use serde_json::{Map, Value};
+
+use crate::state::{self, State};
+
+pub type Values = Map<String, Value>;
+
+pub struct Source {
+    /// Where an administrator finds it.
+    pub name: String,
+    pub values: Values,
+}
+
+/// The sources that are present. A later one overrides an earlier one, key by key.
+pub fn read(state: &State) -> Result<Vec<Source>> {
+    let mut sources = Vec::from_iter(file(&state.settings(), toml)?);
+    if let Some(path) = state.0.profile() {
+        sources.extend(file(path, profile)?);
+    }
+    let name = format!(r"HKLM\{REGISTRY_KEY}");
+    let values = from_registry(registry_values(&state.0).with_context(|| name.clone())?);
+    // A policy that is withdrawn leaves its key behind, empty.
+    sources.extend((!values.is_empty()).then_some(Source { name, values }));
+    Ok(sources)
+}
+
+pub fn registry_values(layout: &Layout) -> io::Result<Vec<(String, registry::Value)>> {
+    if layout.machine { registry::read(REGISTRY_KEY) } else { Ok(Vec::new()) }
+}
+
+fn file(path: &Path, parse: fn(&[u8]) -> Result<Values>) -> Result<Option<Source>> {
+    let name = path.display().to_string();
+    let read = || state::read_if_present(path)?.map(|bytes| parse(&bytes)).transpose();
+    Ok(read().with_context(|| name.clone())?.map(|values| Source { name, values }))
+}
+
+pub fn toml(bytes: &[u8]) -> Result<Values> {
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    // The library's own message quotes the line, which may hold a secret.
+    toml_edit::de::from_str(&text).map_err(|error| {
+        let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+        let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
+        let setting = SETTINGS.iter().find(|setting| line.starts_with(setting.key));
+        let key = setting.map(|setting| format!(", `{}`", setting.key)).unwrap_or_default();
+        anyhow!("line {}{key}: {}", before.split('\n').count(), error.message().trim())
+    })
+}
+
+/// What macOS makes of a configuration profile: a property list, XML or binary.
+pub fn profile(bytes: &[u8]) -> Result<Values> {
+    let list = plist::Value::from_reader(Cursor::new(bytes)).context("it is not a property list")?;
+    let dictionary = list.into_dictionary().context("it is not a dictionary of settings")?;
+    // The system adds keys of its own.
+    let ours = dictionary.into_iter().filter(|(key, _)| !key.starts_with("Payload") && !key.starts_with('_'));
+    Ok(ours.map(|(key, value)| (key, serde_json::to_value(value).unwrap_or_default())).collect())
+}
+
+pub fn from_registry(values: Vec<(String, registry::Value)>) -> Values {
+    let plain = |value| match value {
+        registry::Value::Text(text) => text.into(),
+        registry::Value::Texts(texts) => texts.into(),
+        registry::Value::Number(number) => number.into(),
+        registry::Value::Other => Value::Null,
+    };
+    // The key's unnamed value is no setting.
+    values
+        .into_iter()
+        .filter(|(name, _)| !name.is_empty())
+        .map(|(name, value)| (name, plain(value)))
+        .collect()
+}

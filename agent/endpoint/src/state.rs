@@ -1,0 +1,143 @@
+//! The files of the state folder, and who may read each. `docs/endpoint.md` lists them.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use hookward_platform::{files, users};
+use hookward_relay::layout::Layout;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub const PUBLIC: u32 = 0o644;
+pub const PRIVATE: u32 = 0o600;
+const FORMAT: u32 = 1;
+const MOST_BYTES: u64 = 64 * 1024 * 1024;
+
+/// A value that is kept as a JSON file of its own.
+pub trait Saved: Serialize + DeserializeOwned {
+    const FILE: &str;
+    const MODE: u32;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    value: T,
+}
+
+#[derive(Clone)]
+pub struct State(pub Layout);
+
+impl State {
+    pub fn find() -> Self {
+        Self(Layout::find())
+    }
+
+    /// Whether this process may write the state and read everyone's records.
+    pub fn is_ours(&self) -> bool {
+        !self.0.machine || users::is_admin()
+    }
+
+    pub fn settings(&self) -> PathBuf {
+        self.0.config.join("hookward.toml")
+    }
+
+    pub fn policy_folder(&self) -> PathBuf {
+        self.0.config.join("policy")
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.path("store.db")
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.state.join(name)
+    }
+
+    pub fn user_key(&self, id: users::Id) -> PathBuf {
+        self.path("keys").join(id.to_string())
+    }
+
+    /// Creates the folders, and mends their modes: a user's hook must reach the policy and their spool.
+    pub fn prepare(&self) -> Result<()> {
+        let folders = [(self.0.state.clone(), 0o755), (self.path("keys"), 0o711), (self.0.spools(), 0o1777)];
+        // Where the state lies inside the settings' folder, whoever has that one has both.
+        let outer = self
+            .0
+            .state
+            .parent()
+            .filter(|outer| *outer == self.0.config)
+            .map(|outer| (outer.to_owned(), 0o755));
+        for (folder, shared_mode) in outer.into_iter().chain(folders) {
+            let made = if self.0.machine {
+                files::guard_dir(&folder, shared_mode)
+            } else {
+                files::create_dirs(&folder, 0o700).map(drop)
+            };
+            made.with_context(|| format!("cannot set up {}", folder.display()))?;
+        }
+        Ok(())
+    }
+
+    /// Fails if nothing in the folders may be believed. [`Self::prepare`] mends that.
+    pub fn check_owner(&self) -> Result<()> {
+        if self.0.is_squatted() {
+            bail!(
+                "an ordinary user made {} or can write to it, so it is not used. Start the service, which mends that",
+                self.0.config.display()
+            );
+        }
+        Ok(())
+    }
+
+    /// An open file to lock, so that processes take turns.
+    pub fn lock_file(&self, name: &str) -> Result<File> {
+        let path = self.path(&format!("{name}.lock"));
+        files::open_private(&path).with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    /// Waits for this process's turn, which lasts until the file is dropped.
+    pub fn take_turn(&self, name: &str) -> Result<File> {
+        let file = self.lock_file(name)?;
+        file.lock()?;
+        Ok(file)
+    }
+
+    pub fn load<T: Saved>(&self) -> Result<Option<T>> {
+        let path = self.path(T::FILE);
+        let read = || {
+            let Some(bytes) = read_if_present(&path)? else { return Ok(None) };
+            let Versioned { format, value } =
+                serde_json::from_slice::<Versioned<&serde_json::value::RawValue>>(&bytes)?;
+            if format > FORMAT {
+                bail!("it was written by a newer Hookward (format {format}). Upgrade Hookward");
+            }
+            Ok(Some(serde_json::from_str(value.get())?))
+        };
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub fn save<T: Saved>(&self, value: &T) -> Result<()> {
+        write_if_changed(
+            &self.path(T::FILE),
+            &serde_json::to_vec(&Versioned { format: FORMAT, value })?,
+            T::MODE,
+        )
+    }
+}
+
+pub fn read_if_present(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
+    match files::read_bounded(path, MOST_BYTES) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        bytes => bytes.map(Some),
+    }
+}
+
+pub fn write_if_changed(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    if read_if_present(path).is_ok_and(|old| old.as_deref() == Some(bytes)) {
+        return Ok(());
+    }
+    files::write_atomic(path, bytes, mode).with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,27 @@
+//! The ways in for what no hook reports: HTTP on loopback, and the traffic and settings of MCP servers.
+//!
+//! Nothing here judges or stores. The endpoint supplies that, as a [`receiver::Pipeline`] or a [`mcp::proxy::Judge`].
+//!
+//! Internal to Hookward: no stable API.
+
+pub mod mcp;
+pub mod receiver;
+
+use std::io::{self, BufRead, Read};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// The most that is read of one line or one body, after any decoding.
+pub const MESSAGE_BYTES: usize = 16 << 20;
+pub const TOO_LARGE: &str = "the message is larger than the limit of 16 MiB";
+
+/// Replaces `line` with the next line, or its first [`MESSAGE_BYTES`]. Gives whether that is all of it.
+pub fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
+    line.clear();
+    line.shrink_to(64 << 10);
+    input.take(MESSAGE_BYTES as u64).read_until(b'\n', line)?;
+    Ok(line.len() < MESSAGE_BYTES || line.ends_with(b"\n"))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,64 @@
+//! Where Hookward keeps things: for the whole machine if it was set up that way, else for one user.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::system;
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// Whether this is the machine's install, which no user's environment or file can redirect.
+    pub machine: bool,
+    pub config: PathBuf,
+    pub state: PathBuf,
+    pub socket: PathBuf,
+}
+
+impl Layout {
+    pub fn find() -> Self {
+        if system::is_set_up_for_machine() {
+            return Self::machine();
+        }
+        Self::own()
+    }
+
+    /// This user's own folder, whether or not it applies.
+    pub fn own() -> Self {
+        let chosen = env::var_os("HOOKWARD_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+        Self::user(&chosen.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".hookward")))
+    }
+
+    pub fn machine() -> Self {
+        Self {
+            machine: true,
+            config: system::CONFIG.into(),
+            state: system::STATE.into(),
+            socket: system::SOCKET.into(),
+        }
+    }
+
+    /// Everything in the one folder `home`.
+    pub fn user(home: &Path) -> Self {
+        let home = std::path::absolute(home).unwrap_or_else(|_| home.to_owned());
+        Self { machine: false, config: home.clone(), socket: system::socket_of(&home), state: home }
+    }
+
+    /// Whether an ordinary user made the machine's folder, or may have filled it. Nothing in it is believed then.
+    pub fn is_squatted(&self) -> bool {
+        self.machine && system::is_squatted()
+    }
+
+    /// Where the system keeps what a configuration profile sets, if it has such a thing.
+    pub fn profile(&self) -> Option<&'static Path> {
+        system::PROFILE.filter(|_| self.machine).map(Path::new)
+    }
+
+    pub fn spools(&self) -> PathBuf {
+        self.state.join("spool")
+    }
+
+    /// What to answer when nobody can judge: see [`crate::message::ReplyTable`].
+    pub fn replies(&self) -> PathBuf {
+        self.state.join("replies")
+    }
+}

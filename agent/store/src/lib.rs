@@ -1,0 +1,173 @@
+//! The device's store: redacted records in SQLite, append-only and chained from the first one.
+//!
+//! Internal to Hookward: no stable API.
+
+mod chain;
+mod erase;
+mod inputs;
+mod notes;
+mod query;
+mod shipping;
+mod sightings;
+#[cfg(test)]
+mod tests;
+mod usage;
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use chain::{Break, Head};
+pub use erase::Limits;
+use hookward_events::time;
+use hookward_platform::{files, random};
+pub use query::{Filter, Kind, Stored};
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
+pub use shipping::Shipment;
+pub use sightings::{Channel, Placed, Seen, Session, Witness};
+pub use usage::{Tally, Usage};
+
+const FORMAT: i64 = 1;
+const EPOCH: &str = "epoch";
+/// Short, since a hook may be waiting. Only a process other than the daemon can hold the lock.
+const BUSY_WAIT: Duration = Duration::from_millis(250);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{} is in format {found}, and this version of Hookward knows only {FORMAT}. Upgrade Hookward", .path.display())]
+    Newer { path: PathBuf, found: i64 },
+    #[error("{}: {cause}", .path.display())]
+    File { path: PathBuf, cause: io::Error },
+    #[error("the store failed: {0}")]
+    Database(#[from] rusqlite::Error),
+    #[error("the store holds a value that cannot be read: {0}")]
+    Json(#[from] serde_json::Error),
+}
+
+impl Error {
+    /// Whether the file itself is damaged, so that trying again cannot help.
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Self::Database(error)
+            if matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)))
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// One connection. Open another for reading, so that a long query holds up no writer.
+pub struct Store {
+    db: Connection,
+    path: PathBuf,
+}
+
+/// A transaction: all that is done through it is stored, or none.
+pub struct Writer<'a> {
+    db: Transaction<'a>,
+    head: Head,
+    now: i64,
+}
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self> {
+        // Only a new file is opened by hand: closing any handle would drop SQLite's locks for the whole process.
+        if !path.exists() {
+            files::open_private(path).map_err(|cause| Error::File { path: path.to_owned(), cause })?;
+        }
+        let mut db = Connection::open(path)?;
+        db.busy_timeout(BUSY_WAIT)?;
+        db.set_prepared_statement_cache_capacity(48);
+        let format =
+            |db: &Connection| db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0));
+        let found = format(&db)?;
+        if found > FORMAT {
+            return Err(Error::Newer { path: path.to_owned(), found });
+        }
+        db.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
+             PRAGMA journal_size_limit = 33554432;",
+        )?;
+        if found == 0 {
+            let setup = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            if format(&setup)? == 0 {
+                setup.execute_batch(include_str!("schema.sql"))?;
+                notes::set(&setup, EPOCH, &random::hex(8))?;
+                setup.pragma_update(None, "user_version", FORMAT)?;
+            }
+            setup.commit()?;
+        }
+        Ok(Self { db, path: path.to_owned() })
+    }
+
+    /// Renames a damaged store, so that a new one can start and nothing is deleted. Gives the new name.
+    pub fn set_aside(path: &Path) -> Result<PathBuf> {
+        let aside = path.with_extension(format!("damaged-{}.db", time::now()));
+        fs::rename(path, &aside).map_err(|cause| Error::File { path: path.to_owned(), cause })?;
+        let _ = fs::rename(beside(path, "-wal"), beside(&aside, "-wal"));
+        let _ = fs::remove_file(beside(path, "-shm"));
+        Ok(aside)
+    }
+
+    /// Tells this store from any that it replaced.
+    pub fn epoch(&self) -> Result<String> {
+        Ok(self.note(EPOCH)?.unwrap_or_default())
+    }
+
+    pub fn write<T>(&mut self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        let db = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut writer = Writer { head: chain::head(&db)?, db, now: time::now() };
+        let value = work(&mut writer)?;
+        writer.db.commit()?;
+        Ok(value)
+    }
+
+    /// Stops commits on this connection from doing the log's upkeep. The caller then calls [`Self::checkpoint`].
+    pub fn leave_checkpoints_to_others(&self) -> Result<()> {
+        Ok(self.db.pragma_update(None, "wal_autocheckpoint", 0)?)
+    }
+
+    /// Moves what it can of the log into the file, holding up no writer. Gives the log's length in pages.
+    pub fn checkpoint(&self) -> Result<i64> {
+        Ok(self.db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |row| row.get(1))?)
+    }
+
+    /// Makes all that was committed survive a power cut.
+    pub fn flush(&self) -> Result<()> {
+        let log = beside(&self.path, "-wal");
+        File::options()
+            .write(true)
+            .open(&log)
+            .and_then(|file| file.sync_data())
+            .map_err(|cause| Error::File { path: log, cause })
+    }
+}
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// Runs a statement that is prepared once for each connection.
+fn run(db: &Connection, sql: &str, parameters: impl rusqlite::Params) -> Result<usize> {
+    Ok(db.prepare_cached(sql)?.execute(parameters)?)
+}
+
+/// The first row of a query, if it has one.
+fn first<T>(
+    db: &Connection,
+    sql: &str,
+    parameters: impl rusqlite::Params,
+    read: impl FnOnce(&rusqlite::Row) -> rusqlite::Result<T>,
+) -> Result<Option<T>> {
+    Ok(rusqlite::OptionalExtension::optional(db.prepare_cached(sql)?.query_row(parameters, read))?)
+}
+
+fn all<T>(
+    db: &Connection,
+    sql: &str,
+    parameters: impl rusqlite::Params,
+    read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
+) -> Result<Vec<T>> {
+    Ok(db.prepare_cached(sql)?.query_map(parameters, read)?.collect::<rusqlite::Result<_>>()?)
+}

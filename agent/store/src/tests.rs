@@ -1,0 +1,270 @@
+use hookward_events::{
+    Answer, CommandsKept, ContentKept, DigestKey, Event, EventType, Finding, Outcome, Record, Redactor,
+    Verdict,
+};
+
+use super::*;
+
+struct Fixture {
+    store: Store,
+    folder: tempfile::TempDir,
+    count: u32,
+}
+
+fn redactor() -> Redactor {
+    Redactor { content: ContentKept::None, commands: CommandsKept::Redacted, key: DigestKey([0; 32]) }
+}
+
+const RAN: Witness = Witness { ran: Some(true), hookable: true, exact: true };
+const EXACT: Witness = Witness { ran: None, hookable: false, exact: true };
+
+fn exec(session: &str, call: &str, command: &str) -> Event {
+    Event {
+        user: "dev".into(),
+        source_agent: "agent".into(),
+        session_id: session.into(),
+        tool_call_id: call.into(),
+        command: command.into(),
+        ..Event::new(EventType::CommandExec)
+    }
+}
+
+impl Fixture {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { store: Store::open(&folder.path().join("store.db")).unwrap(), folder, count: 0 }
+    }
+
+    /// Stores a sighting, a second later than the last, denied with a finding if its command says so.
+    fn see(&mut self, channel: &str, witness: Witness, event: Event) -> Option<Placed> {
+        self.count += 1;
+        let id = format!("e{}", self.count);
+        let timestamp = time::format(1_700_000_000_000 + i64::from(self.count) * time::SECOND);
+        let (digest, forbidden) =
+            (redactor().key.action(event.event_type, &event), event.command == "forbidden");
+        let event = redactor().event(Event { id: id.clone(), call_id: id.clone(), timestamp, ..event });
+        let channel = Channel { name: channel.into(), is_hook: channel.starts_with("hook") };
+        let work = |writer: &mut Writer| {
+            let Some(session) = writer.session(&event, &channel)? else { return Ok(None) };
+            let placed = writer
+                .place(&session, &Seen { event: &event, digest: &digest, action_digests: &[], witness })?;
+            let action_id = placed.action_id.clone();
+            let finding = Finding {
+                id: format!("f-{id}"),
+                action_id,
+                outcome: Outcome::Blocked,
+                ..Finding::about(&event)
+            };
+            writer.tally(&event.user, "agent", &Tally { records: 1, ..Tally::default() })?;
+            writer.append(&event.clone().into_record(&placed.action_id, Verdict::Pass), placed.repeat)?;
+            if forbidden {
+                writer.raise(&session, &redactor().record(Record::Finding(finding.into())))?;
+            }
+            if forbidden && channel.is_hook {
+                writer.set_denied(&placed)?;
+            }
+            Ok(Some(placed))
+        };
+        self.store.write(work).unwrap()
+    }
+
+    fn ids(&self, kind: Kind) -> Vec<String> {
+        let records = self.store.records(&Filter { kind: Some(kind), ..Filter::default() }, 1000).unwrap();
+        records.iter().map(|stored| stored.record.id().to_owned()).collect()
+    }
+
+    fn silent(&self) -> Option<String> {
+        self.store.silent_session("dev", "agent", 0).unwrap()
+    }
+
+    fn with_five() -> Self {
+        let mut fixture = Self::new();
+        for session in ["a", "b", "a", "b", "a"] {
+            fixture.see("hook", EXACT, exec(session, "", &format!("echo words-of-{session}")));
+        }
+        fixture.store.write(|writer| writer.pin_head()).unwrap();
+        fixture
+    }
+}
+
+#[test]
+fn two_entries_see_one_action_and_one_entry_never_merges_two() {
+    let mut fixture = Fixture::new();
+    for channel in ["hook-a", "hook-a", "hook-b", "hook-b", "hook-b"] {
+        fixture.see(channel, EXACT, exec("s", "c1", "forbidden"));
+    }
+    assert_eq!(fixture.ids(Kind::Event), ["e1", "e2", "e5"]);
+    assert_eq!(fixture.ids(Kind::Finding), ["f-e1", "f-e2", "f-e5"]);
+}
+
+#[test]
+fn without_ids_sightings_match_by_digest_in_order() {
+    let mut fixture = Fixture::new();
+    fixture.see("hook", EXACT, exec("s", "", "ls"));
+    fixture.see("hook", EXACT, exec("s", "", "ls"));
+    let actions = ["t1", "t2", "t3"]
+        .map(|call| fixture.see("transcript", RAN, exec("s", call, "ls")).unwrap().action_id);
+    assert_eq!(actions, ["e1", "e2", "e5"]);
+    assert!(!fixture.see("transcript", RAN, exec("other", "", "ls")).unwrap().repeat);
+}
+
+#[test]
+fn a_call_that_ran_unhooked_is_silent_until_a_later_session_matches_in_full() {
+    let mut fixture = Fixture::new();
+    fixture.see("transcript", Witness { ran: Some(false), ..RAN }, exec("s0", "c", "refused"));
+    fixture.see("transcript", Witness { hookable: false, ..RAN }, exec("s0", "d", "no hook for this tool"));
+    assert_eq!(fixture.silent(), None);
+    fixture.see("transcript", RAN, exec("s1", "c", "ls"));
+    assert_eq!(fixture.store.silent_session("dev", "agent", time::now()).unwrap(), None, "it is history");
+    for (session, expected) in [("s1", Some("s1".to_owned())), ("s2", None)] {
+        fixture.see("hook", EXACT, exec(session, "d", "pwd"));
+        fixture.see("transcript", RAN, exec(session, "d", "pwd"));
+        assert_eq!(fixture.silent(), expected);
+    }
+}
+
+#[test]
+fn a_hook_call_that_is_taken_in_late_ends_the_silence() {
+    let mut fixture = Fixture::new();
+    fixture.see("transcript", RAN, exec("s", "c", "ls"));
+    assert!(fixture.silent().is_some());
+    fixture.see("hook", EXACT, exec("s", "c", "ls"));
+    assert_eq!(fixture.silent(), None);
+}
+
+#[test]
+fn a_rewritten_call_is_noticed_only_by_an_exact_and_proven_sighting() {
+    for (witness, user, expected) in
+        [(RAN, "dev", true), (Witness { exact: false, ..RAN }, "dev", false), (RAN, "", false)]
+    {
+        let mut fixture = Fixture::new();
+        fixture.see("hook", EXACT, exec("s", "c", "ls"));
+        let placed =
+            fixture.see("other", witness, Event { user: user.into(), ..exec("s", "c", "rm x") }).unwrap();
+        assert_eq!((placed.rewritten, fixture.silent()), (expected, None));
+    }
+}
+
+#[test]
+fn a_denied_call_that_ran_is_noticed_from_its_result() {
+    let mut fixture = Fixture::new();
+    fixture.see("hook", EXACT, exec("s", "", "forbidden"));
+    assert!(
+        !fixture
+            .see("transcript", Witness { ran: None, ..RAN }, exec("s", "c", "forbidden"))
+            .unwrap()
+            .deny_ignored
+    );
+    let result = Event { event_type: EventType::CommandResult, ..exec("s", "c", "") };
+    let placed = fixture.see("transcript", RAN, result).unwrap();
+    assert_eq!((placed.deny_ignored, placed.action_id.as_str()), (true, "e1"));
+}
+
+#[test]
+fn an_unproven_sighting_never_stands_for_a_proven_one() {
+    let mut fixture = Fixture::new();
+    fixture.see("otel", EXACT, Event { user: String::new(), ..exec("s", "c", "forbidden") });
+    fixture.see("hook", EXACT, exec("s", "c", "forbidden"));
+    assert_eq!(
+        (fixture.ids(Kind::Event), fixture.ids(Kind::Finding)),
+        (vec!["e2".into()], vec!["f-e2".into()])
+    );
+}
+
+#[test]
+fn the_verdict_that_was_returned_settles_a_findings_outcome() {
+    let mut fixture = Fixture::new();
+    fixture.see("hook", EXACT, exec("s", "c", "forbidden"));
+    let answer =
+        Answer { id: Answer::id_for("e1"), user: "dev".into(), call_id: "e1".into(), ..Answer::default() };
+    fixture.store.write(|writer| writer.append(&redactor().record(Record::Answer(answer)), false)).unwrap();
+    let found = fixture.store.records(&Filter { kind: Some(Kind::Finding), ..Filter::default() }, 1).unwrap();
+    assert!(matches!(&found[0].record, Record::Finding(finding) if finding.outcome == Outcome::AfterTheFact));
+}
+
+#[test]
+fn a_finding_ships_with_the_five_actions_before_it_and_no_other_event() {
+    let mut fixture = Fixture::new();
+    for command in ["1", "2", "3", "4", "5", "6", "7", "forbidden", "9"] {
+        fixture.see("hook", EXACT, exec("s", "", command));
+    }
+    let shipment = fixture.store.shipment(false, 500, 1 << 20).unwrap();
+    let ids: Vec<_> = shipment
+        .records
+        .iter()
+        .map(|body| serde_json::from_str::<Record>(body).unwrap().id().to_owned())
+        .collect();
+    assert_eq!(ids, ["e3", "e4", "e5", "e6", "e7", "e8", "f-e8"]);
+    assert_eq!(fixture.store.shipment(true, 4, 1 << 20).unwrap().through, 4);
+    fixture.store.write(|writer| writer.shipped_through(shipment.through)).unwrap();
+    assert_eq!((fixture.store.pending(false).unwrap(), fixture.store.pending(true).unwrap()), (0, 1));
+}
+
+#[test]
+fn verify_names_the_first_record_that_was_tampered_with() {
+    for (tampering, sequence, cause) in [
+        ("UPDATE records SET body = replace(body, 'echo', 'true') WHERE seq > 2", 3, "edited"),
+        ("UPDATE records SET user = 'other' WHERE seq = 2", 2, "edited"),
+        ("DELETE FROM records WHERE seq = 3", 3, "removed"),
+        ("DELETE FROM records WHERE seq = 1", 1, "removed"),
+        ("DELETE FROM records WHERE seq > 3", 4, "from the end"),
+        ("UPDATE records SET body = NULL, salt = NULL WHERE seq = 4", 4, "no marker"),
+        (
+            "UPDATE records SET seq = -seq WHERE seq IN (2, 3); UPDATE records SET seq = 5 + seq WHERE seq < 0",
+            2,
+            "moved",
+        ),
+    ] {
+        let fixture = Fixture::with_five();
+        assert_eq!(fixture.store.verify().unwrap(), Ok(5));
+        fixture.store.db.execute_batch(tampering).unwrap();
+        let found = fixture.store.verify().unwrap().unwrap_err();
+        assert!(found.sequence == sequence && found.cause.contains(cause), "{tampering}: {found:?}");
+    }
+}
+
+#[test]
+fn a_forgotten_session_leaves_the_disk_stays_out_and_keeps_the_chain() {
+    let mut fixture = Fixture::with_five();
+    assert_eq!(fixture.store.forget(None, "a").unwrap(), 3);
+    assert!(fixture.see("transcript", RAN, exec("a", "", "again")).is_none());
+    assert_eq!(
+        (fixture.ids(Kind::Event), fixture.store.verify().unwrap()),
+        (vec!["e2".into(), "e4".into()], Ok(6))
+    );
+    let on_disk: Vec<u8> = fs::read_dir(fixture.folder.path())
+        .unwrap()
+        .flat_map(|file| fs::read(file.unwrap().path()).unwrap())
+        .collect();
+    let on_disk = String::from_utf8_lossy(&on_disk);
+    assert!(on_disk.contains("words-of-b") && !on_disk.contains("words-of-a"));
+}
+
+#[test]
+fn limits_keep_the_chain_and_count_what_the_console_never_got() {
+    let mut fixture = Fixture::with_five();
+    fixture.see("hook", EXACT, Event { user: "other".into(), ..exec("s", "", "ls") });
+    fixture.store.write(|writer| writer.shipped_through(1)).unwrap();
+    let mut limits = Limits { keep_since: 0, records_per_user: 2, owes_findings: true, owes_events: true };
+    while fixture.store.write(|writer| writer.trim(&limits)).unwrap() {}
+    assert_eq!(
+        (fixture.ids(Kind::Event).join(" "), fixture.store.verify().unwrap()),
+        ("e4 e5 e6".into(), Ok(7))
+    );
+    limits.keep_since = i64::MAX;
+    while fixture.store.write(|writer| writer.trim(&limits)).unwrap() {}
+    assert_eq!((fixture.ids(Kind::Event).len(), fixture.store.verify().unwrap()), (0, Ok(2)));
+    assert_eq!(fixture.store.usage().unwrap().iter().map(|usage| usage.tally.losses).sum::<i64>(), 5);
+}
+
+#[test]
+fn a_newer_format_is_refused_and_a_damaged_file_is_known_as_such() {
+    let Fixture { store, folder, .. } = Fixture::new();
+    let path = folder.path().join("store.db");
+    store.db.pragma_update(None, "user_version", FORMAT + 1).unwrap();
+    drop(store);
+    assert!(matches!(Store::open(&path), Err(Error::Newer { found: 2, .. })));
+    fs::write(&path, "not a database, though long enough to have a header").unwrap();
+    assert!(Store::open(&path).is_err_and(|error| error.is_damage()));
+    assert!(Store::set_aside(&path).unwrap().exists() && Store::open(&path).is_ok());
+}

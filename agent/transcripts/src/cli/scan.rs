@@ -1,0 +1,113 @@
+//! `hookward scan`: what the rules find in everything that the agents have done.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::process::ExitCode;
+
+use hookward_events::{ContentKept, Event, Finding, Record, Redacted, Severity, named_enum, text};
+use hookward_policies::Policy;
+
+use super::judge::{PolicyChoice, redactor};
+use super::selection::Selection;
+use super::summary::Summary;
+use super::{excerpt, print_json, quiet_on_closed_pipe, short_time};
+
+named_enum! {
+    pub enum Emit {
+        Findings = "findings",
+        Events = "events",
+    }
+}
+
+/// Judge past sessions from the agents' transcripts. Needs no set-up, and changes nothing
+#[derive(Debug, clap::Args)]
+pub struct ScanArgs {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    policy: PolicyChoice,
+    /// What to print
+    #[arg(long, value_name = "findings|events", default_value = "findings")]
+    emit: Emit,
+    /// How much of prompts and replies to print [default: as the policy says]
+    #[arg(long, value_name = "none|preview|full")]
+    content: Option<ContentKept>,
+    /// Exit with 1 if a finding has this severity or a higher one
+    #[arg(long, value_name = "SEVERITY")]
+    fail_on: Option<Severity>,
+    /// Print one JSON object a line, and the summary to standard error
+    #[arg(long)]
+    json: bool,
+}
+
+impl ScanArgs {
+    /// `active` gives the policy in force, and is not called under `--policy`.
+    pub fn run(&self, active: impl FnOnce() -> anyhow::Result<Policy>) -> anyhow::Result<ExitCode> {
+        quiet_on_closed_pipe(self.write(active, &mut BufWriter::new(io::stdout())))
+    }
+
+    /// As [`run`](Self::run), with `out` for standard output.
+    pub fn write(
+        &self,
+        active: impl FnOnce() -> anyhow::Result<Policy>,
+        out: &mut impl Write,
+    ) -> anyhow::Result<ExitCode> {
+        let mut judge = self.policy.judge(active)?;
+        let settings = judge.policy.settings();
+        // Reasoning that was asked for is of no use without its text.
+        let least = if self.selection.include_reasoning { ContentKept::Preview } else { ContentKept::None };
+        let redactor = redactor(self.content.unwrap_or(settings.content.max(least)), settings.commands);
+        let mut pass = self.selection.open()?;
+        let (progress, is_terminal) = (pass.progress.clone(), io::stdout().is_terminal());
+        let mut print = |record: Redacted<Record>| match is_terminal {
+            true => progress.suspend(|| self.print(out, &record).and_then(|()| out.flush())),
+            false => self.print(out, &record),
+        };
+        let mut summary = Summary::default();
+        pass.read(|mut sighting| {
+            let findings = judge.findings(&mut sighting.event);
+            summary.add(&sighting, &findings);
+            match self.emit {
+                Emit::Events => print(redactor.record(Record::Event(Box::new(sighting.event)))),
+                Emit::Findings => findings
+                    .into_iter()
+                    .try_for_each(|finding| print(redactor.record(Record::Finding(Box::new(finding))))),
+            }
+        })?;
+        let report = summary.report(&pass, &self.selection.paths);
+        if self.json {
+            out.flush()?;
+            eprint!("{report}");
+        } else {
+            write!(out, "{report}")?;
+            out.flush()?;
+        }
+        let read_nothing = summary.is_empty() && pass.diagnostics > 0;
+        let has_failed = read_nothing || self.fail_on.is_some_and(|least| summary.worst() >= Some(least));
+        Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+
+    fn print(&self, out: &mut impl Write, record: &Redacted<Record>) -> io::Result<()> {
+        match &**record {
+            Record::Event(event) if !self.json => {
+                let Event { timestamp, source_agent, event_type, .. } = &**event;
+                writeln!(
+                    out,
+                    "{}  {source_agent:13}  {event_type:17}  {}",
+                    short_time(timestamp),
+                    excerpt(event.subject())
+                )
+            }
+            Record::Finding(finding) if !self.json => {
+                let Finding { timestamp, severity, rule_id, source_agent, session_id, subject, .. } =
+                    &**finding;
+                let (time, session) = (short_time(timestamp), text::printable(session_id));
+                writeln!(
+                    out,
+                    "{time}  {severity:8}  {rule_id}  {source_agent} {session}\n    {}",
+                    excerpt(subject)
+                )
+            }
+            _ => print_json(out, record),
+        }
+    }
+}
