@@ -1,0 +1,14 @@
+<?xml version="1.0" encoding="utf-8"?>
+<installer-gui-script minSpecVersion="2">
+  <title>Hookward</title>
+  <!-- Without both, Apple silicon would ask for Rosetta. -->
+  <options customize="never" require-scripts="false" hostArchitectures="x86_64,arm64" rootVolumeOnly="true"/>
+  <domains enable_localSystem="true"/>
+  <choices-outline>
+    <line choice="hookward"/>
+  </choices-outline>
+  <choice id="hookward" title="Hookward">
+    <pkg-ref id="dev.hookward.agent"/>
+  </choice>
+  <pkg-ref id="dev.hookward.agent">hookward.pkg</pkg-ref>
+</installer-gui-script>
