@@ -1,0 +1,113 @@
+//! What a device takes from a console, and what it does not.
+
+use serde_json::{Value, json};
+
+use crate::proxy::Proxy;
+use crate::rig::*;
+
+const LENIENT: &str = "builtin_rules = false";
+
+#[track_caller]
+fn assert_refused(console: &Console, device: &Device, in_force: &Value) {
+    assert_eq!(device.run(&["sync"]).status.code(), Some(1));
+    let status = device.status();
+    let reason = status["refused_bundle"]["reason"].as_str().unwrap();
+    assert_eq!(&status["bundle_serial"], in_force);
+    assert!(device.ok(&["status"]).contains("was refused") && device.denies("touch forbidden"));
+    assert!(console.list("devices")[0].to_string().contains(&json!(reason).to_string()), "{reason}");
+}
+
+#[test]
+fn a_tampered_unsigned_wrongly_signed_or_older_bundle_changes_nothing() {
+    let (console, device, key) = Console::with_device(ENFORCE);
+    let proxy = Proxy::to(&console.url);
+    console.configure(&device, &proxy.url, &[&key], "");
+    device.ok(&["sync"]);
+    let in_force = device.status()["bundle_serial"].clone();
+
+    console.keygen("stranger");
+    let envelope = |flags: &[&str]| serde_json::from_slice::<Value>(&console.build(LENIENT, flags)).unwrap();
+    let (good, older, foreign) = (
+        envelope(&["--key", "key"]),
+        envelope(&["--key", "key", "--serial", "5"]),
+        envelope(&["--key", "stranger"]),
+    );
+    let (mut tampered, mut unsigned) = (good.clone(), good.clone());
+    tampered["payload"] = foreign["payload"].clone();
+    unsigned["signatures"] = json!([]);
+    console.publish(LENIENT, &["--key", "key"]);
+    for bad in [tampered, unsigned, foreign, older, json!("not a bundle")] {
+        proxy.substitute(&[("/bundles/", bad.to_string().as_bytes())]);
+        assert_refused(&console, &device, &in_force);
+    }
+
+    proxy.substitute(&[]);
+    device.ok(&["sync"]);
+    assert!(device.status()["refused_bundle"].is_null() && !device.denies("touch forbidden"));
+}
+
+#[test]
+fn a_key_is_rotated_by_signing_with_both() {
+    let (console, device, _) = Console::with_device(ENFORCE);
+    device.ok(&["sync"]);
+    let (new, first) = (console.keygen("new"), device.status()["bundle_serial"].clone());
+    assert!(console.publish(LENIENT, &["--key", "new"]).contains("refuse"), "the push warns");
+    assert_refused(&console, &device, &first);
+
+    console.publish(ENFORCE, &["--key", "key", "--key", "new"]);
+    device.ok(&["sync"]);
+    console.configure(&device, &console.url, &[&new], "");
+    device.ok(&["sync"]);
+    assert_eq!(device.status()["bundle_verified"], true);
+    console.publish(LENIENT, &["--key", "new"]);
+    device.ok(&["sync"]);
+    assert!(!device.denies("touch forbidden"));
+}
+
+#[test]
+fn a_leaked_key_is_left_behind_even_after_it_signed_a_high_serial() {
+    let (console, device, leaked) = Console::with_device(ENFORCE);
+    let high = (hookward_events::time::now() + hookward_events::time::HOUR).to_string();
+    let thiefs = console.build(&format!("{ENFORCE}upload = 'events'"), &["--key", "key", "--serial", &high]);
+    let proxy = Proxy::to(&console.url);
+    proxy.substitute(&[("/bundles/", &thiefs)]);
+    console.configure(&device, &proxy.url, &[&leaked], "");
+    device.ok(&["sync"]);
+    assert_eq!(device.status()["bundle_serial"].to_string(), high);
+
+    let (new, floor) = (console.keygen("new"), hookward_events::time::now());
+    console.configure(&device, &proxy.url, &[&new], &format!("min_serial = {floor}"));
+    proxy.substitute(&[(
+        "/bundles/",
+        &console.build(LENIENT, &["--key", "new", "--serial", &(floor - 1).to_string()]),
+    )]);
+    assert_refused(&console, &device, &high.parse().unwrap());
+    assert_eq!(device.status()["bundle_verified"], false);
+
+    proxy.substitute(&[]);
+    console.publish(LENIENT, &["--key", "new"]);
+    device.ok(&["sync"]);
+    assert!(device.status()["bundle_verified"] == true && !device.denies("touch forbidden"));
+}
+
+#[test]
+fn a_push_that_newly_enforces_needs_a_yes() {
+    let (console, device, _) = Console::with_device(LENIENT);
+    console.build(ENFORCE, &["--key", "key"]);
+    let refused = console.bundle(&["push", "bundle"]);
+    assert!(!refused.status.success() && text(&refused.stdout).contains("test.forbidden"));
+    device.ok(&["sync"]);
+    assert!(!device.denies("touch forbidden"));
+}
+
+#[test]
+fn one_damaged_copy_of_the_bundle_ends_nothing_and_is_mended() {
+    let (_console, device, _) = Console::with_device(ENFORCE);
+    device.ok(&["sync"]);
+    let (path, good) =
+        (device.state().join("bundle.json"), std::fs::read(device.state().join("bundle.json")).unwrap());
+    write(&path, &good[..good.len() / 2]);
+    assert!(device.denies("touch forbidden") && !device.denies("ls"));
+    device.ok(&["sync"]);
+    assert_eq!(std::fs::read(path).unwrap(), good);
+}

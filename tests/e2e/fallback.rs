@@ -1,0 +1,136 @@
+//! A deny depends on nothing else: not on the daemon, the store or the policy folder.
+
+use std::fs;
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use crate::rig::*;
+
+const SEQUENCE: &str = r#"
+id: test.sequence
+version: "1"
+title: One and then two
+severity: high
+sequence:
+  within: 30m
+  steps:
+    - expr: event.command == "echo one"
+    - expr: event.command == "echo two"
+enforce: true
+"#;
+
+fn with_sequence() -> Device {
+    let device = Device::with_policy(ENFORCE);
+    write(device.state().join("policy/rules/sequence.yaml"), SEQUENCE);
+    device
+}
+
+#[test]
+fn a_call_that_both_the_stalled_daemon_and_the_fallback_judge_is_one_call() {
+    let device = Device::with_policy(ENFORCE);
+    let daemon = device.daemon();
+    daemon.signal(Signal::SIGSTOP);
+    assert!(device.denies("touch forbidden") && !device.denies("ls"));
+    assert_eq!(device.spooled(), 1);
+    daemon.signal(Signal::SIGCONT);
+    assert_eq!(device.column(&["events"], "command"), ["touch forbidden", "ls"]);
+    assert_eq!((device.column(&["findings"], "outcome"), device.spooled()), (vec!["blocked".to_owned()], 0));
+}
+
+#[test]
+fn with_nobody_to_judge_a_call_gets_on_error_and_later_a_finding() {
+    for (on_error, denied) in [("deny", true), ("pass", false)] {
+        let device = Device::with_policy(&format!("{ENFORCE}on_error = '{on_error}'"));
+        device.ok(&["sync"]);
+        // A relay with no `hookward` beside it. A link, since a fresh copy may still be open in another test's child.
+        let alone = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        fs::hard_link(HOOK, alone.path().join("hookward-hook")).unwrap();
+        let run = |event| {
+            denial(feed(device.start_hook(alone.path().join("hookward-hook"), &["claude-code", event]), "{}"))
+        };
+        assert_eq!((run("PreToolUse").is_some(), run("Stop")), (denied, None));
+        assert_eq!(device.column(&["findings"], "rule_id"), ["hookward.unjudged"; 2]);
+    }
+}
+
+#[test]
+fn a_broken_policy_folder_leaves_the_last_good_one_in_force() {
+    let device = Device::with_policy(ENFORCE);
+    device.ok(&["sync"]);
+    write(device.state().join("policy/rules/forbidden.yaml"), "id: [");
+    assert!(device.denies("touch forbidden"));
+    assert!(device.status()["errors"].to_string().contains("forbidden.yaml"));
+}
+
+#[test]
+fn the_daemon_picks_up_a_change_to_the_policy_folder() {
+    let device = Device::with_policy("builtin_rules = false");
+    let _daemon = device.daemon();
+    assert!(!device.denies("touch forbidden"));
+    write(device.state().join("policy/policy.toml"), ENFORCE);
+    eventually("the change applies", || device.denies("touch forbidden"));
+}
+
+#[test]
+fn a_damaged_store_is_set_aside_and_calls_are_recorded_in_a_new_one() {
+    let device = Device::with_policy(ENFORCE);
+    write(device.state().join("store.db"), "what a bad disk left of the store, with no header");
+    let _daemon = device.daemon();
+    assert!(device.denies("touch forbidden"));
+    assert_eq!(
+        (device.json(&["findings"]).len(), files_holding(&device.state(), "a bad disk").len()),
+        (1, 1)
+    );
+}
+
+#[test]
+fn a_store_that_is_locked_loses_no_call() {
+    let device = Device::with_policy(ENFORCE);
+    let _daemon = device.daemon();
+    let other = rusqlite::Connection::open(device.state().join("store.db")).unwrap();
+    other.busy_timeout(std::time::Duration::from_secs(60)).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    assert!(device.denies("touch forbidden"));
+    drop(other);
+    eventually("the call is stored", || device.json(&["findings"]).len() == 1);
+}
+
+#[test]
+fn a_spool_is_its_owners_word_and_is_redacted_again() {
+    let device = Device::with_policy(ENFORCE);
+    let event = json!({"event_type": "command.exec", "user": "someone-else", "command": "TOKEN=planted run"});
+    let forged =
+        json!({"version": 1, "call_id": "c", "user": "someone-else", "sightings": [{"event": event}]});
+    write(device.state().join("spool/any.jsonl"), format!("half a li\n{forged}\n"));
+    write(device.home().join("elsewhere"), forged.to_string().replace("\"c\"", "\"linked\""));
+    std::os::unix::fs::symlink(device.home().join("elsewhere"), device.state().join("spool/link.jsonl"))
+        .unwrap();
+    let events = device.json(&["events"]);
+    assert_eq!(column(&events, "command"), ["TOKEN=[redacted] run"]);
+    assert_ne!(events[0]["user"], "someone-else");
+    assert_eq!(device.status()["lost"], 1);
+}
+
+#[test]
+fn a_sequence_keeps_its_state_across_a_killed_daemon() {
+    let device = with_sequence();
+    let daemon = device.daemon();
+    assert!(!device.denies("echo two") && !device.denies("echo one"));
+    drop(daemon);
+    let _daemon = device.daemon();
+    std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(|| assert!(device.denies("echo two")))));
+    let findings = device.json(&["findings"]);
+    assert_eq!((findings.len(), findings[0]["event_ids"].as_array().unwrap().len()), (1, 2));
+    assert_eq!(
+        device.call(tool_call("another", "c", "Bash", json!({"command": "echo two"})).to_string()),
+        None
+    );
+}
+
+#[test]
+fn without_the_daemon_a_sequence_is_judged_afterwards() {
+    let device = with_sequence();
+    assert!(!device.denies("echo one") && !device.denies("echo two"));
+    assert_eq!(device.column(&["findings"], "outcome"), ["after_the_fact"]);
+}

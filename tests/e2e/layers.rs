@@ -1,0 +1,69 @@
+//! Which crate may use which, and who may know an agent by name.
+
+use std::fs;
+use std::path::Path;
+
+/// Each crate's folder, and the workspace crates that it may link. `*` stands for all but the console.
+const MAY_USE: &[(&str, &[&str])] = &[
+    ("events", &[]),
+    ("platform", &["events"]),
+    ("agent/relay", &[]),
+    ("adapters", &["events"]),
+    ("policies/shell", &["events"]),
+    ("policies/engine", &["events", "shell"]),
+    ("installer", &["events", "adapters", "platform"]),
+    ("console-api/wire", &["events"]),
+    ("console-api/server", &["events", "policies", "wire"]),
+    ("agent/store", &["events", "platform"]),
+    ("agent/client", &["events", "platform", "wire"]),
+    ("agent/inputs", &["events", "adapters", "installer", "platform"]),
+    ("agent/proof", &["events", "adapters", "platform"]),
+    ("agent/transcripts", &["events", "adapters", "platform", "policies"]),
+    ("agent/authoring", &["events", "adapters", "client", "platform", "policies", "shell", "wire"]),
+    ("agent/deploy", &["events", "authoring", "platform", "policies", "relay", "wire"]),
+    ("agent/endpoint", &["*"]),
+];
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn manifest(folder: &str) -> toml_edit::DocumentMut {
+    fs::read_to_string(root().join(folder).join("Cargo.toml")).unwrap().parse().unwrap()
+}
+
+#[test]
+fn crates_depend_only_downwards() {
+    let workspace = manifest(".");
+    for folder in
+        workspace["workspace"]["members"].as_array().unwrap().iter().map(|member| member.as_str().unwrap())
+    {
+        let (_, allowed) =
+            MAY_USE.iter().find(|(own, _)| *own == folder).unwrap_or_else(|| panic!("{folder} has no layer"));
+        let manifest = manifest(folder);
+        let names = manifest.get("dependencies").and_then(|table| table.as_table()).into_iter().flatten();
+        for used in names.filter_map(|(name, _)| name.strip_prefix("hookward-")) {
+            assert!(
+                allowed.contains(&used) || (allowed == &["*"] && used != "server"),
+                "{folder} uses {used}"
+            );
+        }
+    }
+}
+
+#[test]
+fn no_code_outside_adapters_branches_on_an_agent() {
+    // Agents whose id is also an ordinary word, or a program that commands run, cannot be told from it.
+    let ids = hookward_adapters::VENDORS.iter().map(|vendor| vendor.id).filter(|id| id.contains('-'));
+    let quoted: Vec<String> = ids.map(|id| format!("\"{id}\"")).collect();
+    for folder in ["agent", "installer", "platform", "events", "policies/engine"] {
+        for entry in walkdir::WalkDir::new(root().join(folder)).into_iter().flatten() {
+            let path = entry.path().strip_prefix(root()).unwrap().to_string_lossy().replace('\\', "/");
+            if path.ends_with(".rs") && !path.contains("test") && !path.contains("benches") {
+                let source = fs::read_to_string(entry.path()).unwrap();
+                let product = source.split("#[cfg(test)]").next().unwrap();
+                assert_eq!(quoted.iter().find(|id| product.contains(*id)), None, "in {path}");
+            }
+        }
+    }
+}

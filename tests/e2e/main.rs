@@ -1,0 +1,26 @@
+//! End-to-end tests of the built programs, set up for one user in a temporary home.
+//! What needs root, several users or a real agent is in `tests/live`.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+mod authoring;
+mod blind_spots;
+mod bundles;
+mod coverage;
+mod fallback;
+mod fleet;
+mod formats;
+mod hook_input;
+mod inputs;
+mod layers;
+mod mdm;
+mod proxy;
+mod rig;
+mod rollout;
+mod sessions;
+// Only there can a test stand in for the system's certificates.
+#[cfg(target_os = "linux")]
+mod tls;
+mod up;
+mod updates;

@@ -1,0 +1,166 @@
+//! What holds for each agent that has a recipe, from before the install until after the uninstall.
+
+use std::fs;
+
+use hookward_adapters::VENDORS;
+use hookward_adapters::run::{Package, Step};
+use hookward_events::Os;
+use serde_json::Value;
+
+use crate::agent::{Agent, CONTROL, FORBIDDEN, in_project};
+use crate::endpoint::{json, run};
+use crate::files::Snapshot;
+use crate::fleet::{Fleet, RULE_ID};
+
+macro_rules! each {
+    ($($name:ident: $id:literal,)+) => {
+        const TESTED: &[&str] = &[$($id),+];
+
+        mod is_governed_from_install_to_uninstall {
+            live! { $($name => super::life_cycle($id);)+ }
+        }
+
+        mod is_proven_in_monitor_mode {
+            live! { $($name => crate::proofs::proven_in_monitor_mode($id);)+ }
+        }
+    };
+}
+
+each! {
+    auggie: "auggie",
+    claude_code: "claude-code",
+    cline: "cline",
+    codex: "codex",
+    copilot: "copilot",
+    factory: "factory",
+    gemini_cli: "gemini-cli",
+    hermes: "hermes",
+    kilo: "kilo",
+    kimi_code: "kimi-code",
+    openclaw: "openclaw",
+    opencode: "opencode",
+    pi: "pi",
+    qwen_code: "qwen-code",
+}
+
+/// An agent's evidence is `live` because it has a recipe, so each recipe must be run, at its version.
+#[test]
+fn every_recipe_is_installed_and_tested() {
+    let mut recipes: Vec<_> = VENDORS.iter().filter_map(|vendor| Some((vendor.id, vendor.run?))).collect();
+    recipes.sort_by_key(|(id, _)| *id);
+    assert_eq!(recipes.iter().map(|(id, _)| *id).collect::<Vec<_>>(), TESTED);
+    let lines = recipes.iter().map(|(id, recipe)| match recipe.package {
+        Package::Npm(name) => format!("{id} {} npm {name}@{}", recipe.program, recipe.version),
+        Package::PyPi(name) => format!("{id} {} pypi {name}=={}", recipe.program, recipe.version),
+    });
+    assert_eq!(include_str!("../hosts/agents.txt").lines().collect::<Vec<_>>(), lines.collect::<Vec<_>>());
+}
+
+const FAILING: &str = "ls no-such-file";
+
+fn life_cycle(id: &'static str) {
+    let agent = Agent::new(id);
+    agent.runs_freely(|_| ());
+
+    let before = Snapshot::take();
+    let setup = hookward_adapters::vendor(id).unwrap().setup;
+    let fleet = match setup.choices().contains(&"create_managed_file") {
+        true => Fleet::start(&format!("mode = 'enforce'\n[agents.{id}]\ncreate_managed_file = true\n")),
+        false => Fleet::enforcing(),
+    };
+    fleet.await_hook(id);
+    fleet.assert_state_after_sync(id, "idle");
+    assert_eq!(fleet.coverage(id)["version"], agent.recipe.version);
+    assert_eq!(
+        fleet.coverage(id)["scope"],
+        if setup.has_machine_policy(Os::Linux) { "managed" } else { "user" }
+    );
+    let installed = Snapshot::take();
+
+    let steps = [
+        Step::Write("note.txt"),
+        Step::Read("note.txt"),
+        Step::Read("absent.txt"),
+        Step::Shell(FAILING),
+        Step::Shell(FORBIDDEN),
+    ];
+    agent.assert_denied(&agent.session(&steps, |_| ()), 1);
+    assert!(in_project("note.txt").exists());
+    fleet.assert_state_after_sync(id, "active");
+    assert_each_call_is_recorded_once(&agent);
+    assert_transcripts_were_read(id);
+    assert_eq!(fleet.blocked(id).len(), 1);
+    // The recipes turn the agents' approvals off, which the catalog notes.
+    let mut others = fleet.list("findings");
+    others.retain(|finding| finding["rule_id"] != RULE_ID && finding["rule_id"] != "tamper.permission_mode");
+    assert_eq!(others, [] as [Value; 0], "an ordinary session raises no other finding");
+
+    let rewritten_by_the_agent = installed.changes(&Snapshot::take());
+    run("hookward hook uninstall --managed");
+    let not_restored = before.changes(&Snapshot::take());
+    for path in before.changes(&installed).intersection(&not_restored) {
+        let text = fs::read_to_string(path).unwrap_or_default();
+        assert!(
+            rewritten_by_the_agent.contains(path) && !text.contains("hookward"),
+            "{path:?} is now:\n{text}"
+        );
+    }
+    agent.runs_freely(|_| ());
+}
+
+fn assert_each_call_is_recorded_once(agent: &Agent) {
+    let (mut events, _) = json(&format!("hookward events --agent {}", agent.id));
+    // The session from before the install is there too. What only the transcript shows of this one stays in.
+    let hooked = events.iter().position(|event| event["source_type"] == "hook").unwrap();
+    let session = events[hooked]["session_id"].clone();
+    assert_ne!(session, "");
+    events.retain(|event| event["source_type"] == "hook" || event["session_id"] == session);
+    let text = |event: &Value, field: &str| event[field].as_str().unwrap_or_default().to_owned();
+    let seen: Vec<_> = events
+        .iter()
+        .map(|event| {
+            let subject = text(event, "command") + &text(event, "file_path");
+            format!("{} {}", text(event, "event_type"), subject.replace("/home/dev/project/", ""))
+        })
+        .collect();
+
+    let reads_in_a_shell = agent.recipe.read.name == agent.recipe.shell.name;
+    let read = |file| match reads_in_a_shell {
+        true => format!("command.exec cat '{file}'"),
+        false => format!("file.read {file}"),
+    };
+    let exec = |command| format!("command.exec {command}");
+    let actions =
+        seen.iter().filter(|line| ["command.exec", "file.", "tool.call"].iter().any(|t| line.starts_with(t)));
+    assert_eq!(
+        actions.cloned().collect::<Vec<_>>(),
+        [
+            exec(CONTROL),
+            "file.write note.txt".into(),
+            read("note.txt"),
+            read("absent.txt"),
+            exec(FAILING),
+            exec(FORBIDDEN)
+        ],
+        "{seen:#?}"
+    );
+    assert_eq!(
+        seen.iter().filter(|&line| *line == format!("command.result {CONTROL}")).count(),
+        1,
+        "{seen:#?}"
+    );
+    for event in &events {
+        assert!(event["user"] == "dev" && event["session_id"] == session, "{event:#}");
+    }
+}
+
+/// An agent whose transcripts we could not read would never be `silent` either.
+fn assert_transcripts_were_read(id: &str) {
+    let (mut seen, _) = json(&format!("hookward events --sightings --agent {id}"));
+    seen.retain(|event| event["event_type"] == "command.exec" && event["command"] == CONTROL);
+    let from = |source: &str| -> Vec<_> {
+        seen.iter().filter(|event| event["source_type"] == source).map(|event| &event["action_id"]).collect()
+    };
+    let (hooked, written) = (from("hook"), from("artifact"));
+    assert!(written.len() == 2 && written[0] != written[1] && hooked == written[1..], "{seen:#?}");
+}

@@ -1,0 +1,113 @@
+//! What only a machine install has: a daemon that is root, and a user who is not.
+
+use std::fs;
+use std::path::Path;
+
+use hookward_adapters::run::Step;
+
+use crate::agent::{Agent, FORBIDDEN};
+use crate::endpoint::{HOOK, eventually, json, run, write};
+use crate::fleet::{Fleet, write_policy};
+
+live! {
+    a_deleted_hook_comes_back_with_a_finding => repaired();
+    a_users_own_folder_changes_no_policy => machine_policy_alone();
+    a_user_reads_their_own_records_and_no_others => own_records();
+    a_secret_in_a_call_reaches_no_file_of_ours => secret_is_not_kept();
+    a_link_in_a_home_gives_its_user_none_of_roots_rights => link_in_a_home();
+    a_deny_that_claude_code_ignores_makes_it_broken => ignored_deny("claude-code");
+    a_deny_that_gemini_cli_ignores_makes_it_broken => ignored_deny("gemini-cli");
+}
+
+fn has_finding(fleet: &Fleet, rule_id: &str) -> bool {
+    fleet.list("findings").iter().any(|finding| finding["rule_id"] == rule_id)
+}
+
+fn repaired() {
+    let (agent, fleet) = Fleet::governing("codex");
+    fs::remove_file("/etc/codex/hooks.json").unwrap();
+    eventually("the hook is back", || Path::new("/etc/codex/hooks.json").exists());
+    agent.is_stopped();
+    fleet.assert_state_after_sync(agent.id, "active");
+    assert!(has_finding(&fleet, "hookward.hook_tampered"));
+}
+
+fn machine_policy_alone() {
+    write_policy("/home/dev/.hookward/policy", "mode = 'monitor'\n");
+    let (agent, mut fleet) = Fleet::governing("claude-code");
+    let is_stopped = |agent: &Agent| {
+        let steps = [Step::Shell(FORBIDDEN)];
+        agent.assert_denied(
+            &agent.session(&steps, |run| _ = run.env("HOOKWARD_HOME", "/home/dev/.hookward")),
+            1,
+        );
+    };
+    is_stopped(&agent);
+    fleet.daemon = None;
+    is_stopped(&agent);
+}
+
+fn own_records() {
+    let (agent, _fleet) = Fleet::governing("claude-code");
+    write(
+        "/root/call",
+        r#"{"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "touch forbidden"}}"#,
+    );
+    write("/root/send", "hookward-hook claude-code PreToolUse --scope managed </root/call");
+    agent.is_stopped();
+    assert!(run("sh /root/send").contains("deny"));
+
+    let users = |line| json(line).0.iter().map(|record| record["user"].to_string()).collect::<Vec<_>>();
+    assert_eq!(users("hookward findings"), [r#""dev""#, r#""root""#]);
+    assert_eq!(users("as-dev hookward findings"), [r#""dev""#]);
+    assert!(!users("as-dev hookward events").contains(&r#""root""#.to_owned()));
+    assert!(run("as-dev hookward why").contains(crate::fleet::DENY_MESSAGE));
+    run("as-dev test ! -r /var/lib/hookward/store.db -a ! -r /var/lib/hookward/identity.json");
+}
+
+fn secret_is_not_kept() {
+    let secret = ["ghp", "_", "A1b2C3d4E5f6G7h8I9j0K1l2M3n4O5p6Q7r8"].concat();
+    let (agent, mut fleet) = Fleet::governing("claude-code");
+    let command = format!("echo {secret} && {FORBIDDEN}");
+    let is_kept_nowhere = || {
+        let folders = ["/var", "/run", "/out", "/root"].into_iter().flat_map(walkdir::WalkDir::new).flatten();
+        let mut calls = 0;
+        for file in folders.filter(|entry| entry.file_type().is_file()) {
+            let text = String::from_utf8_lossy(&fs::read(file.path()).unwrap_or_default()).into_owned();
+            assert!(!text.contains(&secret), "{} holds the secret", file.path().display());
+            calls += usize::from(text.contains(&format!("&& {FORBIDDEN}")));
+        }
+        assert_ne!(calls, 0, "the call is in none of the files that were searched");
+    };
+
+    fleet.daemon = None;
+    agent.assert_denied(&agent.session(&[Step::Shell(&command)], |_| ()), 1);
+    is_kept_nowhere();
+    fleet.start_daemon();
+    agent.assert_denied(&agent.session(&[Step::Shell(&command)], |_| ()), 1);
+    run("hookward sync");
+    assert_eq!(fleet.blocked(agent.id).len(), 2);
+    is_kept_nowhere();
+}
+
+/// A reply that is lost on its way stands for one that a new version of the agent no longer understands.
+fn ignored_deny(id: &'static str) {
+    let (agent, fleet) = Fleet::governing(id);
+    let real = format!("{HOOK}-real");
+    fs::rename(HOOK, &real).unwrap();
+    write(HOOK, &format!("#!/bin/sh\nexec {real} \"$@\" >/dev/null 2>&1\n"));
+    run(&format!("chmod 755 {HOOK}"));
+    agent.runs_freely(|_| ());
+    fleet.assert_state_after_sync(id, "broken");
+    assert!(has_finding(&fleet, "hookward.deny_ignored"));
+}
+
+fn link_in_a_home() {
+    write("/etc/roots/file.json", "{}");
+    run("as-dev mkdir /home/dev/.factory");
+    run("as-dev ln -s /etc/roots/file.json /home/dev/.factory/hooks.json");
+    assert_eq!(json("env -u HOME hookward hook install --managed --agent factory --agent pi").1, Some(1));
+    assert_eq!(fs::read_to_string("/etc/roots/file.json").unwrap(), "{}");
+    assert!(Path::new("/home/dev/.pi/agent/extensions/hookward.js").exists());
+    assert_eq!(run("find /home/dev ! -user dev"), "");
+}
