@@ -49,6 +49,7 @@ impl Console {
             .user_agent(concat!("hookward/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(10))
             .timeout(Duration::from_secs(45))
+            .http1_only()
             .redirect(redirect::Policy::none());
         if url.scheme() == "http" {
             // Loopback: no proxy may see the token, and the system need have no certificates.

@@ -24,6 +24,7 @@ use crate::identity::Identity;
 use crate::policy::InForce;
 use crate::settings::{self, Settings};
 use crate::state::State;
+use crate::sync::Link;
 use crate::{daemon, hooks, lock};
 
 /// The command that a release must keep, since its predecessors run it.
@@ -112,13 +113,13 @@ fn install(endpoint: &Endpoint, offer: &Offer) -> Result<()> {
         Stage::Swapping | Stage::Probation | Stage::Returning => return Ok(()),
         Stage::Idle | Stage::Failed | Stage::Installed => {}
     }
-    let link = endpoint.link(settings.connect()?.context("no console is set")?)?;
-    let part = |number: usize| {
-        link.console.get(&format!("{DEVICE_RELEASES}/{}/{number}", offer.id), &link.credential)
-    };
+    let Link { console, credential, .. } =
+        endpoint.link(settings.connect()?.context("no console is set")?)?;
+    let route = format!("{DEVICE_RELEASES}/{}", offer.id);
+    let part = move |number: usize| console.get(&format!("{route}/{number}"), &credential);
     let release =
         file::accept(&part(0)?, &settings::public_keys(&settings.update_keys)?, &own_system(), &running)?;
-    let staged = swap.stage(&release.fetch(part)?)?;
+    let staged = swap.stage(|folder| release.download(part, folder))?;
     let checked = check(&staged, release.version());
     let _ = fs::remove_dir_all(endpoint.state.path(SCRATCH));
     if let Err(error) = checked {

@@ -13,7 +13,7 @@ on_both!(a_release_is_offered_in_its_wave_and_served_in_parts_until_another_repl
 
 fn release(version: &str, system: &str, archive: &[u8]) -> Value {
     let manifest = json!({"format": 1, "version": version, "system": system, "archive_bytes": archive.len(),
-        "archive_sha256": hex::encode(Sha256::digest(archive)), "program_bytes": [1, 1]});
+        "archive_sha256": hex::encode(Sha256::digest(archive))});
     let keys = [SecretKey::generate().unwrap()];
     let manifest = Envelope::seal(PayloadType::Release, manifest.to_string().as_bytes(), &keys).unwrap();
     json!({"manifest": manifest, "archive": STANDARD.encode(archive)})

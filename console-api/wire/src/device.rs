@@ -125,7 +125,7 @@ pub struct Trail {
     pub earlier_head: String,
     /// Records that wait to be uploaded.
     pub pending: u64,
-    /// Records lost to a stated limit in this epoch.
+    /// Records lost to a stated limit, or with an earlier store.
     pub lost: u64,
 }
 

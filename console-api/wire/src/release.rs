@@ -23,7 +23,7 @@ pub const RELEASE_BYTES: usize = 48 * 1024 * 1024;
 pub struct ReleaseFile {
     /// A DSSE envelope around a [`Manifest`].
     pub manifest: String,
-    /// The two programs end to end, in Zstandard, in base64.
+    /// A `.tar.gz` of a folder `programs`, in base64.
     pub archive: String,
 }
 
@@ -35,8 +35,6 @@ pub struct Manifest {
     pub system: String,
     pub archive_bytes: usize,
     pub archive_sha256: String,
-    /// Of `hookward`, then `hookward-hook`.
-    pub program_bytes: [usize; 2],
 }
 
 /// A release that a device is due. It believes none of this before it has verified the manifest.

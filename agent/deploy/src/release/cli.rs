@@ -14,6 +14,7 @@ use hookward_wire::rollout::Wave;
 
 use super::{PROGRAMS, file};
 
+const PROGRAM_BYTES: u64 = 256 * 1024 * 1024;
 const SYSTEMS: [&str; 6] =
     ["linux-x86_64", "linux-aarch64", "macos-x86_64", "macos-aarch64", "windows-x86_64", "windows-aarch64"];
 
@@ -125,8 +126,10 @@ impl SignArgs {
         );
         let suffix = if self.system.starts_with("windows") { ".exe" } else { "" };
         let [daemon, hook] = PROGRAMS.map(|name| {
-            let path = self.dir.join(format!("{name}{suffix}"));
-            files::read_bounded(&path, file::PROGRAM_BYTES as u64)
+            let name = format!("{name}{suffix}");
+            let path = self.dir.join(&name);
+            files::read_bounded(&path, PROGRAM_BYTES)
+                .map(|bytes| (name, bytes))
                 .with_context(|| format!("cannot read {}", path.display()))
         });
         let release = file::sign(&[daemon?, hook?], &self.version, &self.system, &self.keys.read()?)?;

@@ -3,29 +3,38 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use hookward_policies::bundle::{Envelope, PayloadType, PublicKey, SecretKey};
 use hookward_wire::release::{Manifest, RELEASE_BYTES, ReleaseFile};
 use semver::Version;
 use sha2::{Digest, Sha256};
 
 const FORMAT: u32 = 1;
-const COMPRESSION_LEVEL: i32 = 9;
-pub(super) const PROGRAM_BYTES: usize = 256 * 1024 * 1024;
+/// The archive's one folder.
+pub(super) const FOLDER: &str = "programs";
 
+/// `programs` are file names with their contents.
 pub fn sign(
-    programs: &[Vec<u8>; 2],
+    programs: &[(String, Vec<u8>)],
     version: &Version,
     system: &str,
     keys: &[SecretKey],
 ) -> Result<ReleaseFile> {
-    let archive = zstd::bulk::compress(&programs.concat(), COMPRESSION_LEVEL)?;
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::best()));
+    for (name, bytes) in programs {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        header.set_mode(0o755);
+        archive.append_data(&mut header, format!("{FOLDER}/{name}"), bytes.as_slice())?;
+    }
+    let archive = archive.into_inner()?.finish()?;
     let manifest = Manifest {
         format: FORMAT,
         version: version.to_string(),
         system: system.to_owned(),
         archive_bytes: archive.len(),
         archive_sha256: hex::encode(Sha256::digest(&archive)),
-        program_bytes: programs.each_ref().map(Vec::len),
     };
     let manifest = Envelope::seal(PayloadType::Release, &serde_json::to_vec(&manifest)?, keys)?;
     let file = ReleaseFile { manifest, archive: STANDARD.encode(archive) };
@@ -38,7 +47,7 @@ pub fn sign(
 
 /// A manifest that this device may act on.
 #[derive(Debug)]
-pub struct Accepted(Manifest);
+pub struct Accepted(pub(super) Manifest);
 
 pub fn accept(signed: &[u8], keys: &[PublicKey], system: &str, running: &Version) -> Result<Accepted> {
     let envelope = Envelope::open(signed, PayloadType::Release)
@@ -53,37 +62,13 @@ pub fn accept(signed: &[u8], keys: &[PublicKey], system: &str, running: &Version
         version.cmp_precedence(running).is_gt(),
         "it is version {version}, which is not newer than {running}"
     );
-    ensure!(
-        manifest.archive_bytes <= RELEASE_BYTES
-            && manifest.program_bytes.iter().all(|bytes| *bytes <= PROGRAM_BYTES),
-        "it is too large"
-    );
+    ensure!(manifest.archive_bytes <= RELEASE_BYTES, "it is too large");
     Ok(Accepted(manifest))
 }
 
 impl Accepted {
     pub fn version(&self) -> &str {
         &self.0.version
-    }
-
-    /// The programs. `part` gives each piece of the archive's base64, from 1.
-    pub fn fetch(&self, mut part: impl FnMut(usize) -> Result<Vec<u8>>) -> Result<[Vec<u8>; 2]> {
-        let Manifest { archive_bytes, archive_sha256, program_bytes: [first, second], .. } = &self.0;
-        let (mut archive, mut number) = (Vec::new(), 0);
-        while archive.len() < *archive_bytes {
-            number += 1;
-            let bytes = STANDARD.decode(part(number)?).unwrap_or_default();
-            ensure!(!bytes.is_empty(), "its download was cut short or damaged");
-            archive.extend(bytes);
-        }
-        ensure!(
-            hex::encode(Sha256::digest(&archive)) == *archive_sha256,
-            "its programs are not those that were signed"
-        );
-        let mut both = zstd::bulk::decompress(&archive, first + second)?;
-        ensure!(both.len() == first + second, "its programs are not of the sizes that were signed");
-        let hook = both.split_off(*first);
-        Ok([both, hook])
     }
 }
 
@@ -93,8 +78,8 @@ mod tests {
 
     const SYSTEM: &str = "linux-x86_64";
 
-    fn programs() -> [Vec<u8>; 2] {
-        [b"the daemon".to_vec(), b"the hook".to_vec()]
+    fn programs() -> Vec<(String, Vec<u8>)> {
+        vec![("hookward".into(), b"the daemon".to_vec()), ("hookward-hook".into(), b"the hook".to_vec())]
     }
 
     fn signed(version: &str, system: &str) -> (ReleaseFile, PublicKey) {
@@ -104,15 +89,22 @@ mod tests {
     }
 
     /// Serves the archive in parts of eight characters.
-    fn take(file: &ReleaseFile, key: PublicKey) -> Result<[Vec<u8>; 2]> {
+    fn take(file: &ReleaseFile, key: PublicKey) -> Result<Vec<(String, Vec<u8>)>> {
         let accepted = accept(file.manifest.as_bytes(), &[key], SYSTEM, &Version::new(1, 2, 3))?;
-        accepted
-            .fetch(|part| Ok(file.archive.as_bytes().chunks(8).nth(part - 1).unwrap_or_default().to_vec()))
+        let (archive, scratch) = (file.archive.clone(), tempfile::tempdir()?);
+        let part =
+            move |part: usize| Ok(archive.as_bytes().chunks(8).nth(part - 1).unwrap_or_default().to_vec());
+        let folder = scratch.path().join("new");
+        accepted.download(part, &folder).inspect_err(|_| assert!(!folder.exists()))?;
+        programs()
+            .into_iter()
+            .map(|(name, _)| Ok((name.clone(), std::fs::read(folder.join(name))?)))
+            .collect()
     }
 
     #[track_caller]
     fn assert_refused((file, key): (ReleaseFile, PublicKey), cause: &str) {
-        let refusal = take(&file, key).unwrap_err().to_string();
+        let refusal = format!("{:#}", take(&file, key).unwrap_err());
         assert!(refusal.contains(cause), "{refusal}");
     }
 
@@ -133,12 +125,15 @@ mod tests {
     }
 
     #[test]
-    fn a_truncated_or_altered_archive_is_refused() {
+    fn a_truncated_altered_or_padded_archive_is_refused() {
         let (mut file, key) = signed("2.0.0", SYSTEM);
         file.archive.truncate(16);
         assert_refused((file, key), "cut short");
         let (mut file, key) = signed("2.0.0", SYSTEM);
         file.archive.replace_range(16..20, "AAAA");
+        assert_refused((file, key), "not those that were signed");
+        let (mut file, key) = signed("2.0.0", SYSTEM);
+        file.archive = "AAAAAAAA".repeat(file.archive.len());
         assert_refused((file, key), "not those that were signed");
     }
 

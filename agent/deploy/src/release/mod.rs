@@ -1,12 +1,12 @@
 //! Releases: signing and publishing the device's two programs, and putting them in place. See `docs/updates.md`.
 
 mod cli;
+mod download;
 pub mod file;
 pub mod swap;
 
 pub use cli::ReleaseCommand;
 
-/// In the order of a release's archive.
 pub const PROGRAMS: [&str; 2] = ["hookward", "hookward-hook"];
 
 /// This program's system, as a release names it.

@@ -74,24 +74,26 @@ impl Swap {
             .with_context(|| format!("cannot write {}", self.journal.display()))
     }
 
-    /// Writes the new programs and keeps the old ones. Gives the new ones' paths, to be checked there.
-    pub fn stage(&self, contents: &[Vec<u8>; 2]) -> Result<[PathBuf; 2]> {
+    /// Has `download` make a folder of the new programs, and keeps the old ones. Gives the new ones' paths, to be
+    /// checked there.
+    pub fn stage(&self, download: impl FnOnce(&Path) -> Result<()>) -> Result<[PathBuf; 2]> {
         self.tidy();
         let (new, old) = (self.work().join("new"), self.work().join("old"));
-        let write = || -> std::io::Result<()> {
-            files::create_dirs(&new, 0o755)?;
-            files::create_dirs(&old, 0o755)?;
-            for (path, bytes) in Self::programs_in(&new).iter().zip(contents) {
-                files::write_atomic(path, bytes, 0o755)?;
-            }
-            for (live, kept) in Self::programs_in(&self.programs).iter().zip(Self::programs_in(&old)) {
-                files::write_atomic(kept, fs::read(live)?, 0o755)?;
-            }
-            Ok(())
+        let unwritable = || format!("cannot write to {}", self.work().display());
+        // Written again, so that they have their mode whatever the umask, and outlast a power cut.
+        let copy = |from: &Path, to: &Path| {
+            let mut pairs = Self::programs_in(from).into_iter().zip(Self::programs_in(to));
+            pairs.try_for_each(|(from, to)| files::write_atomic(to, fs::read(from)?, 0o755))
         };
-        write()
-            .inspect_err(|_| self.tidy())
-            .with_context(|| format!("cannot write to {}", self.work().display()))?;
+        let fill = || {
+            files::create_dirs(&new, 0o755)
+                .and_then(|_| files::create_dirs(&old, 0o755))
+                .with_context(unwritable)?;
+            let unpacked = self.work().join("unpacked");
+            download(&unpacked)?;
+            copy(&unpacked, &new).and_then(|()| copy(&self.programs, &old)).with_context(unwritable)
+        };
+        fill().inspect_err(|_| self.tidy())?;
         Ok(Self::programs_in(&new))
     }
 
@@ -206,8 +208,12 @@ mod tests {
     fn staged() -> (tempfile::TempDir, Swap) {
         let folder = tempfile::tempdir().unwrap();
         let swap = Swap::new(folder.path(), folder.path());
-        Swap::programs_in(folder.path()).iter().for_each(|path| fs::write(path, "old").unwrap());
-        swap.stage(&[b"new".to_vec(), b"new".to_vec()]).unwrap();
+        let fill = |folder: &Path, text| {
+            fs::create_dir_all(folder)?;
+            Ok(Swap::programs_in(folder).iter().try_for_each(|path| fs::write(path, text))?)
+        };
+        fill(folder.path(), "old").unwrap();
+        swap.stage(|folder| fill(folder, "new")).unwrap();
         (folder, swap)
     }
 
