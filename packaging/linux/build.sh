@@ -17,10 +17,11 @@ device_tree() {
 make_deb() {
   need dpkg-deb dpkg
   need readelf binutils
-  local name=$1 debian_arch=amd64 compression=(-Zxz -z9) libc
+  local name=$1 debian_arch=amd64 compression=(-Zxz -z9) libc libgcc=''
   [[ $arch == x86_64 ]] || debian_arch=arm64
   [[ ! $quick ]] || compression=(-Znone)
   libc=$(readelf --version-info "$work/usr/bin/$name" | sed -n 's/.*GLIBC_\([0-9.]*\).*/\1/p' | sort -uV | tail -n 1)
+  [[ $(readelf --dynamic "$work/usr/bin/$name") != *libgcc_s* ]] || libgcc=', libgcc-s1'
   mv "$work/usr/share/zsh/"{site-functions,vendor-completions}
   mkdir "$work/DEBIAN"
   install -m 755 "$2"/{postinst,prerm,postrm} "$work/DEBIAN/"
@@ -34,7 +35,7 @@ Maintainer: ${HOOKWARD_MAINTAINER:-Hookward}
 Section: admin
 Priority: optional
 Installed-Size: $(du -sk "$work" | cut -f 1)
-Depends: libc6${libc:+ (>= $libc)}, libgcc-s1
+Depends: libc6${libc:+ (>= $libc)}$libgcc
 Recommends: ca-certificates
 Description: $3
 CONTROL

@@ -23,8 +23,7 @@ pub fn wsl_distributions(user: &User) -> Vec<String> {
 
 /// The serial number in an SMBIOS table. Each structure has a kind, a length, fields, and then texts that its
 /// fields name by number. That of kind 1 describes the system.
-#[cfg(any(windows, test))]
-pub(crate) fn smbios_serial(mut table: &[u8]) -> Option<String> {
+pub fn smbios_serial(mut table: &[u8]) -> Option<String> {
     loop {
         let (fields, rest) = table.split_at_checked(usize::from(*table.get(1)?))?;
         let (texts, rest) = rest.split_at_checked(rest.windows(2).position(|pair| pair == [0, 0])? + 2)?;

@@ -37,8 +37,8 @@ pub fn by_name(name: &str) -> Option<User> {
 }
 
 /// The owner of an open file.
-pub fn owner(file: &std::fs::File) -> io::Result<User> {
-    system::owner_id(file).map(by_id)
+pub fn owner(file: &std::fs::File) -> io::Result<Id> {
+    system::owner_id(file)
 }
 
 /// Everyone who could run an agent here: root and each person with a home of their own. On Windows, those who are

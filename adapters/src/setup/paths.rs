@@ -142,17 +142,6 @@ impl Setup {
         let general = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "APPDATA", "LOCALAPPDATA"];
         self.root.overrides.iter().map(|(variable, _)| *variable).chain(general)
     }
-
-    /// The files and folders in `home` that may hold our hook, its consent, or a switch against it.
-    pub fn home_files(&self, home: Home) -> Vec<String> {
-        let parts = self.user.parts.iter().chain(self.managed.parts).map(|part| part.file);
-        let templates = parts.chain(self.switches.iter().map(|switch| switch.setting.file));
-        let in_home = templates.filter(|template| is_in_home(template) && !self.needs_settings());
-        let mut files: Vec<String> = in_home.map(|template| self.locate(template, home)).collect();
-        files.sort();
-        files.dedup();
-        files
-    }
 }
 
 #[cfg(test)]

@@ -98,6 +98,8 @@ impl Endpoint {
         let noted: Option<i64> = self.read(|store| store.note(&note))?;
         let since = noted.or_else(|| hooked_since(row)).filter(|_| row.state == CoverageState::Idle);
         let session = match since {
+            // The hook's calls may still be in the spool.
+            Some(_) if noted.is_none() && self.intake.is_behind(&row.user) => None,
             Some(since) => {
                 self.read(|store| store.silent_session(&row.user, &row.agent, since.max(last_loss)))?
             }

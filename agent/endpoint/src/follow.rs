@@ -75,7 +75,7 @@ impl Endpoint {
         };
         let behind = users.iter().filter(unfinished).cloned().collect();
         // A call that a transcript showed may have reached its spool meanwhile.
-        self.report("spools", self.take_in_spools());
+        self.take_in_spools();
         behind
     }
 

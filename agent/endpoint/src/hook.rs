@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use hookward_adapters::{Decoded, HookCall, Reply};
 use hookward_events::{Confidence, Os, Scope, Verdict, text};
 use hookward_platform::{random, users};
@@ -13,6 +14,7 @@ use hookward_relay::message::{Request, Response};
 use hookward_store::{Channel, Witness};
 
 use crate::call::Call;
+use crate::endpoint::Endpoint;
 use crate::identity::Person;
 use crate::policy::InForce;
 use crate::spool;
@@ -65,6 +67,40 @@ impl<'a> Hook<'a> {
     pub fn response(&self) -> Response {
         let verdict = self.call.response();
         response(self.decoded.reply(verdict, &self.call.message()), verdict)
+    }
+}
+
+impl Endpoint {
+    /// Judges and stores a hook's call, and hands `reply` the response and whether it must not wait to send it.
+    /// Fails if there is no policy to judge by: the relay then applies `on_error`.
+    pub fn answer_hook(
+        &self,
+        request: &Request,
+        caller: users::Id,
+        reply: impl FnOnce(&[u8], bool),
+    ) -> Result<()> {
+        /// Any socket takes this much without waiting for its reader.
+        const SHORT_REPLY: usize = 4096;
+        let (start, in_force, person) = (Instant::now(), self.in_force(), self.person(caller));
+        ensure!(!in_force.is_missing(), "no policy is loaded");
+        let mut hook = Hook::judge(request, &in_force, &person);
+        let is_final = hook.call.sightings.iter().all(|sighting| sighting.judgement.is_final());
+        let mut taken = Duration::ZERO;
+        let reply = |bytes: &[u8], at_once| {
+            taken = start.elapsed();
+            reply(bytes, at_once);
+        };
+        match is_final.then(|| hook.response().encode()).filter(|bytes| bytes.len() <= SHORT_REPLY) {
+            Some(bytes) => self.keep_behind(&mut hook.call, || reply(&bytes, true)),
+            None => {
+                self.keep(&mut hook.call);
+                reply(&hook.response().encode(), false);
+            }
+        }
+        if let Some(sighting) = hook.call.sightings.first() {
+            self.latencies.add(&person.name, &sighting.event.source_agent, taken);
+        }
+        Ok(())
     }
 }
 

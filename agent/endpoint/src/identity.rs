@@ -34,11 +34,11 @@ impl Saved for Identity {
 }
 
 impl Identity {
-    pub fn generate() -> Self {
-        Self { secret: random::hex(32), digest_key: random::bytes(), enrolment: None }
-    }
-
     pub fn load_or_create(state: &State) -> Result<Self> {
+        // Reading needs no lock, which a read-only disk would not give.
+        if let Ok(Some(identity)) = state.load() {
+            return Ok(identity);
+        }
         let _turn = state.take_turn("identity")?;
         match state.load() {
             Ok(Some(identity)) => return Ok(identity),
@@ -49,7 +49,7 @@ impl Identity {
             }
             Err(other) => return Err(other),
         }
-        let identity = Self::generate();
+        let identity = Self { secret: random::hex(32), digest_key: random::bytes(), enrolment: None };
         state.save(&identity)?;
         Ok(identity)
     }

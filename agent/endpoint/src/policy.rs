@@ -1,5 +1,6 @@
 //! Which policy is in force: the last verified bundle, else the local folder, else the catalog, monitoring.
 
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow};
@@ -15,6 +16,11 @@ use crate::state::{PUBLIC, Saved, State, read_if_present, write_if_changed};
 
 /// The bundle is kept twice, so that one damaged file does not end enforcement on a device that is offline.
 pub const BUNDLE_FILES: [&str; 2] = ["bundle.json", "bundle.copy.json"];
+
+/// What hooks need of the state folder when no daemon answers.
+pub fn saved_files(state: &State) -> impl Iterator<Item = PathBuf> {
+    BUNDLE_FILES.into_iter().map(|name| state.path(name)).chain([state.0.replies()])
+}
 
 /// The last local folder that compiled, for when it is broken or an ordinary user cannot read it.
 impl Saved for Source {

@@ -49,6 +49,13 @@ pub enum Request {
     McpTools(Listing),
 }
 
+impl Request {
+    fn needs_spools(&self) -> bool {
+        use Request::*;
+        matches!(self, Coverage | Evidence(_) | Records { .. } | Sync | Verify | Forget { .. })
+    }
+}
+
 impl Endpoint {
     pub fn answer(&self, request: Request, caller: Peer) -> Result<Value> {
         let person = self.person(caller.id);
@@ -57,12 +64,12 @@ impl Endpoint {
             rows.retain(|row| sees_all || row.user.is_empty() || row.user == person.name);
             to_value(rows)
         };
+        if request.needs_spools() {
+            self.catch_up((!sees_all).then_some(&person.name));
+        }
         Ok(match request {
             Request::Version => to_value(env!("CARGO_PKG_VERSION")),
-            Request::Coverage => {
-                self.report("spools", self.take_in_spools());
-                visible(self.coverage())
-            }
+            Request::Coverage => visible(self.coverage()),
             // Rows from anyone else could say that a hook was gone, and so wipe the memory of its silence.
             Request::Evidence(asked) if !sees_all => {
                 let wanted = |row: &Coverage| asked.iter().any(|own| own.agent == row.agent);
@@ -70,7 +77,7 @@ impl Endpoint {
             }
             Request::Evidence(mut rows) => {
                 let agents: Vec<_> = rows.iter().map(|row| row.agent.clone()).collect();
-                self.take_in_spools().and_then(|()| self.add_evidence(&mut rows))?;
+                self.add_evidence(&mut rows)?;
                 visible(rows.into_iter().filter(|row| agents.contains(&row.agent)).collect())
             }
             Request::Trail => to_value(self.trail()?),
@@ -78,7 +85,6 @@ impl Endpoint {
                 if !sees_all {
                     filter.user = Some(person.name.clone());
                 }
-                self.report("spools", self.take_in_spools());
                 to_value(self.read(|store| store.records(&filter, limit.min(PAGE)))?)
             }
             Request::Sync => {
@@ -90,13 +96,9 @@ impl Endpoint {
             Request::Verify | Request::Forget { .. } if !sees_all => {
                 bail!("only an administrator may do this, since the store holds every user's records")
             }
-            Request::Verify => {
-                self.report("spools", self.take_in_spools());
-                to_value(self.read(|store| store.verify())?)
-            }
+            Request::Verify => to_value(self.read(|store| store.verify())?),
             Request::Forget { session_id } => {
                 ensure!(!session_id.is_empty(), "name the session to forget");
-                self.take_in_spools()?;
                 to_value(self.forget(&session_id)?)
             }
             Request::Import(mut sightings) => {

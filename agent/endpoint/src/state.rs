@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use hookward_platform::{files, users};
 use hookward_relay::layout::Layout;
 use serde::de::DeserializeOwned;
@@ -26,6 +26,10 @@ struct Versioned<T> {
     format: u32,
     value: T,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("it was written by a newer Hookward (format {0}). Upgrade Hookward")]
+struct Newer(u32);
 
 #[derive(Clone)]
 pub struct State(pub Layout);
@@ -111,15 +115,17 @@ impl State {
             let Some(bytes) = read_if_present(&path)? else { return Ok(None) };
             let Versioned { format, value } =
                 serde_json::from_slice::<Versioned<&serde_json::value::RawValue>>(&bytes)?;
-            if format > FORMAT {
-                bail!("it was written by a newer Hookward (format {format}). Upgrade Hookward");
-            }
+            ensure!(format <= FORMAT, Newer(format));
             Ok(Some(serde_json::from_str(value.get())?))
         };
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 
+    /// A file in a newer format is left alone.
     pub fn save<T: Saved>(&self, value: &T) -> Result<()> {
+        if let Some(newer) = self.load::<T>().err().filter(|error| error.is::<Newer>()) {
+            return Err(newer);
+        }
         write_if_changed(
             &self.path(T::FILE),
             &serde_json::to_vec(&Versioned { format: FORMAT, value })?,

@@ -56,7 +56,6 @@ impl Endpoint {
         self.reload();
         self.meet_people();
         self.tend_hooks();
-        self.report("spools", self.take_in_spools());
         self.follow_transcripts(&self.users());
         self.sync(self.settings().connect(), true)
     }
@@ -64,9 +63,8 @@ impl Endpoint {
     /// `insist` fetches a bundle again that was refused before.
     pub fn sync(&self, console: Result<Option<Console>>, insist: bool) -> Result<Synced> {
         let _turn = self.state.take_turn("sync");
-        self.report("spools", self.take_in_spools());
+        self.take_in_spools();
         self.report("export", self.export_to_file());
-        self.report("retention", self.apply_limits());
         let exchange = || match console? {
             Some(console) => {
                 let url = self.facts().console_url;
@@ -76,6 +74,9 @@ impl Endpoint {
         };
         let synced = exchange();
         self.set_error("console", synced.as_ref().err().map(|error| format!("{error:#}")));
+        // Afterwards, and by the console's clock if ours is ahead of it, so that a wrong clock deletes nothing.
+        let ahead = if synced.is_ok() { -self.health().clock_skew_ms.min(0) } else { 0 };
+        self.report("retention", self.apply_limits(ahead));
         self.report("store", self.flush());
         Ok(Synced {
             bundle_serial: self.in_force().policy.serial(),
@@ -87,13 +88,15 @@ impl Endpoint {
     fn exchange(&self, console: Console, insist: bool) -> Result<Synced> {
         let greet = || self.link(console.clone()).and_then(|link| Ok((link.heartbeat()?, link)));
         let (reply, link) = greet().or_else(|error| {
+            let mut identity = self.identity()?;
             match error.downcast_ref::<Refused>().map(|refused| refused.refusal.code.as_str()) {
                 // The console was restored or replaced. The same secret gives the same device, if it still has one.
                 Some(device::UNKNOWN_DEVICE) => {}
-                Some(device::CLONED) => lock(&self.identity).secret = random::hex(32),
+                Some(device::CLONED) => identity.secret = random::hex(32),
                 _ => return Err(error),
             }
-            lock(&self.identity).enrolment = None;
+            identity.enrolment = None;
+            self.set_identity(identity)?;
             greet()
         })?;
         let pulled = link.pull(reply.bundle_serial, insist);
@@ -147,7 +150,7 @@ impl Endpoint {
 
     /// Enrols if need be.
     pub fn link(&self, console: Console) -> Result<Link<'_>> {
-        let mut identity = lock(&self.identity).clone();
+        let mut identity = self.identity()?;
         // A credential is shown only to the console that gave it.
         if let Some(enrolment) =
             identity.enrolment.take().filter(|own| own.console_url == console.url.as_str())
@@ -171,8 +174,7 @@ impl Endpoint {
             device_id,
             credential: credential.clone(),
         });
-        self.state.save(&identity)?;
-        *lock(&self.identity) = identity;
+        self.set_identity(identity)?;
         // Exceptions may name this device.
         self.reload();
         Ok(Link { endpoint: self, console, credential })
@@ -209,13 +211,13 @@ impl Endpoint {
         })
     }
 
-    fn apply_limits(&self) -> Result<()> {
+    fn apply_limits(&self, clock_ahead: i64) -> Result<()> {
         const RECORDS_PER_USER: i64 = 2_000_000;
         let in_force = self.in_force();
         let has_console = !self.settings().console_url.is_empty();
         let limits = hookward_store::Limits {
             // With no policy to say how long, nothing is deleted for its age.
-            keep_since: if in_force.is_missing() { 0 } else { in_force.kept_since() },
+            keep_since: if in_force.is_missing() { 0 } else { in_force.kept_since() - clock_ahead },
             records_per_user: RECORDS_PER_USER,
             owes_findings: has_console,
             owes_events: has_console && self.uploads_events(),
@@ -258,7 +260,8 @@ impl Link<'_> {
         };
         let reply: HeartbeatReply = self.console.post(device::HEARTBEAT, &self.credential, &heartbeat)?;
         if heartbeat.trail.sequence != heartbeat.trail.earlier_sequence {
-            endpoint.write(|writer| writer.set_note(REPORTED, &heartbeat.trail.sequence))?;
+            // A store that fails must not keep a new policy away.
+            let _ = endpoint.write(|writer| writer.set_note(REPORTED, &heartbeat.trail.sequence));
         }
         let skew = if reply.time == 0 { 0 } else { reply.time - time::now() };
         endpoint.update_health(|health| health.clock_skew_ms = skew / time::SECOND * time::SECOND);

@@ -9,7 +9,7 @@ mod call;
 pub mod frame;
 pub mod layout;
 pub mod message;
-mod payload;
+pub mod payload;
 pub mod settings;
 pub mod spool;
 
@@ -18,5 +18,4 @@ pub mod spool;
 mod system;
 
 pub use call::main;
-pub use payload::PAYLOAD_BYTES;
-pub use system::connect;
+pub use system::{Until, connect};

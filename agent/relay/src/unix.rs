@@ -18,6 +18,14 @@ pub const STATE: &str = if MACOS { "/Library/Hookward/state" } else { "/var/lib/
 pub const SOCKET: &str = if MACOS { "/var/run/hookward/socket" } else { "/run/hookward/socket" };
 pub const PROFILE: Option<&str> =
     if MACOS { Some("/Library/Managed Preferences/dev.hookward.agent.plist") } else { None };
+/// A folder in memory that every user may already write to.
+pub const MEMORY_FOLDER: Option<&str> = if MACOS { None } else { Some("/dev/shm") };
+
+// The unwinder is linked in, since loading it as a library of its own costs as much as judging a call.
+#[cfg(all(target_os = "linux", target_env = "gnu", not(target_feature = "crt-static")))]
+#[allow(unsafe_code, reason = "a block must be unsafe even when it declares nothing")]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}
 
 pub fn is_set_up_for_machine() -> bool {
     let root_owns = |path| fs::metadata(path).is_ok_and(|metadata| metadata.uid() == 0);

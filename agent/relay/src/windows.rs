@@ -19,6 +19,7 @@ pub const STATE: &str = r"C:\ProgramData\Hookward\state";
 /// Only an administrator can create a pipe under this prefix.
 pub const SOCKET: &str = r"\\.\pipe\ProtectedPrefix\Administrators\Hookward";
 pub const PROFILE: Option<&str> = None;
+pub const MEMORY_FOLDER: Option<&str> = None;
 
 pub fn is_set_up_for_machine() -> bool {
     // A key that this user may not read is there all the same.
@@ -40,7 +41,7 @@ pub fn socket_of(home: &Path) -> PathBuf {
 
 pub fn time_of_own(path: &Path) -> Option<SystemTime> {
     let file = files::open_unlinked(path).ok()?;
-    (users::owner(&file).ok()?.id == user_key()).then(|| file.metadata().ok()?.modified().ok())?
+    (users::owner(&file).ok()? == user_key()).then(|| file.metadata().ok()?.modified().ok())?
 }
 
 pub fn create_private_dirs(path: &Path) -> io::Result<()> {

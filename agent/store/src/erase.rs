@@ -1,5 +1,6 @@
 //! The only ways in which content leaves the store: age, one user's share, and `forget`.
 
+use hookward_events::time;
 use rusqlite::params;
 
 use crate::chain::{Head, Marker};
@@ -24,14 +25,26 @@ impl Writer<'_> {
         Ok(self.delete_old(limits)? || self.erase_excess(limits)?)
     }
 
+    /// The oldest records that were stored before that time, with their kinds. Those from a clock that was far
+    /// ahead are passed over, and go with the next one that has expired.
+    fn expired(&self, keep_since: i64) -> Result<Vec<(Head, String)>> {
+        let mut query =
+            self.db.prepare_cached("SELECT seq, chain, stored, kind FROM records ORDER BY seq LIMIT ?")?;
+        let (mut rows, mut expired) = (query.query([10 * STEP])?, Vec::new());
+        while let Some(row) = rows.next()?.filter(|_| expired.len() < STEP as usize) {
+            match row.get::<_, i64>(2)? {
+                stored if stored < keep_since => expired.push((Head::from_row(row)?, row.get(3)?)),
+                stored if stored > self.now + time::DAY => {}
+                _ => break,
+            }
+        }
+        Ok(expired)
+    }
+
     fn delete_old(&mut self, limits: &Limits) -> Result<bool> {
-        let sql = "SELECT seq, chain, stored, kind FROM records ORDER BY seq LIMIT ?";
-        let oldest: Vec<(Head, i64, String)> =
-            all(&self.db, sql, [STEP], |row| Ok((Head::from_row(row)?, row.get(2)?, row.get(3)?)))?;
-        let expired: Vec<_> =
-            oldest.into_iter().take_while(|(_, stored, _)| *stored < limits.keep_since).collect();
+        let expired = self.expired(limits.keep_since)?;
         // A marker alone is left: deleting it would only make another.
-        let Some((through, ..)) = expired.iter().rfind(|(.., kind)| kind != "marker") else {
+        let Some((through, ..)) = expired.iter().rfind(|(_, kind)| kind != "marker") else {
             return Ok(false);
         };
         let sql = "SELECT seq FROM records WHERE seq <= ? AND body IS NOT NULL";

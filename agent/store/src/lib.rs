@@ -9,6 +9,7 @@ mod notes;
 mod query;
 mod shipping;
 mod sightings;
+mod stakes;
 #[cfg(test)]
 mod tests;
 mod usage;
@@ -26,6 +27,7 @@ pub use query::{Filter, Kind, Stored};
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 pub use shipping::Shipment;
 pub use sightings::{Channel, Placed, Seen, Session, Witness};
+use stakes::Stakes;
 pub use usage::{Tally, Usage};
 
 const FORMAT: i64 = 1;
@@ -40,16 +42,34 @@ pub enum Error {
     #[error("{}: {cause}", .path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error("the store failed: {0}")]
-    Database(#[from] rusqlite::Error),
-    #[error("the store holds a value that cannot be read: {0}")]
+    Database(rusqlite::Error),
+    #[error("the store holds a value that cannot be read")]
     Json(#[from] serde_json::Error),
 }
 
+/// Not as a source, since each of SQLite's errors has a cause that says the same again.
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Database(error)
+    }
+}
+
 impl Error {
-    /// Whether the file itself is damaged, so that trying again cannot help.
+    /// Whether the file itself is damaged, so that trying again cannot help. SQLite notices only a broken
+    /// structure; a value that we cannot have written shows the rest.
     pub fn is_damage(&self) -> bool {
-        matches!(self, Self::Database(error)
-            if matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)))
+        use rusqlite::Error::{FromSqlConversionFailure, InvalidColumnType, Utf8Error};
+        match self {
+            Self::Database(FromSqlConversionFailure(..) | InvalidColumnType(..) | Utf8Error(..)) => true,
+            Self::Database(error) => {
+                matches!(
+                    error.sqlite_error_code(),
+                    Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+                )
+            }
+            Self::Json(error) => error.is_syntax() || error.is_eof(),
+            Self::Newer { .. } | Self::File { .. } => false,
+        }
     }
 }
 
@@ -59,6 +79,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Store {
     db: Connection,
     path: PathBuf,
+    stakes: Stakes,
 }
 
 /// A transaction: all that is done through it is stored, or none.
@@ -96,7 +117,7 @@ impl Store {
             }
             setup.commit()?;
         }
-        Ok(Self { db, path: path.to_owned() })
+        Ok(Self { db, path: path.to_owned(), stakes: Stakes::beside(path) })
     }
 
     /// Renames a damaged store, so that a new one can start and nothing is deleted. Gives the new name.
@@ -116,8 +137,11 @@ impl Store {
     pub fn write<T>(&mut self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         let db = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut writer = Writer { head: chain::head(&db)?, db, now: time::now() };
+        self.stakes.settle(&writer)?;
         let value = work(&mut writer)?;
+        let count = writer.count()?;
         writer.db.commit()?;
+        self.stakes.save(&count);
         Ok(value)
     }
 

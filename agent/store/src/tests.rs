@@ -268,3 +268,54 @@ fn a_newer_format_is_refused_and_a_damaged_file_is_known_as_such() {
     assert!(Store::open(&path).is_err_and(|error| error.is_damage()));
     assert!(Store::set_aside(&path).unwrap().exists() && Store::open(&path).is_ok());
 }
+
+#[test]
+fn a_store_that_replaces_another_counts_what_was_never_uploaded_as_lost() {
+    let mut fixture = Fixture::new();
+    for call in ["a", "b", "c"] {
+        fixture.see("hook", EXACT, exec("s", call, "ls"));
+    }
+    let earlier_losses = Tally { losses: 10, ..Tally::default() };
+    fixture
+        .store
+        .write(|writer| writer.shipped_through(1).and(writer.tally("dev", "", &earlier_losses)))
+        .unwrap();
+    let path = fixture.folder.path().join("store.db");
+    drop(fixture.store);
+    fs::remove_file(&path).unwrap();
+    assert_eq!(losses_on_opening(&path), 12);
+    assert_eq!(losses_on_opening(&path), 12);
+}
+
+#[test]
+fn records_that_went_with_a_damaged_log_count_as_lost() {
+    let mut fixture = Fixture::new();
+    let [path, copy] = ["store.db", "copy.db"].map(|name| fixture.folder.path().join(name));
+    fixture.see("hook", EXACT, exec("s", "a", "ls"));
+    fixture.store.checkpoint().unwrap();
+    fs::copy(&path, &copy).unwrap();
+    fixture.see("hook", EXACT, exec("s", "b", "forbidden"));
+    drop(fixture.store);
+    fs::rename(&copy, &path).unwrap();
+    assert_eq!(losses_on_opening(&path), 2);
+}
+
+fn losses_on_opening(path: &Path) -> i64 {
+    let mut store = Store::open(path).unwrap();
+    store.write(|_| Ok(())).unwrap();
+    store.usage().unwrap().iter().map(|usage| usage.tally.losses).sum()
+}
+
+#[test]
+fn records_from_a_clock_that_was_far_ahead_do_not_stop_retention() {
+    let mut fixture = Fixture::new();
+    for call in ["a", "b", "c", "d"] {
+        fixture.see("hook", EXACT, exec("s", call, "ls"));
+    }
+    let stamp = "UPDATE records SET stored = stored + ?1 * (seq = 1) - ?1 * (seq IN (2, 4))";
+    fixture.store.db.execute(stamp, [400 * time::DAY]).unwrap();
+    let keep_since = time::now() - time::DAY;
+    let limits = Limits { keep_since, records_per_user: 10, owes_findings: false, owes_events: false };
+    while fixture.store.write(|writer| writer.trim(&limits)).unwrap() {}
+    assert_eq!(fixture.ids(Kind::Event), ["e3", "e4"]);
+}

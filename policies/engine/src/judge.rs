@@ -115,6 +115,11 @@ impl Judgement {
         serde_json::json!({"rules": rules, "verdict": self.verdict})
     }
 
+    /// Whether no sequence could make the response stricter, whatever came before in the session.
+    pub fn is_final(&self) -> bool {
+        self.steps.iter().all(|steps| steps.at_stake <= self.response)
+    }
+
     pub(crate) fn is_denied(&self) -> bool {
         self.response == Verdict::Deny || self.was_denied
     }
@@ -300,6 +305,7 @@ impl Hearing<'_, '_> {
             if_allowed,
             if_denied,
             relief,
+            at_stake: if may_finish { active.verdict } else { Verdict::Pass },
         })
     }
 }

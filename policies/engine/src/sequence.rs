@@ -27,6 +27,8 @@ pub(crate) struct StepMatches {
     pub if_allowed: u8,
     pub if_denied: u8,
     pub relief: Relief,
+    /// What the rule asks for, if the event could be its last step.
+    pub at_stake: Verdict,
 }
 
 /// The state of one user, agent, session and project. It holds ids and times, and no text of any event.

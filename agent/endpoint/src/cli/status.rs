@@ -10,7 +10,7 @@ use hookward_wire::device::{RefusedBundle, Trail};
 use serde::Serialize;
 
 use super::{healthy_if, say};
-use crate::endpoint::Health;
+use crate::health::Health;
 use crate::identity::Facts;
 use crate::policy::{InForce, Origin};
 use crate::request::{Client, Request};

@@ -2,7 +2,7 @@
 //! always one, and more are started while calls overlap. What each user may occupy is bounded.
 
 use std::collections::HashMap;
-use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufReader, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -12,9 +12,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use hookward_platform::socket::{self, Listener, Peer, Stream};
 use hookward_platform::users::Id;
-use hookward_relay::PAYLOAD_BYTES;
 use hookward_relay::frame::{Frame, Writer};
-use hookward_relay::message;
+use hookward_relay::payload::PAYLOAD_BYTES;
+use hookward_relay::{Until, message};
 
 use crate::endpoint::Endpoint;
 use crate::inputs::ingest::{self, Submission};
@@ -27,6 +27,8 @@ const BYTES: usize = 2 * PAYLOAD_BYTES;
 /// Hook calls, and other requests, that are worked on at once. The rest wait their turn.
 const AT_ONCE: [usize; 2] = [4, 3];
 const TIME_TO_SEND: Duration = Duration::from_secs(5);
+/// Zero would mean for ever.
+const NO_WAIT: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
 struct Share {
@@ -79,44 +81,53 @@ impl Server {
         }
     }
 
-    fn serve(&self, mut stream: &Stream) -> io::Result<()> {
+    fn serve(&self, stream: &Stream) -> io::Result<()> {
         let peer = socket::peer(stream)?;
         let mut claim = Claim::new(self, peer.id);
-        let reply = self.reply(stream, peer, &mut claim);
-        claim.end_turn();
-        let reply =
-            reply.unwrap_or_else(|error| Writer::default().field("error", format!("{error:#}")).finish());
-        stream.set_write_timeout(Some(TIME_TO_SEND))?;
-        stream.write_all(&reply)
+        if let Err(error) = self.answer(stream, peer, &mut claim) {
+            claim.end_turn();
+            send(stream, &Writer::default().field("error", format!("{error:#}")).finish(), TIME_TO_SEND);
+        }
+        Ok(())
     }
 
-    fn reply(&self, stream: &Stream, peer: Peer, claim: &mut Claim) -> Result<Vec<u8>> {
+    fn answer(&self, stream: &Stream, peer: Peer, claim: &mut Claim) -> Result<()> {
         claim.add_bytes(0)?;
         let mut input = BufReader::new(Until(stream, Instant::now() + TIME_TO_SEND));
         let frame = Frame::read(&mut input, |size| claim.add_bytes(size))?;
-        match &*frame.text("op") {
+        let body = match &*frame.text("op") {
             message::HOOK => {
                 claim.wait_for_turn(0);
-                let response = self.endpoint.answer_hook(&message::Request::decode(&frame), claim.user);
-                Ok(response.context("no policy is loaded")?.encode())
+                return self.endpoint.answer_hook(
+                    &message::Request::decode(&frame),
+                    peer.id,
+                    |reply, at_once| send(stream, reply, if at_once { NO_WAIT } else { TIME_TO_SEND }),
+                );
             }
             ingest::OP => {
                 claim.wait_for_turn(0);
                 let answer =
                     self.endpoint.ingest(&Submission::decode(&frame), &self.endpoint.person(claim.user))?;
-                Ok(Writer::default().field("body", serde_json::to_vec(&answer)?).finish())
+                serde_json::to_vec(&answer)?
             }
             request::OP => {
                 claim.wait_for_turn(1);
                 let request = serde_json::from_slice(frame.bytes("body")).context(
                     "the daemon does not know this request. If Hookward was upgraded, restart the daemon",
                 )?;
-                let answer = self.endpoint.answer(request, peer)?;
-                Ok(Writer::default().field("body", answer.to_string()).finish())
+                serde_json::to_vec(&self.endpoint.answer(request, peer)?)?
             }
             _ => bail!("the daemon does not know this operation"),
-        }
+        };
+        claim.end_turn();
+        send(stream, &Writer::default().field("body", body).finish(), TIME_TO_SEND);
+        Ok(())
     }
+}
+
+/// A caller that has gone, or does not read, is past caring.
+fn send(mut stream: &Stream, reply: &[u8], patience: Duration) {
+    let _ = stream.set_write_timeout(Some(patience)).and_then(|()| stream.write_all(reply));
 }
 
 /// What one connection takes of its user's share, until it is dropped.
@@ -173,16 +184,5 @@ impl Drop for Claim<'_> {
         let share = shares.entry(self.user).or_default();
         share.connections -= 1;
         share.bytes -= self.bytes;
-    }
-}
-
-/// A stream that is read no later than the instant, however slowly its peer sends.
-struct Until<'a>(&'a Stream, Instant);
-
-impl Read for Until<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let left = self.1.checked_duration_since(Instant::now()).ok_or(ErrorKind::TimedOut)?;
-        self.0.set_read_timeout(Some(left))?;
-        self.0.read(buffer)
     }
 }

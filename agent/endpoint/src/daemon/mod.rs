@@ -18,10 +18,9 @@ use hookward_relay::layout::Layout;
 
 use self::reporting::Reporting;
 use self::watch::{Homes, Looks};
-use crate::endpoint::Endpoint;
-use crate::lock;
-use crate::settings;
+use crate::endpoint::{Endpoint, SAVING};
 use crate::state::State;
+use crate::{lock, policy, settings};
 
 const TICK: Duration = Duration::from_secs(1);
 /// How often new users and agents are looked for.
@@ -83,9 +82,7 @@ impl Daemon {
             endpoint.report("store", endpoint.flush());
             tend_receiver();
         })?;
-        daemon.repeat("spools", 2 * TICK, |endpoint| {
-            _ = endpoint.report("spools", endpoint.take_in_spools())
-        })?;
+        daemon.repeat("spools", 2 * TICK, |endpoint| endpoint.catch_up(None))?;
         daemon.repeat("export", 5 * TICK, |endpoint| {
             _ = endpoint.report("export", endpoint.export_to_file())
         })?;
@@ -152,7 +149,7 @@ pub fn configuration(endpoint: &Endpoint) -> Looks {
 fn tend(homes: Arc<Mutex<Homes>>) -> impl FnMut(&Endpoint) {
     let (mut configured, mut hooked, mut hook_files) =
         (Looks::default(), Looks::default(), Vec::<PathBuf>::new());
-    let mut check = Every(CHECK_HOOKS, None);
+    let (mut check, mut saved) = (Every(CHECK_HOOKS, None), Looks::default());
     let mut registry = None;
     move |endpoint| {
         let before = std::mem::replace(&mut registry, settings::registry_values(&endpoint.state.0).ok());
@@ -162,6 +159,11 @@ fn tend(homes: Arc<Mutex<Homes>>) -> impl FnMut(&Endpoint) {
         let is_due = check.is_due();
         if is_due {
             endpoint.meet_people();
+        }
+        if saved.changed_to(Looks::of(policy::saved_files(&endpoint.state)))
+            | is_due
+            | endpoint.has_error(SAVING)
+        {
             endpoint.save_policy();
         }
         let in_homes = !lock(&homes).take(|news| &news.hooks).is_empty();

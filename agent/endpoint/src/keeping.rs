@@ -1,0 +1,208 @@
+//! The store as a running device holds it: opened when needed, replaced when damaged, and never in a verdict's way.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard};
+
+use anyhow::{Context, Result};
+use hookward_events::{Event, Record, time};
+use hookward_platform::{random, users};
+use hookward_store::{Store, Tally, Writer};
+
+use crate::call::{self, Added, Call};
+use crate::endpoint::Endpoint;
+use crate::lock;
+use crate::spool::{self, Slot};
+
+#[derive(Default)]
+pub struct Keeping {
+    held: Mutex<Held>,
+    unflushed: AtomicBool,
+    /// Records that neither the store nor the spool would take, until the store can count them.
+    uncounted_losses: AtomicU64,
+}
+
+#[derive(Default)]
+struct Held {
+    /// `None` until it opens, and after it fails. Calls are judged all the same.
+    store: Option<Store>,
+    /// How many stores were set aside, so that a reader of an old one does not condemn its successor.
+    replaced: u64,
+    slot: Option<Slot>,
+}
+
+impl Endpoint {
+    fn with_store<T>(
+        &self,
+        held: &mut Held,
+        work: impl FnOnce(&mut Store) -> hookward_store::Result<T>,
+    ) -> Result<T> {
+        let mut store = match held.store.take() {
+            Some(store) => store,
+            None => self.open_store(held)?,
+        };
+        let result = work(&mut store);
+        match &result {
+            Ok(_) => held.store = Some(store),
+            // One that was opened on a read-only disk would stay read-only.
+            Err(error) => {
+                drop(store);
+                self.set_aside_if_damaged(held, error);
+            }
+        }
+        Ok(result?)
+    }
+
+    fn open_store(&self, held: &mut Held) -> hookward_store::Result<Store> {
+        let mut store = Store::open(&self.state.store()).or_else(|error| {
+            self.set_aside_if_damaged(held, &error);
+            if error.is_damage() { Store::open(&self.state.store()) } else { Err(error) }
+        })?;
+        if self.is_daemon {
+            store.leave_checkpoints_to_others()?;
+        }
+        // A first write counts what an earlier store lost. A disk that refuses it can still be read.
+        let _ = store.write(|_| Ok(()));
+        Ok(store)
+    }
+
+    fn set_aside_if_damaged(&self, held: &mut Held, error: &hookward_store::Error) {
+        if error.is_damage() {
+            (held.store, held.replaced) = (None, held.replaced + 1);
+            match Store::set_aside(&self.state.store()) {
+                Ok(aside) => {
+                    log::error!("{error}. It is kept as {}, and a new store starts", aside.display())
+                }
+                Err(cause) => log::error!("{error}, and it cannot be set aside: {cause}"),
+            }
+        }
+    }
+
+    fn hold(&self) -> MutexGuard<'_, Held> {
+        lock(&self.keeping.held)
+    }
+
+    /// On a connection of its own, so that no hook waits. It sees every call that has been answered.
+    pub fn read<T>(&self, work: impl FnOnce(&Store) -> hookward_store::Result<T>) -> Result<T> {
+        let (path, mut held) = (self.state.store(), self.hold());
+        held.store.take_if(|_| !path.exists());
+        self.with_store(&mut held, |_| Ok(()))?;
+        let replaced = held.replaced;
+        drop(held);
+        let result = Store::open(&path).and_then(|store| work(&store));
+        let mut held = result.is_err().then(|| self.hold()).filter(|held| held.replaced == replaced);
+        if let (Err(error), Some(held)) = (&result, &mut held) {
+            self.set_aside_if_damaged(held, error);
+        }
+        Ok(result?)
+    }
+
+    pub fn write<T>(&self, work: impl FnOnce(&mut Writer) -> hookward_store::Result<T>) -> Result<T> {
+        self.write_to(&mut self.hold(), work)
+    }
+
+    fn write_to<T>(
+        &self,
+        held: &mut Held,
+        work: impl FnOnce(&mut Writer) -> hookward_store::Result<T>,
+    ) -> Result<T> {
+        let result = self.with_store(held, |store| store.write(work));
+        // After a fault too: the next flush meets it, and reports it.
+        self.keeping.unflushed.store(true, Ordering::Relaxed);
+        result
+    }
+
+    /// [`Self::write`] for work that adds records.
+    pub fn record_with(
+        &self,
+        work: impl FnOnce(&mut Writer) -> hookward_store::Result<Added>,
+    ) -> Result<Added> {
+        self.write(work).inspect(|added| self.note_news(added))
+    }
+
+    fn note_news(&self, added: &Added) {
+        self.has_news.fetch_or(added.findings > 0, Ordering::Relaxed);
+    }
+
+    pub fn forget(&self, session_id: &str) -> Result<usize> {
+        self.with_store(&mut self.hold(), |store| store.forget(None, session_id))
+    }
+
+    /// Makes what was stored survive a power cut, and keeps the log short.
+    pub fn flush(&self) -> Result<()> {
+        /// Past this length the log is only ever appended to while hooks keep coming, so they wait for its end.
+        const LONG_LOG_PAGES: i64 = 8192;
+        let Keeping { unflushed, uncounted_losses, .. } = &self.keeping;
+        if !unflushed.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let mut held = self.hold();
+        let lost = uncounted_losses.load(Ordering::Relaxed);
+        let tally =
+            Tally { losses: lost as i64, last_loss: if lost > 0 { i64::MAX } else { 0 }, ..Tally::default() };
+        self.write_to(&mut held, |writer| writer.tally("", "", &tally).and_then(|()| writer.pin_head()))?;
+        uncounted_losses.fetch_sub(lost, Ordering::Relaxed);
+        unflushed.store(false, Ordering::Relaxed);
+        drop(held);
+        let pages = self.read(|store| store.flush().and_then(|()| store.checkpoint()));
+        if pages.inspect_err(|_| unflushed.store(true, Ordering::Relaxed))? > LONG_LOG_PAGES {
+            self.with_store(&mut self.hold(), |store| store.checkpoint())?;
+        }
+        Ok(())
+    }
+
+    /// Stores a call whose caller is waiting for the verdict, which no failure here may change.
+    pub fn keep(&self, call: &mut Call) {
+        self.keep_in(&mut self.hold(), call);
+    }
+
+    fn keep_in(&self, held: &mut Held, call: &mut Call) {
+        match self.write_to(held, |writer| call.record(writer)) {
+            Ok(added) => self.note_news(&added),
+            Err(_) if !call.person.name.is_empty() && spool::write(&self.state, call).is_ok() => {}
+            Err(_) => self.count_loss(),
+        }
+    }
+
+    fn count_loss(&self) {
+        self.keeping.uncounted_losses.fetch_add(1, Ordering::Relaxed);
+        self.keeping.unflushed.store(true, Ordering::Relaxed);
+    }
+
+    /// As [`Self::keep`], for a call whose verdict the store cannot change. `answer` runs as soon as a kill could
+    /// no longer lose the call, and must not wait: the store is held meanwhile, which keeps calls in their order.
+    pub fn keep_behind(&self, call: &mut Call, answer: impl FnOnce()) {
+        let line = spool::line(call);
+        let mut held = self.hold();
+        let slot = held.slot.take().or_else(|| Slot::open(&self.state).ok());
+        match slot.zip(line.ok()).and_then(|(slot, line)| slot.fill(&line).ok()) {
+            Some(slot) => {
+                answer();
+                self.keep_in(&mut held, call);
+                held.slot = slot.clear().ok();
+            }
+            None => {
+                self.keep_in(&mut held, call);
+                answer();
+            }
+        }
+    }
+
+    /// Raises a finding about the device itself, such as a hook that was removed.
+    pub fn raise(&self, rule_id: &str, title: &str, message: &str, about: Event) -> Result<()> {
+        let in_force = self.in_force();
+        let mut finding =
+            call::notice(rule_id, title, message, &Event { timestamp: time::format(time::now()), ..about });
+        finding.id = call::finding_id(&[&random::hex(16)]);
+        (finding.bundle_serial, finding.event_ids) = (in_force.policy.serial(), Vec::new());
+        let (user, agent) = (finding.user.clone(), finding.source_agent.clone());
+        let record =
+            in_force.redactor(&self.person(users::current().id)).record(Record::Finding(finding.into()));
+        self.record_with(|writer| {
+            writer.tally(&user, &agent, &Tally { records: 1, ..Tally::default() })?;
+            Ok(Added { events: 0, findings: writer.append(&record, false)?.into() })
+        })
+        .map(drop)
+        .inspect_err(|_| self.count_loss())
+        .with_context(|| format!("cannot record that {message}"))
+    }
+}

@@ -1,0 +1,63 @@
+//! A count, kept beside the store, of what would be lost with it. A store that replaces a damaged or deleted one,
+//! or that has lost the end of its log, starts with that many losses.
+
+use std::fs::{self, File};
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+
+use hookward_platform::files;
+use serde::{Deserialize, Serialize};
+
+use crate::{EPOCH, Result, Tally, Writer, first, notes, shipping};
+
+#[derive(Serialize, Deserialize)]
+pub struct Count {
+    epoch: String,
+    sequence: i64,
+    /// The losses so far, and the records since the last upload.
+    at_stake: i64,
+}
+
+pub struct Stakes {
+    path: PathBuf,
+    file: Option<File>,
+    /// Whether this connection has compared the file with the store.
+    is_settled: bool,
+}
+
+impl Writer<'_> {
+    pub(crate) fn count(&self) -> Result<Count> {
+        let (sequence, epoch) = (self.head.sequence, notes::get(&self.db, EPOCH)?.unwrap_or_default());
+        let sql = "SELECT coalesce(sum(losses) + max(0, min(sum(records), ?)), 0) FROM usage";
+        let at_stake = first(&self.db, sql, [sequence - shipping::position(&self.db)?], |row| row.get(0))?;
+        Ok(Count { epoch, sequence, at_stake: at_stake.unwrap_or(0) })
+    }
+}
+
+impl Stakes {
+    pub fn beside(store: &Path) -> Self {
+        Self { path: store.with_extension("count"), file: None, is_settled: false }
+    }
+
+    /// Counts what has gone since the file was last written.
+    pub fn settle(&self, writer: &Writer) -> Result<()> {
+        let saved =
+            (!self.is_settled).then(|| serde_json::from_slice::<Count>(&fs::read(&self.path).ok()?).ok());
+        let Some(then) = saved.flatten() else { return Ok(()) };
+        let now = writer.count()?;
+        let is_replaced = then.epoch != now.epoch;
+        let losses = if is_replaced { then.at_stake } else { then.sequence - now.sequence }.max(0);
+        // The time too, so that transcripts of hook calls that are gone do not look like silence.
+        let last_loss = if is_replaced || losses > 0 { i64::MAX } else { 0 };
+        writer.tally("", "", &Tally { losses, last_loss, ..Tally::default() })
+    }
+
+    /// In place and always of one width, so that it needs no room on a full disk. If it fails, the records are
+    /// stored all the same, and the next write tries again.
+    pub fn save(&mut self, count: &Count) {
+        let line = format!("{:127}\n", serde_json::to_string(count).unwrap_or_default());
+        self.is_settled = true;
+        self.file = self.file.take().or_else(|| files::open_private(&self.path).ok());
+        self.file.take_if(|file| file.rewind().and_then(|()| file.write_all(line.as_bytes())).is_err());
+    }
+}
