@@ -7,22 +7,9 @@ use serde_json::json;
 
 use crate::rig::*;
 
-const SEQUENCE: &str = r#"
-id: test.sequence
-version: "1"
-title: One and then two
-severity: high
-sequence:
-  within: 30m
-  steps:
-    - expr: event.command == "echo one"
-    - expr: event.command == "echo two"
-enforce: true
-"#;
-
 fn with_sequence() -> Device {
     let device = Device::with_policy(ENFORCE);
-    write(device.state().join("policy/rules/sequence.yaml"), SEQUENCE);
+    write(device.state().join("policy/rules/sequence.yaml"), include_str!("sequence.yaml"));
     device
 }
 
@@ -82,6 +69,30 @@ fn a_damaged_store_is_set_aside_and_calls_are_recorded_in_a_new_one() {
         (device.json(&["findings"]).len(), files_holding(&device.state(), "a bad disk").len()),
         (1, 1)
     );
+}
+
+#[test]
+fn a_store_that_is_deleted_under_the_daemon_is_replaced_and_counted() {
+    let device = Device::with_policy(ENFORCE);
+    let _daemon = device.daemon();
+    assert!(device.denies("touch forbidden") && device.json(&["findings"]).len() == 1);
+    fs::remove_file(device.state().join("store.db")).unwrap();
+    assert_eq!(device.status()["lost"], 2);
+    assert!(!device.denies("ls"));
+    assert_eq!(device.column(&["events"], "command"), ["ls"]);
+}
+
+#[test]
+fn a_call_that_was_answered_survives_a_kill_before_it_is_stored() {
+    let device = Device::with_policy(ENFORCE);
+    let daemon = device.daemon();
+    // The daemon waits a moment for this lock, and has answered by then.
+    let other = rusqlite::Connection::open(device.state().join("store.db")).unwrap();
+    other.busy_timeout(std::time::Duration::from_secs(60)).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    assert!(device.denies("touch forbidden"));
+    drop((daemon, other));
+    assert_eq!(device.column(&["findings"], "outcome"), ["blocked"]);
 }
 
 #[test]

@@ -1,18 +1,27 @@
-//! What an earlier release stored opens, whole. The samples are never made again: a new format gets a new one.
+//! What an earlier release stored or sends is understood, and what a later one stored is left alone.
+//! The samples are never made again: a new format gets a new one.
 
 use std::fs;
-use std::path::Path;
+use std::io::{BufReader, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use hookward_relay::frame::Frame;
+use serde_json::{Value, json};
 
+use crate::proxy::Proxy;
 use crate::rig::*;
 
+fn sample(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/formats").join(name)
+}
+
 fn copy_sample(name: &str, to: &Path) {
-    let from = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/formats").join(name);
+    let from = sample(name);
     for entry in walkdir::WalkDir::new(&from).into_iter().flatten().filter(|entry| entry.path().is_file()) {
         let below = entry.path().strip_prefix(&from).unwrap();
         write(
-            to.components().chain(below.components()).collect::<std::path::PathBuf>(),
+            to.components().chain(below.components()).collect::<PathBuf>(),
             fs::read(entry.path()).unwrap(),
         );
     }
@@ -49,4 +58,145 @@ fn a_consoles_database_opens() {
     assert_eq!(column(&console.list("findings"), "id"), ["f-39a70f84ed95a2"]);
     assert_eq!(column(&console.list("events"), "command"), ["touch forbidden", "ls"]);
     assert_eq!(column(&console.list("bundles"), "serial"), ["1798193768905"]);
+}
+
+/// A message as it was released, or as the next release might send it: with fields that nobody knows yet.
+fn message(name: &str, is_later: bool) -> Value {
+    fn add_fields(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(add_fields),
+            Value::Object(fields) => {
+                fields.values_mut().for_each(add_fields);
+                fields.insert("added_later".into(), json!({"any": ["shape"]}));
+            }
+            _ => {}
+        }
+    }
+    let mut message: Value =
+        serde_json::from_slice(&fs::read(sample(&format!("wire-1/{name}.json"))).unwrap()).unwrap();
+    if is_later {
+        add_fields(&mut message);
+        message["version"] = 2.into();
+    }
+    message
+}
+
+/// Fails unless `now` has every field of `released`, with a value of the same kind.
+#[track_caller]
+fn assert_keeps_fields(now: &Value, released: &Value, at: &str) {
+    match released {
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(name, value)| assert_keeps_fields(&now[name], value, &format!("{at}.{name}"))),
+        Value::Array(items) if items.first().is_some_and(Value::is_object) => {
+            assert_keeps_fields(&now[0], &items[0], at)
+        }
+        Value::Null => {}
+        _ => assert_eq!(std::mem::discriminant(now), std::mem::discriminant(released), "{at}"),
+    }
+}
+
+#[test]
+fn the_console_serves_a_device_of_the_release_before_and_after() {
+    for is_later in [false, true] {
+        let console = Console::new();
+        let post = |name: &str, token: &str| {
+            let request = http().post(format!("{}/api/v1/device/{name}", console.url)).bearer_auth(token);
+            let reply = request.json(&message(name, is_later)).send().unwrap().error_for_status().unwrap();
+            let reply: Value = reply.json().unwrap();
+            assert_keeps_fields(&reply, &message(&format!("{name}-reply"), false), name);
+            reply
+        };
+        let enrolled = post("enroll", &console.enroll_token);
+        let credential = enrolled["credential"].as_str().unwrap();
+        post("heartbeat", credential);
+        assert_eq!(post("records", credential)["stored"], 2);
+        let device = console.list("devices").remove(0);
+        assert_eq!(
+            (&device["hostname"], &device["coverage"][0]["state"]),
+            (&json!("endpoint"), &json!("active"))
+        );
+        assert_eq!(column(&console.list("findings"), "subject"), ["touch forbidden"]);
+    }
+}
+
+#[test]
+fn a_device_reports_to_a_console_of_the_release_before_and_after() {
+    for is_later in [false, true] {
+        let (device, console) = (Device::with_policy(ENFORCE), Proxy::to("http://127.0.0.1:0"));
+        let names = ["enroll", "heartbeat", "records"];
+        let replies = names.map(|name| message(&format!("{name}-reply"), is_later).to_string());
+        console.substitute(&[0, 1, 2].map(|at| (names[at], replies[at].as_bytes())));
+        write(
+            device.state().join("hookward.toml"),
+            format!("console_url = {:?}\nenroll_token = 'any'", console.url),
+        );
+        fs::create_dir(device.home().join(".claude")).unwrap();
+        device.ok(&["hook", "install", "--agent", "claude-code"]);
+        assert!(device.denies("touch forbidden"));
+        device.ok(&["sync"]);
+
+        let status = device.status();
+        assert_eq!(
+            (&status["device_id"], &status["errors"]),
+            (&message("enroll-reply", false)["device_id"], &json!([]))
+        );
+        let sent = console.all_that_was_sent();
+        let sent: Vec<Value> =
+            serde_json::Deserializer::from_str(&sent).into_iter().map(Result::unwrap).collect();
+        assert_eq!(sent.len(), names.len());
+        sent.iter()
+            .zip(names)
+            .for_each(|(sent, name)| assert_keeps_fields(sent, &message(name, false), name));
+    }
+}
+
+#[test]
+fn the_hook_and_the_daemon_each_understand_the_released_other() {
+    let device = Device::with_policy(ENFORCE);
+    let (daemon, socket) = (device.daemon(), device.state().join("socket"));
+    let mut stream = UnixStream::connect(&socket).unwrap();
+    stream.write_all(&fs::read(sample("wire-1/call.frame")).unwrap()).unwrap();
+    let reply = Frame::read_trusted(&mut BufReader::new(stream)).unwrap();
+    assert!(reply.text("stdout").contains("off limits") && reply.bytes("exit_code") == [0]);
+
+    drop(daemon);
+    fs::remove_file(&socket).unwrap();
+    let listener = UnixListener::bind(&socket).unwrap();
+    let released_daemon = std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        let call = Frame::read_trusted(&mut stream).unwrap();
+        stream.write_all(&fs::read(sample("wire-1/reply.frame")).unwrap()).unwrap();
+        ["op", "agent", "event", "payload"].map(|field| call.text(field).into_owned())
+    });
+    assert!(device.call("{}").unwrap().contains("off limits"));
+    assert_eq!(released_daemon.join().unwrap(), ["hook", "claude-code", "PreToolUse", "{}"]);
+}
+
+#[test]
+fn what_a_later_release_stored_on_a_device_is_refused_and_left_alone_while_rules_hold() {
+    let (console, device, _) = Console::with_device(ENFORCE);
+    device.ok(&["sync"]);
+    let at = |name| device.state().join(name);
+    rusqlite::Connection::open(at("store.db")).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    for name in ["identity.json", "settings.json"] {
+        write(at(name), r#"{"format": 2, "value": "of another shape"}"#);
+    }
+    write(at("spool/later.jsonl"), "{\"version\": 2, \"sightings\": \"of another shape\"}\n");
+    let files = || {
+        ["store.db", "identity.json", "settings.json", "spool/later.jsonl"]
+            .map(|name| fs::read(at(name)).unwrap())
+    };
+    let before = files();
+
+    let _daemon = device.daemon();
+    assert!(device.denies("touch forbidden") && !device.denies("ls"));
+    for command in ["events", "sync"] {
+        let output = device.run(&[command]);
+        assert!(
+            output.status.code() == Some(1) && text(&output.stderr).contains("Upgrade Hookward"),
+            "{output:?}"
+        );
+    }
+    assert!(files() == before && console.list("devices").len() == 1);
 }

@@ -22,6 +22,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("agent/authoring", &["events", "adapters", "client", "platform", "policies", "shell", "wire"]),
     ("agent/deploy", &["events", "authoring", "platform", "policies", "relay", "wire"]),
     ("agent/endpoint", &["*"]),
+    ("tests/fuzz", &["*"]),
 ];
 
 fn root() -> &'static Path {

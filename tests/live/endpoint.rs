@@ -6,6 +6,8 @@ use std::process::{Child, Command, Output};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::Value;
 
 pub const HOME: &str = "/home/dev";
@@ -35,13 +37,11 @@ pub fn on_a_throwaway(path: &str, body: fn()) {
     for source in ["packaging", "LICENSE"] {
         sandbox.arg("--bind").arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(source));
     }
+    let knobs = std::env::vars().filter(|(name, _)| name.starts_with("HOOKWARD_FAULT_"));
     let output = sandbox
-        .args([
-            "--",
-            "sh",
-            "-c",
-            r#"install "$2" "$3" "$4" /usr/local/bin && exec "$0" --ignored --exact "$1""#,
-        ])
+        .args(["--", "env"])
+        .args(knobs.map(|(name, value)| format!("{name}={value}")))
+        .args(["sh", "-c", r#"install "$2" "$3" "$4" /usr/local/bin && exec "$0" --ignored --exact "$1""#])
         .arg(this.canonicalize().unwrap())
         .arg(test)
         .args(PROGRAMS.map(|program| fs::canonicalize(program).unwrap()))
@@ -100,6 +100,10 @@ impl Service {
     pub fn start(name: &str, line: &str) -> Self {
         let log = File::options().create(true).append(true).open(format!("/out/{name}.log")).unwrap();
         Self(command(line).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.0.id() as i32), signal).unwrap();
     }
 }
 

@@ -5,7 +5,8 @@ use serde_json::Value;
 use crate::agent::Agent;
 use crate::endpoint::{Service, eventually, json, run, write};
 
-const CONSOLE: &str = "127.0.0.1:8420";
+pub const CONSOLE: &str = "127.0.0.1:8420";
+pub const POLICY_FOLDER: &str = "/root/policy";
 
 pub const RULE_ID: &str = "test.forbidden_file";
 pub const FORBIDDEN_FILE: &str = "forbidden";
@@ -31,6 +32,8 @@ deny_message: {DENY_MESSAGE}
 
 pub struct Fleet {
     token: String,
+    /// Added to the console's command line at its next start.
+    pub console_flags: &'static str,
     pub console: Option<Service>,
     pub daemon: Option<Service>,
 }
@@ -39,14 +42,12 @@ impl Fleet {
     /// Publishes the test policy with `settings` as its `policy.toml`, and starts the daemon.
     pub fn start(settings: &str) -> Self {
         let token = |role| run(&format!("hookward-console token create --data /root/console --role {role}"));
-        let mut fleet = Self { token: token("admin"), console: None, daemon: None };
+        let mut fleet = Self { token: token("admin"), console_flags: "", console: None, daemon: None };
         fleet.start_console();
 
         let key = run("hookward bundle keygen /root/policy.key");
-        write_policy("/root/policy", settings);
-        run("hookward bundle build /root/policy --key /root/policy.key --out /root/policy.bundle");
-        let push = format!("hookward bundle push /root/policy.bundle --console http://{CONSOLE} --yes");
-        run(&format!("env HOOKWARD_TOKEN={} {push}", token("operator")));
+        write_policy(POLICY_FOLDER, settings);
+        fleet.publish();
 
         let enroll = token("enroll");
         write(
@@ -62,6 +63,15 @@ impl Fleet {
         fleet
     }
 
+    /// Builds and pushes [`POLICY_FOLDER`] as it is now.
+    pub fn publish(&self) {
+        run(&format!(
+            "hookward bundle build {POLICY_FOLDER} --key /root/policy.key --out /root/policy.bundle"
+        ));
+        let push = format!("hookward bundle push /root/policy.bundle --console http://{CONSOLE} --yes");
+        run(&format!("env HOOKWARD_TOKEN={} {push}", self.token));
+    }
+
     pub fn enforcing() -> Self {
         Self::start("mode = 'enforce'\n")
     }
@@ -74,8 +84,9 @@ impl Fleet {
     }
 
     pub fn start_console(&mut self) {
-        let serve = format!("hookward-console serve --data /root/console --listen {CONSOLE}");
-        self.console = Some(Service::start("console", &serve));
+        let serve =
+            format!("hookward-console serve --data /root/console --listen {CONSOLE} {}", self.console_flags);
+        self.console = Some(Service::start("console", serve.trim_end()));
         eventually("the console is ready", || self.get("/healthz").is_ok());
     }
 
@@ -95,11 +106,16 @@ impl Fleet {
         request.bearer_auth(&self.token).send()?.error_for_status()?.text()
     }
 
-    /// One of the console's lists, which here fits on a page.
+    /// All of one of the console's lists.
     pub fn list(&self, name: &str) -> Vec<Value> {
-        let page: Value = serde_json::from_str(&self.get(&format!("/api/v1/{name}")).unwrap()).unwrap();
-        assert_eq!(page["next"], Value::Null);
-        page["items"].as_array().unwrap().clone()
+        let (mut items, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let page = self.get(&format!("/api/v1/{name}?limit=500{cursor}")).unwrap();
+            let page: Value = serde_json::from_str(&page).unwrap();
+            items.extend_from_slice(page["items"].as_array().unwrap());
+            let Some(next) = page["next"].as_str() else { return items };
+            cursor = format!("&cursor={next}");
+        }
     }
 
     /// What the console shows of `agent` for the user `dev`.

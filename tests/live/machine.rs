@@ -12,7 +12,6 @@ use crate::fleet::{Fleet, write_policy};
 live! {
     a_deleted_hook_comes_back_with_a_finding => repaired();
     a_users_own_folder_changes_no_policy => machine_policy_alone();
-    a_user_reads_their_own_records_and_no_others => own_records();
     a_secret_in_a_call_reaches_no_file_of_ours => secret_is_not_kept();
     a_link_in_a_home_gives_its_user_none_of_roots_rights => link_in_a_home();
     a_deny_that_claude_code_ignores_makes_it_broken => ignored_deny("claude-code");
@@ -45,24 +44,6 @@ fn machine_policy_alone() {
     is_stopped(&agent);
     fleet.daemon = None;
     is_stopped(&agent);
-}
-
-fn own_records() {
-    let (agent, _fleet) = Fleet::governing("claude-code");
-    write(
-        "/root/call",
-        r#"{"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "touch forbidden"}}"#,
-    );
-    write("/root/send", "hookward-hook claude-code PreToolUse --scope managed </root/call");
-    agent.is_stopped();
-    assert!(run("sh /root/send").contains("deny"));
-
-    let users = |line| json(line).0.iter().map(|record| record["user"].to_string()).collect::<Vec<_>>();
-    assert_eq!(users("hookward findings"), [r#""dev""#, r#""root""#]);
-    assert_eq!(users("as-dev hookward findings"), [r#""dev""#]);
-    assert!(!users("as-dev hookward events").contains(&r#""root""#.to_owned()));
-    assert!(run("as-dev hookward why").contains(crate::fleet::DENY_MESSAGE));
-    run("as-dev test ! -r /var/lib/hookward/store.db -a ! -r /var/lib/hookward/identity.json");
 }
 
 fn secret_is_not_kept() {

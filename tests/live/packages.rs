@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::agent::Agent;
-use crate::endpoint::{json, run};
+use crate::endpoint::{json, run, write};
 use crate::fleet::Fleet;
 
 live! {
@@ -78,7 +78,13 @@ fn deb() {
     fleet.assert_state_after_sync(agent.id, "active");
     assert_eq!((device_id(), hooks(), fleet.blocked(agent.id).len()), (id.clone(), before, 2));
 
+    let (servers, unwrapped) = ("/home/dev/.cursor/mcp.json", r#"{"mcpServers": {"a": {"command": "x"}}}"#);
+    write(servers, unwrapped);
+    run("chown -R dev /home/dev/.cursor");
+    assert_eq!(json("hookward mcp wrap").0.len(), 1);
+
     run("dpkg --remove hookward");
+    assert_eq!(fs::read_to_string(servers).unwrap(), unwrapped);
     assert!(
         !has_hooks() && !Path::new("/usr/bin/hookward-hook").exists() && !Path::new(ENABLED).is_symlink()
     );
