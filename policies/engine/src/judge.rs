@@ -150,7 +150,8 @@ impl Policy {
         let mut hearing =
             Hearing { facts, context, budget: Budget::new(facts), failures: Vec::new(), decisive: false };
         let mut failed_verdict = Verdict::Pass;
-        for active in &self.rules {
+        for at in self.directory.rules_for(facts) {
+            let active = &self.rules[at];
             hearing.decisive = active.verdict > judgement.response;
             let failures = hearing.failures.len();
             match &active.rule.body {
@@ -158,7 +159,7 @@ impl Policy {
                     judgement.add(self.finding(active, &hearing.relief(active), event, context));
                 }
                 Body::Single(_) => {}
-                Body::Sequence(sequence) => judgement.steps.extend(hearing.steps(active, sequence)),
+                Body::Sequence(sequence) => judgement.steps.extend(hearing.steps(at, active, sequence)),
             }
             // The failure of a rule that could not have stopped the call leaves no doubt about the verdict.
             let could_stop = || active.verdict != Verdict::Pass && !context.paused.contains(&active.rule.id);
@@ -290,7 +291,7 @@ impl Hearing<'_, '_> {
 
     /// Each step is tested now, outside the lock that guards a session's state. Whether the action is denied
     /// is not yet known, so a step that asks is tested both ways.
-    fn steps(&mut self, active: &Active, sequence: &Sequence) -> Option<StepMatches> {
+    fn steps(&mut self, rule: usize, active: &Active, sequence: &Sequence) -> Option<StepMatches> {
         let (mut if_allowed, mut if_denied) = (0, 0);
         for (index, step) in sequence.steps.iter().enumerate() {
             let matches = self.test(active, step, false);
@@ -300,8 +301,8 @@ impl Hearing<'_, '_> {
         }
         let may_finish = (if_allowed | if_denied) >> (sequence.steps.len() - 1) != 0;
         let relief = if may_finish { self.relief(active) } else { Relief::None };
-        (if_allowed | if_denied != 0).then(|| StepMatches {
-            key: active.state_key(),
+        (if_allowed | if_denied != 0).then_some(StepMatches {
+            rule,
             if_allowed,
             if_denied,
             relief,

@@ -7,6 +7,8 @@ use hookward_events::Verdict;
 
 use crate::bundle::VerifiedBundle;
 use crate::config::Exception;
+use crate::expr::Directory;
+use crate::rule::Body;
 use crate::ruleset::Scrutiny;
 use crate::settings::{admits, covers};
 use crate::{Mode, Problems, Rule, RuleSummary, Ruleset, Settings, Source};
@@ -24,6 +26,9 @@ pub struct Policy {
     pub(crate) settings: Settings,
     /// Those that deny first, then those that ask, so that no other rule can hold up a deny.
     pub(crate) rules: Vec<Active>,
+    pub(crate) directory: Directory,
+    /// The positions of the sequences among `rules`.
+    pub(crate) sequences: Vec<usize>,
 }
 
 /// A rule that runs on this device.
@@ -57,9 +62,21 @@ impl Policy {
             let own = exceptions.iter().filter(|exception| covers(&exception.rule, &rule.id));
             Some(Active { rule: rule.clone(), verdict, exceptions: own.copied().cloned().collect() })
         };
-        let mut rules: Vec<_> = ruleset.rules.iter().filter_map(activate).collect();
+        let rules = ruleset.rules.iter().filter_map(activate).collect();
+        Self::of(settings, rules)
+    }
+
+    pub(crate) fn of(settings: Settings, mut rules: Vec<Active>) -> Self {
         rules.sort_by_key(|active| Reverse(active.verdict));
-        Self { serial: 0, settings, rules }
+        let conditions = rules.iter().enumerate().flat_map(|(at, active)| {
+            let own = match &active.rule.body {
+                Body::Single(condition) => std::slice::from_ref(condition),
+                Body::Sequence(sequence) => &sequence.steps[..],
+            };
+            own.iter().map(move |condition| (at, condition))
+        });
+        let sequences = (0..rules.len()).filter(|at| rules[*at].rule.is_sequence()).collect();
+        Self { serial: 0, settings, directory: Directory::new(conditions), sequences, rules }
     }
 
     /// The same policy in enforce mode, for seeing what it would do.
@@ -78,7 +95,7 @@ impl Policy {
     }
 
     pub fn has_sequences(&self) -> bool {
-        self.rules.iter().any(|active| active.rule.is_sequence())
+        !self.sequences.is_empty()
     }
 
     /// The rules that run here, by id.

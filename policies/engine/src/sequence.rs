@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use crate::judge::Relief;
 use crate::policy::Active;
 use crate::rule::{Body, Sequence};
-use crate::{Context, Judgement, Policy};
+use crate::{Context, Judgement, Policy, Rule};
 
 /// How many sightings are remembered: of those that matched a step, and of the others.
 const STEPS_REMEMBERED: usize = 256;
@@ -23,7 +23,8 @@ const DISORDER: i64 = 5 * time::SECOND;
 /// Which steps of one rule an event matches, a bit for each.
 #[derive(Clone, Debug)]
 pub(crate) struct StepMatches {
-    pub key: String,
+    /// Its position in the policy.
+    pub rule: usize,
     pub if_allowed: u8,
     pub if_denied: u8,
     pub relief: Relief,
@@ -81,13 +82,15 @@ struct Moment<'a> {
 }
 
 impl Active {
-    pub(crate) fn state_key(&self) -> String {
+    fn state_key(&self) -> String {
         [&self.rule.id, "@", &self.rule.fingerprint].concat()
     }
 
     fn has_state_key(&self, key: &str) -> bool {
-        key.strip_prefix(&self.rule.id).and_then(|rest| rest.strip_prefix('@'))
-            == Some(&self.rule.fingerprint)
+        let Rule { id, fingerprint, .. } = &*self.rule;
+        key.as_bytes().get(id.len()) == Some(&b'@')
+            && key.starts_with(id)
+            && key[id.len() + 1..] == *fingerprint
     }
 }
 
@@ -148,37 +151,37 @@ impl Policy {
         judgement: &mut Judgement,
         context: &Context,
     ) {
-        let steps = std::mem::take(&mut judgement.steps);
+        // A step that would only have matched had the action been denied is none.
+        let is_step = judgement.steps.iter().any(|steps| steps.given(judgement) != 0);
         if event.session_id.is_empty()
-            || (steps.is_empty() && state.rules.values().all(|rule| rule.chains.is_empty()))
+            || (!is_step && state.rules.values().all(|rule| rule.chains.is_empty()))
         {
-            judgement.steps = steps;
             return;
         }
-        let sequences: Vec<_> = (self.rules.iter())
-            .filter_map(|active| match &active.rule.body {
-                Body::Sequence(sequence) => Some((active, sequence)),
-                Body::Single(_) => None,
-            })
-            .collect();
-        let matched = || {
-            let steps_of = |active: &Active| steps.iter().find(|steps| active.has_state_key(&steps.key));
-            sequences
-                .iter()
-                .filter_map(move |(active, sequence)| Some((steps_of(active)?, *active, *sequence)))
+        let steps = std::mem::take(&mut judgement.steps);
+        let sequence_at = |at: usize| match self.rules.get(at).map(|active| (active, &active.rule.body))? {
+            (active, Body::Sequence(sequence)) => Some((active, sequence)),
+            (_, Body::Single(_)) => None,
         };
-        let action =
-            [&event.action_id, &event.id].into_iter().find(|id| !id.is_empty()).map(|id| fingerprint(&[id]));
-        let sighting = action.map(|action| fingerprint(&[&action.to_string(), event.event_type.as_str()]));
+        let sequences = || self.sequences.iter().copied().filter_map(sequence_at);
+        let matched = || {
+            steps.iter().filter_map(|steps| {
+                sequence_at(steps.rule).map(|(active, sequence)| (steps, active, sequence))
+            })
+        };
+        let action = [&event.action_id, &event.id].into_iter().find(|id| !id.is_empty()).map(fingerprint);
+        let sighting = action.map(|action| action ^ fingerprint(event.event_type.as_str()));
         let report = |judgement: &mut Judgement, steps: &StepMatches, active, found: &Match| {
             let finding = self.finding(active, &steps.relief, event, context);
             judgement.add_match(Finding { event_ids: found.event_ids.clone(), ..finding }, found.reported);
         };
 
-        if state.is_repeat(sighting, !steps.is_empty()) {
+        if state.is_repeat(sighting, is_step) {
             for (steps, active, _) in matched() {
-                let earlier =
-                    state.matches.iter().find(|found| found.sighting == sighting && found.rule == steps.key);
+                let earlier = state
+                    .matches
+                    .iter()
+                    .find(|found| found.sighting == sighting && active.has_state_key(&found.rule));
                 earlier.into_iter().for_each(|found| report(judgement, steps, active, found));
             }
         } else {
@@ -187,8 +190,7 @@ impl Policy {
                 if event.timestamp.is_empty() { Some(context.now) } else { time::parse(&event.timestamp) };
             let moment = Moment { event, at, count: state.count, action };
             state.rules.retain(|key, progress| {
-                let Some((.., sequence)) = sequences.iter().find(|(active, _)| active.has_state_key(key))
-                else {
+                let Some((.., sequence)) = sequences().find(|(active, _)| active.has_state_key(key)) else {
                     return false;
                 };
                 progress.chains.retain(|chain| chain.is_open(sequence, &moment));
@@ -198,13 +200,13 @@ impl Policy {
             for (steps, active, sequence) in matched() {
                 let last = sequence.steps.len() - 1;
                 if steps.given(judgement) >> last & 1 == 1
-                    && let Some(found) = state.finish(&steps.key, sequence, &moment, sighting)
+                    && let Some(found) = state.finish(&active.state_key(), sequence, &moment, sighting)
                 {
                     report(judgement, steps, active, &found);
                 }
             }
-            for (steps, _, sequence) in matched() {
-                state.rules.entry(steps.key.clone()).or_default().extend(
+            for (steps, active, sequence) in matched().filter(|(steps, ..)| steps.given(judgement) != 0) {
+                state.rules.entry(active.state_key()).or_default().extend(
                     steps.given(judgement),
                     sequence,
                     &moment,
@@ -266,15 +268,20 @@ fn remember<T>(queue: &mut VecDeque<T>, item: T, most: usize) {
 }
 
 /// 48 bits, which every JSON reader keeps exact.
-fn fingerprint(parts: &[&str]) -> u64 {
-    Sha256::digest(parts.join("\0")).iter().take(6).fold(0, |number, byte| number << 8 | u64::from(*byte))
+fn fingerprint(text: impl AsRef<[u8]>) -> u64 {
+    Sha256::digest(text).iter().take(6).fold(0, |number, byte| number << 8 | u64::from(*byte))
 }
+
+/// User, agent, session and project.
+type SessionKey = [String; 4];
 
 /// The state of the latest sessions, in memory: for judging a stream of events without a store.
 #[derive(Default)]
 pub struct Sessions {
-    newer: HashMap<String, SequenceState>,
-    older: HashMap<String, SequenceState>,
+    newer: HashMap<SessionKey, SequenceState>,
+    older: HashMap<SessionKey, SequenceState>,
+    /// The session of the last event, which is nearly always that of the next.
+    current: (SessionKey, SequenceState),
 }
 
 impl Sessions {
@@ -284,19 +291,22 @@ impl Sessions {
     /// Judges the next event, sequences included.
     pub fn judge(&mut self, policy: &Policy, event: &Event, context: &Context) -> Judgement {
         let mut judgement = policy.judge(event, context);
-        let key = [&*event.user, &event.source_agent, &event.session_id, &event.project_path].join("\0");
-        if let Some(state) = self.newer.get_mut(&key) {
-            policy.advance(state, event, &mut judgement, context);
-            return judgement;
+        let key = [&event.user, &event.source_agent, &event.session_id, &event.project_path];
+        if self.current.0.each_ref() != key {
+            self.turn_to(key.map(String::clone));
         }
-        let mut state = self.older.remove(&key).unwrap_or_default();
-        policy.advance(&mut state, event, &mut judgement, context);
+        policy.advance(&mut self.current.1, event, &mut judgement, context);
+        judgement
+    }
+
+    fn turn_to(&mut self, key: SessionKey) {
+        let state = self.newer.remove(&key).or_else(|| self.older.remove(&key)).unwrap_or_default();
+        let (key, state) = std::mem::replace(&mut self.current, (key, state));
         if state != SequenceState::default() {
             if self.newer.len() >= Self::KEPT {
                 self.older = std::mem::take(&mut self.newer);
             }
             self.newer.insert(key, state);
         }
-        judgement
     }
 }

@@ -102,11 +102,7 @@ fn run_file(ruleset: &Ruleset, file: &File) -> Result<Vec<CaseResult>, Problems>
     };
     let active =
         Active { rule: rule.clone(), verdict: ruleset.config.base.verdict(rule), exceptions: Vec::new() };
-    let policy = Policy {
-        serial: 0,
-        settings: Settings { mode: Mode::Enforce, ..Settings::default() },
-        rules: vec![active],
-    };
+    let policy = Policy::of(Settings { mode: Mode::Enforce, ..Settings::default() }, vec![active]);
 
     let reader = CaseReader { file, known_keys: written::known_keys() };
     let mut problems = Problems::default();

@@ -35,10 +35,14 @@ pub struct Place<'a> {
 }
 
 pub fn analyze(event: &Event, place: &Place) -> Analysis {
+    let line = tools::command_line(event);
+    if line.is_none() && !event.event_type.is_action() {
+        return Analysis::default();
+    }
     let paths = Paths::new(place);
     let folder = if event.cwd.is_empty() { &event.project_path } else { &event.cwd };
     let cwd = if folder.is_empty() { String::new() } else { paths.absolute(folder, "", false) };
-    let mut analysis = match tools::command_line(event) {
+    let mut analysis = match line {
         Some(line) => {
             analyze_line(&line, syntax::dialect_of(&event.tool_name, &line, place.os), &paths, &cwd)
         }

@@ -21,6 +21,7 @@ use hookward_transcripts::discover;
 const MB: u64 = 1_000_000;
 /// The kernel reports CPU time in hundredths of a second.
 const TICKS_A_SECOND: f64 = 100.0;
+const ROUNDS: usize = 3;
 const FILES_A_JQ: usize = 5000;
 
 #[derive(Parser)]
@@ -71,21 +72,27 @@ fn measure(home: &Path) -> anyhow::Result<()> {
     let discovery = start.elapsed().as_millis();
     let megabytes = files.iter().map(|file| file.size).sum::<u64>() / MB;
 
-    let before = children_seconds()?;
-    let mut scan = Command::new(std::env::current_exe()?);
-    let scanned = scan.args(["scan", "--json"]).env_clear().env("HOME", home).output()?;
-    let between = children_seconds()?;
+    // In turns, so that whatever else the machine does falls on both alike.
+    let (mut rounds, mut scanned) = (Vec::new(), None);
+    for _ in 0..ROUNDS {
+        let before = children_seconds()?;
+        let mut scan = Command::new(std::env::current_exe()?);
+        scanned = Some(scan.args(["scan", "--json"]).env_clear().env("HOME", home).output()?);
+        let between = children_seconds()?;
+        for chunk in files.chunks(FILES_A_JQ) {
+            let mut jq = Command::new("jq");
+            jq.args(["-c", "."]).args(chunk.iter().map(|file| &file.path)).stdout(Stdio::null());
+            ensure!(jq.status().context("cannot run jq")?.success(), "jq failed");
+        }
+        rounds.push((between - before, children_seconds()? - between));
+    }
+    rounds.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
+    let (scanned, (scan, jq)) = (scanned.context("no round was run")?, rounds[ROUNDS / 2]);
     let summary = String::from_utf8(scanned.stderr)?;
     ensure!(
         scanned.status.success() && !summary.contains("skipped") && !summary.contains("warning"),
         "{summary}"
     );
-    for chunk in files.chunks(FILES_A_JQ) {
-        let mut jq = Command::new("jq");
-        jq.args(["-c", "."]).args(chunk.iter().map(|file| &file.path)).stdout(Stdio::null());
-        ensure!(jq.status().context("cannot run jq")?.success(), "jq failed");
-    }
-    let (scan, jq) = (between - before, children_seconds()? - between);
 
     let peak: u64 =
         summary.split_whitespace().nth_back(1).context("the scan gave no peak memory")?.parse()?;
@@ -101,7 +108,8 @@ fn measure(home: &Path) -> anyhow::Result<()> {
     println!("  finding the files  {discovery} ms");
     println!("  scan               {scan:.2} s of CPU, {} MB at most", peak * 1024 / MB);
     println!("  jq -c .            {jq:.2} s of CPU");
-    println!("  scan / jq          {:.2} (target: 0.33)", scan / jq);
+    let ratios: Vec<_> = rounds.iter().map(|(scan, jq)| format!("{:.2}", scan / jq)).collect();
+    println!("  scan / jq          {:.2}, the median of {} (target: 0.33)", scan / jq, ratios.join(", "));
     Ok(())
 }
 

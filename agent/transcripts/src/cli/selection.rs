@@ -17,6 +17,9 @@ use crate::read::{self, Cursor, Manner};
 
 /// Repeats are told by this many of the latest ids at least, and by twice as many at most.
 const IDS_REMEMBERED: usize = 900_000;
+/// Reading and judging take turns, by this many sightings or bytes, since both do not fit the processor's cache.
+const BATCH: usize = 128;
+const BATCH_BYTES: u64 = 256 * 1024;
 const DIAGNOSTICS_SHOWN: u64 = 20;
 
 #[derive(Debug, clap::Args)]
@@ -128,7 +131,7 @@ impl Pass {
     pub(super) fn read(&mut self, mut take: impl FnMut(Sighting) -> io::Result<()>) -> io::Result<()> {
         let manner = Manner { reasoning: self.reasoning, once: true, progress: self.progress.clone() };
         let (mut seen, mut sessions, mut done) = (Seen::default(), HashSet::new(), 0);
-        let files = std::mem::take(&mut self.files);
+        let (files, mut waiting, mut taken_at) = (std::mem::take(&mut self.files), Vec::new(), 0);
         for file in &files {
             let (is_history, mut ended, mut last_session) = (is_history(file), Ok(()), String::new());
             let batch = read::stream(file, Cursor::default(), &manner, &mut |sighting| {
@@ -142,7 +145,13 @@ impl Pass {
                     last_session.clone_from(&event.session_id);
                 }
                 if ended.is_ok() && seen.is_new(&event.id) {
-                    ended = take(sighting);
+                    waiting.push(sighting);
+                }
+                if waiting.len() >= BATCH
+                    || manner.progress.position().saturating_sub(taken_at) >= BATCH_BYTES
+                {
+                    taken_at = manner.progress.position();
+                    ended = waiting.drain(..).try_for_each(&mut take);
                 }
                 ended.is_ok()
             });
@@ -152,6 +161,7 @@ impl Pass {
             done += file.size;
             self.progress.set_position(done);
         }
+        waiting.into_iter().try_for_each(take)?;
         self.files = files;
         self.progress.finish_and_clear();
         Ok(())

@@ -10,6 +10,7 @@ use super::functions::{ADD, EQUALS, IN};
 use super::node::{LoopKind, Node, Op, Root};
 use super::schema::{Field, Record, Shape};
 use super::value::Value;
+use super::{Condition, Facts};
 
 const BITS: usize = 4096;
 
@@ -27,7 +28,8 @@ pub struct Signs([u64; BITS / 64]);
 
 /// An expression is false unless its gate opens.
 pub enum Gate {
-    Sign(u16),
+    /// With a guess at how many events in a hundred have it.
+    Sign(u16, u8),
     All(Vec<Gate>),
     Any(Vec<Gate>),
 }
@@ -74,6 +76,14 @@ impl Signs {
         self.0[usize::from(sign) % BITS / 64] |= 1 << (sign % 64);
     }
 
+    fn each(&self) -> impl Iterator<Item = u16> {
+        (0..).zip(&self.0).filter(|(_, word)| **word != 0).flat_map(|(at, word): (u16, _)| {
+            let without_lowest = |rest: &u64| Some(rest & (rest - 1)).filter(|rest| *rest != 0);
+            std::iter::successors(Some(*word), without_lowest)
+                .map(move |rest| at * 64 + rest.trailing_zeros() as u16)
+        })
+    }
+
     fn has(&self, sign: u16) -> bool {
         self.0[usize::from(sign) % BITS / 64] >> (sign % 64) & 1 == 1
     }
@@ -97,7 +107,8 @@ impl Gate {
                 if function.name == IN || (function.name == EQUALS && !a.ty.is_list()) =>
             {
                 let (field, texts) = noted(a).zip(b.texts()).or_else(|| noted(b).zip(a.texts()))?;
-                Self::any(texts.iter().map(|text| Some(Self::Sign(sign(field, Some(text))))))
+                let share = if field.name == "event_type" { 30 } else { 1 };
+                Self::any(texts.iter().map(|text| Some(Self::Sign(sign(field, Some(text)), share))))
             }
             (Op::Glob(Some(_)) | Op::Matches(Some(_)), [subject]) => Self::with_items(subject),
             _ => None,
@@ -112,7 +123,7 @@ impl Gate {
                 let of_command =
                     matches!(owner.op, Op::Var { .. }) && is_among(Shape::Command.fields(), field);
                 (of_command || matches!(owner.op, Op::Root(Root::Effects)))
-                    .then(|| Self::Sign(sign(field, None)))
+                    .then(|| Self::Sign(sign(field, None), 10))
             }
             (Op::Call(function), lists) if function.name == ADD => {
                 Self::any(lists.iter().map(Self::with_items))
@@ -133,14 +144,59 @@ impl Gate {
 
     pub fn opens_for(&self, signs: &Signs) -> bool {
         let opens = |part: &Self| match part {
-            Self::Sign(sign) => signs.has(*sign),
+            Self::Sign(sign, _) => signs.has(*sign),
             _ => part.opens_for(signs),
         };
         match self {
-            Self::Sign(sign) => signs.has(*sign),
+            Self::Sign(sign, _) => signs.has(*sign),
             Self::All(parts) => parts.iter().all(opens),
             Self::Any(parts) => parts.iter().any(opens),
         }
+    }
+
+    /// Signs that it cannot open without one of, as rare as can be.
+    fn keys(&self) -> Vec<(u16, u8)> {
+        let share = |keys: &Vec<(u16, u8)>| keys.iter().map(|(_, share)| usize::from(*share)).sum::<usize>();
+        match self {
+            Self::Sign(sign, share) => vec![(*sign, *share)],
+            Self::All(parts) => parts.iter().map(Self::keys).min_by_key(share).unwrap_or_default(),
+            Self::Any(parts) => parts.iter().flat_map(Self::keys).collect(),
+        }
+    }
+}
+
+/// Finds the rules that an event could match, at a cost that does not grow with the others.
+#[derive(Default)]
+pub struct Directory {
+    /// In order of sign.
+    keyed: Vec<(u16, usize)>,
+    ungated: Vec<usize>,
+}
+
+impl Directory {
+    /// Each condition comes with the number of its rule.
+    pub fn new<'a>(conditions: impl Iterator<Item = (usize, &'a Condition)>) -> Self {
+        let mut directory = Self::default();
+        for (rule, condition) in conditions {
+            match &condition.gate {
+                Some(gate) => directory.keyed.extend(gate.keys().into_iter().map(|(sign, _)| (sign, rule))),
+                None => directory.ungated.push(rule),
+            }
+        }
+        directory.keyed.sort_unstable();
+        directory
+    }
+
+    /// In order.
+    pub fn rules_for(&self, facts: &Facts) -> Vec<usize> {
+        let mut rules = self.ungated.clone();
+        for sign in facts.signs.each() {
+            let from = &self.keyed[self.keyed.partition_point(|(own, _)| *own < sign)..];
+            rules.extend(from.iter().take_while(|(own, _)| *own == sign).map(|(_, rule)| rule));
+        }
+        rules.sort_unstable();
+        rules.dedup();
+        rules
     }
 }
 

@@ -27,6 +27,7 @@ mod value;
 use bumpalo::Bump;
 use eval::Machine;
 pub use facts::Facts;
+pub use gate::Directory;
 use gate::Gate;
 use lower::Lowering;
 use node::{Node, Root};
