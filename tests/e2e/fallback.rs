@@ -13,6 +13,28 @@ fn with_sequence() -> Device {
     device
 }
 
+/// A folder with the relay and no `hookward`. A link, since a fresh copy may still be open in another test's child.
+fn relay_alone() -> tempfile::TempDir {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    fs::hard_link(HOOK, folder.path().join("hookward-hook")).unwrap();
+    folder
+}
+
+#[test]
+fn a_late_daemon_is_still_heard_when_the_fallback_has_no_answer() {
+    let (device, alone) = (Device::with_policy(ENFORCE), relay_alone());
+    let daemon = device.daemon();
+    daemon.signal(Signal::SIGSTOP);
+    let hook = device.start_hook(alone.path().join("hookward-hook"), &["claude-code", "PreToolUse"]);
+    std::thread::scope(|scope| {
+        let reply = scope.spawn(|| denial(feed(hook, shell_call("touch forbidden").to_string())));
+        let mark = device.state().join(format!("spool/{}.stalled", nix::unistd::geteuid()));
+        eventually("the hook has given up on the daemon", || mark.exists());
+        daemon.signal(Signal::SIGCONT);
+        assert!(reply.join().unwrap().unwrap().contains("off limits"));
+    });
+}
+
 #[test]
 fn a_call_that_both_the_stalled_daemon_and_the_fallback_judge_is_one_call() {
     let device = Device::with_policy(ENFORCE);
@@ -30,9 +52,7 @@ fn with_nobody_to_judge_a_call_gets_on_error_and_later_a_finding() {
     for (on_error, denied) in [("deny", true), ("pass", false)] {
         let device = Device::with_policy(&format!("{ENFORCE}on_error = '{on_error}'"));
         device.ok(&["sync"]);
-        // A relay with no `hookward` beside it. A link, since a fresh copy may still be open in another test's child.
-        let alone = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        fs::hard_link(HOOK, alone.path().join("hookward-hook")).unwrap();
+        let alone = relay_alone();
         let run = |event| {
             denial(feed(device.start_hook(alone.path().join("hookward-hook"), &["claude-code", event]), "{}"))
         };

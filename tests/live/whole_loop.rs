@@ -8,11 +8,12 @@ use hookward_adapters::run::Step;
 use crate::agent::{Agent, FORBIDDEN, in_project};
 use crate::endpoint::{Service, eventually, json, run, write};
 use crate::files::Snapshot;
-use crate::fleet::Fleet;
+use crate::fleet::{CONSOLE, Fleet, write_policy};
 
 live! {
     a_pushed_rule_stops_claude_code_and_codex_through_outages => whole_loop();
     up_gives_one_user_a_first_deny_without_root => up();
+    a_push_that_newly_enforces_asks_on_a_terminal => push_asks_first();
 }
 
 /// Files that were there first, in which our entry must find its place.
@@ -83,9 +84,34 @@ fn assert_dashboard_shows_the_device(fleet: &Fleet) {
     }
 }
 
+/// A command that runs `line` on a terminal, where `answer` is typed.
+fn on_a_terminal(line: &str, answer: &str) -> String {
+    write(
+        "/root/typed",
+        &format!(
+            "script --quiet --flush --return -c '{line}' /dev/null < <(echo {answer}; exec sleep 600 2>&-)"
+        ),
+    );
+    "bash /root/typed".into()
+}
+
+fn push_asks_first() {
+    let fleet = Fleet::start("builtin_rules = false\n");
+    write_policy("/root/next", "mode = 'enforce'\nbuiltin_rules = false\n");
+    run("hookward bundle build /root/next --key /root/policy.key --out /root/next.bundle");
+    let token = run("hookward-console token create --data /root/console --role operator");
+    let push = format!(
+        "HOOKWARD_TOKEN={token} hookward bundle push /root/next.bundle --console http://{CONSOLE}; true"
+    );
+    for (answer, bundles) in [("n", 1), ("y", 2)] {
+        assert!(run(&on_a_terminal(&push, answer)).contains("[y/N]"));
+        assert_eq!(fleet.list("bundles").len(), bundles);
+    }
+}
+
 fn up() {
     let agent = Agent::new("claude-code");
-    let _up = Service::start("up", "as-dev hookward up --yes");
+    let _up = Service::start("up", &on_a_terminal("as-dev hookward up", "y"));
     eventually("`up` is ready", || std::fs::read_to_string("/out/up.log").unwrap().contains("To undo"));
     let session = agent.session(&[Step::Shell("touch hookward-canary")], |_| ());
     assert!(

@@ -9,7 +9,7 @@ use std::{env, fs, thread};
 use crate::frame::Frame;
 use crate::layout::Layout;
 use crate::message::{FALLBACK_COMMAND, ReplyTable, Request, Response};
-use crate::system::{self, Until};
+use crate::system::{self, Stream, Until};
 use crate::{payload, spool};
 
 // From the start of the process. Together they keep the answer inside 3 s, the shortest timeout of any agent.
@@ -17,6 +17,7 @@ const PAYLOAD_BY: Duration = Duration::from_millis(1500);
 const DAEMON_BY: Duration = Duration::from_millis(2000);
 const ANSWER_BY: Duration = Duration::from_millis(2800);
 const DAEMON_WAIT: Duration = Duration::from_secs(1);
+const LAST_LOOK: Duration = Duration::from_millis(20);
 
 const PASSED_VARIABLES: &str = include_str!("../../../adapters/hook-env.txt");
 const USAGE: &str = "usage: hookward-hook AGENT EVENT [--scope managed|user|project]\n\n\
@@ -60,8 +61,11 @@ fn answer(arguments: &[String], start: Instant) -> Response {
         fault: fault.into(),
     };
     let (layout, message) = (Layout::find(), request.encode());
-    ask_daemon(&layout, &message, (Instant::now() + DAEMON_WAIT).min(start + DAEMON_BY))
+    let mut awaited = None;
+    ask_daemon(&layout, &message, (Instant::now() + DAEMON_WAIT).min(start + DAEMON_BY), &mut awaited)
         .or_else(|| ask_child(message, start + ANSWER_BY))
+        // A call of megabytes takes the child as long as the daemon, which began a second earlier.
+        .or_else(|| hear(&awaited?, (start + ANSWER_BY).max(Instant::now() + LAST_LOOK)).ok()?)
         .unwrap_or_else(|| give_up(&layout, &request))
 }
 
@@ -82,24 +86,32 @@ pub(crate) fn mint_id() -> String {
     format!("{:012x}{:016x}", now_millis(), RandomState::new().hash_one(std::process::id()))
 }
 
-fn ask_daemon(layout: &Layout, message: &[u8], deadline: Instant) -> Option<Response> {
+/// Leaves the connection in `awaited` if the daemon has the whole call.
+fn ask_daemon(
+    layout: &Layout,
+    message: &[u8],
+    deadline: Instant,
+    awaited: &mut Option<Stream>,
+) -> Option<Response> {
     if spool::daemon_just_stalled(layout) {
         return None;
     }
-    let exchange = || {
+    let mut exchange = || {
         let stream = system::connect(&layout.socket, DAEMON_WAIT / 2)?;
         Until(&stream, deadline).write_all(message)?;
-        Frame::read_trusted(&mut BufReader::with_capacity(2048, Until(&stream, deadline)))
+        hear(awaited.insert(stream), deadline)
     };
-    match exchange() {
-        Ok(frame) => Response::decode(&frame),
-        Err(error) => {
-            if matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock) {
-                spool::mark_stalled(layout);
-            }
-            None
+    exchange().unwrap_or_else(|error| {
+        if matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock) {
+            spool::mark_stalled(layout);
         }
-    }
+        None
+    })
+}
+
+fn hear(daemon: &Stream, deadline: Instant) -> io::Result<Option<Response>> {
+    Frame::read_trusted(&mut BufReader::with_capacity(2048, Until(daemon, deadline)))
+        .map(|frame| Response::decode(&frame))
 }
 
 fn ask_child(message: Vec<u8>, deadline: Instant) -> Option<Response> {

@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
-use std::os::unix::net::UnixStream;
+pub use std::os::unix::net::UnixStream as Stream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -72,9 +72,9 @@ pub fn append_to_own(path: &Path) -> io::Result<File> {
 }
 
 /// Connects to the daemon. Neither this nor a later write waits longer than `patience` for a stopped one.
-pub fn connect(path: &Path, patience: Duration) -> io::Result<UnixStream> {
+pub fn connect(path: &Path, patience: Duration) -> io::Result<Stream> {
     let stream =
-        UnixStream::from(socket::socket(AddressFamily::Unix, SockType::Stream, SockFlag::empty(), None)?);
+        Stream::from(socket::socket(AddressFamily::Unix, SockType::Stream, SockFlag::empty(), None)?);
     stream.set_write_timeout(Some(patience))?;
     socket::connect(stream.as_raw_fd(), &UnixAddr::new(path)?)?;
     Ok(stream)

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 pub use hookward_platform::relay::{append_to_own, connect, current_id as user_key};
-use hookward_platform::socket::Stream;
+pub use hookward_platform::socket::Stream;
 use hookward_platform::{files, registry, relay, users};
 
 use crate::settings::REGISTRY_KEY;
