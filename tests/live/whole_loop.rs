@@ -86,12 +86,9 @@ fn assert_dashboard_shows_the_device(fleet: &Fleet) {
 
 /// A command that runs `line` on a terminal, where `answer` is typed.
 fn on_a_terminal(line: &str, answer: &str) -> String {
-    write(
-        "/root/typed",
-        &format!(
-            "script --quiet --flush --return -c '{line}' /dev/null < <(echo {answer}; exec sleep 600 2>&-)"
-        ),
-    );
+    // The keyboard is no child of `script`, which waits for all of its own.
+    let keyboard = format!("exec < <(echo {answer}; exec sleep 600 2>&-)");
+    write("/root/typed", &format!("{keyboard}\nscript --quiet --flush --return -c '{line}' /dev/null\n"));
     "bash /root/typed".into()
 }
 
