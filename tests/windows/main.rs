@@ -27,6 +27,9 @@ fn one_users_hook_denies_with_and_without_the_daemon() {
     assert_eq!(machine.json("status")[0]["install"], "user");
     assert!(machine.denies(FORBIDDEN) && !machine.denies("Get-ChildItem"));
     assert!(!machine.daemon_denies(FORBIDDEN));
+    let spools = fs::read_dir(machine.own_folder().join("spool")).unwrap().map(|file| file.unwrap().path());
+    let waiting = Vec::from_iter(spools.filter(|path| path.extension().is_some_and(|end| end == "jsonl")));
+    assert!(!waiting.is_empty());
 
     let _daemon = process::spawn(machine.command("hookward", &["daemon"]), None).unwrap();
     wait_until("the daemon denies", || machine.daemon_denies(FORBIDDEN));
@@ -39,8 +42,7 @@ fn one_users_hook_denies_with_and_without_the_daemon() {
     let blocked = findings.iter().filter(|finding| finding["rule_id"] == "test.forbidden");
     let users = Vec::from_iter(blocked.map(|finding| finding["user"].as_str().unwrap()));
     assert!(users.len() >= 3 && users.iter().all(|name| *name == users::current().name), "{findings:?}");
-    let mut left = fs::read_dir(machine.own_folder().join("spool")).unwrap().map(|file| file.unwrap().path());
-    assert_eq!(left.find(|path| path.extension().is_some_and(|ending| ending == "jsonl")), None);
+    assert_eq!(waiting.iter().find(|path| path.exists()), None);
 }
 
 #[test]
