@@ -7,6 +7,8 @@ use std::sync::OnceLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 pub(crate) const MASK: &str = "[redacted]";
+/// Text that has not settled by then is masked whole.
+const MOST_PASSES: usize = 8;
 
 /// The secret is the pattern's first group that took part in the match.
 struct Pattern {
@@ -132,6 +134,18 @@ fn compiled(index: usize) -> Option<&'static Regex> {
 
 /// `text` with every credential that we recognise replaced by `[redacted]`.
 pub fn scrub(text: &str) -> Cow<'_, str> {
+    // A mask can take away the delimiter at which another pattern stopped.
+    let mut clean = Cow::Borrowed(text);
+    for _ in 0..MOST_PASSES {
+        match mask(&clean) {
+            Cow::Owned(masked) if masked != clean => clean = Cow::Owned(masked),
+            _ => return clean,
+        }
+    }
+    Cow::Owned(MASK.into())
+}
+
+fn mask(text: &str) -> Cow<'_, str> {
     let lower = text.to_ascii_lowercase();
     let mut spans: Vec<_> = (0..PATTERNS.len())
         .filter(|&index| PATTERNS[index].clues.iter().any(|clue| lower.contains(clue)))
@@ -198,6 +212,11 @@ mod tests {
             assert_eq!(scrub(&form.replace("{}", secret)), masked);
             assert_eq!(scrub(&masked), masked, "a second pass changes nothing");
         }
+    }
+
+    #[test]
+    fn a_value_that_another_mask_joins_up_is_masked_at_once() {
+        assert_eq!(scrub("secret://a:b&c@d; ls"), "secret:[redacted]; ls");
     }
 
     #[test]
