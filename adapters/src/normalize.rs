@@ -134,7 +134,7 @@ impl Payload<'_> {
         let arguments = json::take(&mut self.value, fields.input)
             .or_else(|| hook.tool.map(|tool| vendor.arguments_among(tool, &mut self.value)));
         let mut classified =
-            vendor.classify_fully(&tool, arguments.unwrap_or_default(), &context, self.call.os);
+            vendor.classify_fully(&tool, arguments.unwrap_or_default(), context, self.call.os);
         if tool.is_empty() {
             classified.problem = Some("the payload names no tool".to_owned());
         }

@@ -146,9 +146,12 @@ pub fn scrub(text: &str) -> Cow<'_, str> {
 }
 
 fn mask(text: &str) -> Cow<'_, str> {
-    let lower = text.to_ascii_lowercase();
+    let (lower, mut has_byte) = (text.to_ascii_lowercase(), [false; 256]);
+    lower.bytes().for_each(|byte| has_byte[usize::from(byte)] = true);
+    // Most fields are short, and lack a letter of nearly every clue.
+    let is_seen = |clue: &&str| clue.bytes().all(|byte| has_byte[usize::from(byte)]) && lower.contains(clue);
     let mut spans: Vec<_> = (0..PATTERNS.len())
-        .filter(|&index| PATTERNS[index].clues.iter().any(|clue| lower.contains(clue)))
+        .filter(|&index| PATTERNS[index].clues.iter().any(is_seen))
         .filter_map(compiled)
         .flat_map(|pattern| pattern.captures_iter(text.as_bytes()))
         .filter_map(|groups| groups.iter().skip(1).flatten().next().map(|secret| secret.range()))

@@ -29,17 +29,18 @@ impl Vendor {
     ///
     /// `arguments` is an object, an object as JSON text, or a tool's only argument. A `context` that names an
     /// MCP server makes it an MCP call, whatever the tool's name.
-    pub fn classify(&self, tool_name: &str, arguments: Value, context: &Event, os: Os) -> Vec<Event> {
+    pub fn classify(&self, tool_name: &str, arguments: Value, context: Event, os: Os) -> Vec<Event> {
         self.classify_fully(tool_name, arguments, context, os).events
     }
 
-    pub(crate) fn classify_fully(&self, name: &str, arguments: Value, context: &Event, os: Os) -> Classified {
+    pub(crate) fn classify_fully(&self, name: &str, arguments: Value, context: Event, os: Os) -> Classified {
         let name = text::cut(name, LABEL_BYTES);
-        let mut call = Event { tool_name: name.to_owned(), actor: Actor::Assistant, ..context.clone() };
+        let dispatched = (self.protocol.dispatcher == Some(name)).then(|| context.clone());
+        let mut call = Event { tool_name: name.to_owned(), actor: Actor::Assistant, ..context };
         let rows = self.rows_for(&mut call);
         let (mut arguments, mut problem) = as_object(arguments, &rows);
         let inner = json::text(&arguments, &["name"]).to_owned();
-        if self.protocol.dispatcher == Some(name) && !inner.is_empty() && inner != name {
+        if let Some(context) = dispatched.filter(|_| !inner.is_empty() && inner != name) {
             let arguments = json::take(&mut arguments, &["arguments"]).unwrap_or_default();
             let inner = self.classify_fully(&inner, arguments, context, os);
             return Classified { problem: problem.or(inner.problem), ..inner };
@@ -58,7 +59,9 @@ impl Vendor {
             }
             actions.push(Action::new(EventType::ToolCall, ""));
         }
-        let mut events: Vec<Event> = actions.into_iter().map(|action| event_of(action, &call, os)).collect();
+        let calls = std::iter::repeat_n(call, actions.len());
+        let mut events =
+            Vec::from_iter(actions.into_iter().zip(calls).map(|(action, call)| event_of(action, call, os)));
         if let Value::Object(arguments) = arguments {
             share(arguments, &mut events);
         }
@@ -115,8 +118,8 @@ fn as_object(arguments: Value, rows: &[&Tool]) -> (Value, Option<String>) {
     }
 }
 
-fn event_of(action: Action, call: &Event, os: Os) -> Event {
-    let mut event = Event { event_type: action.event_type, ..call.clone() };
+fn event_of(action: Action, mut event: Event, os: Os) -> Event {
+    event.event_type = action.event_type;
     match action.event_type {
         EventType::CommandExec => event.command = action.subject.into_owned(),
         EventType::NetworkIndicator => {
@@ -126,7 +129,7 @@ fn event_of(action: Action, call: &Event, os: Os) -> Event {
         _ => event.file_path = paths::with_slashes(&action.subject, os),
     }
     if !action.folder.is_empty() {
-        event.cwd = paths::join(&call.cwd, &paths::with_slashes(text::cut(&action.folder, LABEL_BYTES), os));
+        event.cwd = paths::join(&event.cwd, &paths::with_slashes(text::cut(&action.folder, LABEL_BYTES), os));
     }
     if !action.new_text.is_empty() {
         let digest = action.new_text.iter().fold(Sha256::new(), |digest, text| digest.chain_update(text));

@@ -191,7 +191,7 @@ impl Reader {
         if call.truncated {
             context.confidence = Confidence::Medium;
         }
-        let events = self.vendor.classify(call.tool, call.arguments, &context, self.os);
+        let events = self.vendor.classify(call.tool, call.arguments, context, self.os);
         let Some(first) = events.first() else { return };
         let hooked =
             call.hooked && !self.state.unhooked && self.vendor.has_hooks() && is_surely_hooked(first);

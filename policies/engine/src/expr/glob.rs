@@ -200,15 +200,12 @@ impl Shape {
 
     #[inline]
     fn matches(&self, text: &str) -> bool {
-        // Comparing one byte inline turns most texts away before any call to `memcmp`.
-        let (bytes, prefix, suffix) = (text.as_bytes(), self.prefix.as_bytes(), self.suffix.as_bytes());
-        if prefix.last().is_some_and(|last| bytes.get(prefix.len() - 1) != Some(last))
-            || suffix.last().is_some_and(|last| bytes.last() != Some(last))
-        {
-            return false;
-        }
-        let Some(text) = text.strip_prefix(&self.prefix).and_then(|rest| rest.strip_suffix(&self.suffix))
-        else {
+        // The affixes are short, and most texts differ at once, so a call to `memcmp` would cost more.
+        let Self { prefix, suffix, .. } = self;
+        let has_affixes = text.len() >= prefix.len() + suffix.len()
+            && suffix.bytes().rev().zip(text.bytes().rev()).all(|(wanted, own)| wanted == own)
+            && prefix.bytes().zip(text.bytes()).all(|(wanted, own)| wanted == own);
+        let Some(text) = has_affixes.then(|| &text[prefix.len()..text.len() - suffix.len()]) else {
             return false;
         };
         match &self.middle[..] {
