@@ -99,8 +99,14 @@ impl Machine {
     fn hook_denies(&self, hook: &str, line: &str) -> bool {
         let call = json!({"hook_event_name": "PreToolUse", "session_id": "session", "cwd": r"C:\project",
             "tool_use_id": fastrand::u64(..).to_string(), "tool_name": "PowerShell", "tool_input": {"command": line}});
-        let hook = self.command(hook, &["claude-code", "PreToolUse"]);
-        let output = process::run(hook, None, call.to_string().into(), Duration::from_secs(60)).unwrap();
+        let start = || {
+            let hook = self.command(hook, &["claude-code", "PreToolUse"]);
+            process::run(hook, None, call.to_string().into(), Duration::from_secs(60))
+        };
+        // Wine now and then fails to start a program, with ERROR_INTERNAL_ERROR.
+        let again =
+            |error: std::io::Error| if error.raw_os_error() == Some(1359) { start() } else { Err(error) };
+        let output = start().or_else(again).unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
         String::from_utf8_lossy(&output.stdout).contains(r#""permissionDecision":"deny""#)
     }
