@@ -10,6 +10,7 @@ pub mod process;
 pub mod random;
 pub mod registry;
 pub mod service;
+mod sid;
 pub mod socket;
 pub mod users;
 pub mod wrapper;
@@ -17,6 +18,13 @@ pub mod wrapper;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
+
+/// For the fuzz targets.
+pub mod parsers {
+    pub use crate::sid::Id as SecurityId;
+    #[cfg(unix)]
+    pub use crate::system::{passwd_line, quoted_property};
+}
 
 /// What the relay needs on Windows. Elsewhere it does without this crate.
 #[cfg(windows)]

@@ -22,7 +22,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("agent/authoring", &["events", "adapters", "client", "platform", "policies", "shell", "wire"]),
     ("agent/deploy", &["events", "authoring", "platform", "policies", "relay", "wire"]),
     ("agent/endpoint", &["*"]),
-    ("tests/fuzz", &["*"]),
+    ("tests/fuzz", &["*", "server"]),
 ];
 
 fn root() -> &'static Path {
@@ -45,7 +45,7 @@ fn crates_depend_only_downwards() {
         let names = manifest.get("dependencies").and_then(|table| table.as_table()).into_iter().flatten();
         for used in names.filter_map(|(name, _)| name.strip_prefix("hookward-")) {
             assert!(
-                allowed.contains(&used) || (allowed == &["*"] && used != "server"),
+                allowed.contains(&used) || (allowed.contains(&"*") && used != "server"),
                 "{folder} uses {used}"
             );
         }

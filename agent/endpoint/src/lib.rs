@@ -35,6 +35,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cli::main;
 
+/// For the fuzz targets.
+pub mod parsers {
+    pub use crate::settings::Settings;
+    pub use crate::settings::sources::{profile, toml};
+}
+
 /// A thread that panics on one input must not take the other callers' verdicts with it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

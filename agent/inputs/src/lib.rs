@@ -10,6 +10,12 @@ pub mod receiver;
 use std::io::{self, BufRead, Read};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+/// For the fuzz targets.
+pub mod parsers {
+    pub use crate::mcp::proxy::{pass_calls, pass_results};
+    pub use crate::mcp::wrap::{unwrap, wrap};
+}
+
 /// The most that is read of one line or one body, after any decoding.
 pub const MESSAGE_BYTES: usize = 16 << 20;
 pub const TOO_LARGE: &str = "the message is larger than the limit of 16 MiB";

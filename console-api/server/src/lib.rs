@@ -29,6 +29,14 @@ mod tls;
 
 pub use cli::{main, run};
 
+/// For the fuzz targets.
+pub mod parsers {
+    pub use crate::access::sessions::cookie_named;
+    pub use crate::fleet::identity::Credential;
+    pub use crate::fleet::roster::parse as roster;
+    pub use crate::records::upload::Upload;
+}
+
 /// The method and path of every route, so that the tests can try each one.
 pub fn routes() -> Vec<(axum::http::Method, String)> {
     routes::all().into_iter().map(|route| (route.method, route.path)).collect()

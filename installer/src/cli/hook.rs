@@ -80,7 +80,8 @@ impl HookCommand {
         self.run_to(&mut std::io::stdout(), &mut std::io::stderr(), site, evidence).map(ExitCode::from)
     }
 
-    pub(crate) fn run_to(
+    /// As [`Self::run`], giving the exit code.
+    pub fn run_to(
         &self,
         out: &mut dyn Write,
         errors: &mut dyn Write,

@@ -44,7 +44,7 @@ fn platform_expert(property: &str) -> Option<String> {
     quoted_property(&String::from_utf8_lossy(&LISTING), property)
 }
 
-fn quoted_property(listing: &str, property: &str) -> Option<String> {
+pub fn quoted_property(listing: &str, property: &str) -> Option<String> {
     Some(listing.split_once(&format!("\"{property}\" = \""))?.1.split_once('"')?.0.to_owned())
 }
 

@@ -21,6 +21,7 @@ use signal_hook::iterator::Signals;
 pub use self::accounts::*;
 pub use self::files::*;
 pub use self::machine::*;
+pub use self::passwd::parse as passwd_line;
 use crate::process::replace_environment;
 use crate::service::Main;
 use crate::socket::Peer;

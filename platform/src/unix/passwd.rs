@@ -34,12 +34,12 @@ impl Passwd<'_> {
     }
 }
 
-fn parse(line: &str) -> Option<User> {
+pub fn parse(line: &str) -> Option<User> {
     let [name, _, id, group, _, home, ..] = Vec::from_iter(line.split(':'))[..] else { return None };
     let user =
         User { name: name.into(), id: id.parse().ok()?, group: group.parse().ok()?, home: home.into() };
-    // These start a comment, or a reference to a directory.
-    (!name.starts_with(['#', '+', '-'])).then_some(user)
+    // These start a comment, or a reference to a directory. An empty name stands for no proven user.
+    name.starts_with(|first| !"#+-".contains(first)).then_some(user)
 }
 
 #[cfg(test)]

@@ -71,10 +71,10 @@ impl Ruleset {
     pub(crate) fn load_with(source: &Source, scrutiny: Scrutiny) -> Result<Self, Problems> {
         let mut problems = Problems::default();
         let settings_file = source.settings_file();
-        let mut config =
-            problems.note(Config::read(&settings_file, scrutiny > Scrutiny::None)).unwrap_or_default();
+        let config = problems.note(Config::read(&settings_file, scrutiny > Scrutiny::None));
+        let catalog = if config.as_ref().is_some_and(uses_catalog) { source.catalog() } else { Vec::new() };
+        let mut config = config.unwrap_or_default();
         let mut warnings = std::mem::take(&mut config.warnings);
-        let catalog = if uses_catalog(&config) { source.catalog() } else { Vec::new() };
         let catalog = catalog.into_iter().map(|(path, text)| File { name: format!("catalog/{path}"), text });
         let mut rules = BTreeMap::new();
         for (files, in_catalog) in

@@ -7,7 +7,7 @@
 mod seeds;
 mod targets;
 
-use targets::*;
+use targets::{calls, console, device, policy, vendor_files};
 
 pub struct Target {
     pub name: &'static str,
@@ -16,41 +16,47 @@ pub struct Target {
     seeds: fn() -> Vec<Vec<u8>>,
 }
 
+const fn target(name: &'static str, run: fn(&[u8]), seeds: fn() -> Vec<Vec<u8>>) -> Target {
+    Target { name, run, seeds }
+}
+
 pub const TARGETS: &[Target] = &[
-    Target { name: "posix", run: |input| shell("Bash", input), seeds: || seeds::commands("posix") },
-    Target {
-        name: "powershell",
-        run: |input| shell("PowerShell", input),
-        seeds: || seeds::commands("powershell"),
-    },
-    Target { name: "cmd", run: |input| shell("cmd", input), seeds: || seeds::commands("cmd") },
-    Target { name: "hook", run: hook, seeds: seeds::hook_calls },
-    Target {
-        name: "transcript",
-        run: transcript,
-        seeds: || seeds::lines("fixtures/agents", "/transcripts/"),
-    },
-    Target { name: "telemetry", run: telemetry, seeds: seeds::telemetry },
-    Target { name: "rule", run: rule_file, seeds: || seeds::files("policies", ".yaml") },
-    Target { name: "policy", run: policy, seeds: || seeds::files("policies", "policy.toml") },
-    Target { name: "pattern", run: pattern, seeds: seeds::patterns },
-    Target { name: "secrets", run: secrets, seeds: || seeds::commands("posix") },
-    Target { name: "settings", run: settings, seeds: seeds::settings },
-    Target { name: "frames", run: frames, seeds: || seeds::files("fixtures/formats", ".frame") },
+    target("posix", |input| calls::shell("Bash", input), || seeds::commands("posix")),
+    target("powershell", |input| calls::shell("PowerShell", input), || seeds::commands("powershell")),
+    target("cmd", |input| calls::shell("cmd", input), || seeds::commands("cmd")),
+    target("hook", calls::hook, seeds::hook_calls),
+    target("transcript", calls::transcript, || seeds::lines("fixtures/agents", "/transcripts/")),
+    target("growing", calls::growing_file, || seeds::lines("fixtures/agents/claude-code", "/transcripts/")),
+    target("telemetry", calls::telemetry, seeds::telemetry),
+    target("mcp", calls::mcp, seeds::mcp_lines),
+    target("secrets", calls::secrets, || seeds::commands("posix")),
+    target("rule", policy::rule_file, || seeds::files("policies", ".yaml")),
+    target("policy", policy::policy, || seeds::files("policies", "policy.toml")),
+    target("pattern", policy::pattern, seeds::patterns),
+    target("settings", vendor_files::settings, seeds::settings),
+    target("servers", vendor_files::servers, seeds::servers),
+    target("install", vendor_files::install, seeds::installs),
+    target("frames", device::frames, || seeds::files("fixtures/formats", ".frame")),
+    target("system", device::system, seeds::system),
+    target("device", device::settings, seeds::device_settings),
+    target("roster", console::roster, seeds::rosters),
+    target("request", console::request, seeds::requests),
 ];
 
 impl Target {
-    /// Every so many of the seeds, and all that was found before.
-    pub fn inputs(&self, every: usize) -> Vec<Vec<u8>> {
+    /// Seeds from all over the list, about `most` at the most, and all that was found before.
+    pub fn inputs(&self, most: usize) -> Vec<Vec<u8>> {
         let found = seeds::files(&format!("fixtures/fuzz/{}", self.name), "");
-        (self.seeds)().into_iter().step_by(every).chain(found).collect()
+        let seeds = (self.seeds)();
+        let every = seeds.len().div_ceil(most).max(1);
+        seeds.into_iter().step_by(every).chain(found).collect()
     }
 }
 
 #[test]
 fn every_target_takes_its_seeds_and_what_once_made_it_fail() {
     for target in TARGETS {
-        let inputs = target.inputs(20);
+        let inputs = target.inputs(30);
         assert!(!inputs.is_empty(), "{} has no seeds", target.name);
         for input in inputs {
             let held = std::panic::catch_unwind(|| (target.run)(&input));

@@ -16,7 +16,7 @@ static TARGET: LazyLock<&Target> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(
-    init: for (number, input) in TARGET.inputs(1).iter().enumerate() {
+    init: for (number, input) in TARGET.inputs(usize::MAX).iter().enumerate() {
         fs::write(format!("corpus/seed-{number}"), input).unwrap();
     },
     |input: &[u8]| (TARGET.run)(input)

@@ -2,7 +2,7 @@
 //!
 //! [`hookward_relay::settings`] defines the keys, and [`sources`] reads the places that hold them.
 
-mod sources;
+pub mod sources;
 #[cfg(test)]
 mod tests;
 

@@ -4,6 +4,6 @@ pub mod inventory;
 mod launch;
 pub mod proxy;
 mod spans;
-mod wrap;
+pub(crate) mod wrap;
 
 pub use launch::target;

@@ -46,19 +46,27 @@ pub fn run(server: &[OsString], judge: Arc<dyn Judge>) -> Result<ExitCode> {
         child.stdin.take().zip(child.stdout.take()).context("the server has no pipes")?;
 
     let (for_calls, (finished, output_ended)) = (judge.clone(), mpsc::channel());
+    // The lock keeps a refusal out of the middle of a result's line.
+    let client = || io::stdout().lock();
     // When this thread ends, the server's input closes, which tells it to stop.
     thread::Builder::new().name("calls".into()).spawn(move || {
-        pass_calls(&mut BufReader::with_capacity(BUFFER_BYTES, io::stdin().lock()), to_server, &*for_calls)
+        let mut calls = BufReader::with_capacity(BUFFER_BYTES, io::stdin().lock());
+        pass_calls(&mut calls, to_server, client, &*for_calls)
     })?;
     thread::Builder::new().name("results".into()).spawn(move || {
-        finished.send(pass_results(&mut BufReader::with_capacity(BUFFER_BYTES, from_server), &*judge))
+        finished.send(pass_results(&mut BufReader::with_capacity(BUFFER_BYTES, from_server), client, &*judge))
     })?;
     let code = wrapper::wait(&mut child)?;
     let _ = output_ended.recv_timeout(LAST_WORDS);
     Ok(code)
 }
 
-fn pass_calls(input: &mut impl BufRead, mut server: impl Write, judge: &dyn Judge) -> io::Result<()> {
+pub fn pass_calls<Client: Write>(
+    input: &mut impl BufRead,
+    mut server: impl Write,
+    client: impl Fn() -> Client,
+    judge: &dyn Judge,
+) -> io::Result<()> {
     let mut line = Vec::new();
     loop {
         let is_whole = read_line(input, &mut line)?;
@@ -86,7 +94,7 @@ fn pass_calls(input: &mut impl BufRead, mut server: impl Write, judge: &dyn Judg
             fields.entry("id").or_insert_with(|| closing_id(&tail));
         }
         if let Some(reply) = refusal(&message, &denial) {
-            tell_client(&mut io::stdout().lock(), format!("{reply}\n").as_bytes())?;
+            tell_client(&mut client(), format!("{reply}\n").as_bytes())?;
         }
     }
 }
@@ -148,15 +156,18 @@ fn tell_client(client: &mut impl Write, bytes: &[u8]) -> io::Result<()> {
     client.write_all(bytes).and_then(|()| client.flush())
 }
 
-fn pass_results(server: &mut impl BufRead, judge: &dyn Judge) -> io::Result<()> {
+pub fn pass_results<Client: Write>(
+    server: &mut impl BufRead,
+    client: impl Fn() -> Client,
+    judge: &dyn Judge,
+) -> io::Result<()> {
     let mut line = Vec::new();
     loop {
         let is_whole = read_line(server, &mut line)?;
         if line.is_empty() {
             return Ok(());
         }
-        // The lock keeps a refusal out of the middle of a line.
-        let mut client = io::stdout().lock();
+        let mut client = client();
         tell_client(&mut client, &line)?;
         if !is_whole {
             rest_of_line(server, |part| tell_client(&mut client, part))?;

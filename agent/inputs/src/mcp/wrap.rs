@@ -155,12 +155,7 @@ impl<'a> Site<'a> {
 }
 
 /// `text`, with `proxy` before the words that start the server `at`.
-pub(super) fn wrap(
-    format: Format,
-    text: &str,
-    at: &[String],
-    proxy: &[String],
-) -> Result<String, &'static str> {
+pub fn wrap(format: Format, text: &str, at: &[String], proxy: &[String]) -> Result<String, &'static str> {
     let site = Site::find(format, text, at).ok_or(UNUSUAL)?;
     if site.launch.words.first().is_some_and(|program| launch::is_whole_line(program)) {
         return Err("its command is a whole line. Move its arguments to `args`");
@@ -169,7 +164,7 @@ pub(super) fn wrap(
     site.wrapped(proxy).filter(is_undone).ok_or(UNUSUAL)
 }
 
-pub(super) fn unwrap(format: Format, text: &str, at: &[String]) -> Result<String, &'static str> {
+pub fn unwrap(format: Format, text: &str, at: &[String]) -> Result<String, &'static str> {
     Site::find(format, text, at).and_then(|site| site.unwrapped()).ok_or(UNUSUAL)
 }
 

@@ -1,0 +1,29 @@
+//! What the console is sent.
+
+use axum::http::{HeaderMap, HeaderValue, header};
+use hookward_server::parsers::{self, Credential, Upload};
+use hookward_wire::rollout::Wave;
+
+use super::text;
+
+/// An MDM's list of machines. What is read is the same once a spreadsheet has saved it again.
+pub fn roster(input: &[u8]) {
+    let machines = match parsers::roster(input) {
+        Ok(parsed) => parsed.machines,
+        Err(problem) => return assert!(problem.message.ends_with("The roster was not changed.")),
+    };
+    let mut saved = csv::WriterBuilder::new().delimiter(b';').from_writer("\u{feff}".as_bytes().to_vec());
+    saved.write_record(["Serial Number", "Name", "Owner"]).unwrap();
+    for (serial, (name, owner)) in &machines {
+        assert!(!serial.is_empty());
+        saved.write_record([serial, name, owner]).unwrap();
+    }
+    assert_eq!(parsers::roster(&saved.into_inner().unwrap()).unwrap().machines, machines);
+}
+
+/// As an upload, a credential, a line of cookies and a wave.
+pub fn request(input: &[u8]) {
+    drop((Upload::read(input), Credential::parse(&text(input)), text(input).parse::<Wave>()));
+    let headers = HeaderMap::from_iter(HeaderValue::from_bytes(input).map(|line| (header::COOKIE, line)));
+    assert!(parsers::cookie_named(&headers, "name").is_none_or(|value| !value.contains(';')));
+}
