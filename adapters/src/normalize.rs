@@ -130,12 +130,12 @@ impl Payload<'_> {
         context.tool_call_id = self.label(fields.call_id);
         context.mcp_server = self.label(fields.mcp_server);
         context.mcp_tool = self.label(fields.mcp_tool);
-        let tool = hook.tool.map_or_else(|| self.label(fields.tool), str::to_owned);
+        context.tool_name = hook.tool.map_or_else(|| self.label(fields.tool), str::to_owned);
+        let is_nameless = context.tool_name.is_empty();
         let arguments = json::take(&mut self.value, fields.input)
             .or_else(|| hook.tool.map(|tool| vendor.arguments_among(tool, &mut self.value)));
-        let mut classified =
-            vendor.classify_fully(&tool, arguments.unwrap_or_default(), context, self.call.os);
-        if tool.is_empty() {
+        let mut classified = vendor.classify_fully(arguments.unwrap_or_default(), context, self.call.os);
+        if is_nameless {
             classified.problem = Some("the payload names no tool".to_owned());
         }
         classified

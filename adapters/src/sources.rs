@@ -26,7 +26,7 @@ pub fn mcp_actions(mut call: Event, os: Os) -> Vec<Event> {
     let arguments = Value::Object(std::mem::take(&mut call.tool_input));
     // An MCP call is classified in the same way whoever makes it.
     match crate::VENDORS.first() {
-        Some(any) => any.classify(&call.tool_name.clone(), arguments, call, os),
+        Some(any) => any.classify(arguments, call, os),
         None => Vec::new(),
     }
 }

@@ -255,7 +255,7 @@ fn why_absent(host: &Host, inspector: &Inspector, own: View) -> Fault {
     };
     match foreseen {
         Some(fault) => Fault::new(
-            format!("{cause} One would not run: {}", fault.cause),
+            format!("{cause} Installing one is not enough. {}", fault.cause),
             format!("{remedy} {}", fault.remedy),
         ),
         None => Fault::new(cause, remedy),

@@ -13,13 +13,6 @@ fn with_sequence() -> Device {
     device
 }
 
-/// A folder with the relay and no `hookward`. A link, since a fresh copy may still be open in another test's child.
-fn relay_alone() -> tempfile::TempDir {
-    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    fs::hard_link(HOOK, folder.path().join("hookward-hook")).unwrap();
-    folder
-}
-
 #[test]
 fn a_late_daemon_is_still_heard_when_the_fallback_has_no_answer() {
     let (device, alone) = (Device::with_policy(ENFORCE), relay_alone());

@@ -220,6 +220,13 @@ pub fn transcribe(device: &Device, session: &str, id: &str, command: &str, at: i
     path
 }
 
+/// A folder with the relay and no `hookward`. A link, since a fresh copy may still be open in another test's child.
+pub fn relay_alone() -> TempDir {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    fs::hard_link(HOOK, folder.path().join("hookward-hook")).unwrap();
+    folder
+}
+
 pub fn feed(mut child: Child, input: impl AsRef<[u8]>) -> Output {
     child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
     child.wait_with_output().unwrap()

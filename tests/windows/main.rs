@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use hookward_platform::{host, process, socket, users};
 use hookward_relay::layout::Layout;
+use hookward_relay::spool::Place;
 use serde_json::json;
 
 use self::machine::{DATA, FORBIDDEN, KEY, Machine, PROGRAMS, run, wait_until};
@@ -27,8 +28,7 @@ fn one_users_hook_denies_with_and_without_the_daemon() {
     assert_eq!(machine.json("status")[0]["install"], "user");
     assert!(machine.denies(FORBIDDEN) && !machine.denies("Get-ChildItem"));
     assert!(!machine.daemon_denies(FORBIDDEN));
-    let spools = fs::read_dir(machine.own_folder().join("spool")).unwrap().map(|file| file.unwrap().path());
-    let waiting = Vec::from_iter(spools.filter(|path| path.extension().is_some_and(|end| end == "jsonl")));
+    let waiting = Vec::from_iter(Place::all(&Layout::user(&machine.own_folder())).flat_map(Place::files));
     assert!(!waiting.is_empty());
 
     let _daemon = process::spawn(machine.command("hookward", &["daemon"]), None).unwrap();

@@ -127,7 +127,7 @@ fn actions(record: &Record, vendor: &Vendor, mut context: Event, os: Os) -> Vec<
         given.insert("command".to_owned(), command.clone());
         arguments = given.into();
     }
-    vendor.classify(&context.tool_name.clone(), arguments, context, os)
+    vendor.classify(arguments, context, os)
 }
 
 fn without_arguments(action: &Event) -> Event {

@@ -25,24 +25,24 @@ pub(crate) struct Classified {
 }
 
 impl Vendor {
-    /// The actions of one tool call: at least one, each a copy of `context` with the action filled in.
+    /// The actions of a call of the tool that `context` names: at least one, each `context` with the action filled in.
     ///
     /// `arguments` is an object, an object as JSON text, or a tool's only argument. A `context` that names an
     /// MCP server makes it an MCP call, whatever the tool's name.
-    pub fn classify(&self, tool_name: &str, arguments: Value, context: Event, os: Os) -> Vec<Event> {
-        self.classify_fully(tool_name, arguments, context, os).events
+    pub fn classify(&self, arguments: Value, context: Event, os: Os) -> Vec<Event> {
+        self.classify_fully(arguments, context, os).events
     }
 
-    pub(crate) fn classify_fully(&self, name: &str, arguments: Value, context: Event, os: Os) -> Classified {
-        let name = text::cut(name, LABEL_BYTES);
-        let dispatched = (self.protocol.dispatcher == Some(name)).then(|| context.clone());
-        let mut call = Event { tool_name: name.to_owned(), actor: Actor::Assistant, ..context };
+    pub(crate) fn classify_fully(&self, arguments: Value, mut context: Event, os: Os) -> Classified {
+        context.tool_name.truncate(context.tool_name.floor_char_boundary(LABEL_BYTES));
+        let dispatched = (self.protocol.dispatcher == Some(&context.tool_name)).then(|| context.clone());
+        let mut call = Event { actor: Actor::Assistant, ..context };
         let rows = self.rows_for(&mut call);
         let (mut arguments, mut problem) = as_object(arguments, &rows);
         let inner = json::text(&arguments, &["name"]).to_owned();
-        if let Some(context) = dispatched.filter(|_| !inner.is_empty() && inner != name) {
+        if let Some(context) = dispatched.filter(|context| !inner.is_empty() && inner != context.tool_name) {
             let arguments = json::take(&mut arguments, &["arguments"]).unwrap_or_default();
-            let inner = self.classify_fully(&inner, arguments, context, os);
+            let inner = self.classify_fully(arguments, Event { tool_name: inner, ..context }, os);
             return Classified { problem: problem.or(inner.problem), ..inner };
         }
 

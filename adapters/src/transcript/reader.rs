@@ -186,12 +186,13 @@ impl Reader {
             return;
         }
         let mut context = self.context(EventType::ToolCall, Actor::Assistant);
+        call.tool.clone_into(&mut context.tool_name);
         call.id.clone_into(&mut context.tool_call_id);
         call.mcp_tool.clone_into(&mut context.mcp_tool);
         if call.truncated {
             context.confidence = Confidence::Medium;
         }
-        let events = self.vendor.classify(call.tool, call.arguments, context, self.os);
+        let events = self.vendor.classify(call.arguments, context, self.os);
         let Some(first) = events.first() else { return };
         let hooked =
             call.hooked && !self.state.unhooked && self.vendor.has_hooks() && is_surely_hooked(first);

@@ -21,9 +21,8 @@ pub fn crowd() {
     idle::write_transcripts(&device, 2000);
     let _daemon = device.daemon();
     // With no `hookward` beside it, a call that fell back would be a missed deny or a `hookward.unjudged` finding.
-    let folder = tempfile::tempdir().unwrap();
+    let folder = rig::relay_alone();
     let relay = folder.path().join("hookward-hook");
-    fs::copy(rig::HOOK, &relay).unwrap();
     let (done, start) = (AtomicBool::new(false), Instant::now());
     let repeat = |work: &dyn Fn()| {
         std::iter::repeat_with(work).take_while(|()| !done.load(Ordering::Relaxed)).count() + 1

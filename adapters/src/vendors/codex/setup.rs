@@ -110,7 +110,7 @@ fn untrusted(view: &View) -> Option<Fault> {
     let mut blocking = view.events().into_iter().filter(|event| event.can_block());
     blocking.any(|event| trusted(event.name).is_none()).then(|| {
         Fault::new(
-            format!("The hook in {path} is untrusted, so Codex skips it."),
+            format!("Codex skips untrusted hooks in {path}, and this user has not trusted ours."),
             "Start Codex, enter /hooks and trust Hookward's entries, or use `hookward hook install --managed`.",
         )
     })
