@@ -120,6 +120,23 @@ fn words_from_a_newer_hook_line_are_no_usage_error() {
 }
 
 #[test]
+fn a_closed_stream_neither_kills_the_hook_nor_loses_the_call() {
+    both_ways(ENFORCE, |device| {
+        let (words, call) = (["claude-code", "PreToolUse"], || shell_call("touch forbidden").to_string());
+        let mut unheard = device.start_hook(HOOK, &words);
+        drop(unheard.stdout.take());
+        assert_eq!(feed(unheard, call()).status.code(), Some(0));
+        let without = |streams| {
+            let line = format!(r#"exec "$0" "$@" {streams}"#);
+            denial(feed(device.start_hook("/bin/sh", &["-c", &line, HOOK, words[0], words[1]]), call()))
+        };
+        assert_eq!(without(">&- 2>&-"), None);
+        assert!(without("2>&-").is_some());
+        assert_eq!(device.column(&["findings"], "outcome"), ["blocked"; 3]);
+    });
+}
+
+#[test]
 fn ask_becomes_deny_where_the_agent_would_ignore_it() {
     let device = Device::with_policy(&format!("{ENFORCE}ask = ['test.*']"));
     let payload = shell_call("touch forbidden").to_string();

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufReader, ErrorKind, IsTerminal, Write};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, fs, thread};
 
@@ -23,7 +23,8 @@ const PASSED_VARIABLES: &str = include_str!("../../../adapters/hook-env.txt");
 const USAGE: &str = "usage: hookward-hook AGENT EVENT [--scope managed|user|project]\n\n\
     AI agents run this with a call on standard input. `hookward hook install` sets that up.";
 
-pub fn main() -> ExitCode {
+/// Gives the exit code.
+pub fn main() -> u8 {
     let start = Instant::now();
     let arguments: Vec<String> =
         env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
@@ -36,7 +37,7 @@ pub fn main() -> ExitCode {
     // An agent that has stopped listening is past caring, and must not see a crash.
     let _ = io::stdout().write_all(response.stdout.as_bytes()).and_then(|()| io::stdout().flush());
     let _ = io::stderr().write_all(response.stderr.as_bytes());
-    ExitCode::from(response.exit_code)
+    response.exit_code
 }
 
 fn says(text: &str) -> Response {

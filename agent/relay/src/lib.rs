@@ -18,4 +18,6 @@ pub mod spool;
 mod system;
 
 pub use call::main;
+#[cfg(unix)]
+pub use system::start_without_runtime;
 pub use system::{Until, connect};

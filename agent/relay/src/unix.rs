@@ -8,7 +8,9 @@ pub use std::os::unix::net::UnixStream as Stream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use nix::fcntl::{FcntlArg, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{SigSet, Signal};
 use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, UnixAddr};
 use nix::{libc, unistd};
 
@@ -26,6 +28,18 @@ pub const MEMORY_FOLDER: Option<&str> = if MACOS { None } else { Some("/dev/shm"
 #[allow(unsafe_code, reason = "a block must be unsafe even when it declares nothing")]
 #[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
 unsafe extern "C" {}
+
+/// What the relay needs of Rust's start-up, for a program that leaves that out.
+pub fn start_without_runtime() {
+    // Otherwise a daemon that hangs up, or an agent that has stopped listening, would kill us.
+    let _ = SigSet::from(Signal::SIGPIPE).thread_block();
+    // The number of a closed stream would go to the next socket or pipe.
+    for stream in [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()] {
+        if fcntl(stream, FcntlArg::F_GETFD).is_err() {
+            std::mem::forget(File::options().read(true).write(true).open("/dev/null"));
+        }
+    }
+}
 
 pub fn is_set_up_for_machine() -> bool {
     let root_owns = |path| fs::metadata(path).is_ok_and(|metadata| metadata.uid() == 0);
