@@ -1,5 +1,6 @@
 //! Reads a device list as an MDM or a spreadsheet saves it.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use csv::StringRecord;
@@ -82,7 +83,8 @@ pub fn parse(file: &[u8]) -> Result<Parsed> {
             })?;
         Some((*separator, place, header, serial))
     };
-    let found = b"|\t;,".iter().filter_map(header_with).max_by_key(|(_, _, header, _)| header.len());
+    let headers = b"|\t;,".iter().filter_map(header_with);
+    let found = headers.max_by_key(|(_, place, header, _)| (Reverse(*place), header.len()));
     let (separator, place, header, serial_at) = found.ok_or_else(|| {
         refuse("No column is headed \"Serial Number\". Add that field to the export, or rename its heading.")
     })?;
@@ -141,6 +143,12 @@ mod tests {
         ] {
             assert_eq!(parse(saved).unwrap(), expected, "{}", String::from_utf8_lossy(saved));
         }
+    }
+
+    #[test]
+    fn a_cell_that_looks_like_a_header_of_another_separator_is_data() {
+        let parsed = parse(b"serial,name\nA1,lab|SN|4\n").unwrap();
+        assert_eq!(parsed.machines["A1"].0, "lab|SN|4");
     }
 
     #[test]
