@@ -11,6 +11,8 @@ pub use crate::system::Stop;
 pub type Main = fn(is_windows_service: bool) -> Result<(), String>;
 
 pub fn run(main: Main) -> Result<(), String> {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    system::share_heaps();
     system::run_service(main)
 }
 

@@ -95,6 +95,14 @@ impl Stop {
     }
 }
 
+/// glibc gives each thread a heap of its own, up to eight for each core, and each keeps what it once needed.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code, reason = "no library wraps this setting")]
+pub fn share_heaps() {
+    // SAFETY: it takes no pointer, and only changes which heap a later thread is given.
+    unsafe { nix::libc::mallopt(nix::libc::M_ARENA_MAX, 2) };
+}
+
 /// systemd and launchd run a daemon as a terminal does, keep what it logs, and start it again as its unit says.
 pub fn run_service(main: Main) -> Result<(), String> {
     main(false)
