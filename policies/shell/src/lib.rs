@@ -28,6 +28,9 @@ const MAX_NESTING: usize = 50;
 const SHALLOW_NESTING: usize = 7;
 const DEEP_STACK_BYTES: usize = 32 << 20;
 
+/// The `problem` of a line whose analysis panicked.
+pub const CRASHED: &str = "the shell parser failed on the command";
+
 /// Where an action takes place.
 pub struct Place<'a> {
     pub os: Os,
@@ -63,9 +66,9 @@ pub fn analyze(event: &Event, place: &Place) -> Analysis {
 fn analyze_line(line: &str, dialect: Dialect, paths: &Paths, cwd: &str) -> Analysis {
     let failed = |why: &str| Analysis { problem: Some(why.to_owned()), ..Analysis::default() };
     let attempt = |nesting| {
-        // The parser is young, and its panic must not become the developer's.
+        // A panic here must not become the developer's.
         catch_unwind(AssertUnwindSafe(|| Walker::new(paths, cwd, nesting).run(line, dialect)))
-            .unwrap_or_else(|_| (failed("the shell parser failed on the command"), false))
+            .unwrap_or_else(|_| (failed(CRASHED), false))
     };
     let (shallow, too_deep) = attempt(SHALLOW_NESTING);
     if !too_deep {

@@ -30,6 +30,15 @@ fn a_syntax_error_is_reported_and_hides_nothing() {
 }
 
 #[test]
+fn a_continued_line_beside_wide_characters_hides_nothing() {
+    for word in ["$(a)\\\né`a`", "é$(a)\\\né`a`", "\"é\\\n€€`a`\"`a`"] {
+        let analysis = run("Bash", &format!("rm é; echo {word}"));
+        assert_eq!((names(&analysis).as_str(), &analysis.problem), ("rm echo a a", &None), "{word}");
+        assert_eq!(analysis.effects.deletes, ["/srv/app/é"]);
+    }
+}
+
+#[test]
 fn a_script_that_is_finished_at_run_time_is_incomplete_but_no_problem() {
     for line in [r#"eval "rm '$(quote x)""#, r#"python3 -c "os.system(\"rm '\" + x)""#] {
         assert_eq!(lists_rm("Bash", line), (true, None), "{line}");

@@ -145,6 +145,12 @@ pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     let level = if matches!(command, Command::Daemon) { "warn,hookward=info" } else { "off,hookward=warn" };
     env_logger::init_from_env(env_logger::Env::new().filter_or("HOOKWARD_LOG", level));
+    std::panic::set_hook(Box::new(|panic| {
+        // A message that was put together may quote a command, with its secrets.
+        let literal = panic.payload().downcast_ref::<&str>().unwrap_or(&"its message is withheld");
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        eprintln!("internal fault at {place}: {literal}");
+    }));
     match run(command) {
         Ok(code) => code,
         // The reader has seen enough, as `head` has.

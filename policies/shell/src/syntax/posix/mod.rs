@@ -4,6 +4,7 @@ mod salvage;
 mod words;
 
 use std::ops::Range;
+use std::panic::catch_unwind;
 use std::rc::Rc;
 
 use shuck_ast::{
@@ -22,16 +23,26 @@ use crate::RedirectOp;
 const LINKS_PER_CHAIN: usize = 400;
 
 pub(super) fn parse(text: &str, depth: usize) -> (Node, Option<Fault>) {
+    // After a continued line in a word, shuck's offsets slip, and it panics if one falls inside a character.
+    let ascii =
+        || String::from_iter(text.bytes().map(|byte| if byte.is_ascii() { byte.into() } else { '.' }));
+    catch_unwind(|| parse_as(text, text, depth))
+        .or_else(|_| catch_unwind(|| parse_as(&ascii(), text, depth)))
+        .unwrap_or_else(|_| (salvage::commands(text, depth), Some(Fault::Syntax("the parser failed".into()))))
+}
+
+/// shuck is given `shown`, which has the same offsets as `text`. Words are read from `text`.
+fn parse_as(shown: &str, text: &str, depth: usize) -> (Node, Option<Fault>) {
     let attempt = |text: &str, dialect| {
         let fuel = 100_000 + 8 * text.len();
         Parser::with_limits_and_profile(text, 2 * depth, fuel, ShellProfile::native(dialect)).parse()
     };
     let says = |result: &ParseResult, what: &str| result.diagnostics.iter().any(|d| d.message.contains(what));
-    let mut result = attempt(text, ShellDialect::Bash);
+    let mut result = attempt(shown, ShellDialect::Bash);
     if says(&result, "chain") {
-        result = attempt(&with_short_chains(text), ShellDialect::Bash);
+        result = attempt(&with_short_chains(shown), ShellDialect::Bash);
     } else if result.is_err() && !says(&result, "too deep") {
-        result = Some(attempt(text, ShellDialect::Zsh)).filter(ParseResult::is_ok).unwrap_or(result);
+        result = Some(attempt(shown, ShellDialect::Zsh)).filter(ParseResult::is_ok).unwrap_or(result);
     }
     let mut lowering = Lowering { text, depth, too_deep: says(&result, "too deep") };
     let node = match result.diagnostics.is_empty() {
@@ -45,7 +56,7 @@ pub(super) fn parse(text: &str, depth: usize) -> (Node, Option<Fault>) {
     (node, lowering.too_deep.then_some(Fault::TooDeep).or(syntax))
 }
 
-/// Turns an operator into `;` now and then. Offsets stay the same, and words are read from the original.
+/// Turns an operator into `;` now and then. Offsets stay the same.
 fn with_short_chains(text: &str) -> String {
     let mut cursor = super::Cursor::new(text);
     let mut shortened = String::with_capacity(text.len());
