@@ -39,6 +39,15 @@ fn a_continued_line_beside_wide_characters_hides_nothing() {
 }
 
 #[test]
+fn a_case_inside_a_substitution_is_read_whole_where_the_parser_does_not_place_it() {
+    let script = "$(case a in b) c;; *) rm x;; esac)";
+    for line in [format!("echo \"\\\n{script}\""), format!("echo ${{v:-{script}}}")] {
+        assert_eq!(lists_rm("Bash", &line), (true, None), "{line}");
+    }
+    assert_eq!(lists_rm("Bash", "echo ${v:-$(echo just in case)}; rm x"), (true, None));
+}
+
+#[test]
 fn a_script_that_is_finished_at_run_time_is_incomplete_but_no_problem() {
     for line in [r#"eval "rm '$(quote x)""#, r#"python3 -c "os.system(\"rm '\" + x)""#] {
         assert_eq!(lists_rm("Bash", line), (true, None), "{line}");

@@ -193,7 +193,22 @@ impl<'a> Reader<'a> {
                 self.cursor.take(text.len() + 1);
                 text
             }
-            None => enclosed(&mut self.cursor, '(', ')'),
+            None => substitution(&mut self.cursor),
+        }
+    }
+}
+
+/// As [`enclosed`], for a script: there the `)` after a pattern of a `case` closes nothing.
+fn substitution<'a>(cursor: &mut Cursor<'a>) -> &'a str {
+    let (start, mut cases, mut ends) = (cursor.at(), 0, 0);
+    loop {
+        let (before, piece) = (cursor.at() - start, enclosed(cursor, '(', ')'));
+        let words = piece.split([' ', '\t', '\n', ';', '&', '|', '(']).filter(|word| !word.is_empty());
+        let words = Vec::from_iter(words);
+        cases += words.array_windows().filter(|words| matches!(words, ["case", _, "in"])).count();
+        ends += words.iter().filter(|word| **word == "esac").count();
+        if cases <= ends || cursor.peek().is_none() {
+            return cursor.since(start).get(..before + piece.len()).unwrap_or(piece);
         }
     }
 }
