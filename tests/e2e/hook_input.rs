@@ -103,7 +103,7 @@ fn a_line_on_which_the_shell_parser_panics_is_judged_and_stays_out_of_the_log() 
     both_ways(ENFORCE, |device| {
         assert!(device.denies("PASSWORD=hunter2 touch forbidden; echo $(a)\\\né`a`"));
         assert_eq!(device.column(&["findings"], "rule_id"), ["test.forbidden"]);
-        assert_eq!(files_holding(&device.home(), "hunter2"), [] as [std::path::PathBuf; 0]);
+        assert_eq!(files_holding(device.home(), "hunter2"), [] as [std::path::PathBuf; 0]);
     });
 }
 
