@@ -105,6 +105,16 @@ fn nesting_is_followed_to_the_limit_and_reported_past_it() {
 }
 
 #[test]
+fn expansions_that_never_close_are_reported_and_hide_nothing() {
+    for open in ["${a", "${'}'", "${\\}", "${$(}", "${<(}", "\"$(${a"] {
+        let (listed, problem) = lists_rm("Bash", &format!("rm x\necho $({}", open.repeat(60)));
+        assert!(listed && problem.is_some_and(|why| why.contains("open at once")), "{open}");
+    }
+    let closed = r#"echo "$(a ${b:-"${c:-$(d ')' ${e//\'/'}'})}"})"; "#.repeat(60);
+    assert_eq!(lists_rm("Bash", &(closed + "rm x")), (true, None));
+}
+
+#[test]
 fn long_loops_and_many_appends_are_no_problem() {
     let loops = "for i in {1..60}; do for j in {1..60}; do x=$(a $i | b $j); done; done; ".to_owned();
     for line in [loops, "echo a line of some length >> notes\n".repeat(3000)] {

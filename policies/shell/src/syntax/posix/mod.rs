@@ -1,6 +1,7 @@
 //! POSIX shells, bash and zsh. shuck finds the statements and where each word lies; `words` reads the words.
 
 mod salvage;
+mod tangle;
 mod words;
 
 use std::ops::Range;
@@ -23,12 +24,16 @@ use crate::RedirectOp;
 const LINKS_PER_CHAIN: usize = 400;
 
 pub(super) fn parse(text: &str, depth: usize) -> (Node, Option<Fault>) {
+    let salvaged = |why: String| (salvage::commands(text, depth), Some(Fault::Syntax(why)));
+    if tangle::is_tangled(text) {
+        return salvaged(format!("more than {} expansions are open at once", tangle::MOST_OPEN));
+    }
     // After a continued line in a word, shuck's offsets slip, and it panics if one falls inside a character.
     let ascii =
         || String::from_iter(text.bytes().map(|byte| if byte.is_ascii() { byte.into() } else { '.' }));
     catch_unwind(|| parse_as(text, text, depth))
         .or_else(|_| catch_unwind(|| parse_as(&ascii(), text, depth)))
-        .unwrap_or_else(|_| (salvage::commands(text, depth), Some(Fault::Syntax("the parser failed".into()))))
+        .unwrap_or_else(|_| salvaged("the parser failed".into()))
 }
 
 /// shuck is given `shown`, which has the same offsets as `text`. Words are read from `text`.
