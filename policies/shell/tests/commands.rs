@@ -29,7 +29,7 @@ fn every_posix_construct_is_visited() {
             ("a \"$(case x in x) b;; esac)\" \"$(c <<'E'\n) it's\nE\n)\"", "a b c"),
             ("a $(b # )\n)", "a b"),
             ("é \"ü$(b)\" && c", "é b c"),
-            ("\u{feff}a\r\nb \\\r\n x\r\n", "a b"),
+            ("\u{feff}a\r\nif b; then\r\n c <<E\r\nd\r\nE\r\nfi\r\n", "a b c"),
         ],
     );
 }
@@ -60,6 +60,59 @@ fn the_parsers_known_gaps_hide_nothing() {
             ("( ( a ) )", "a"),
         ],
     );
+}
+
+#[test]
+fn words_end_where_bash_ends_them() {
+    lists(
+        "Bash",
+        &[
+            ("x=<(a) b", "b a"),
+            (r"a ${v:-$'\''}; b", "a b"),
+            ("x={a,$'\\''}\nb", " b"),
+            ("a ${v:-{}; b }", "a b"),
+            ("a \"${v%<(b)}\" \"${v:-'$(c)'\"\"}\" ${v:-'$(no)'}", "a b c"),
+            ("a ${v:-$(case a in b) c;; *) d;; esac)} $(e just in case); f", "a c d e f"),
+            ("a < <(b # it's )\nc <<E\n) \"\nE\nd)", "a b c d"),
+            ("a $(b <<E\ntext\nE); c <<E\nno end", "a b c"),
+            ("a <<E\ntext\\\nE\n'\nE\nb #'", "a b"),
+            ("a <<E\n`b \\\"; c \\\"`\nE", "a b c"),
+            ("i\\\nf a; then b \"$\\\n(c)\"; fi", "a b c"),
+            ("y[1 << 2]=x a\nb", "a b"),
+            ("declare y=([$(a)]=x # it's\n$(b))", "declare a b"),
+            ("y['$(a)']=x; b $['$(c)'] ${y['$(d)']}", " a b c d"),
+            ("[[ <(a) == x && -n =~ ||(y)]] && b && [[ z ]]", "a b"),
+            ("a | time [[ || b ]]", "a time [[ b"),
+            (">&-a; <( ) b; !(c)", "a b c"),
+            ("coproc $(a) { b; }", "a b"),
+            ("a \"${ { b; }; c; }\"", "a b c"),
+            ("(y=(a b)); é() { c; }; é", " é c"),
+        ],
+    );
+}
+
+#[test]
+fn a_carriage_return_hides_nothing_that_bash_would_run() {
+    let seen = |line: &str| run("Bash", line).effects.deletes.join(" ");
+    let rows = [
+        ("rm \\\r\n x\r\n", "/srv/app/x"),
+        ("a \\\r\nrm x #\r\n", "/srv/app/x"),
+        ("a <<E\nE\r\n'\nE\nrm x #'", "/srv/app/x"),
+        ("[[\r\nrm x\n]]", "/srv/app/x"),
+    ];
+    check(&rows, |line| seen(line).replace(" /srv/app/\r", ""));
+}
+
+#[test]
+fn zshs_own_forms_are_read() {
+    for (line, expected) in [
+        ("a *.rs(N) (#i)b *.(c|h) =(c) ${(f)\"$(d)\"}", "a c d"),
+        ("x=(*.rs(N) $(a)); [[ $x = (#b)(y|z)* ]] && b", "a b"),
+        ("for x (y z) a; repeat 2 { b }; { c } always { d }", "a b c d"),
+    ] {
+        let analysis = run("Bash", line);
+        assert_eq!((names(&analysis).trim(), analysis.problem.as_deref()), (expected, None), "{line}");
+    }
 }
 
 #[test]

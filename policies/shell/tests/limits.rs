@@ -18,6 +18,13 @@ fn a_syntax_error_is_reported_and_hides_nothing() {
         "echo $(rm x; fi)",
         "a ) ; rm x",
         "a\nb\nrm x | 'c",
+        "[[ a; rm x",
+        "a[ b; rm x",
+        "a[; rm x; ]",
+        "if a <<E; then\nit's\nE\nrm x",
+        "if sh <<E; then\nrm x\nE\n",
+        "a=(b; '\nrm x\n'",
+        "a=(b(c)) \"\nrm x\n\"",
     ];
     for line in broken {
         let (listed, problem) = lists_rm("Bash", line);
@@ -30,21 +37,18 @@ fn a_syntax_error_is_reported_and_hides_nothing() {
 }
 
 #[test]
+fn a_syntax_error_names_its_line() {
+    let problem = run("Bash", "a \\\n b <<E # c\ntext\nE\nd 'e\nf'\nfi").problem.unwrap();
+    assert!(problem.ends_with("(line 7)"), "{problem}");
+}
+
+#[test]
 fn a_continued_line_beside_wide_characters_hides_nothing() {
     for word in ["$(a)\\\né`a`", "é$(a)\\\né`a`", "\"é\\\n€€`a`\"`a`"] {
         let analysis = run("Bash", &format!("rm é; echo {word}"));
         assert_eq!((names(&analysis).as_str(), &analysis.problem), ("rm echo a a", &None), "{word}");
         assert_eq!(analysis.effects.deletes, ["/srv/app/é"]);
     }
-}
-
-#[test]
-fn a_case_inside_a_substitution_is_read_whole_where_the_parser_does_not_place_it() {
-    let script = "$(case a in b) c;; *) rm x;; esac)";
-    for line in [format!("echo \"\\\n{script}\""), format!("echo ${{v:-{script}}}")] {
-        assert_eq!(lists_rm("Bash", &line), (true, None), "{line}");
-    }
-    assert_eq!(lists_rm("Bash", "echo ${v:-$(echo just in case)}; rm x"), (true, None));
 }
 
 #[test]
@@ -108,10 +112,21 @@ fn nesting_is_followed_to_the_limit_and_reported_past_it() {
 fn expansions_that_never_close_are_reported_and_hide_nothing() {
     for open in ["${a", "${'}'", "${\\}", "${$(}", "${<(}", "\"$(${a"] {
         let (listed, problem) = lists_rm("Bash", &format!("rm x\necho $({}", open.repeat(60)));
-        assert!(listed && problem.is_some_and(|why| why.contains("open at once")), "{open}");
+        assert!(
+            listed && problem.is_some_and(|why| why.contains("is missing") || why.contains("nested")),
+            "{open}"
+        );
     }
     let closed = r#"echo "$(a ${b:-"${c:-$(d ')' ${e//\'/'}'})}"})"; "#.repeat(60);
     assert_eq!(lists_rm("Bash", &(closed + "rm x")), (true, None));
+}
+
+#[test]
+fn subshells_that_look_like_arithmetic_are_not_tried_without_end() {
+    let nested = |depth| format!("{}rm x{}", "((a $( ".repeat(depth), ")) )".repeat(depth));
+    assert_eq!(lists_rm("Bash", &nested(2)), (true, None));
+    let (listed, problem) = lists_rm("Bash", &format!("rm x; {}", nested(45)));
+    assert!(listed && problem.is_some());
 }
 
 #[test]

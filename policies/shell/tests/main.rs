@@ -1,5 +1,6 @@
 //! The analysis as rules see it, and the built-in catalog measured with it.
 
+mod against_bash;
 mod catalog;
 mod commands;
 mod effects;

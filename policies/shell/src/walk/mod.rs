@@ -6,6 +6,7 @@ mod expand;
 mod flow;
 mod inline;
 mod launch;
+mod line_ends;
 mod redirect;
 mod touch;
 mod variables;
@@ -106,8 +107,8 @@ impl<'a> Walker<'a> {
             [Some(line), None]
         };
         for piece in pieces.into_iter().flatten() {
-            // A shell drops NUL bytes, and a CR before a line feed is an editor's doing.
-            self.script(&piece.replace(ITEM, "").replace("\r\n", "\n"), &scope, &Flow::default());
+            // A shell drops NUL bytes.
+            self.with_any_line_ends(&piece.replace(ITEM, ""), &scope);
         }
         let effects = Effects { complete: self.complete, ..Effects::default() };
         (Analysis { commands: self.commands, effects, problem: self.problem }, self.too_deep)

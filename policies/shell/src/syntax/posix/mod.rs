@@ -1,21 +1,21 @@
-//! POSIX shells, bash and zsh. shuck finds the statements and where each word lies; `words` reads the words.
+//! POSIX shells, bash and zsh. `scan` finds the words, shuck arranges them in statements, and `words` reads them.
 
 mod salvage;
-mod tangle;
+mod scan;
 mod words;
 
 use std::ops::Range;
-use std::panic::catch_unwind;
 use std::rc::Rc;
 
+use scan::Outline;
 use shuck_ast::{
-    self as ast, AssignmentValue, BinaryOp, BuiltinCommand, CompoundCommand, DeclOperand, HeredocBodyPart,
-    RedirectKind, RedirectTarget, Span, Stmt, StmtSeq, WordPart,
+    self as ast, AssignmentValue, BinaryOp, BuiltinCommand, CompoundCommand, DeclOperand, RedirectKind,
+    RedirectTarget, Span, Stmt, StmtSeq,
 };
 use shuck_parser::parser::{ParseResult, Parser};
 use shuck_parser::{ShellDialect, ShellProfile};
+use words::Mode;
 pub(crate) use words::unescape;
-use words::{Mode, Reader};
 
 use super::{Binding, Fault, ITEM, Node, Part, Redirection, Simple, Word};
 use crate::RedirectOp;
@@ -23,21 +23,9 @@ use crate::RedirectOp;
 /// shuck refuses a chain of more than 1,000 operators.
 const LINKS_PER_CHAIN: usize = 400;
 
-pub(super) fn parse(text: &str, depth: usize) -> (Node, Option<Fault>) {
-    let salvaged = |why: String| (salvage::commands(text, depth), Some(Fault::Syntax(why)));
-    if tangle::is_tangled(text) {
-        return salvaged(format!("more than {} expansions are open at once", tangle::MOST_OPEN));
-    }
-    // After a continued line in a word, shuck's offsets slip, and it panics if one falls inside a character.
-    let ascii =
-        || String::from_iter(text.bytes().map(|byte| if byte.is_ascii() { byte.into() } else { '.' }));
-    catch_unwind(|| parse_as(text, text, depth))
-        .or_else(|_| catch_unwind(|| parse_as(&ascii(), text, depth)))
-        .unwrap_or_else(|_| salvaged("the parser failed".into()))
-}
-
-/// shuck is given `shown`, which has the same offsets as `text`. Words are read from `text`.
-fn parse_as(shown: &str, text: &str, depth: usize) -> (Node, Option<Fault>) {
+pub(super) fn parse(script: &str, depth: usize) -> (Node, Option<Fault>) {
+    let (outline, fault) = scan::outline(script, depth);
+    let shown = &outline.shown;
     let attempt = |text: &str, dialect| {
         let fuel = 100_000 + 8 * text.len();
         Parser::with_limits_and_profile(text, 2 * depth, fuel, ShellProfile::native(dialect)).parse()
@@ -49,16 +37,21 @@ fn parse_as(shown: &str, text: &str, depth: usize) -> (Node, Option<Fault>) {
     } else if result.is_err() && !says(&result, "too deep") {
         result = Some(attempt(shown, ShellDialect::Zsh)).filter(ParseResult::is_ok).unwrap_or(result);
     }
-    let mut lowering = Lowering { text, depth, too_deep: says(&result, "too deep") };
+    let mut lowering = Lowering { outline: &outline, depth, too_deep: says(&result, "too deep") };
     let node = match result.diagnostics.is_empty() {
         true => lowering.list(&result.file.body),
         false => lowering.with_salvage(&result),
     };
-    let syntax = result
-        .diagnostics
-        .first()
-        .map(|first| Fault::Syntax(format!("{} (line {})", first.message, first.span.start.line().max(1))));
-    (node, lowering.too_deep.then_some(Fault::TooDeep).or(syntax))
+    let node = match outline.resumes.and_then(|at| script.get(at..)).filter(|rest| !rest.is_empty()) {
+        Some(rest) => Node::List(vec![node, Node::Value(vec![Word::script(rest)])]),
+        None => node,
+    };
+    let syntax = result.diagnostics.first().map(|first| {
+        let start = first.span.start.line().checked_sub(2).and_then(|index| outline.lines.get(index));
+        let before = start.and_then(|&start| script.get(..start)).unwrap_or_default();
+        Fault::Syntax(format!("{} (line {})", first.message, before.matches('\n').count() + 1))
+    });
+    (node, lowering.too_deep.then_some(Fault::TooDeep).or(fault).or(syntax))
 }
 
 /// Turns an operator into `;` now and then. Offsets stay the same.
@@ -84,35 +77,14 @@ fn range(span: Span) -> Range<usize> {
 }
 
 struct Lowering<'a> {
-    text: &'a str,
+    outline: &'a Outline,
     depth: usize,
     too_deep: bool,
 }
 
 impl<'a> Lowering<'a> {
     fn source(&self, span: Span) -> &'a str {
-        self.text.get(range(span)).unwrap_or_default()
-    }
-
-    /// The statements that parsed, and between them whatever can be made of those that did not.
-    fn with_salvage(&mut self, result: &ParseResult) -> Node {
-        let mut faults: Vec<usize> = result.diagnostics.iter().map(|d| d.span.start.offset()).collect();
-        faults.sort_unstable();
-        let (text, depth) = (self.text, self.depth);
-        let salvaged = |gap: Range<usize>| {
-            let next_fault = faults.get(faults.partition_point(|&at| at < gap.start));
-            let at_fault = next_fault.is_none_or(|&at| at <= gap.end) || gap.start == 0;
-            salvage::commands(text.get(gap).filter(|_| at_fault).unwrap_or_default(), depth)
-        };
-        let mut nodes = Vec::new();
-        let mut done = 0;
-        for statement in result.file.body.iter() {
-            nodes.push(salvaged(done..statement.span.start.offset()));
-            nodes.push(self.statement(statement));
-            done = statement.span.end.offset();
-        }
-        nodes.push(salvaged(done..text.len()));
-        Node::List(nodes)
+        self.outline.text.get(range(span)).unwrap_or_default()
     }
 
     fn list(&mut self, statements: &StmtSeq) -> Node {
@@ -129,7 +101,8 @@ impl<'a> Lowering<'a> {
                 _ => nodes.push(node),
             }
             piped = statement.terminator_span.is_some_and(|span| {
-                self.text
+                self.outline
+                    .text
                     .get(span.start.offset()..)
                     .is_some_and(|s| s.starts_with('|') && !s.starts_with("||"))
             });
@@ -144,10 +117,9 @@ impl<'a> Lowering<'a> {
     fn statement(&mut self, statement: &Stmt) -> Node {
         let node = match &statement.command {
             ast::Command::Simple(simple) => {
-                // shuck takes the second `!` of `! ! cmd` for the program.
                 let words = std::iter::once(&simple.name).chain(&simple.args);
                 let words = words.map(|word| self.word(word)).filter(|word| !word.written.source.is_empty());
-                let words = words.skip_while(|word| word.written.source == "!").collect();
+                let words = words.collect();
                 self.simple(&simple.assignments, words)
             }
             ast::Command::Builtin(builtin) => self.builtin(builtin),
@@ -156,8 +128,9 @@ impl<'a> Lowering<'a> {
             ast::Command::Compound(compound) => self.compound(compound),
             ast::Command::Function(function) => {
                 let body = Rc::new(self.statement(&function.body));
-                let define = |name: &ast::Name| Node::Function { name: name.to_string(), body: body.clone() };
-                Node::List(function.static_names().map(define).collect())
+                let names =
+                    function.header.entries.iter().map(|entry| self.source(entry.word.span).to_owned());
+                Node::List(names.map(|name| Node::Function { name, body: body.clone() }).collect())
             }
             ast::Command::AnonymousFunction(function) => {
                 Node::List(vec![Node::Value(self.words(&function.args)), self.statement(&function.body)])
@@ -189,7 +162,7 @@ impl<'a> Lowering<'a> {
         for operand in &clause.operands {
             words.push(match operand {
                 DeclOperand::Flag(word) | DeclOperand::Dynamic(word) => self.word(word),
-                DeclOperand::Name(reference) => self.read(reference.span, Mode::Whole, &[]),
+                DeclOperand::Name(reference) => self.read(self.source(reference.span), Mode::Whole),
                 DeclOperand::Assignment(assignment) => {
                     let Binding { name, append, mut value } = self.binding(assignment);
                     let head = format!("{name}{}=", if append { "+" } else { "" });
@@ -234,7 +207,7 @@ impl<'a> Lowering<'a> {
             CompoundCommand::Select(c) => self.repeat(&c.variable, &c.words, &c.body),
             CompoundCommand::Repeat(c) => self.repeat("", std::slice::from_ref(&c.count), &c.body),
             CompoundCommand::ArithmeticFor(c) => {
-                let head = self.expression(c.left_paren_span.merge(c.right_paren_span), Mode::Document);
+                let head = self.expression(c.left_paren_span.merge(c.right_paren_span), Mode::Operand);
                 Node::List(vec![head, self.list(&c.body)])
             }
             CompoundCommand::While(c) => self.lists([&c.condition, &c.body]),
@@ -251,12 +224,19 @@ impl<'a> Lowering<'a> {
             }
             CompoundCommand::Subshell(body) => Node::Isolated(Box::new(self.list(body))),
             CompoundCommand::BraceGroup(body) => self.list(body),
-            CompoundCommand::Arithmetic(c) => self.expression(c.span, Mode::Document),
+            // An outline shows `[[ … ]]` as arithmetic too.
+            CompoundCommand::Arithmetic(c) if self.source(c.span).starts_with("[[") => {
+                self.expression(c.span, Mode::Whole)
+            }
+            CompoundCommand::Arithmetic(c) => self.expression(c.span, Mode::Operand),
             CompoundCommand::Conditional(c) => self.expression(c.span, Mode::Whole),
             CompoundCommand::Time(c) => {
                 c.command.as_ref().map_or_else(Node::empty, |body| self.statement(body))
             }
-            CompoundCommand::Coproc(c) => self.statement(&c.body),
+            CompoundCommand::Coproc(c) => {
+                let name = c.name_span.map_or_else(Node::empty, |name| self.expression(name, Mode::Whole));
+                Node::List(vec![name, self.statement(&c.body)])
+            }
             CompoundCommand::Always(c) => self.lists([&c.body, &c.always_body]),
         }
     }
@@ -270,37 +250,46 @@ impl<'a> Lowering<'a> {
     }
 
     fn expression(&mut self, span: Span, mode: Mode) -> Node {
-        Node::Value(vec![self.read(span, mode, &[])])
+        Node::Value(vec![self.read(self.source(span), mode)])
     }
 
     fn binding(&mut self, assignment: &ast::Assignment) -> Binding {
-        let mut value = match &assignment.value {
-            AssignmentValue::Scalar(word) => self.word(word),
-            AssignmentValue::Compound(array) => {
-                let mut list = Word::literal(self.source(array.span));
-                list.parts.clear();
-                for element in &array.elements {
-                    if !list.parts.is_empty() {
-                        list.parts.push(Part::Text { text: ITEM.into(), quoted: true });
-                    }
-                    list.parts.extend(self.word(element.value()).parts);
-                }
-                list
-            }
+        let span = match &assignment.value {
+            AssignmentValue::Scalar(word) => word.span,
+            AssignmentValue::Compound(array) => array.span,
+        };
+        let array =
+            self.outline.arrays.get(&span.start.offset()).filter(|array| array.end == span.end.offset());
+        let mut value = match array {
+            Some(array) => Word { parts: self.items(array), ..Word::literal(self.source(span)) },
+            None => self.read(self.source(span), Mode::Whole),
         };
         if let Some(subscript) = &assignment.target.subscript {
-            value.parts.push(Part::Opaque(self.read(subscript.span(), Mode::Whole, &[]).parts));
+            value.parts.push(Part::Opaque(self.read(self.source(subscript.span()), Mode::Operand).parts));
         }
         Binding { name: assignment.target.name.to_string(), append: assignment.append, value }
     }
 
-    fn redirection(&mut self, redirect: &ast::Redirect) -> Option<Redirection> {
-        let (mut target, body) = match &redirect.target {
-            RedirectTarget::Word(word) => (self.word(word), None),
-            RedirectTarget::Heredoc(heredoc) => {
-                (self.word(&heredoc.delimiter.raw), Some(self.document(heredoc)))
+    fn items(&mut self, array: &scan::Array) -> Vec<Part> {
+        let mut parts = Vec::new();
+        for item in &array.items {
+            let [subscript, value] =
+                item.clone().map(|range| self.outline.text.get(range).unwrap_or_default());
+            if !parts.is_empty() {
+                parts.push(Part::Text { text: ITEM.into(), quoted: true });
             }
-        };
+            parts.extend(self.read(value, Mode::Whole).parts);
+            if subscript.contains(['(', '`']) {
+                parts.push(Part::Opaque(self.read(subscript, Mode::Operand).parts));
+            }
+        }
+        parts
+    }
+
+    fn redirection(&mut self, redirect: &ast::Redirect) -> Option<Redirection> {
+        // An outline has no here-document.
+        let RedirectTarget::Word(word) = &redirect.target else { return None };
+        let (mut target, body) = (self.word(word), self.document(word.span.start.offset()));
         let spelling = self.source(redirect.span);
         let duplicates = matches!(redirect.kind, RedirectKind::DupInput | RedirectKind::DupOutput);
         if duplicates && spelling.starts_with("&>") {
@@ -333,13 +322,13 @@ impl<'a> Lowering<'a> {
         Some(Redirection { fd: numbered.map_or(fd, i64::from), op, target, body })
     }
 
-    fn document(&mut self, heredoc: &ast::Heredoc) -> Vec<Part> {
-        if !heredoc.delimiter.expands_body {
-            return vec![Part::Text { text: self.source(heredoc.body.span).to_owned(), quoted: true }];
-        }
-        let parts = heredoc.body.parts.iter();
-        let scripts = parts.filter(|part| matches!(part.kind, HeredocBodyPart::CommandSubstitution { .. }));
-        self.read(heredoc.body.span, Mode::Document, &scripts.map(|part| part.span).collect::<Vec<_>>()).parts
+    /// The body of the here-document whose delimiter is at this offset.
+    fn document(&mut self, at: usize) -> Option<Vec<Part>> {
+        let scan::Document { body, expands } = self.outline.documents.get(&at)?;
+        Some(match expands {
+            true => self.read(body, Mode::Document).parts,
+            false => vec![Part::Text { text: body.clone(), quoted: true }],
+        })
     }
 
     fn words(&mut self, words: &[ast::Word]) -> Vec<Word> {
@@ -347,25 +336,12 @@ impl<'a> Lowering<'a> {
     }
 
     fn word(&mut self, word: &ast::Word) -> Word {
-        let parts = word.parts.iter().flat_map(|part| match &part.kind {
-            WordPart::DoubleQuoted { parts, .. } => parts.as_slice(),
-            _ => std::slice::from_ref(part),
-        });
-        let scripts = parts.filter(|part| {
-            matches!(part.kind, WordPart::CommandSubstitution { .. } | WordPart::ProcessSubstitution { .. })
-        });
-        self.read(word.span, Mode::Whole, &scripts.map(|part| part.span).collect::<Vec<_>>())
+        self.read(self.source(word.span), Mode::Whole)
     }
 
-    fn read(&mut self, span: Span, mode: Mode, scripts: &[Span]) -> Word {
-        let base = span.start.offset();
-        let within = |script: &Span| {
-            Some(script.start.offset().checked_sub(base)?..script.end.offset().checked_sub(base)?)
-        };
-        let scripts: Vec<_> = scripts.iter().filter_map(within).collect();
-        let mut reader = Reader::new(self.source(span), &scripts, self.depth);
-        let word = reader.word(mode);
-        self.too_deep |= reader.too_deep;
+    fn read(&mut self, text: &str, mode: Mode) -> Word {
+        let (word, too_deep) = words::read(text, mode, self.depth);
+        self.too_deep |= too_deep;
         word
     }
 }

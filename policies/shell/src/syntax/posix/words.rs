@@ -1,48 +1,50 @@
-//! Reads one POSIX word from its spelling: quotes, escapes and expansions.
-//!
-//! shuck's own tree of a word drops, without an error, a substitution that it cannot parse, nested
-//! backticks and `$((cmd) )`. So substitutions are taken as text here and parsed by themselves.
+//! Reads one POSIX word from its spelling: quotes, escapes and expansions. A substitution stays text.
 
-use std::ops::Range;
-
+use super::scan::{Inside, Limits, enclosed};
 use crate::Quote;
-use crate::syntax::{Cursor, Part, UNKNOWN, Word, WordBuilder, is_name_char};
+use crate::syntax::{Cursor, Fault, Part, UNKNOWN, Word, WordBuilder, is_name_char};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
     /// All of the text is one word.
     Whole,
-    /// The word ends at a blank or an operator.
-    Delimited,
     /// Quotes are ordinary characters, as in a here-document.
+    Document,
+    /// Single quotes are ordinary characters, as in arithmetic and in `"${name:-operand}"`.
+    Operand,
+}
+
+/// The word, and whether it is nested deeper than `depth`.
+pub(super) fn read(text: &str, mode: Mode, depth: usize) -> (Word, bool) {
+    let mut reader = Reader { cursor: Cursor::new(text), limits: Limits::new(text, depth), depth };
+    let mut word = WordBuilder::default();
+    if mode == Mode::Whole {
+        reader.tilde(&mut word);
+    }
+    while reader.cursor.peek().is_some() {
+        match mode {
+            Mode::Whole => reader.stretch(&mut word),
+            Mode::Document => reader.quoted(&mut word, None),
+            Mode::Operand => reader.quoted(&mut word, Some('"')),
+        }
+    }
+    (word.finish(text), reader.limits.fault == Some(Fault::TooDeep))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Around {
+    Nothing,
+    Quotes,
     Document,
 }
 
-pub(super) struct Reader<'a> {
-    pub cursor: Cursor<'a>,
-    /// Where the parser found substitutions, in order. Only a parser knows which `)` ends one.
-    scripts: &'a [Range<usize>],
+struct Reader<'a> {
+    cursor: Cursor<'a>,
+    limits: Limits,
     depth: usize,
-    pub too_deep: bool,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(text: &'a str, scripts: &'a [Range<usize>], depth: usize) -> Self {
-        Self { cursor: Cursor::new(text), scripts, depth, too_deep: false }
-    }
-
-    pub fn word(&mut self, mode: Mode) -> Word {
-        let start = self.cursor.at();
-        let mut word = WordBuilder::default();
-        if mode == Mode::Document {
-            self.quoted(&mut word, None);
-        } else {
-            self.tilde(&mut word);
-            while self.stretch(&mut word, mode) {}
-        }
-        word.finish(self.cursor.since(start))
-    }
-
     fn tilde(&mut self, word: &mut WordBuilder) {
         if self.cursor.sees("~") {
             word.expands = true;
@@ -54,11 +56,9 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Reads one quoted string, escape, expansion or run of plain text. False at the word's end.
-    fn stretch(&mut self, word: &mut WordBuilder, mode: Mode) -> bool {
-        let ends = |c: char| mode == Mode::Delimited && " \t\n;&|()<>".contains(c);
-        let start = self.cursor.at();
-        let Some(next) = self.cursor.peek() else { return false };
+    /// Reads one quoted string, escape, expansion or run of plain text.
+    fn stretch(&mut self, word: &mut WordBuilder) {
+        let (start, input) = (self.cursor.at(), !self.cursor.sees(">"));
         if self.cursor.eat("'") {
             word.stretch(Quote::Single);
             word.text(self.cursor.through("'"), true);
@@ -70,21 +70,25 @@ impl<'a> Reader<'a> {
             word.stretch(Quote::Double);
             word.text("", true);
             self.quoted(word, Some('"'));
-        } else if self.cursor.eat("\\\n") || self.cursor.eat("\\\r\n") {
-        } else if self.cursor.eat("<(") || self.cursor.eat(">(") {
+        } else if self.cursor.eat("\\\n") {
+        } else if self.cursor.eat("<(") || self.cursor.eat(">(") || start == 0 && self.cursor.eat("=(") {
             word.stretch(Quote::None);
-            word.expansion(Part::Process { text: self.script(start).to_owned(), input: next == '<' });
-        } else if ends(next) {
-            return false;
+            let text = self.enclosed(Inside::Script(')')).to_owned();
+            // With no command in it, it stands for nothing, and the next word may be the program.
+            let is_empty = text.lines().all(|line| line.trim_start().chars().next().is_none_or(|c| c == '#'));
+            word.expansion(if is_empty {
+                Part::Script { text: String::new(), quoted: false }
+            } else {
+                Part::Process { text, input }
+            });
         } else {
             word.stretch(Quote::None);
             if self.cursor.eat("\\") {
                 let escaped = self.cursor.bump();
                 word.escaped(self.cursor.since(start), escaped, true);
-            } else if !self.expansion(word, false) {
+            } else if !self.expansion(word, Around::Nothing) {
                 self.cursor.bump();
-                self.cursor
-                    .take_while(|c| !matches!(c, '\'' | '"' | '\\' | '$' | '`' | '<' | '>') && !ends(c));
+                self.cursor.take_while(|c| !matches!(c, '\'' | '"' | '\\' | '$' | '`' | '<' | '>'));
                 let text = self.cursor.since(start);
                 word.expands |= text.contains(['*', '?'])
                     || text.contains('[') && text.contains(']')
@@ -92,7 +96,6 @@ impl<'a> Reader<'a> {
                 word.text(text, false);
             }
         }
-        true
     }
 
     fn quoted(&mut self, word: &mut WordBuilder, end: Option<char>) {
@@ -102,7 +105,9 @@ impl<'a> Reader<'a> {
                 self.cursor.bump();
                 return;
             }
-            if self.cursor.eat("\\\n") || self.expansion(word, true) {
+            if self.cursor.eat("\\\n")
+                || self.expansion(word, if end.is_some() { Around::Quotes } else { Around::Document })
+            {
                 continue;
             }
             self.cursor.bump();
@@ -116,13 +121,13 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn expansion(&mut self, word: &mut WordBuilder, quoted: bool) -> bool {
-        let start = self.cursor.at();
+    fn expansion(&mut self, word: &mut WordBuilder, around: Around) -> bool {
+        let (start, quoted) = (self.cursor.at(), around != Around::Nothing);
         if self.cursor.eat("`") {
             let escaped = self.cursor.through_unescaped("`");
             let pieces = escaped.split("\\\\").map(|piece| {
                 let piece = piece.replace("\\`", "`").replace("\\$", "$");
-                if quoted { piece.replace("\\\"", "\"") } else { piece }
+                if around == Around::Quotes { piece.replace("\\\"", "\"") } else { piece }
             });
             word.expansion(Part::Script { text: pieces.collect::<Vec<_>>().join("\\"), quoted });
         } else if !self.cursor.sees("$") {
@@ -130,18 +135,28 @@ impl<'a> Reader<'a> {
         } else if self.cursor.eat(UNKNOWN) {
             word.expansion(Part::Opaque(Vec::new()));
         } else if self.cursor.eat("$(") {
-            let text = self.script(start);
-            let mut inner = Cursor::new(text);
-            let arithmetic =
-                inner.eat("(") && !enclosed(&mut inner, '(', ')').contains(';') && inner.peek().is_none();
-            word.expansion(match arithmetic {
-                true => Part::Opaque(self.nested(text, Mode::Document)),
-                false => Part::Script { text: text.to_owned(), quoted },
+            let doubled = self.cursor.sees("(");
+            let text =
+                self.enclosed(if doubled { Inside::Arithmetic('(', ')') } else { Inside::Script(')') });
+            let script = Part::Script { text: text.to_owned(), quoted };
+            word.expansion(match arithmetic(text) {
+                None => script,
+                Some(has_semicolon) => {
+                    let parts = self.nested(text, Mode::Operand).into_iter();
+                    Part::Opaque(parts.chain(has_semicolon.then_some(script)).collect())
+                }
             });
+        } else if self.cursor.eat("$[") {
+            let text = self.enclosed(Inside::Arithmetic('[', ']'));
+            word.expansion(Part::Opaque(self.nested(text, Mode::Operand)));
         } else if self.cursor.eat("${") {
-            let inner = enclosed(&mut self.cursor, '{', '}');
-            let part = self.parameter(inner, self.cursor.since(start), quoted);
-            word.expansion(part);
+            word.expansion(if matches!(self.cursor.peek(), Some(' ' | '\t' | '\n' | '|')) {
+                let text = self.enclosed(Inside::Script('}'));
+                Part::Script { text: text.trim_start_matches('|').to_owned(), quoted }
+            } else {
+                let inner = self.enclosed(Inside::Parameter);
+                self.parameter(inner, self.cursor.since(start), quoted)
+            });
         } else if let Some(first) = self.cursor.second().filter(|&c| is_name_char(c) || "@*#?$!-".contains(c))
         {
             self.cursor.take(2);
@@ -157,83 +172,67 @@ impl<'a> Reader<'a> {
 
     fn parameter(&mut self, inner: &str, spelling: &str, quoted: bool) -> Part {
         let mut cursor = Cursor::new(inner);
-        let name = if cursor.sees("@") { cursor.bump() } else { cursor.take_while(is_name_char) }.to_owned();
-        let _all_items = cursor.eat("[@]") || cursor.eat("[*]");
+        let indirect = cursor.second().is_some_and(is_name_char) && (cursor.eat("!") || cursor.eat("#"));
+        let special = cursor.peek().is_some_and(|c| "@*#?!-".contains(c));
+        let name = if special { cursor.bump() } else { cursor.take_while(is_name_char) }.to_owned();
+        let subscript =
+            if cursor.eat("[") { enclosed(&mut cursor, Inside::Subscript, &mut self.limits) } else { "@" };
+        let is_variable = !indirect && (!special || name == "@") && matches!(subscript, "@" | "*");
         let rest = cursor.rest();
-        let runs_nothing = !rest.contains(['(', '`']);
-        let checks = rest.trim_start_matches(':').starts_with('?');
-        let mode = if quoted && !rest.contains('"') { Mode::Document } else { Mode::Whole };
-        if rest.is_empty() || rest == "%/" || checks && runs_nothing {
+        let sliced = cursor.eat(":");
+        let operator = cursor.bump();
+        let mode = match operator {
+            "-" | "=" | "+" | "?" if quoted => Mode::Operand,
+            "-" | "=" | "+" | "?" => Mode::Whole,
+            _ if sliced => Mode::Operand,
+            _ => Mode::Whole,
+        };
+        if is_variable && (rest.is_empty() || rest == "%/" || operator == "?" && !rest.contains(['(', '`'])) {
             Part::Variable { name, spelling: spelling.to_owned(), quoted, fallback: Vec::new() }
-        } else if [":-", "-", ":=", "="].iter().any(|operator| cursor.eat(operator)) {
+        } else if is_variable && matches!(operator, "-" | "=") {
             let spelling = format!("${{{name}}}");
             Part::Variable { name, spelling, quoted, fallback: self.nested(cursor.rest(), mode) }
         } else {
-            Part::Opaque(self.nested(rest, mode))
+            let mut parts = self.nested(subscript, Mode::Operand);
+            parts.extend(self.nested(rest, mode));
+            Part::Opaque(parts)
         }
     }
 
     fn nested(&mut self, text: &str, mode: Mode) -> Vec<Part> {
-        let Some(depth) = self.depth.checked_sub(1) else {
-            self.too_deep = true;
-            return Vec::new();
+        let (word, too_deep) = match self.depth.checked_sub(1) {
+            Some(depth) => read(text, mode, depth),
+            None => (Word::default(), true),
         };
-        let mut reader = Reader::new(text, &[], depth);
-        let parts = reader.word(mode).parts;
-        self.too_deep |= reader.too_deep;
-        parts
+        if too_deep {
+            self.limits.fault = Some(Fault::TooDeep);
+        }
+        word.parts
     }
 
-    /// The text of the substitution that began at `start`, whose `(` has been read.
-    fn script(&mut self, start: usize) -> &'a str {
-        let found = self.scripts.binary_search_by_key(&start, |script| script.start).ok();
-        let length = found.and_then(|index| self.scripts.get(index)?.end.checked_sub(self.cursor.at()));
-        match length.and_then(|length| self.cursor.rest().get(..length)?.strip_suffix(')')) {
-            Some(text) => {
-                self.cursor.take(text.len() + 1);
-                text
-            }
-            None => substitution(&mut self.cursor),
-        }
+    fn enclosed(&mut self, inside: Inside) -> &'a str {
+        enclosed(&mut self.cursor, inside, &mut self.limits)
     }
 }
 
-/// As [`enclosed`], for a script: there the `)` after a pattern of a `case` closes nothing.
-fn substitution<'a>(cursor: &mut Cursor<'a>) -> &'a str {
-    let (start, mut cases, mut ends) = (cursor.at(), 0, 0);
+/// None if bash, which only counts the parentheses, takes `$(text)` for a script and not for arithmetic. Otherwise
+/// whether it has a semicolon, which makes it a script to zsh.
+fn arithmetic(text: &str) -> Option<bool> {
+    let mut cursor = Cursor::new(text.strip_prefix('(')?.strip_suffix(')')?);
+    let (mut level, mut has_semicolon) = (0_usize, false);
     loop {
-        let (before, piece) = (cursor.at() - start, enclosed(cursor, '(', ')'));
-        let words = piece.split([' ', '\t', '\n', ';', '&', '|', '(']).filter(|word| !word.is_empty());
-        let words = Vec::from_iter(words);
-        cases += words.array_windows().filter(|words| matches!(words, ["case", _, "in"])).count();
-        ends += words.iter().filter(|word| **word == "esac").count();
-        if cases <= ends || cursor.peek().is_none() {
-            return cursor.since(start).get(..before + piece.len()).unwrap_or(piece);
-        }
-    }
-}
-
-/// The text up to the `close` that matches an `open` just read.
-fn enclosed<'a>(cursor: &mut Cursor<'a>, open: char, close: char) -> &'a str {
-    let start = cursor.at();
-    let mut level = 0_usize;
-    while let Some(next) = cursor.peek() {
-        if next == close && level == 0 {
-            let text = cursor.since(start);
-            cursor.bump();
-            return text;
-        }
-        cursor.bump();
-        match next {
-            '\\' => _ = cursor.bump(),
-            '\'' => _ = cursor.through("'"),
-            '"' => _ = cursor.through_unescaped("\""),
-            _ if next == open => level += 1,
-            _ if next == close => level -= 1,
+        match (cursor.bump(), level) {
+            ("", _) => return (level == 0).then_some(has_semicolon),
+            (")", 0) => return None,
+            (";", 0) => has_semicolon = true,
+            (")", _) => level -= 1,
+            ("(", _) => level += 1,
+            ("\\", _) => _ = cursor.bump(),
+            ("'", _) => _ = cursor.through("'"),
+            ("\"", _) => _ = cursor.through_unescaped("\""),
             _ => {}
         }
     }
-    cursor.since(start)
 }
 
 /// Resolves the backslash escapes of `$'…'`, `printf` and `echo -e`.

@@ -1,0 +1,282 @@
+//! Words and operators, with as much grammar as decides where they end.
+
+use super::word::Word;
+use super::{Inside, Scanner};
+use crate::syntax::is_name_char;
+
+/// What the next word is.
+#[derive(Clone, Copy, PartialEq)]
+enum Next {
+    /// A keyword, an assignment or a program.
+    Command,
+    /// The same after `|`, where `time` is no keyword.
+    Stage,
+    /// The same after `time`, which has options.
+    Timed,
+    /// The same after `coproc`, where a keyword may follow a name.
+    Coprocess,
+    /// An assignment or a program.
+    Program,
+    Argument,
+    /// After `for`, `select` or `function`.
+    Name,
+    /// After `case`.
+    Subject,
+    In,
+    /// `esac`, or the patterns of a branch.
+    Branch,
+    Pattern,
+}
+
+impl Next {
+    fn takes_keywords(self) -> bool {
+        matches!(self, Next::Command | Next::Stage | Next::Timed | Next::Coprocess)
+    }
+
+    fn after(self, word: &str) -> Next {
+        match (self, word) {
+            (Next::Name, _) | (Next::Branch, "esac") => Next::Command,
+            (Next::Subject, _) => Next::In,
+            (Next::In, _) => Next::Branch,
+            (Next::Branch | Next::Pattern, _) => Next::Pattern,
+            (Next::Argument | Next::Program, _) | (Next::Stage, "time") => Next::Argument,
+            (_, "time") | (Next::Timed, "-p" | "--") => Next::Timed,
+            (_, "coproc") => Next::Coprocess,
+            (_, "case") => Next::Subject,
+            (_, "for" | "select" | "function") => Next::Name,
+            (Next::Coprocess, _) => Next::Command,
+            _ if KEYWORDS.contains(&word) => Next::Command,
+            _ => Next::Argument,
+        }
+    }
+}
+
+/// The keywords that a command or another keyword may follow.
+pub const KEYWORDS: &[&str] =
+    &["!", "{", "}", "do", "done", "elif", "else", "esac", "fi", "if", "then", "time", "until", "while"];
+const UNARY_TESTS: &[u8] = b"abcdefghknoprstuvwxzGLNORS";
+/// Longer ones first.
+const REDIRECTIONS: &[&str] = &["<<<", "<<", "<&", "<>", "<", ">>", ">&", ">|", ">", "&>>", "&>"];
+const SEPARATORS: &[&str] = &[";;&", ";;", ";&", ";|", ";", "&&", "&|", "&", "||", "|&", "|"];
+
+impl Scanner<'_, '_> {
+    /// Scans to the end of the text, or through the bracket that closes a substitution. False if that is missing.
+    pub(super) fn commands(&mut self, close: Option<char>) -> bool {
+        self.close = close;
+        let (mut next, mut parentheses, mut braces) = (Next::Command, 0_usize, 0_usize);
+        loop {
+            self.blanks();
+            let Some(first) = self.peek() else { return false };
+            let in_patterns = matches!(next, Next::Branch | Next::Pattern);
+            let level = if first == ')' { parentheses } else { braces };
+            if Some(first) == close && level == 0 && !in_patterns && (first == ')' || next.takes_keywords()) {
+                if !self.waiting.is_empty() {
+                    self.limits.fail("a here-document begins after the end of its substitution");
+                }
+                self.cursor.bump();
+                return true;
+            }
+            next = match first {
+                '\n' => {
+                    self.line_end();
+                    self.out.resumes.take_if(|at| *at == self.cursor.at() && close.is_none());
+                    if matches!(next, Next::In | Next::Branch | Next::Stage) { next } else { Next::Command }
+                }
+                '(' if (next.takes_keywords() || next == Next::Name) && self.arithmetic(next) => {
+                    Next::Command
+                }
+                // One of zsh's flags for a glob, and no comment.
+                '(' if next == Next::Argument && self.sees("(#") => self.command_word(next),
+                '(' | ')' => {
+                    let bracket = self.cursor.bump();
+                    self.show(bracket);
+                    match (first, next) {
+                        ('(', Next::Branch) | (')', Next::Pattern) => {}
+                        ('(', _) => parentheses += 1,
+                        _ => parentheses = parentheses.saturating_sub(1),
+                    }
+                    self.after_parenthesis(first, next)
+                }
+                '<' | '>' | '&' if self.redirection() => {
+                    if next.takes_keywords() {
+                        Next::Program
+                    } else {
+                        next
+                    }
+                }
+                ';' | '&' | '|' => self.separator(next),
+                _ => {
+                    let start = self.out.text.len();
+                    let after = self.command_word(next);
+                    match self.written_since(start).trim_end() {
+                        "{" if next.takes_keywords() => braces += 1,
+                        "}" if next.takes_keywords() => braces = braces.saturating_sub(1),
+                        _ => {}
+                    }
+                    after
+                }
+            };
+        }
+    }
+
+    fn after_parenthesis(&mut self, bracket: char, before: Next) -> Next {
+        match (bracket, before) {
+            ('(', Next::Branch | Next::Pattern) => Next::Pattern,
+            ('(', _) if before.takes_keywords() => {
+                // Apart from a second one, which shuck would take for arithmetic.
+                self.show(" ");
+                Next::Command
+            }
+            _ => Next::Command,
+        }
+    }
+
+    /// Passes over blanks, and a comment after them.
+    pub(super) fn blanks(&mut self) {
+        while let Some(' ' | '\t') = self.peek() {
+            let blanks = self.cursor.take_while(|c| c == ' ' || c == '\t');
+            self.show(blanks);
+        }
+        if self.cursor.sees("#") {
+            self.cursor.skip_line();
+        }
+    }
+
+    pub(super) fn line_end(&mut self) {
+        self.cursor.bump();
+        self.show("\n");
+        self.bodies();
+        self.out.lines.push(self.cursor.at());
+    }
+
+    fn separator(&mut self, before: Next) -> Next {
+        let separator = SEPARATORS.iter().copied().find(|separator| self.eat(separator)).unwrap_or_default();
+        self.show(separator);
+        match separator {
+            ";;&" | ";;" | ";&" | ";|" => Next::Branch,
+            "|" if before == Next::Pattern => before,
+            "|" | "|&" => Next::Stage,
+            _ => Next::Command,
+        }
+    }
+
+    fn redirection(&mut self) -> bool {
+        if self.sees("<(") || self.sees(">(") {
+            return false;
+        }
+        let Some(operator) = REDIRECTIONS.iter().copied().find(|operator| self.eat(operator)) else {
+            return false;
+        };
+        if operator == "<<" {
+            self.delimiter();
+            return true;
+        }
+        self.show(operator);
+        self.blanks();
+        match operator.ends_with('&') && self.eat("-") {
+            // It is a token of its own: `>&-cmd` runs `cmd`.
+            true => self.show("- "),
+            false => self.word(Word::Plain),
+        }
+        true
+    }
+
+    /// Reads `((…))`. False, with nothing read, if the parentheses are those of subshells.
+    fn arithmetic(&mut self, next: Next) -> bool {
+        let (before, start) = (self.cursor, self.out.text.len());
+        if !self.eat("((") || !self.limits.spend(0) {
+            self.cursor = before;
+            return false;
+        }
+        self.hide(if next == Next::Name { "((;;" } else { "((" });
+        if self.inside(Inside::Arithmetic('(', ')')) && !self.pass(")") {
+            self.rewind(before, start);
+            return false;
+        }
+        self.show_as_arithmetic(start, if next == Next::Name { "((;;" } else { "((" });
+        true
+    }
+
+    /// Reads the rest of `[[ … ]]`.
+    fn test(&mut self, start: usize) {
+        let (lines, mut kind) = (self.out.lines.len(), Word::Plain);
+        let (mut begins_term, mut after_left) = (true, false);
+        loop {
+            self.blanks();
+            let at = self.out.text.len();
+            match self.peek() {
+                Some('\n') => self.line_end(),
+                None | Some(';') => break self.expect(false, "]]"),
+                Some(_) => self.word(kind),
+            }
+            let word = self.written_since(at);
+            kind = match word {
+                "]]" => break,
+                "=~" if after_left => Word::Regex,
+                "=" | "==" | "!=" if after_left => Word::Glob,
+                _ => Word::Plain,
+            };
+            let is_unary = matches!(word.as_bytes(), [b'-', letter] if UNARY_TESTS.contains(letter));
+            let leads = matches!(word, "!" | "\n") && begins_term;
+            after_left = begins_term && !leads && !is_unary && !word.is_empty();
+            begins_term = leads || word.is_empty() && matches!(self.cursor.peek(), Some('(' | '&' | '|'));
+            if self.out.text.len() == at {
+                self.pass_one();
+            }
+        }
+        self.out.lines.truncate(lines);
+        self.show_as_arithmetic(start, "((");
+    }
+
+    /// Shows all from `start` on as one variable in `((…))`, whose text is then searched for substitutions.
+    fn show_as_arithmetic(&mut self, start: usize, head: &str) {
+        self.hide(&" ".repeat((start + head.len() + 3).saturating_sub(self.out.text.len())));
+        let filler = "_".repeat(self.out.text.len() - start - head.len() - 2);
+        self.show_instead(start, &format!("{head}{filler}))"));
+    }
+
+    fn command_word(&mut self, next: Next) -> Next {
+        let start = self.out.text.len();
+        let may_assign = next.takes_keywords() || next == Next::Program;
+        if next.takes_keywords() && self.sees("!(") {
+            self.eat("!");
+            self.show(" ");
+            return Next::Command;
+        }
+        let assigns = may_assign && self.assignment();
+        self.word(match next {
+            Next::Name | Next::Coprocess => Word::Name,
+            Next::Argument => Word::Argument,
+            _ => Word::Plain,
+        });
+        let before_redirection = matches!(self.peek(), Some('<' | '>'));
+        let word = self.written_since(start).to_owned();
+        let in_braces = word.strip_prefix('{').and_then(|word| word.strip_suffix('}'));
+        let is_descriptor = before_redirection
+            && (word.bytes().all(|c| c.is_ascii_digit())
+                || in_braces.is_some_and(|name| name.chars().all(is_name_char)));
+        if word == "[[" && next.takes_keywords() {
+            self.test(start);
+            return Next::Command;
+        }
+        if is_descriptor {
+            self.show_instead(start, &word);
+        } else if next == Next::Program && !assigns && word != "}" || next == Next::Stage && word == "time" {
+            // It is no keyword here.
+            self.show_instead(start, "");
+        } else if (word == "{" || word == "}")
+            && !matches!(next, Next::Subject | Next::Branch | Next::Pattern)
+        {
+            self.show_instead(start, &word);
+            self.show(" ");
+        } else if word == "!" && next.takes_keywords() {
+            // shuck takes the second of `! ! cmd` for the program, and what a command does is the same without.
+            self.out.text.truncate(start);
+        }
+        match next {
+            _ if assigns => Next::Program,
+            _ if is_descriptor => next,
+            _ => next.after(&word),
+        }
+    }
+}
