@@ -130,6 +130,19 @@ fn subshells_that_look_like_arithmetic_are_not_tried_without_end() {
 }
 
 #[test]
+fn rows_of_keywords_do_not_overflow_the_stack() {
+    for head in ["time ", "time -p\n", "! ", "coproc ", "f() ", "function f\n", "repeat 1 time ", "() do "] {
+        let (listed, problem) = lists_rm("Bash", &format!("rm x; {}a", head.repeat(20_000)));
+        assert!(listed && problem.is_none_or(|why| why.contains("nested")), "{head}");
+    }
+    let (listed, problem) = lists_rm("Bash", &format!("rm x; {}", ("f() ".repeat(8) + "{ ").repeat(200)));
+    assert!(listed && problem.is_some());
+    for function in ["f() { a; }\n", "f() (a)\n", "function f ((a))\n", "time a\n"] {
+        assert_eq!(lists_rm("Bash", &(function.repeat(40) + "rm x")), (true, None), "{function}");
+    }
+}
+
+#[test]
 fn long_loops_and_many_appends_are_no_problem() {
     let loops = "for i in {1..60}; do for j in {1..60}; do x=$(a $i | b $j); done; done; ".to_owned();
     for line in [loops, "echo a line of some length >> notes\n".repeat(3000)] {

@@ -168,8 +168,9 @@ impl Walker<'_> {
             _ => self.isolated(|walker| walker.script(text, &scope, fields.stdin)),
         };
         let own = self.commands.iter().skip(first).filter(|command| command.parent_statement_id == parent);
-        fields.subcommands.extend(own.map(|command| command.statement_id));
-        fields.subcommands.dedup();
+        let mut ids = Vec::from_iter(own.map(|command| command.statement_id));
+        ids.dedup();
+        fields.subcommands.extend(ids);
         output
     }
 

@@ -2,7 +2,7 @@
 
 use super::word::Word;
 use super::{Inside, Scanner};
-use crate::syntax::is_name_char;
+use crate::syntax::{Fault, is_name_char};
 
 /// What the next word is.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,6 +55,8 @@ impl Next {
 pub const KEYWORDS: &[&str] =
     &["!", "{", "}", "do", "done", "elif", "else", "esac", "fi", "if", "then", "time", "until", "while"];
 const UNARY_TESTS: &[u8] = b"abcdefghknoprstuvwxzGLNORS";
+/// In `f() g() h() …` shuck recurses for each head, and its own limit on depth does not count them.
+const MOST_HEADS: usize = 8;
 /// Longer ones first.
 const REDIRECTIONS: &[&str] = &["<<<", "<<", "<&", "<>", "<", ">>", ">&", ">|", ">", "&>>", "&>"];
 const SEPARATORS: &[&str] = &[";;&", ";;", ";&", ";|", ";", "&&", "&|", "&", "||", "|&", "|"];
@@ -88,14 +90,12 @@ impl Scanner<'_, '_> {
                 // One of zsh's flags for a glob, and no comment.
                 '(' if next == Next::Argument && self.sees("(#") => self.command_word(next),
                 '(' | ')' => {
-                    let bracket = self.cursor.bump();
-                    self.show(bracket);
                     match (first, next) {
                         ('(', Next::Branch) | (')', Next::Pattern) => {}
                         ('(', _) => parentheses += 1,
                         _ => parentheses = parentheses.saturating_sub(1),
                     }
-                    self.after_parenthesis(first, next)
+                    self.parenthesis(first, next)
                 }
                 '<' | '>' | '&' if self.redirection() => {
                     if next.takes_keywords() {
@@ -119,7 +119,14 @@ impl Scanner<'_, '_> {
         }
     }
 
-    fn after_parenthesis(&mut self, bracket: char, before: Next) -> Next {
+    fn parenthesis(&mut self, bracket: char, before: Next) -> Next {
+        if bracket == ')' && !self.out.text.trim_end().ends_with('(') {
+            self.heads = 0;
+        } else if bracket == ')' && !self.admits_head() {
+            self.hide(":");
+        }
+        let spelling = self.cursor.bump();
+        self.show(spelling);
         match (bracket, before) {
             ('(', Next::Branch | Next::Pattern) => Next::Pattern,
             ('(', _) if before.takes_keywords() => {
@@ -129,6 +136,14 @@ impl Scanner<'_, '_> {
             }
             _ => Next::Command,
         }
+    }
+
+    fn admits_head(&mut self) -> bool {
+        self.heads += 1;
+        if self.heads > MOST_HEADS {
+            self.limits.fault = Some(Fault::TooDeep);
+        }
+        self.heads <= MOST_HEADS
     }
 
     /// Passes over blanks, and a comment after them.
@@ -230,9 +245,37 @@ impl Scanner<'_, '_> {
 
     /// Shows all from `start` on as one variable in `((…))`, whose text is then searched for substitutions.
     fn show_as_arithmetic(&mut self, start: usize, head: &str) {
+        self.heads = 0;
         self.hide(&" ".repeat((start + head.len() + 3).saturating_sub(self.out.text.len())));
         let filler = "_".repeat(self.out.text.len() - start - head.len() - 2);
         self.show_instead(start, &format!("{head}{filler}))"));
+    }
+
+    /// Corrects what is shown of a word that is a keyword, or that shuck would take for one.
+    fn keyword(&mut self, start: usize, word: &str, next: Next) {
+        let is_keyword = next.takes_keywords() && !(next == Next::Stage && word == "time");
+        match word {
+            // They change nothing in what a command does, and shuck misreads or recurses on a row of them.
+            "!" | "time" | "-p" | "--" if is_keyword && (next == Next::Timed || !word.starts_with('-')) => {
+                self.out.text.truncate(start);
+                self.out.shown.truncate(start);
+                return;
+            }
+            "function" | "coproc" if is_keyword && self.admits_head() => {}
+            "function" | "coproc" | "time" => self.show_instead(start, ""),
+            "{" | "}"
+                if !matches!(next, Next::Subject | Next::Branch | Next::Pattern)
+                    && (word, next) != ("{", Next::Program) =>
+            {
+                self.show_instead(start, word);
+                self.show(" ");
+            }
+            _ if next == Next::Program => self.show_instead(start, ""),
+            _ => {}
+        }
+        if is_keyword && word == "{" {
+            self.heads = 0;
+        }
     }
 
     fn command_word(&mut self, next: Next) -> Next {
@@ -261,17 +304,8 @@ impl Scanner<'_, '_> {
         }
         if is_descriptor {
             self.show_instead(start, &word);
-        } else if next == Next::Program && !assigns && word != "}" || next == Next::Stage && word == "time" {
-            // It is no keyword here.
-            self.show_instead(start, "");
-        } else if (word == "{" || word == "}")
-            && !matches!(next, Next::Subject | Next::Branch | Next::Pattern)
-        {
-            self.show_instead(start, &word);
-            self.show(" ");
-        } else if word == "!" && next.takes_keywords() {
-            // shuck takes the second of `! ! cmd` for the program, and what a command does is the same without.
-            self.out.text.truncate(start);
+        } else if !assigns {
+            self.keyword(start, &word, next);
         }
         match next {
             _ if assigns => Next::Program,

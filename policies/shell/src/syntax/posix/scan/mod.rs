@@ -105,11 +105,13 @@ struct Scanner<'a, 'l> {
     waiting: Vec<Waiting>,
     /// The bracket that ends these commands, in a substitution.
     close: Option<char>,
+    /// The heads of functions and coprocesses since the last body in brackets.
+    heads: usize,
 }
 
 impl<'a, 'l> Scanner<'a, 'l> {
     fn new(cursor: Cursor<'a>, limits: &'l mut Limits) -> Self {
-        Self { cursor, limits, out: Outline::default(), waiting: Vec::new(), close: None }
+        Self { cursor, limits, out: Outline::default(), waiting: Vec::new(), close: None, heads: 0 }
     }
 
     /// The next character. A continued line can split anything, an operator or a keyword too.
