@@ -23,7 +23,7 @@ mod visit;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub use document::Format;
+pub use document::{Format, from_toml};
 use hookward_adapters::Vendor;
 use hookward_adapters::setup::Home;
 use hookward_events::{AgentChoices, Coverage};

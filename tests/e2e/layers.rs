@@ -17,7 +17,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("agent/store", &["events", "platform"]),
     ("agent/client", &["events", "platform", "wire"]),
     ("agent/inputs", &["events", "adapters", "installer", "platform"]),
-    ("agent/proof", &["events", "adapters", "platform"]),
+    ("agent/proof", &["events", "adapters", "installer", "platform"]),
     ("agent/transcripts", &["events", "adapters", "platform", "policies"]),
     ("agent/authoring", &["events", "adapters", "client", "platform", "policies", "shell", "wire"]),
     ("agent/deploy", &["events", "authoring", "platform", "policies", "relay", "wire"]),

@@ -18,7 +18,7 @@ pub fn read(path: &Path) -> Result<Option<Value>> {
     };
     // A parser's message may quote the file, and the file may hold credentials.
     let parsed = match path.extension().and_then(|extension| extension.to_str()) {
-        Some("toml") => toml_edit::de::from_str(&text).ok(),
+        Some("toml") => hookward_installer::from_toml(&text).ok(),
         Some("yaml") => serde_saphyr::from_str(&text).ok(),
         _ => jsonc_parser::parse_to_serde_value(&text, &Default::default()).ok(),
     };

@@ -7,6 +7,7 @@ mod yaml;
 use hookward_adapters::setup::Syntax;
 use serde_json::Value;
 use similar::{Algorithm, DiffTag};
+pub use toml::from_toml;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 

@@ -1,13 +1,56 @@
 //! TOML, through `toml_edit`.
 
 use serde::Serialize;
+use serde::de::{DeserializeOwned, Error as _};
 use serde_json::Value;
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
+use toml_edit::de::Error;
+use toml_edit::visit::{self, Visit};
+use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, TableLike};
 
 use super::{Change, Flaw, Operation, Step};
 
+const MOST_LEVELS: usize = 128;
+
+/// `toml_edit` limits brackets and dotted keys each by itself. Together they nest deep enough to overflow the stack.
+pub fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+    let document = Document::parse(text.to_owned())?;
+    let mut depth = Depth::default();
+    depth.visit_table(document.as_table());
+    if depth.most > MOST_LEVELS {
+        return Err(Error::custom(format!("it is nested more than {MOST_LEVELS} levels deep")));
+    }
+    toml_edit::de::from_document(document)
+}
+
+#[derive(Default)]
+struct Depth {
+    now: usize,
+    most: usize,
+}
+
+impl Depth {
+    fn enter(&mut self, visit: impl FnOnce(&mut Self)) {
+        self.now += 1;
+        self.most = self.most.max(self.now);
+        if self.most <= MOST_LEVELS {
+            visit(self);
+        }
+        self.now -= 1;
+    }
+}
+
+impl<'a> Visit<'a> for Depth {
+    fn visit_table_like(&mut self, table: &'a dyn TableLike) {
+        self.enter(|depth| visit::visit_table_like(depth, table));
+    }
+
+    fn visit_array(&mut self, array: &'a toml_edit::Array) {
+        self.enter(|depth| visit::visit_array(depth, array));
+    }
+}
+
 pub fn parse(text: &str) -> Result<Value, Flaw> {
-    toml_edit::de::from_str(text)
+    from_toml(text)
         .map_err(|error| Flaw::at(text, error.span().map_or(0, |span| span.start), error.message().trim()))
 }
 

@@ -154,7 +154,8 @@ fn others_hooks_keep_their_positions() {
 #[test]
 fn a_file_that_cannot_be_read_is_left_alone_and_the_error_names_the_cause() {
     let deep = "[".repeat(100_000);
-    let cases: [(&str, &str, &[u8], &str); 10] = [
+    let dotted = format!("a = {}1{}", format!("{{{}a = ", "a.".repeat(78)).repeat(79), "}".repeat(79));
+    let cases: [(&str, &str, &[u8], &str); 11] = [
         ("claude-code", CLAUDE, b"{\"key\": \"s3cret\"", "line 1"),
         ("claude-code", CLAUDE, b"{\n\"a\": \"s3cret\"\n\"b\": 2}", "comma"),
         ("claude-code", CLAUDE, b"[\"s3cret\"]", "a table of settings"),
@@ -164,6 +165,7 @@ fn a_file_that_cannot_be_read_is_left_alone_and_the_error_names_the_cause() {
         ("claude-code", CLAUDE, deep.as_bytes(), "line 1"),
         ("claude-code", CLAUDE, &vec![b' '; 5 << 20], "larger than"),
         ("kimi-code", "~/.kimi-code/config.toml", b"a = 1\nkey = s3cret", "line 2"),
+        ("kimi-code", "~/.kimi-code/config.toml", dotted.as_bytes(), "more than 128 levels"),
         ("hermes", "~/.hermes/config.yaml", b"a: 1\nkey: [s3cret\nb: }", "line"),
     ];
     for (agent, path, bytes, cause) in cases {

@@ -64,3 +64,19 @@ fn every_target_takes_its_seeds_and_what_once_made_it_fail() {
         }
     }
 }
+
+/// A stack overflow ends the process, and the fuzzer's inputs are too short to cause one.
+#[test]
+fn every_target_takes_deep_nesting() {
+    let nested = |open: &str, close: &str, depth| format!("{}1{}", open.repeat(depth), close.repeat(depth));
+    let dotted = format!("{{{}a = ", "a.".repeat(78));
+    let shapes = [("[", "]"), ("{\"a\":", "}"), ("(", ")"), ("- ", ""), ("a.", "")];
+    let values = shapes.map(|(open, close)| nested(open, close, 5000));
+    for target in TARGETS {
+        for value in values.iter().chain([&nested(&dotted, "}", 79)]) {
+            for head in ["", "a = ", "claude-code PreToolUse\n"] {
+                (target.run)(format!("{head}{value}").as_bytes());
+            }
+        }
+    }
+}

@@ -45,7 +45,7 @@ fn file(path: &Path, parse: fn(&[u8]) -> Result<Values>) -> Result<Option<Source
 pub fn toml(bytes: &[u8]) -> Result<Values> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
     // The library's own message quotes the line, which may hold a secret.
-    toml_edit::de::from_str(&text).map_err(|error| {
+    hookward_installer::from_toml(&text).map_err(|error| {
         let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
         let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
         let setting = SETTINGS.iter().find(|setting| line.starts_with(setting.key));
