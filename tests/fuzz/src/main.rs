@@ -17,8 +17,6 @@ static TARGET: LazyLock<&Target> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(
     init: {
-        // libFuzzer's own hook would also stop at a panic that a parser catches and recovers from.
-        drop(std::panic::take_hook());
         for (number, input) in TARGET.inputs(usize::MAX).iter().enumerate() {
             fs::write(format!("corpus/seed-{number}"), input).unwrap();
         }

@@ -37,7 +37,8 @@ pub(super) fn parse(script: &str, depth: usize) -> (Node, Option<Fault>) {
     } else if result.is_err() && !says(&result, "too deep") {
         result = Some(attempt(shown, ShellDialect::Zsh)).filter(ParseResult::is_ok).unwrap_or(result);
     }
-    let mut lowering = Lowering { outline: &outline, depth, too_deep: says(&result, "too deep") };
+    let fault = worse(fault, says(&result, "too deep").then_some(Fault::TooDeep));
+    let mut lowering = Lowering { outline: &outline, depth, fault };
     let node = match result.diagnostics.is_empty() {
         true => lowering.list(&result.file.body),
         false => lowering.with_salvage(&result),
@@ -51,7 +52,12 @@ pub(super) fn parse(script: &str, depth: usize) -> (Node, Option<Fault>) {
         let before = start.and_then(|&start| script.get(..start)).unwrap_or_default();
         Fault::Syntax(format!("{} (line {})", first.message, before.matches('\n').count() + 1))
     });
-    (node, lowering.too_deep.then_some(Fault::TooDeep).or(fault).or(syntax))
+    (node, lowering.fault.or(syntax))
+}
+
+/// The first fault, unless the second calls for another try with more depth.
+fn worse(first: Option<Fault>, second: Option<Fault>) -> Option<Fault> {
+    if second == Some(Fault::TooDeep) { second } else { first.or(second) }
 }
 
 /// Turns an operator into `;` now and then. Offsets stay the same.
@@ -79,7 +85,7 @@ fn range(span: Span) -> Range<usize> {
 struct Lowering<'a> {
     outline: &'a Outline,
     depth: usize,
-    too_deep: bool,
+    fault: Option<Fault>,
 }
 
 impl<'a> Lowering<'a> {
@@ -265,7 +271,7 @@ impl<'a> Lowering<'a> {
             None => self.read(self.source(span), Mode::Whole),
         };
         if let Some(subscript) = &assignment.target.subscript {
-            value.parts.push(Part::Opaque(self.read(self.source(subscript.span()), Mode::Operand).parts));
+            value.parts.push(Part::Opaque(self.read(self.source(subscript.span()), Mode::Subscript).parts));
         }
         Binding { name: assignment.target.name.to_string(), append: assignment.append, value }
     }
@@ -280,7 +286,7 @@ impl<'a> Lowering<'a> {
             }
             parts.extend(self.read(value, Mode::Whole).parts);
             if subscript.contains(['(', '`']) {
-                parts.push(Part::Opaque(self.read(subscript, Mode::Operand).parts));
+                parts.push(Part::Opaque(self.read(subscript, Mode::Subscript).parts));
             }
         }
         parts
@@ -308,6 +314,16 @@ impl<'a> Lowering<'a> {
             RedirectKind::Output | RedirectKind::Clobber => (1, RedirectOp::Write),
             RedirectKind::Append => (if spelling.starts_with('&') { -1 } else { 1 }, RedirectOp::Append),
             RedirectKind::OutputBoth => (-1, RedirectOp::Write),
+            // An outline shows `<<` and `<<<` as `<`.
+            RedirectKind::Input
+                if self
+                    .outline
+                    .text
+                    .get(..word.span.start.offset())
+                    .is_some_and(|before| before.trim_end().ends_with("<<<")) =>
+            {
+                (0, RedirectOp::HereDoc)
+            }
             RedirectKind::Input => (0, RedirectOp::Read),
             RedirectKind::ReadWrite => (0, RedirectOp::ReadWrite),
             RedirectKind::HereDoc | RedirectKind::HereDocStrip | RedirectKind::HereString => {
@@ -340,8 +356,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn read(&mut self, text: &str, mode: Mode) -> Word {
-        let (word, too_deep) = words::read(text, mode, self.depth);
-        self.too_deep |= too_deep;
+        let (word, fault) = words::read(text, mode, self.depth);
+        self.fault = worse(self.fault.take(), fault);
         word
     }
 }

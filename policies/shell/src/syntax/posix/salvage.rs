@@ -39,11 +39,12 @@ impl Lowering<'_> {
             cursor.take_while(|c| c == ' ' || c == '\t');
             match cursor.peek() {
                 Some('<' | '>') => {
+                    let is_text = outline.text.get(cursor.at()..).is_some_and(|rest| rest.starts_with("<<<"));
                     let (fd, op) = match cursor.take_while(|c| "<>&".contains(c)) {
+                        _ if is_text => (0, RedirectOp::HereDoc),
                         ">" => (1, RedirectOp::Write),
                         ">>" => (1, RedirectOp::Append),
                         "<" => (0, RedirectOp::Read),
-                        "<<<" => (0, RedirectOp::HereDoc),
                         _ => (1, RedirectOp::Duplicate),
                     };
                     cursor.take_while(|c| c == ' ' || c == '\t');

@@ -1,6 +1,7 @@
 //! Reads one POSIX word from its spelling: quotes, escapes and expansions. A substitution stays text.
 
 use super::scan::{Inside, Limits, enclosed};
+use super::worse;
 use crate::Quote;
 use crate::syntax::{Cursor, Fault, Part, UNKNOWN, Word, WordBuilder, is_name_char};
 
@@ -12,11 +13,14 @@ pub(super) enum Mode {
     Document,
     /// Single quotes are ordinary characters, as in arithmetic and in `"${name:-operand}"`.
     Operand,
+    /// The same in or beside square brackets, where bash also runs `<(…)`.
+    Subscript,
 }
 
-/// The word, and whether it is nested deeper than `depth`.
-pub(super) fn read(text: &str, mode: Mode, depth: usize) -> (Word, bool) {
-    let mut reader = Reader { cursor: Cursor::new(text), limits: Limits::new(text, depth), depth };
+/// The word, and a fault if it is nested deeper than `depth` or something in it does not close.
+pub(super) fn read(text: &str, mode: Mode, depth: usize) -> (Word, Option<Fault>) {
+    let mode = if mode == Mode::Operand && text.contains('[') { Mode::Subscript } else { mode };
+    let mut reader = Reader { cursor: Cursor::new(text), limits: Limits::new(text, depth), depth, mode };
     let mut word = WordBuilder::default();
     if mode == Mode::Whole {
         reader.tilde(&mut word);
@@ -25,10 +29,12 @@ pub(super) fn read(text: &str, mode: Mode, depth: usize) -> (Word, bool) {
         match mode {
             Mode::Whole => reader.stretch(&mut word),
             Mode::Document => reader.quoted(&mut word, None),
-            Mode::Operand => reader.quoted(&mut word, Some('"')),
+            Mode::Operand | Mode::Subscript => reader.quoted(&mut word, Some('"')),
         }
     }
-    (word.finish(text), reader.limits.fault == Some(Fault::TooDeep))
+    // What does not close in a here-document is prose more often than not, and bash runs none of it.
+    let fault = reader.limits.fault.filter(|fault| mode != Mode::Document || *fault == Fault::TooDeep);
+    (word.finish(text), fault)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,6 +48,7 @@ struct Reader<'a> {
     cursor: Cursor<'a>,
     limits: Limits,
     depth: usize,
+    mode: Mode,
 }
 
 impl<'a> Reader<'a> {
@@ -58,7 +65,7 @@ impl<'a> Reader<'a> {
 
     /// Reads one quoted string, escape, expansion or run of plain text.
     fn stretch(&mut self, word: &mut WordBuilder) {
-        let (start, input) = (self.cursor.at(), !self.cursor.sees(">"));
+        let start = self.cursor.at();
         if self.cursor.eat("'") {
             word.stretch(Quote::Single);
             word.text(self.cursor.through("'"), true);
@@ -70,18 +77,7 @@ impl<'a> Reader<'a> {
             word.stretch(Quote::Double);
             word.text("", true);
             self.quoted(word, Some('"'));
-        } else if self.cursor.eat("\\\n") {
-        } else if self.cursor.eat("<(") || self.cursor.eat(">(") || start == 0 && self.cursor.eat("=(") {
-            word.stretch(Quote::None);
-            let text = self.enclosed(Inside::Script(')')).to_owned();
-            // With no command in it, it stands for nothing, and the next word may be the program.
-            let is_empty = text.lines().all(|line| line.trim_start().chars().next().is_none_or(|c| c == '#'));
-            word.expansion(if is_empty {
-                Part::Script { text: String::new(), quoted: false }
-            } else {
-                Part::Process { text, input }
-            });
-        } else {
+        } else if !self.cursor.eat("\\\n") && !self.process(word) {
             word.stretch(Quote::None);
             if self.cursor.eat("\\") {
                 let escaped = self.cursor.bump();
@@ -98,6 +94,24 @@ impl<'a> Reader<'a> {
         }
     }
 
+    fn process(&mut self, word: &mut WordBuilder) -> bool {
+        let input = !self.cursor.sees(">");
+        if !(self.cursor.eat("<(") || self.cursor.eat(">(") || self.cursor.at() == 0 && self.cursor.eat("=("))
+        {
+            return false;
+        }
+        word.stretch(Quote::None);
+        let text = self.enclosed(Inside::Script(')')).to_owned();
+        // With no command in it, it stands for nothing, and the next word may be the program.
+        let is_empty =
+            text.lines().map(str::trim).all(|line| matches!(line, "" | "\\") || line.starts_with('#'));
+        word.expansion(match is_empty {
+            true => Part::Script { text: String::new(), quoted: false },
+            false => Part::Process { text, input },
+        });
+        true
+    }
+
     fn quoted(&mut self, word: &mut WordBuilder, end: Option<char>) {
         while let Some(next) = self.cursor.peek() {
             let start = self.cursor.at();
@@ -106,6 +120,7 @@ impl<'a> Reader<'a> {
                 return;
             }
             if self.cursor.eat("\\\n")
+                || self.mode == Mode::Subscript && self.process(word)
                 || self.expansion(word, if end.is_some() { Around::Quotes } else { Around::Document })
             {
                 continue;
@@ -115,7 +130,7 @@ impl<'a> Reader<'a> {
                 let escaped = self.cursor.bump();
                 word.escaped(self.cursor.since(start), escaped, true);
             } else {
-                self.cursor.take_while(|c| !matches!(c, '"' | '\\' | '$' | '`'));
+                self.cursor.take_while(|c| !matches!(c, '"' | '\\' | '$' | '`' | '<' | '>'));
                 word.text(self.cursor.since(start), true);
             }
         }
@@ -134,7 +149,7 @@ impl<'a> Reader<'a> {
             return false;
         } else if self.cursor.eat(UNKNOWN) {
             word.expansion(Part::Opaque(Vec::new()));
-        } else if self.cursor.eat("$(") {
+        } else if self.cursor.eat("$(") || self.eat_split_opening() {
             let doubled = self.cursor.sees("(");
             let text =
                 self.enclosed(if doubled { Inside::Arithmetic('(', ')') } else { Inside::Script(')') });
@@ -170,6 +185,18 @@ impl<'a> Reader<'a> {
         true
     }
 
+    /// bash takes inner quotes and their backslashes out of an operand first, so `"${a:-"$"(b)}"` runs `b`.
+    fn eat_split_opening(&mut self) -> bool {
+        let mut ahead = self.cursor;
+        ahead.bump();
+        ahead.take_while(|c| c == '"' || c == '\\');
+        let seen = matches!(self.mode, Mode::Operand | Mode::Subscript) && ahead.eat("(");
+        if seen {
+            self.cursor = ahead;
+        }
+        seen
+    }
+
     fn parameter(&mut self, inner: &str, spelling: &str, quoted: bool) -> Part {
         let mut cursor = Cursor::new(inner);
         let indirect = cursor.second().is_some_and(is_name_char) && (cursor.eat("!") || cursor.eat("#"));
@@ -193,20 +220,19 @@ impl<'a> Reader<'a> {
             let spelling = format!("${{{name}}}");
             Part::Variable { name, spelling, quoted, fallback: self.nested(cursor.rest(), mode) }
         } else {
-            let mut parts = self.nested(subscript, Mode::Operand);
+            let mut parts = self.nested(subscript, Mode::Subscript);
             parts.extend(self.nested(rest, mode));
             Part::Opaque(parts)
         }
     }
 
     fn nested(&mut self, text: &str, mode: Mode) -> Vec<Part> {
-        let (word, too_deep) = match self.depth.checked_sub(1) {
+        let mode = if mode == Mode::Operand && self.mode == Mode::Subscript { self.mode } else { mode };
+        let (word, fault) = match self.depth.checked_sub(1) {
             Some(depth) => read(text, mode, depth),
-            None => (Word::default(), true),
+            None => (Word::default(), Some(Fault::TooDeep)),
         };
-        if too_deep {
-            self.limits.fault = Some(Fault::TooDeep);
-        }
+        self.limits.fault = worse(self.limits.fault.take(), fault);
         word.parts
     }
 

@@ -1,7 +1,7 @@
 //! Words and operators, with as much grammar as decides where they end.
 
+use super::Scanner;
 use super::word::Word;
-use super::{Inside, Scanner};
 use crate::syntax::{Fault, is_name_char};
 
 /// What the next word is.
@@ -54,7 +54,6 @@ impl Next {
 /// The keywords that a command or another keyword may follow.
 pub const KEYWORDS: &[&str] =
     &["!", "{", "}", "do", "done", "elif", "else", "esac", "fi", "if", "then", "time", "until", "while"];
-const UNARY_TESTS: &[u8] = b"abcdefghknoprstuvwxzGLNORS";
 /// In `f() g() h() …` shuck recurses for each head, and its own limit on depth does not count them.
 const MOST_HEADS: usize = 8;
 /// Longer ones first.
@@ -84,7 +83,9 @@ impl Scanner<'_, '_> {
                     self.out.resumes.take_if(|at| *at == self.cursor.at() && close.is_none());
                     if matches!(next, Next::In | Next::Branch | Next::Stage) { next } else { Next::Command }
                 }
-                '(' if (next.takes_keywords() || next == Next::Name) && self.arithmetic(next) => {
+                '(' if (next.takes_keywords() || next == Next::Name)
+                    && self.arithmetic(next == Next::Name) =>
+                {
                     Next::Command
                 }
                 // One of zsh's flags for a glob, and no comment.
@@ -182,11 +183,14 @@ impl Scanner<'_, '_> {
         let Some(operator) = REDIRECTIONS.iter().copied().find(|operator| self.eat(operator)) else {
             return false;
         };
-        if operator == "<<" {
-            self.delimiter();
-            return true;
+        match operator {
+            "<<" => {
+                self.delimiter();
+                return true;
+            }
+            "<<<" => self.text_operator(),
+            _ => self.show(operator),
         }
-        self.show(operator);
         self.blanks();
         match operator.ends_with('&') && self.eat("-") {
             // It is a token of its own: `>&-cmd` runs `cmd`.
@@ -194,61 +198,6 @@ impl Scanner<'_, '_> {
             false => self.word(Word::Plain),
         }
         true
-    }
-
-    /// Reads `((…))`. False, with nothing read, if the parentheses are those of subshells.
-    fn arithmetic(&mut self, next: Next) -> bool {
-        let (before, start) = (self.cursor, self.out.text.len());
-        if !self.eat("((") || !self.limits.spend(0) {
-            self.cursor = before;
-            return false;
-        }
-        self.hide(if next == Next::Name { "((;;" } else { "((" });
-        if self.inside(Inside::Arithmetic('(', ')')) && !self.pass(")") {
-            self.rewind(before, start);
-            return false;
-        }
-        self.show_as_arithmetic(start, if next == Next::Name { "((;;" } else { "((" });
-        true
-    }
-
-    /// Reads the rest of `[[ … ]]`.
-    fn test(&mut self, start: usize) {
-        let (lines, mut kind) = (self.out.lines.len(), Word::Plain);
-        let (mut begins_term, mut after_left) = (true, false);
-        loop {
-            self.blanks();
-            let at = self.out.text.len();
-            match self.peek() {
-                Some('\n') => self.line_end(),
-                None | Some(';') => break self.expect(false, "]]"),
-                Some(_) => self.word(kind),
-            }
-            let word = self.written_since(at);
-            kind = match word {
-                "]]" => break,
-                "=~" if after_left => Word::Regex,
-                "=" | "==" | "!=" if after_left => Word::Glob,
-                _ => Word::Plain,
-            };
-            let is_unary = matches!(word.as_bytes(), [b'-', letter] if UNARY_TESTS.contains(letter));
-            let leads = matches!(word, "!" | "\n") && begins_term;
-            after_left = begins_term && !leads && !is_unary && !word.is_empty();
-            begins_term = leads || word.is_empty() && matches!(self.cursor.peek(), Some('(' | '&' | '|'));
-            if self.out.text.len() == at {
-                self.pass_one();
-            }
-        }
-        self.out.lines.truncate(lines);
-        self.show_as_arithmetic(start, "((");
-    }
-
-    /// Shows all from `start` on as one variable in `((…))`, whose text is then searched for substitutions.
-    fn show_as_arithmetic(&mut self, start: usize, head: &str) {
-        self.heads = 0;
-        self.hide(&" ".repeat((start + head.len() + 3).saturating_sub(self.out.text.len())));
-        let filler = "_".repeat(self.out.text.len() - start - head.len() - 2);
-        self.show_instead(start, &format!("{head}{filler}))"));
     }
 
     /// Corrects what is shown of a word that is a keyword, or that shuck would take for one.

@@ -18,10 +18,17 @@ pub(super) struct Waiting {
 }
 
 impl Scanner<'_, '_> {
+    /// Writes `<<<` and shows `<`, because shuck misreads the longer one after a descriptor.
+    pub(super) fn text_operator(&mut self) {
+        let start = self.out.text.len();
+        self.hide("<<<");
+        self.show_instead(start, "<  ");
+    }
+
     /// Reads the word after `<<`.
     pub(super) fn delimiter(&mut self) {
         let strips_tabs = self.eat("-");
-        self.show("<<<");
+        self.text_operator();
         self.blanks();
         let (at, start) = (self.out.text.len(), self.cursor.at());
         self.word(Word::Plain);

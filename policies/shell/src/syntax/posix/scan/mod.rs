@@ -5,6 +5,7 @@
 
 mod commands;
 mod documents;
+mod expressions;
 mod quoting;
 mod word;
 
