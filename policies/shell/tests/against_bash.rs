@@ -67,6 +67,7 @@ const SCRIPTS: &[&str] = &[
     "for i in a; { S; }",
     "y[1 << W]=a M",
     "declare y=(W # it's\n[0$(S)]=a)",
+    "y=([0\\$(M)\\`M\\`]=a)",
     "2>&1 {fd}<&0 M W",
     "M; <&-M",
     "M $(M <<eN\n'\neN) W",
@@ -169,7 +170,7 @@ const CONFINED: &str = "--unshare-net --unshare-pid --unshare-ipc --die-with-par
 const EACH: &str = r#"while IFS= read -rd '' script; do
     timeout -s KILL 5 bash -c "$0" bash "$script" 2>&1 </dev/null | head -c 50000; printf '\0'; done"#;
 const ONE: &str = r#"exec 9>&1 >/dev/null; ulimit -t 2; FUNCNEST=8 set=a PATH=/dev/null script=$1; shift
-    command_not_found_handle() { printf 'started %s\n' "$1" >&9; }; eval "$script""#;
+    command_not_found_handle() { printf 'started %q\n' "$1" >&9; }; eval "$script""#;
 
 /// For each script, a line for each command that bash started, and its complaints.
 fn bash(scripts: &[String]) -> Vec<String> {

@@ -25,6 +25,11 @@ fn a_syntax_error_is_reported_and_hides_nothing() {
         "if sh <<E; then\nrm x\nE\n",
         "a=(b; '\nrm x\n'",
         "a=(b(c)) \"\nrm x\n\"",
+        "a $(2>&1 ! rm x)",
+        "a $(2>&1 time ! rm x)",
+        "a $(<&- coproc rm x)",
+        "a $(2>&1 if rm x; 2>&1 then b; 2>&1 fi)",
+        "a $(2>&1 for i in b; 2>&1 do rm x; 2>&1 done)",
     ];
     for line in broken {
         let (listed, problem) = lists_rm("Bash", line);

@@ -288,6 +288,10 @@ impl<'a> Lowering<'a> {
             if subscript.contains(['(', '`']) {
                 parts.push(Part::Opaque(self.read(subscript, Mode::Subscript).parts));
             }
+            // bash expands it twice, so `a=([\$(b)]=c)` runs `b`.
+            if subscript.contains("\\$") || subscript.contains("\\`") {
+                parts.push(Part::Opaque(self.read(&subscript.replace('\\', ""), Mode::Subscript).parts));
+            }
         }
         parts
     }

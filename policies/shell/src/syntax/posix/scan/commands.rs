@@ -39,6 +39,7 @@ impl Next {
             (Next::Subject, _) => Next::In,
             (Next::In, _) => Next::Branch,
             (Next::Branch | Next::Pattern, _) => Next::Pattern,
+            (Next::Program, _) if is_reserved(word) => Next::Program,
             (Next::Argument | Next::Program, _) | (Next::Stage, "time") => Next::Argument,
             (_, "time") | (Next::Timed, "-p" | "--") => Next::Timed,
             (_, "coproc") => Next::Coprocess,
@@ -54,6 +55,11 @@ impl Next {
 /// The keywords that a command or another keyword may follow.
 pub const KEYWORDS: &[&str] =
     &["!", "{", "}", "do", "done", "elif", "else", "esac", "fi", "if", "then", "time", "until", "while"];
+
+fn is_reserved(word: &str) -> bool {
+    KEYWORDS.contains(&word) || matches!(word, "coproc" | "for" | "function" | "select")
+}
+
 /// In `f() g() h() …` shuck recurses for each head, and its own limit on depth does not count them.
 const MOST_HEADS: usize = 8;
 /// Longer ones first.
@@ -206,16 +212,16 @@ impl Scanner<'_, '_> {
         match word {
             // They change nothing in what a command does, and shuck misreads or recurses on a row of them.
             "!" | "time" | "-p" | "--" if is_keyword && (next == Next::Timed || !word.starts_with('-')) => {
-                self.out.text.truncate(start);
-                self.out.shown.truncate(start);
-                return;
+                return self.forget(start);
+            }
+            // In a substitution bash moves redirections to the end and parses again: `$(2>&1 ! a)` runs `a`.
+            _ if next == Next::Program && is_reserved(word) && !matches!(word, "time" | "}") => {
+                self.limits.fail("a keyword follows a redirection or an assignment");
+                return self.forget(start);
             }
             "function" | "coproc" if is_keyword && self.admits_head() => {}
             "function" | "coproc" | "time" => self.show_instead(start, ""),
-            "{" | "}"
-                if !matches!(next, Next::Subject | Next::Branch | Next::Pattern)
-                    && (word, next) != ("{", Next::Program) =>
-            {
+            "{" | "}" if !matches!(next, Next::Subject | Next::Branch | Next::Pattern) => {
                 self.show_instead(start, word);
                 self.show(" ");
             }

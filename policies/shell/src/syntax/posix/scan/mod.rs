@@ -158,6 +158,12 @@ impl<'a, 'l> Scanner<'a, 'l> {
         self.out.shown.replace_range(start.., shown);
     }
 
+    /// Takes back all that was written from `start` on.
+    fn forget(&mut self, start: usize) {
+        self.out.text.truncate(start);
+        self.out.shown.truncate(start);
+    }
+
     /// Hides `token` if it comes next.
     fn pass(&mut self, token: &str) -> bool {
         let seen = self.eat(token);
