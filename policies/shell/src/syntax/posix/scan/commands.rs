@@ -215,6 +215,7 @@ impl Scanner<'_, '_> {
                 return self.forget(start);
             }
             // In a substitution bash moves redirections to the end and parses again: `$(2>&1 ! a)` runs `a`.
+            // Two are valid here: `time` is also a program, and zsh ends a group with `{ a=b }`.
             _ if next == Next::Program && is_reserved(word) && !matches!(word, "time" | "}") => {
                 self.limits.fail("a keyword follows a redirection or an assignment");
                 return self.forget(start);
