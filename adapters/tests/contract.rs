@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use hookward_adapters::{HookEvent, Meaning, Reply, VENDORS, Vendor, vendor};
-use hookward_events::{CommandsKept, ContentKept, DigestKey, EventType, Redactor, Verdict};
+use hookward_events::{CommandsKept, ContentKept, DigestKey, EventType, Verdict};
+use hookward_redact::Redactor;
 use serde_json::{Value, json};
 
 use crate::documented;

@@ -1,25 +1,27 @@
-//! The normalized event, finding and verdict, and their redaction. No I/O.
+//! The normalized event, finding and verdict, and the patterns that find secrets in text. No I/O.
 //!
 //! Internal to Hookward: no stable API.
 
 mod coverage;
+mod digest;
 mod event;
 mod finding;
+mod kept;
 mod os;
 pub mod proof;
-mod redact;
 mod secrets;
 pub mod text;
 pub mod time;
 
 pub use coverage::{AgentChoices, Coverage, CoverageState, Scope};
+pub use digest::{DIGEST_PREFIX, DigestKey};
 pub use event::{Actor, Confidence, Event, EventType, SourceType};
 pub use finding::{Answer, Finding, Outcome, Record, Severity, Verdict};
+pub use kept::{CommandsKept, ContentKept};
 pub use os::Os;
-pub use redact::{CommandsKept, ContentKept, DigestKey, Redacted, Redactor, Remains};
 #[doc(hidden)]
 pub use schemars;
-pub use secrets::scrub;
+pub use secrets::{MASK, scrub};
 
 /// Declares an enum whose variants each have one fixed name in JSON, on the command line and in text.
 #[macro_export]

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-pub(crate) const MASK: &str = "[redacted]";
+pub const MASK: &str = "[redacted]";
 /// Text that has not settled by then is masked whole.
 const MOST_PASSES: usize = 8;
 

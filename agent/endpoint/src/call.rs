@@ -2,8 +2,9 @@
 //!
 //! Judging needs no lock and no disk, so the verdict exists before anything that could fail or wait.
 
-use hookward_events::{Event, EventType, Finding, Outcome, Record, Redactor, Severity, Verdict, proof, time};
+use hookward_events::{Event, EventType, Finding, Outcome, Record, Severity, Verdict, proof, time};
 use hookward_policies::{Context, Judgement, Power, SequenceState, UNJUDGED};
+use hookward_redact::Redactor;
 use hookward_store::{Channel, Placed, Seen, Session, Tally, Witness, Writer};
 use sha2::{Digest, Sha256};
 

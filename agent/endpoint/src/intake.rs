@@ -11,9 +11,10 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use hookward_events::{Answer, Event, EventType, Record, Remains, SourceType, Verdict, text, time};
+use hookward_events::{Answer, Event, EventType, Record, SourceType, Verdict, text, time};
 use hookward_platform::users::{self, Id};
 use hookward_policies::Power;
+use hookward_redact::Remains;
 use hookward_relay::spool::{LOSSES, MOST_BYTES, Place, VERSION};
 use hookward_store::{Tally, Witness, Writer};
 

@@ -5,9 +5,10 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow};
 use hookward_adapters::VENDORS;
-use hookward_events::{Event, EventType, Os, Redactor, Verdict, time};
+use hookward_events::{Event, EventType, Os, Verdict, time};
 use hookward_policies::bundle::{self, VerifiedBundle};
 use hookward_policies::{Device, Policy, Power, Source};
+use hookward_redact::Redactor;
 use hookward_relay::message::{ReplyTable, Response};
 
 use crate::identity::{Facts, Person};

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use hookward_events::{Event, Outcome, Record, Remains, text, time};
+use hookward_events::{Event, Outcome, Record, text, time};
 use hookward_platform::users;
 use hookward_policies::bundle::Trial;
 use hookward_policies::{Policy, Power, Sessions};
+use hookward_redact::Remains;
 use hookward_store::{Filter, Kind};
 use hookward_wire::VERSION;
 use hookward_wire::rollout::{DEVICE_TRIALS, EXAMPLE_BYTES, EXAMPLES, RuleReport, TrialReport};

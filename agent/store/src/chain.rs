@@ -3,8 +3,9 @@
 //! A record's digest covers its salt, columns and body; the chain covers the digests in order. Erasing a body and
 //! its salt therefore leaves the chain whole, and a marker record accounts for each erasure.
 
-use hookward_events::{Record, Redacted, time};
+use hookward_events::{Record, time};
 use hookward_platform::random;
+use hookward_redact::Redacted;
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};

@@ -3,7 +3,8 @@
 //! Every sighting is stored. Within a session they are matched one to one and in order, by the vendor's call id,
 //! else by digest, and never two that came the same way.
 
-use hookward_events::{Event, Record, Redacted, time};
+use hookward_events::{Event, Record, time};
+use hookward_redact::Redacted;
 use rusqlite::{Row, params};
 
 use crate::{Result, Tally, Writer, all, first, run};

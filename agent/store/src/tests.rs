@@ -1,7 +1,7 @@
 use hookward_events::{
-    Answer, CommandsKept, ContentKept, DigestKey, Event, EventType, Finding, Outcome, Record, Redactor,
-    Verdict,
+    Answer, CommandsKept, ContentKept, DigestKey, Event, EventType, Finding, Outcome, Record, Verdict,
 };
+use hookward_redact::Redactor;
 
 use super::*;
 

@@ -127,7 +127,7 @@ impl Judgement {
 
 /// What a command line runs and an action touches, as rules see it.
 pub(crate) fn analyze(event: &Event, context: &Context) -> Analysis {
-    let place = Place { os: context.os, home: context.home };
+    let place = Place { os: context.os, home: context.home, real_home: "" };
     // The parsers are others' code, and the rules that need no analysis must still run.
     std::panic::catch_unwind(|| hookward_shell::analyze(event, &place)).unwrap_or_else(|_| {
         let mut analysis =

@@ -35,6 +35,8 @@ pub const CRASHED: &str = "the shell parser failed on the command";
 pub struct Place<'a> {
     pub os: Os,
     pub home: &'a str,
+    /// The home folder with its symbolic links resolved, or empty if that is not known.
+    pub real_home: &'a str,
 }
 
 pub fn analyze(event: &Event, place: &Place) -> Analysis {

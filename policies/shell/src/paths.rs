@@ -11,13 +11,20 @@ const UNKNOWN_HOME: &str = "/home/~";
 pub(crate) struct Paths {
     pub os: Os,
     pub home: String,
+    /// Where links lead from `home`. Agents report their folder under this name.
+    real_home: Option<String>,
 }
 
 impl Paths {
     pub fn new(place: &Place) -> Self {
         let home = place.home.replace('\\', "/");
         let home = home.trim_end_matches('/');
-        Self { os: place.os, home: if home.is_empty() { UNKNOWN_HOME } else { home }.to_owned() }
+        let home = if home.is_empty() { UNKNOWN_HOME } else { home }.to_owned();
+        let mut paths = Self { os: place.os, home, real_home: None };
+        if !place.real_home.is_empty() {
+            paths.real_home = Some(paths.absolute(place.real_home, "", false));
+        }
+        paths
     }
 
     /// Joins `path` to `cwd` and folds it. With an unknown `cwd` a relative path stays relative.
@@ -57,14 +64,18 @@ impl Paths {
 
     /// An absolute path as rules see it, with `~` for the home folder.
     pub fn shown(&self, mut path: String) -> String {
-        let in_home = path.split_at_checked(self.home.len()).is_some_and(|(head, rest)| {
-            let same = head == self.home || self.os != Os::Linux && head.eq_ignore_ascii_case(&self.home);
-            same && (rest.is_empty() || rest.starts_with('/'))
-        });
-        if in_home {
-            path.replace_range(..self.home.len(), "~");
+        let mut homes = std::iter::once(&self.home).chain(&self.real_home);
+        if let Some(home) = homes.find(|home| self.is_within(&path, home)) {
+            path.replace_range(..home.len(), "~");
         }
         path
+    }
+
+    fn is_within(&self, path: &str, folder: &str) -> bool {
+        path.split_at_checked(folder.len()).is_some_and(|(head, rest)| {
+            let same = head == folder || self.os != Os::Linux && head.eq_ignore_ascii_case(folder);
+            same && (rest.is_empty() || rest.starts_with('/'))
+        })
     }
 }
 

@@ -9,8 +9,8 @@ mod limits;
 use hookward_events::{Event, EventType, Os};
 use hookward_shell::{Analysis, Place, analyze};
 
-const LINUX: Place = Place { os: Os::Linux, home: "/home/dev" };
-const WINDOWS: Place = Place { os: Os::Windows, home: r"C:\Users\dev" };
+const LINUX: Place = Place { os: Os::Linux, home: "/home/dev", real_home: "" };
+const WINDOWS: Place = Place { os: Os::Windows, home: r"C:\Users\dev", real_home: "" };
 
 fn command(tool: &str, line: &str) -> Event {
     Event { tool_name: tool.into(), command: line.into(), ..Event::new(EventType::CommandExec) }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use hookward_adapters::transcript::fingerprint;
-use hookward_events::{CommandsKept, ContentKept, DigestKey, Event, Finding, Os, Redactor, time};
+use hookward_events::{CommandsKept, ContentKept, DigestKey, Event, Finding, Os, time};
 use hookward_platform::{random, users};
 use hookward_policies::{Context, Device, Policy, Power, Sessions, Source};
+use hookward_redact::Redactor;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct PolicyChoice {

@@ -9,7 +9,8 @@ mod timeline;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use hookward_events::{Record, Redacted, text};
+use hookward_events::{Record, text};
+use hookward_redact::Redacted;
 
 pub use scan::ScanArgs;
 pub use timeline::TimelineArgs;

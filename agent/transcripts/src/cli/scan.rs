@@ -3,8 +3,9 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process::ExitCode;
 
-use hookward_events::{ContentKept, Event, Finding, Record, Redacted, Severity, named_enum, text};
+use hookward_events::{ContentKept, Event, Finding, Record, Severity, named_enum, text};
 use hookward_policies::Policy;
+use hookward_redact::Redacted;
 
 use super::judge::{PolicyChoice, redactor};
 use super::selection::Selection;

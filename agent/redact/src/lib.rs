@@ -1,12 +1,14 @@
 //! What of a record may be kept. Rules see raw text; the store, the spool and the wire take only [`Redacted`].
+//!
+//! Internal to Hookward: no stable API.
 
 use std::ops::Deref;
 
-use hmac::{Hmac, KeyInit, Mac};
+use hookward_events::{
+    Answer, CommandsKept, ContentKept, DIGEST_PREFIX, DigestKey, Event, EventType, Finding, MASK, Record,
+    Verdict, scrub, text,
+};
 use serde::Serialize;
-use sha2::Sha256;
-
-use crate::{Answer, Event, EventType, Finding, Record, Verdict, named_enum, scrub, text};
 
 /// The most that is kept of a command, of a prompt or reply, and of any other field, in bytes.
 const COMMAND_BYTES: usize = 8 * 1024;
@@ -15,60 +17,6 @@ const FIELD_BYTES: usize = 1024;
 const LIST_ITEMS: usize = 32;
 /// Secrets are sought this far past a cut, so that one which straddles it is still recognised.
 const OVERLAP_BYTES: usize = 4096;
-const DIGEST_PREFIX: &str = "hmac1:";
-
-named_enum! {
-    /// How much of prompts and replies is kept.
-    #[derive(Default)]
-    pub enum ContentKept {
-        #[default]
-        None = "none",
-        Preview = "preview",
-        Full = "full",
-    }
-}
-
-named_enum! {
-    /// How command lines, paths and URLs are kept.
-    #[derive(Default)]
-    pub enum CommandsKept {
-        #[default]
-        Redacted = "redacted",
-        Hashed = "hashed",
-    }
-}
-
-/// One user's key for digests. Without it, a digest cannot be used to guess a short secret.
-#[derive(Clone)]
-pub struct DigestKey(pub [u8; 32]);
-
-impl DigestKey {
-    /// A key for `name` that tells nothing of this one.
-    pub fn derive(&self, name: &str) -> Self {
-        Self(self.mac(&["key", name]))
-    }
-
-    /// Identifies an action of type `kind` on the subject of `event`. Take it before redaction.
-    pub fn action(&self, kind: EventType, event: &Event) -> String {
-        let Event { command, file_path, url, mcp_server, mcp_tool, .. } = event;
-        self.digest(&[kind.as_str(), command, file_path, url, mcp_server, mcp_tool])
-    }
-
-    pub fn digest(&self, parts: &[&str]) -> String {
-        format!("{DIGEST_PREFIX}{}", hex::encode(&self.mac(parts)[..16]))
-    }
-
-    fn mac(&self, parts: &[&str]) -> [u8; 32] {
-        let mut block = [0; 64];
-        block[..32].copy_from_slice(&self.0);
-        let mut mac = Hmac::<Sha256>::new(&block.into());
-        for part in parts {
-            mac.update(&(part.len() as u64).to_le_bytes());
-            mac.update(part.as_bytes());
-        }
-        mac.finalize().into_bytes().into()
-    }
-}
 
 /// A value that went through a [`Redactor`]. It cannot be deserialized: what is read is redacted again.
 #[derive(Clone, Debug, Serialize)]
@@ -109,7 +57,7 @@ impl Remains {
     pub fn of(event: &Event) -> Self {
         match event.subject() {
             subject if subject.starts_with(DIGEST_PREFIX) => Self::Hashed,
-            subject if subject.contains(crate::secrets::MASK) || subject.ends_with('…') => Self::Redacted,
+            subject if subject.contains(MASK) || subject.ends_with('…') => Self::Redacted,
             _ if event.content_bytes > event.content.len() as u64 => Self::Redacted,
             _ => Self::Whole,
         }
@@ -297,14 +245,5 @@ mod tests {
         assert!(!event.compact().to_string().contains("plan"));
         assert_eq!(finding.subject, event.command);
         assert_eq!(*hashing.event(event.clone()), event);
-    }
-
-    #[test]
-    fn an_action_digest_ignores_the_folder_and_depends_on_the_key() {
-        let key = DigestKey([1; 32]);
-        let event = Event { command: "ls".into(), ..Event::new(EventType::CommandExec) };
-        let digest = key.action(event.event_type, &event);
-        assert_eq!(digest, key.action(event.event_type, &Event { cwd: "/other".into(), ..event.clone() }));
-        assert_ne!(digest, key.derive("dev").action(event.event_type, &event));
     }
 }
