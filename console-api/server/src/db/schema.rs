@@ -12,6 +12,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("trials", include_str!("../../migrations/trials.sql")),
     ("outputs", include_str!("../../migrations/outputs.sql")),
     ("releases", include_str!("../../migrations/releases.sql")),
+    ("version-2", include_str!("../../migrations/version-2.sql")),
 ];
 
 /// The words of a migration that differ: as written, in SQLite, in PostgreSQL.
