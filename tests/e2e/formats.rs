@@ -42,6 +42,48 @@ fn a_devices_store_spool_and_bundle_open() {
     assert!(status["device_id"] != "" && device.denies("touch forbidden"));
 }
 
+/// Fails unless the store, the state files and the spools all have forms that 0.1.0 reads.
+#[track_caller]
+pub fn assert_readable_by_the_first_release(device: &Device) {
+    let released = tempfile::tempdir().unwrap();
+    copy_sample("device-1", released.path());
+    let layout = |state: &Path| -> Vec<String> {
+        let store = rusqlite::Connection::open(state.join("store.db")).unwrap();
+        let sql =
+            "SELECT sql FROM sqlite_schema UNION SELECT 'format ' || user_version FROM pragma_user_version";
+        store.prepare(sql).unwrap().query_map([], |row| row.get(0)).unwrap().flatten().collect()
+    };
+    let present = layout(&device.state());
+    for part in layout(released.path()) {
+        assert!(present.contains(&part), "the store has lost {part}");
+    }
+    let json = |text: &str| serde_json::from_str::<Value>(text).unwrap();
+    for entry in walkdir::WalkDir::new(device.state()).into_iter().flatten() {
+        let name = entry.file_name().to_string_lossy();
+        let contents = fs::read_to_string(entry.path()).unwrap_or_default();
+        if name.ends_with(".jsonl") {
+            let lines = contents.lines().filter(|line| !line.is_empty());
+            lines.for_each(|line| assert_eq!(json(line)["version"], 1, "{name}"));
+        } else if name.ends_with(".json") && !name.starts_with("bundle") {
+            assert_eq!(json(&contents)["format"], 1, "{name}");
+        }
+    }
+}
+
+/// The release refuses a record or a spool line with a word that it does not know, so a new word must wait until an
+/// update is past probation, and for a console that knows it.
+#[test]
+fn records_use_no_word_that_the_first_release_lacks() {
+    let read = |path: PathBuf| serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap();
+    let released = read(sample("record-1.schema.json"));
+    let present = read(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/schemas/record.json"));
+    let kinds = released["$defs"].as_object().unwrap().iter().filter(|(_, kind)| kind["enum"].is_array());
+    assert_eq!(kinds.clone().count(), 7);
+    for (name, kind) in kinds {
+        assert_eq!(present["$defs"][name]["enum"], kind["enum"], "{name}");
+    }
+}
+
 #[test]
 fn a_consoles_database_opens() {
     let mut console = Console::new();

@@ -10,6 +10,7 @@ mod bundles;
 mod coverage;
 mod fallback;
 mod fleet;
+mod forget;
 mod formats;
 mod hook_input;
 mod inputs;

@@ -8,6 +8,7 @@ use std::process::{Command, Output, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::formats::assert_readable_by_the_first_release;
 use crate::rig::*;
 
 const NAMES: [&str; 2] = ["hookward", "hookward-hook"];
@@ -169,4 +170,60 @@ fn a_daemon_that_keeps_dying_after_an_update_brings_the_old_programs_back() {
     }
     fleet.device.ok(&["sync"]);
     fleet.await_complaint("the old programs are back");
+}
+
+/// The policy of the tests below, which 0.1.0 refuses. It stops nothing, so that its effect shows.
+fn publish_for_this_version_alone(console: &Console) {
+    console.publish("builtin_rules = false", &["--key", "key", "--min-agent-version", "0.2.0"]);
+}
+
+#[test]
+fn a_release_that_is_taken_back_leaves_only_what_the_old_programs_read() {
+    let mut fleet = Fleet::new();
+    let daemon = fleet.daemon();
+    fleet.offer("90.0.0", "update-key", "");
+    eventually("the new daemon has started", || fleet.journal()["starts"] == 1);
+    drop(daemon);
+    // The journal as 0.1.0 writes it.
+    let mut journal = fleet.journal();
+    journal.as_object_mut().unwrap().remove("old_version").unwrap();
+    write(fleet.device.state().join("update.json"), journal.to_string());
+    publish_for_this_version_alone(&fleet.console);
+
+    assert!(text(&fleet.device.run(&["sync"]).stderr).contains("past probation"));
+    fleet.assert_denies();
+    let relay = relay_alone();
+    let unjudged =
+        fleet.device.start_hook(relay.path().join("hookward-hook"), &["claude-code", "PreToolUse"]);
+    assert!(denial(feed(unjudged, shell_call("ls").to_string())).is_some());
+    assert_eq!(fleet.device.spooled(), 1);
+    assert_readable_by_the_first_release(&fleet.device);
+
+    for _ in 2..=3 {
+        let _daemon = fleet.daemon();
+        fleet.device.ok(&["sync"]);
+        assert!(!fleet.device.denies("touch forbidden"), "the daemon applies the new bundle at once");
+    }
+    assert_readable_by_the_first_release(&fleet.device);
+
+    fleet.console.stop();
+    let _daemon = fleet.daemon();
+    assert!(fleet.is_at(env!("CARGO_PKG_VERSION")) && fleet.journal()["stage"] == "failed");
+    fleet.assert_denies();
+    assert_eq!(fleet.device.json(&["events"]).len(), 5);
+    fleet.device.ok(&["verify"]);
+}
+
+#[test]
+fn a_bundle_that_waited_for_the_end_of_probation_is_saved_then() {
+    let (console, device, _) = Console::with_device(ENFORCE);
+    write(device.state().join("update.json"), r#"{"format":1,"release_id":"00","stage":"probation"}"#);
+    let daemon = device.daemon();
+    publish_for_this_version_alone(&console);
+    let published = fs::read(console.engineer.home().join("bundle")).unwrap();
+    eventually("the bundle is saved", || {
+        fs::read(device.state().join("bundle.copy.json")).is_ok_and(|saved| saved == published)
+    });
+    drop(daemon);
+    assert!(fs::read_to_string(device.state().join("update.json")).unwrap().contains("installed"));
 }

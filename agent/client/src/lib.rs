@@ -5,7 +5,7 @@
 use std::fmt;
 use std::io::Read;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow};
 use hookward_events::{text, time};
@@ -126,14 +126,14 @@ fn failed_step(error: reqwest::Error) -> anyhow::Error {
 fn send(request: RequestBuilder, token: &str) -> Result<Vec<u8>> {
     let response = request.bearer_auth(token.trim()).send().map_err(failed_step)?;
     let status = response.status();
-    let retry_after =
-        response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    let header = |name| response.headers().get(name)?.to_str().ok();
+    let retry_after = header(header::RETRY_AFTER)
+        .and_then(|value| hookward_wire::retry_after(value, header(header::DATE), SystemTime::now()));
     let mut body = Vec::new();
     response.take(REPLY_BYTES).read_to_end(&mut body)?;
     if status.is_success() {
         return Ok(body);
     }
     let refusal = serde_json::from_slice(&body).unwrap_or_default();
-    Err(Refused { status: status.as_u16(), refusal, retry_after: retry_after.map(Duration::from_secs) }
-        .into())
+    Err(Refused { status: status.as_u16(), refusal, retry_after }.into())
 }

@@ -15,10 +15,10 @@ use crate::identity::{Facts, Identity, Person};
 use crate::inputs::mcp::Inventory;
 use crate::intake::Intake;
 use crate::keeping::Keeping;
-use crate::lock;
 use crate::policy::InForce;
 use crate::settings::{Found, Settings};
 use crate::state::{PRIVATE, Saved, State};
+use crate::{lock, probation};
 
 /// The part of [`Health`] that fails while the state folder cannot be written.
 pub const SAVING: &str = "saving";
@@ -165,7 +165,10 @@ impl Endpoint {
         let save = || {
             self.state.prepare()?;
             self.identity()?;
-            self.in_force().save(&self.state)?;
+            let in_force = self.in_force();
+            if probation::may_save(&in_force, &self.state) {
+                in_force.save(&self.state)?;
+            }
             self.state.save(&self.facts())?;
             self.state.save(&*self.settings())
         };

@@ -134,6 +134,11 @@ impl Facts {
     }
 
     pub fn device(&self) -> Device {
-        Device { id: self.device_id.clone(), hostname: host::name(), groups: self.groups.clone() }
+        Device {
+            id: self.device_id.clone(),
+            hostname: host::name(),
+            groups: self.groups.clone(),
+            monitor_only: self.report_only,
+        }
     }
 }

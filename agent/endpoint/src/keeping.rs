@@ -53,9 +53,9 @@ impl Endpoint {
     }
 
     fn open_store(&self, held: &mut Held) -> hookward_store::Result<Store> {
-        let mut store = Store::open(&self.state.store()).or_else(|error| {
+        let mut store = self.state.open_store().or_else(|error| {
             self.set_aside_if_damaged(held, &error);
-            if error.is_damage() { Store::open(&self.state.store()) } else { Err(error) }
+            if error.is_damage() { self.state.open_store() } else { Err(error) }
         })?;
         if self.is_daemon {
             store.leave_checkpoints_to_others()?;
@@ -88,7 +88,7 @@ impl Endpoint {
         self.with_store(&mut held, |_| Ok(()))?;
         let replaced = held.replaced;
         drop(held);
-        let result = Store::open(&path).and_then(|store| work(&store));
+        let result = self.state.open_store().and_then(|store| work(&store));
         let mut held = result.is_err().then(|| self.hold()).filter(|held| held.replaced == replaced);
         if let (Err(error), Some(held)) = (&result, &mut held) {
             self.set_aside_if_damaged(held, error);
@@ -121,10 +121,6 @@ impl Endpoint {
 
     fn note_news(&self, added: &Added) {
         self.has_news.fetch_or(added.findings > 0, Ordering::Relaxed);
-    }
-
-    pub fn forget(&self, session_id: &str) -> Result<usize> {
-        self.with_store(&mut self.hold(), |store| store.forget(None, session_id))
     }
 
     /// Makes what was stored survive a power cut, and keeps the log short.

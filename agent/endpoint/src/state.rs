@@ -5,13 +5,17 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use hookward_deploy::release::swap::Journal;
 use hookward_platform::{files, users};
 use hookward_relay::layout::Layout;
+use hookward_store::{OldPrograms, Store};
+use semver::Version;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub const PUBLIC: u32 = 0o644;
 pub const PRIVATE: u32 = 0o600;
+/// A higher format may be written only when [`State::version_that_may_return`] gives none.
 const FORMAT: u32 = 1;
 const MOST_BYTES: u64 = 64 * 1024 * 1024;
 
@@ -54,6 +58,20 @@ impl State {
 
     pub fn store(&self) -> PathBuf {
         self.path("store.db")
+    }
+
+    pub fn open_store(&self) -> hookward_store::Result<Store> {
+        Store::open(&self.store(), || match self.version_that_may_return() {
+            Some(_) => OldPrograms::MayReturn,
+            None => OldPrograms::Gone,
+        })
+    }
+
+    /// While a self-update is on probation: the version that comes back if it fails. Nothing may be written that
+    /// this version would refuse. Any user and any command can ask, with or without a daemon.
+    pub fn version_that_may_return(&self) -> Option<Version> {
+        // A journal that cannot be read brings no programs back.
+        Journal::read(&self.0.state).ok()?.version_that_may_return()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -225,6 +225,9 @@ impl Endpoint {
         while self.write(|writer| writer.trim(&limits))? {
             crate::let_hooks_in();
         }
+        if let Err(cause) = self.purge_erased_text() {
+            log::debug!("erased text stays on the disk until the next try: {cause:#}");
+        }
         Ok(())
     }
 }
@@ -285,6 +288,9 @@ impl Link<'_> {
                 )
             };
             match verify() {
+                Ok(new) if !endpoint.is_daemon && !crate::probation::may_save(&new, &endpoint.state) => {
+                    bail!("bundle {serial} waits until the update is past probation. Start the daemon");
+                }
                 Ok(new) => {
                     log::info!("bundle {} is in force", new.policy.serial());
                     endpoint.adopt(new);

@@ -67,15 +67,16 @@ fn start_again() -> anyhow::Error {
 
 /// The daemon's chore.
 pub fn keep_new() -> impl FnMut(&Endpoint) {
-    let mut started = Some(Instant::now());
+    let started = Instant::now();
+    let mut is_settled = false;
     let mut tried: Option<(Option<Offer>, Vec<String>, Instant)> = None;
     move |endpoint| {
-        if started.take_if(|started| started.elapsed() >= PROBATION).is_some() {
-            if let Err(error) = swap(&endpoint.state).and_then(|swap| swap.settle()) {
-                endpoint.set_error("update", Some(format!("{error:#}")));
+        if !is_settled && started.elapsed() >= PROBATION {
+            is_settled = endpoint.report("probation", end_probation(endpoint)).is_some();
+            if is_settled {
+                // An offer may have been waiting for this.
+                tried = None;
             }
-            // An offer may have been waiting for this.
-            tried = None;
         }
         let Some(offers) = lock(&endpoint.offers).clone() else { return };
         let keys = endpoint.settings().update_keys.clone();
@@ -93,6 +94,14 @@ pub fn keep_new() -> impl FnMut(&Endpoint) {
         endpoint.report("update", outcome);
         tried = Some((offer, keys, Instant::now() + RETRY.mul_f64(0.5 + fastrand::f64())));
     }
+}
+
+fn end_probation(endpoint: &Endpoint) -> Result<()> {
+    if endpoint.state.version_that_may_return().is_some() {
+        swap(&endpoint.state)?.settle()?;
+        endpoint.save_policy();
+    }
+    Ok(())
 }
 
 /// Returns only if there is nothing to do, or it cannot be done.

@@ -123,7 +123,8 @@ impl Writer<'_> {
             session_id: "",
             body,
         };
-        self.insert(&entry, false).map(drop)
+        self.insert(&entry, false)?;
+        self.note_erasure()
     }
 
     fn insert(&mut self, entry: &Entry, repeat: bool) -> Result<bool> {

@@ -4,7 +4,7 @@ use hookward_events::time;
 use rusqlite::params;
 
 use crate::chain::{Head, Marker};
-use crate::{Result, Store, Tally, Writer, all, first, run};
+use crate::{Result, Tally, Writer, all, first, run};
 
 /// Records removed in one transaction, so that no hook waits long.
 const STEP: i64 = 500;
@@ -125,29 +125,21 @@ impl Writer<'_> {
     }
 }
 
-impl Store {
-    /// Erases a session's records, for one user or for all, and keeps it out from then on. Gives how many went.
-    pub fn forget(&mut self, user: Option<&str>, session_id: &str) -> Result<usize> {
-        let erased = self.write(|writer| {
-            let sql =
-                "SELECT seq FROM records WHERE session_id = ?1 AND (?2 IS NULL OR user = ?2) ORDER BY seq";
-            let records: Vec<i64> = all(&writer.db, sql, params![session_id, user], |row| row.get(0))?;
-            let sql = "SELECT key FROM sessions WHERE session_id = ?1 AND (?2 IS NULL OR user = ?2)";
-            for key in all(&writer.db, sql, params![session_id, user], |row| row.get(0))? {
-                writer.drop_session(key)?;
-            }
-            let user = user.unwrap_or_default();
-            run(&writer.db, "INSERT OR IGNORE INTO forgotten VALUES (?, ?)", [session_id, user])?;
-            let owing_nothing =
-                Limits { keep_since: 0, records_per_user: 0, owes_findings: false, owes_events: false };
-            writer.count_out(&records, &owing_nothing)?;
-            let marker =
-                Marker { reason: "forget".into(), session_id: session_id.into(), ..Marker::default() };
-            writer.erase(user, &records, marker)?;
-            Ok(records.len())
-        })?;
-        // The log still holds the pages as they were.
-        self.db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
-        Ok(erased)
+impl Writer<'_> {
+    /// Erases a session's records, and keeps it out from then on. Gives how many went.
+    pub fn forget(&mut self, session_id: &str) -> Result<usize> {
+        let sql = "SELECT seq FROM records WHERE session_id = ? ORDER BY seq";
+        let records: Vec<i64> = all(&self.db, sql, [session_id], |row| row.get(0))?;
+        let sql = "SELECT key FROM sessions WHERE session_id = ?";
+        for key in all(&self.db, sql, [session_id], |row| row.get(0))? {
+            self.drop_session(key)?;
+        }
+        run(&self.db, "INSERT OR IGNORE INTO forgotten VALUES (?, '')", [session_id])?;
+        let owing_nothing =
+            Limits { keep_since: 0, records_per_user: 0, owes_findings: false, owes_events: false };
+        self.count_out(&records, &owing_nothing)?;
+        let marker = Marker { reason: "forget".into(), session_id: session_id.into(), ..Marker::default() };
+        self.erase("", &records, marker)?;
+        Ok(records.len())
     }
 }

@@ -5,7 +5,9 @@
 mod chain;
 mod erase;
 mod inputs;
+mod migrations;
 mod notes;
+mod purge;
 mod query;
 mod shipping;
 mod sightings;
@@ -22,7 +24,9 @@ use std::time::Duration;
 pub use chain::{Break, Head};
 pub use erase::Limits;
 use hookward_events::time;
-use hookward_platform::{files, random};
+use hookward_platform::files;
+pub use migrations::OldPrograms;
+use migrations::{MIGRATIONS, Migration};
 pub use query::{Filter, Kind, Stored};
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 pub use shipping::Shipment;
@@ -30,15 +34,20 @@ pub use sightings::{Channel, Placed, Seen, Session, Witness};
 use stakes::Stakes;
 pub use usage::{Tally, Usage};
 
-const FORMAT: i64 = 1;
 const EPOCH: &str = "epoch";
 /// Short, since a hook may be waiting. Only a process other than the daemon can hold the lock.
 const BUSY_WAIT: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{} is in format {found}, and this version of Hookward knows only {FORMAT}. Upgrade Hookward", .path.display())]
-    Newer { path: PathBuf, found: i64 },
+    #[error("{} is in format {found}, and this version of Hookward knows only {known}. Upgrade Hookward", .path.display())]
+    Newer { path: PathBuf, found: i64, known: i64 },
+    #[error("{} keeps its old format until the update is past probation. Calls wait in the spool", .path.display())]
+    OnProbation { path: PathBuf },
+    #[error("cannot bring {} up to date, so it is left as it was: {cause}", .path.display())]
+    Migration { path: PathBuf, cause: Box<Error> },
+    #[error("another program is reading {}, which keeps erased text in it. Close that program and try again", .path.display())]
+    BeingRead { path: PathBuf },
     #[error("{}: {cause}", .path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error("the store failed: {0}")]
@@ -68,7 +77,11 @@ impl Error {
                 )
             }
             Self::Json(error) => error.is_syntax() || error.is_eof(),
-            Self::Newer { .. } | Self::File { .. } => false,
+            Self::Newer { .. }
+            | Self::OnProbation { .. }
+            | Self::Migration { .. }
+            | Self::BeingRead { .. }
+            | Self::File { .. } => false,
         }
     }
 }
@@ -90,7 +103,16 @@ pub struct Writer<'a> {
 }
 
 impl Store {
-    pub fn open(path: &Path) -> Result<Self> {
+    /// Creates or migrates the store as need be. `old_programs` is asked only then.
+    pub fn open(path: &Path, old_programs: impl FnOnce() -> OldPrograms) -> Result<Self> {
+        Self::open_with(path, MIGRATIONS, old_programs)
+    }
+
+    fn open_with(
+        path: &Path,
+        migrations: &[Migration],
+        old_programs: impl FnOnce() -> OldPrograms,
+    ) -> Result<Self> {
         // Only a new file is opened by hand: closing any handle would drop SQLite's locks for the whole process.
         if !path.exists() {
             files::open_private(path).map_err(|cause| Error::File { path: path.to_owned(), cause })?;
@@ -98,25 +120,12 @@ impl Store {
         let mut db = Connection::open(path)?;
         db.busy_timeout(BUSY_WAIT)?;
         db.set_prepared_statement_cache_capacity(48);
-        let format =
-            |db: &Connection| db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0));
-        let found = format(&db)?;
-        if found > FORMAT {
-            return Err(Error::Newer { path: path.to_owned(), found });
-        }
+        migrations::refuse_newer(&db, path, migrations)?;
         db.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
              PRAGMA journal_size_limit = 33554432;",
         )?;
-        if found == 0 {
-            let setup = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            if format(&setup)? == 0 {
-                setup.execute_batch(include_str!("schema.sql"))?;
-                notes::set(&setup, EPOCH, &random::hex(8))?;
-                setup.pragma_update(None, "user_version", FORMAT)?;
-            }
-            setup.commit()?;
-        }
+        migrations::migrate(&mut db, path, migrations, old_programs)?;
         Ok(Self { db, path: path.to_owned(), stakes: Stakes::beside(path) })
     }
 
@@ -127,6 +136,11 @@ impl Store {
         let _ = fs::rename(beside(path, "-wal"), beside(&aside, "-wal"));
         let _ = fs::remove_file(beside(path, "-shm"));
         Ok(aside)
+    }
+
+    /// Whether [`Self::set_aside`] gave a store or its log this name.
+    pub fn is_set_aside(path: &Path) -> bool {
+        path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("store.damaged-"))
     }
 
     /// Tells this store from any that it replaced.

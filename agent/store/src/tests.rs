@@ -11,6 +11,10 @@ struct Fixture {
     count: u32,
 }
 
+fn open(path: &Path) -> Result<Store> {
+    Store::open(path, || OldPrograms::Gone)
+}
+
 fn redactor() -> Redactor {
     Redactor { content: ContentKept::None, commands: CommandsKept::Redacted, key: DigestKey([0; 32]) }
 }
@@ -32,7 +36,7 @@ fn exec(session: &str, call: &str, command: &str) -> Event {
 impl Fixture {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { store: Store::open(&folder.path().join("store.db")).unwrap(), folder, count: 0 }
+        Self { store: open(&folder.path().join("store.db")).unwrap(), folder, count: 0 }
     }
 
     /// Stores a sighting, a second later than the last, denied with a finding if its command says so.
@@ -75,6 +79,13 @@ impl Fixture {
 
     fn silent(&self) -> Option<String> {
         self.store.silent_session("dev", "agent", 0).unwrap()
+    }
+
+    /// All that the store's files hold.
+    fn on_disk(&self) -> String {
+        let files = fs::read_dir(self.folder.path()).unwrap();
+        let bytes: Vec<u8> = files.flat_map(|file| fs::read(file.unwrap().path()).unwrap()).collect();
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     fn with_five() -> Self {
@@ -226,18 +237,47 @@ fn verify_names_the_first_record_that_was_tampered_with() {
 #[test]
 fn a_forgotten_session_leaves_the_disk_stays_out_and_keeps_the_chain() {
     let mut fixture = Fixture::with_five();
-    assert_eq!(fixture.store.forget(None, "a").unwrap(), 3);
+    assert_eq!(fixture.store.write(|writer| writer.forget("a")).unwrap(), 3);
+    fixture.store.empty_log().unwrap();
     assert!(fixture.see("transcript", RAN, exec("a", "", "again")).is_none());
     assert_eq!(
         (fixture.ids(Kind::Event), fixture.store.verify().unwrap()),
         (vec!["e2".into(), "e4".into()], Ok(6))
     );
-    let on_disk: Vec<u8> = fs::read_dir(fixture.folder.path())
-        .unwrap()
-        .flat_map(|file| fs::read(file.unwrap().path()).unwrap())
-        .collect();
-    let on_disk = String::from_utf8_lossy(&on_disk);
+    let on_disk = fixture.on_disk();
     assert!(on_disk.contains("words-of-b") && !on_disk.contains("words-of-a"));
+}
+
+#[test]
+fn erasing_leaves_no_copy_of_records_that_earlier_erasures_moved_between_pages() {
+    let mut fixture = Fixture::new();
+    for number in 0..3000 {
+        let session = format!("s{}", number * number / 7 % 5);
+        let command = format!("echo words-of-{session} ").repeat(1 + number * 31 % 40);
+        fixture.see("hook", EXACT, exec(&session, "", &command));
+    }
+    for session in ["s3", "s0", "s4", "s1", "s2"] {
+        assert!(fixture.store.write(|writer| writer.forget(session)).unwrap() > 0);
+        fixture.store.empty_log().unwrap();
+        assert_eq!(fixture.on_disk().matches(&format!("words-of-{session}")).count(), 0, "{session}");
+    }
+}
+
+#[test]
+fn a_reader_that_keeps_erased_text_on_the_disk_is_reported() {
+    let mut fixture = Fixture::with_five();
+    let reader = open(&fixture.store.path).unwrap();
+    reader.db.execute_batch("BEGIN").unwrap();
+    reader.head().unwrap();
+    fixture.store.write(|writer| writer.forget("a")).unwrap();
+    assert!(matches!(fixture.store.empty_log(), Err(Error::BeingRead { .. })));
+    drop(reader);
+
+    let erasure = fixture.store.unpurged_erasure().unwrap().unwrap();
+    fixture.store.empty_log().unwrap();
+    fixture.store.write(|writer| writer.forget("b")).unwrap();
+    fixture.store.write(|writer| writer.set_purged(erasure)).unwrap();
+    assert_eq!(fixture.store.unpurged_erasure().unwrap(), Some(erasure + 1));
 }
 
 #[test]
@@ -261,12 +301,12 @@ fn limits_keep_the_chain_and_count_what_the_console_never_got() {
 fn a_newer_format_is_refused_and_a_damaged_file_is_known_as_such() {
     let Fixture { store, folder, .. } = Fixture::new();
     let path = folder.path().join("store.db");
-    store.db.pragma_update(None, "user_version", FORMAT + 1).unwrap();
+    store.db.pragma_update(None, "user_version", 2).unwrap();
     drop(store);
-    assert!(matches!(Store::open(&path), Err(Error::Newer { found: 2, .. })));
+    assert!(matches!(open(&path), Err(Error::Newer { found: 2, .. })));
     fs::write(&path, "not a database, though long enough to have a header").unwrap();
-    assert!(Store::open(&path).is_err_and(|error| error.is_damage()));
-    assert!(Store::set_aside(&path).unwrap().exists() && Store::open(&path).is_ok());
+    assert!(open(&path).is_err_and(|error| error.is_damage()));
+    assert!(Store::set_aside(&path).unwrap().exists() && open(&path).is_ok());
 }
 
 #[test]
@@ -301,7 +341,7 @@ fn records_that_went_with_a_damaged_log_count_as_lost() {
 }
 
 fn losses_on_opening(path: &Path) -> i64 {
-    let mut store = Store::open(path).unwrap();
+    let mut store = open(path).unwrap();
     store.write(|_| Ok(())).unwrap();
     store.usage().unwrap().iter().map(|usage| usage.tally.losses).sum()
 }

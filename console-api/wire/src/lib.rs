@@ -6,8 +6,10 @@
 pub mod device;
 pub mod operator;
 pub mod release;
+mod retry;
 pub mod rollout;
 
+pub use retry::retry_after;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

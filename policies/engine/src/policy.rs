@@ -19,6 +19,8 @@ pub struct Device {
     pub id: String,
     pub hostname: String,
     pub groups: Vec<String>,
+    /// The device's own settings keep it from blocking, whatever mode the policy sets.
+    pub monitor_only: bool,
 }
 
 pub struct Policy {
@@ -50,7 +52,10 @@ impl Policy {
     }
 
     pub fn new(ruleset: &Ruleset, device: &Device) -> Self {
-        let settings = ruleset.settings(&device.groups);
+        let mut settings = ruleset.settings(&device.groups);
+        if device.monitor_only {
+            settings.mode = crate::Mode::Monitor;
+        }
         let short_name = device.hostname.split('.').next().unwrap_or_default();
         let is_here = |exception: &&Arc<Exception>| {
             admits(&exception.groups, &device.groups)

@@ -75,7 +75,7 @@ impl PolicyArgs {
     fn load(self, active: impl FnOnce() -> Result<Policy>) -> Result<Policy> {
         let Some(folder) = self.policy else { return active() };
         let name = self.device.unwrap_or_default();
-        let device = Device { id: name.clone(), hostname: name, groups: self.groups };
+        let device = Device { id: name.clone(), hostname: name, groups: self.groups, monitor_only: false };
         Ok(Policy::new(&crate::load_folder(&folder)?.1, &device))
     }
 }

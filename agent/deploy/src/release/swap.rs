@@ -7,11 +7,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use hookward_platform::{files, random};
+use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use super::PROGRAMS;
 
+const FILE: &str = "update.json";
 const FORMAT: u32 = 1;
+/// The one release whose journal does not say which version wrote it.
+const FIRST_RELEASE: Version = Version::new(0, 1, 0);
 /// A new daemon that starts this often without settling is crashing.
 const MOST_STARTS: u32 = 3;
 
@@ -36,16 +40,44 @@ pub struct Journal {
     pub stage: Stage,
     starts: u32,
     pub fault: String,
+    /// The version that the release replaces.
+    old_version: String,
+}
+
+impl Journal {
+    /// From the state folder.
+    pub fn read(state: &Path) -> Result<Self> {
+        let path = state.join(FILE);
+        let read = || {
+            let journal: Self = serde_json::from_str(&files::read_text(&path)?)?;
+            ensure!(journal.format <= FORMAT, "it was written by a newer Hookward");
+            Ok(journal)
+        };
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// The version of the old programs, for as long as they may be put back.
+    pub fn version_that_may_return(&self) -> Option<Version> {
+        match self.stage {
+            Stage::Swapping | Stage::Probation | Stage::Returning => {
+                Some(self.old_version.parse().unwrap_or(FIRST_RELEASE))
+            }
+            Stage::Idle | Stage::Installed | Stage::Failed => None,
+        }
+    }
 }
 
 pub struct Swap {
     programs: PathBuf,
-    journal: PathBuf,
+    state: PathBuf,
 }
 
 impl Swap {
     pub fn new(programs: &Path, state: &Path) -> Self {
-        Self { programs: programs.to_owned(), journal: state.join("update.json") }
+        Self { programs: programs.to_owned(), state: state.to_owned() }
     }
 
     /// Beside the programs, since only a rename within one file system is a single step.
@@ -58,20 +90,13 @@ impl Swap {
     }
 
     pub fn journal(&self) -> Result<Journal> {
-        let read = || {
-            let journal: Journal = serde_json::from_str(&files::read_text(&self.journal)?)?;
-            ensure!(journal.format <= FORMAT, "it was written by a newer Hookward");
-            Ok(journal)
-        };
-        if !self.journal.exists() {
-            return Ok(Journal::default());
-        }
-        read().with_context(|| format!("cannot read {}", self.journal.display()))
+        Journal::read(&self.state)
     }
 
     fn record(&self, journal: Journal) -> Result<()> {
-        files::write_atomic(&self.journal, serde_json::to_vec(&Journal { format: FORMAT, ..journal })?, 0o644)
-            .with_context(|| format!("cannot write {}", self.journal.display()))
+        let path = self.state.join(FILE);
+        files::write_atomic(&path, serde_json::to_vec(&Journal { format: FORMAT, ..journal })?, 0o644)
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Has `download` make a folder of the new programs, and keeps the old ones. Gives the new ones' paths, to be
@@ -115,7 +140,12 @@ impl Swap {
 
     /// `alive` is asked before each step, so that a test can stop at any of them.
     fn commit_while(&self, release_id: &str, alive: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        let journal = |stage| Journal { release_id: release_id.into(), stage, ..Journal::default() };
+        let journal = |stage| Journal {
+            release_id: release_id.into(),
+            stage,
+            old_version: env!("CARGO_PKG_VERSION").into(),
+            ..Journal::default()
+        };
         alive()?;
         self.record(journal(Stage::Swapping))?;
         for (new, live) in
@@ -191,7 +221,7 @@ impl Swap {
 
     /// For when a package has taken charge of the programs: nothing may be put back over its own.
     pub fn forget(&self) {
-        let _ = fs::remove_file(&self.journal);
+        let _ = fs::remove_file(self.state.join(FILE));
         self.tidy();
     }
 
@@ -268,6 +298,21 @@ mod tests {
             assert_eq!((journal.stage, journal.release_id.as_str()), (Stage::Failed, "id"));
         }
         assert!(out_of_starts().1.recover_while(&mut killed_at(4)).unwrap());
+    }
+
+    #[test]
+    fn the_old_version_may_return_from_the_swap_until_the_end_of_probation() {
+        let (folder, swap) = staged();
+        let returning = || swap.journal().unwrap().version_that_may_return().map(|old| old.to_string());
+        assert_eq!(returning(), None);
+        swap.commit("id").unwrap();
+        swap.recover().unwrap();
+        assert_eq!(returning().unwrap(), env!("CARGO_PKG_VERSION"));
+        swap.settle().unwrap();
+        assert_eq!(returning(), None);
+
+        fs::write(folder.path().join(FILE), r#"{"format":1,"stage":"probation"}"#).unwrap();
+        assert_eq!(returning().unwrap(), "0.1.0");
     }
 
     #[test]

@@ -68,7 +68,12 @@ fn an_exception_holds_only_where_all_that_it_gives_holds() {
                     when = 'event.command.endsWith(\"ok\")'\nexpires = 2027-03-01";
     let expiry = time::parse("2027-03-01T00:00:00Z").unwrap();
     let judged = |group: &str, hostname: &str, user: &str, line: &str, now| {
-        let device = Device { id: "d".into(), hostname: hostname.into(), groups: vec![group.into()] };
+        let device = Device {
+            id: "d".into(),
+            hostname: hostname.into(),
+            groups: vec![group.into()],
+            monitor_only: false,
+        };
         let policy = Policy::from_source(&source(settings, &[("t.r", DENIES)]), &device).unwrap();
         policy.judge(&Event { user: user.into(), ..command(line) }, &Context { now, ..context() }).verdict
     };
