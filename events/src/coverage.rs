@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::named_enum;
+use crate::{named_enum, text};
 
 named_enum! {
     /// In order of precedence: the first that applies wins.
@@ -49,6 +49,8 @@ pub struct Coverage {
     pub scope: Option<Scope>,
     /// Known ways around the hook that the policy leaves open.
     pub gaps: Vec<String>,
+    /// Evidence that could not be read, a sentence each. A row with any is an alarm or `unverified`.
+    pub problems: Vec<String>,
     /// The agent's version.
     pub version: String,
     /// A time by which the hook was in place. Calls before it prove nothing.
@@ -68,6 +70,24 @@ pub struct Coverage {
     pub proof: String,
     pub proof_agent_version: String,
     pub proof_time: Option<String>,
+}
+
+impl Coverage {
+    /// Notes evidence that could not be read. That is never health, and it replaces no alarm.
+    pub fn add_problem(&mut self, problem: &str, remedy: &str) {
+        const MOST_PROBLEMS: usize = 5;
+        const PROBLEM_BYTES: usize = 300;
+        let problem = text::cut(problem, PROBLEM_BYTES).to_owned();
+        if self.problems.is_empty() && !self.state.is_alarm() {
+            self.state = CoverageState::Unverified;
+            self.reason =
+                "Some evidence could not be read, so a call without the hook might not show.".into();
+            self.remedy = remedy.into();
+        }
+        if self.problems.len() < MOST_PROBLEMS && !self.problems.contains(&problem) {
+            self.problems.push(problem);
+        }
+    }
 }
 
 /// One `[agents.ID]` table of `policy.toml`: what an install may take from the user to close a gap.

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::Site;
 use crate::disk::Disk;
 use crate::ledger::Memory;
+use crate::moved::Variable;
 
 /// Where packages put the programs and the machine's state. Staged files name these.
 const PACKAGED_PROGRAMS: PerOs =
@@ -42,6 +43,9 @@ pub struct Host {
     pub leave_alone: Vec<PathBuf>,
     /// The folders of `PATH`.
     pub search_path: Vec<String>,
+    /// See [`Site::moved`]. A user's child is told only their own.
+    #[serde(skip)]
+    pub moved: BTreeMap<String, Vec<Variable>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -83,6 +87,7 @@ impl Host {
             report_only: site.report_only,
             dry_run: false,
             leave_alone: Vec::new(),
+            moved: site.moved.clone(),
             search_path: std::env::split_paths(&path)
                 .filter(|folder| folder.is_absolute())
                 .map(|folder| slashed(&folder))
@@ -93,8 +98,16 @@ impl Host {
     /// A machine of system `os`, with Hookward's package on it, whose files are under `root`.
     pub fn staged(self, root: PathBuf, os: Os) -> Self {
         let program = program_in(PACKAGED_PROGRAMS.on(os), os);
-        let mut host =
-            Self { os, root: Some(root), program, report_only: false, search_path: Vec::new(), ..self };
+        let moved = BTreeMap::new();
+        let mut host = Self {
+            os,
+            moved,
+            root: Some(root),
+            program,
+            report_only: false,
+            search_path: Vec::new(),
+            ..self
+        };
         let own = slashed(&own_state(&host.caller().user));
         host.state =
             host.disk(&Memory::default()).real(if host.managed { PACKAGED_STATE.on(os) } else { &own });

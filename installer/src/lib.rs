@@ -11,6 +11,7 @@ mod document;
 mod host;
 mod ledger;
 mod merge;
+mod moved;
 mod pass;
 mod plan;
 mod standing;
@@ -49,6 +50,8 @@ pub struct Site {
     pub state: PathBuf,
     pub choices: BTreeMap<String, AgentChoices>,
     pub report_only: bool,
+    /// By user: the variables, such as `CODEX_HOME`, with which they are known to start agents.
+    pub moved: BTreeMap<String, Vec<moved::Variable>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -145,10 +148,22 @@ pub fn posture(site: &Site) -> Vec<Posture> {
 }
 
 /// The files whose change calls for [`converge`].
-pub fn watched(site: &Site) -> Vec<PathBuf> {
+#[derive(Default)]
+pub struct Watched {
+    /// The machine's files, or those of the one user.
+    pub own: Vec<PathBuf>,
+    /// By user. Only a child with that user's rights may look at these.
+    pub in_homes: BTreeMap<String, Vec<PathBuf>>,
+}
+
+pub fn watched(site: &Site) -> Watched {
     let ledger = Ledger::read(&site.state).unwrap_or_default();
-    let in_homes = ledger.homes.values().flat_map(|home| home.files.keys().take(WATCHED_PER_HOME));
-    ledger.own.files.keys().chain(in_homes).map(PathBuf::from).collect()
+    let mut watched =
+        Watched { own: ledger.own.files.keys().map(PathBuf::from).collect(), ..Watched::default() };
+    for (user, home) in ledger.homes {
+        watched.in_homes.insert(user, home.files.keys().take(WATCHED_PER_HOME).map(PathBuf::from).collect());
+    }
+    watched
 }
 
 /// The agent's program as `user` would find it. Call it with that user's rights.

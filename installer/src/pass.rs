@@ -116,6 +116,15 @@ impl<'a> Pass<'a> {
         self.prune(&disk);
     }
 
+    /// A moved folder may be a temporary one. Once it is gone there is nothing to undo, and no job names it again.
+    pub fn forget_deleted_folders(&mut self) {
+        let disk = self.host.disk(&self.memory);
+        self.memory.files.retain(|path, _| {
+            disk.real(path).parent().is_none_or(|folder| !matches!(folder.try_exists(), Ok(false)))
+        });
+        self.prune(&disk);
+    }
+
     /// Makes one agent's files at one scope hold our part, or nothing of ours. A file that fails stops no other.
     fn place(&mut self, view: &View, disk: &Disk, in_home: bool, on: bool) {
         let holder = holder(view, in_home);

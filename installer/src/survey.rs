@@ -1,5 +1,5 @@
-//! Each agent's coverage, as far as its files can tell: `uncovered`, `broken`, `unsupported`, or `idle` for a
-//! hook that looks right.
+//! Each agent's coverage, as far as its files can tell: `uncovered`, `broken`, `unsupported`, `idle` for a
+//! hook that looks right, or `unverified` in a home that cannot be read.
 
 use hookward_adapters::setup::{Fault, Home, View};
 use hookward_adapters::{VENDORS, Vendor};
@@ -19,7 +19,7 @@ use crate::visit::{Task, visit_all};
 pub struct Seen {
     pub coverage: Coverage,
     pub installed: bool,
-    used_here: bool,
+    pub used_here: bool,
     pub posture: Vec<Posture>,
 }
 
@@ -43,18 +43,19 @@ pub fn everyone(host: &Host, people: &[Person], named: &[String], settings: Opti
     let mut all = if people.is_empty() { look(host, None, named, settings, &ledger.own) } else { Vec::new() };
     for (person, answer) in visit_all::<Vec<Seen>>(host, &people, task) {
         let seen = answer.unwrap_or_else(|error| {
-            let fault = Fault::new(
-                format!("The hook cannot be checked: {error:#}."),
-                "Check that the home is mounted, and that its user may run Hookward.",
-            );
-            let known = look(host, None, named, settings, &memory(person)).into_iter();
+            let problem = format!("The home cannot be read: {}.", error.root_cause());
+            let mut known = look(host, None, named, settings, &memory(person));
+            for seen in &mut known {
+                seen.used_here = true;
+                // What the machine's own files show is no word on a hook in the home.
+                if seen.coverage.scope != Some(Scope::Managed) && seen.coverage.state.is_alarm() {
+                    seen.coverage.state = CoverageState::Idle;
+                }
+                let remedy =
+                    "Check that the home is mounted, and that its user may enter it and run Hookward.";
+                seen.coverage.add_problem(&problem, remedy);
+            }
             known
-                .map(|seen| Seen {
-                    coverage: alarm(seen.coverage, CoverageState::Broken, fault.clone()),
-                    used_here: true,
-                    ..seen
-                })
-                .collect()
         });
         // A user speaks for their own home and no other, once for each agent.
         for mut seen in VENDORS
@@ -113,6 +114,17 @@ pub fn look(
     settings: Option<&str>,
     memory: &Memory,
 ) -> Vec<Seen> {
+    look_at(VENDORS, host, person, named, settings, memory)
+}
+
+pub fn look_at(
+    vendors: &[&'static Vendor],
+    host: &Host,
+    person: Option<&Person>,
+    named: &[String],
+    settings: Option<&str>,
+    memory: &Memory,
+) -> Vec<Seen> {
     let disk = host.disk(memory);
     let path = person.map(|person| slashed(&person.user.home)).unwrap_or_default();
     let home = person.map_or(host.no_home(), |person| Home { os: host.os, path: &path, env: &person.env });
@@ -144,7 +156,7 @@ pub fn look(
             posture: posture.collect(),
         })
     };
-    VENDORS.iter().filter_map(see).collect()
+    vendors.iter().filter_map(see).collect()
 }
 
 fn alarm(row: Coverage, state: CoverageState, fault: Fault) -> Coverage {

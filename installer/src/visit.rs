@@ -1,18 +1,20 @@
 //! Work in a home. Root has it done by `hookward user-child`, which runs as that user and has a deadline, so
 //! that no link, pipe or dead mount in a home can harm or hold up the daemon.
 
+use std::io::ErrorKind;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use hookward_events::text;
-use hookward_platform::{process, users};
+use hookward_platform::{homes, users};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::host::{Host, Person};
+use crate::host::{Host, Person, slashed};
 use crate::ledger::{Claims, Memory};
+use crate::moved::{self, Variable};
 use crate::pass::{Job, Pass};
 use crate::{Report, change, survey};
 
@@ -37,38 +39,53 @@ struct Request {
     format: u32,
     host: Host,
     person: Person,
+    #[serde(default)]
+    moved: Vec<Variable>,
     task: Task,
 }
 
 impl Request {
-    fn answer(self) -> serde_json::Result<Value> {
-        let Self { host, person, task, .. } = self;
-        match task {
+    fn answer(self) -> anyhow::Result<Value> {
+        let Self { host, person, moved, task, .. } = self;
+        Ok(match task {
             Task::Change { jobs, claims, memory } => {
                 let (user, report) = (&person.user.name, Report::default());
                 let mut pass =
                     Pass { host: &host, user, claims: &claims, memory, report, save: &mut |_| Ok(()) };
-                pass.home(&person.user.home, &jobs);
+                pass.home(&person.user.home, &moved::jobs_for_each_folder(&host, &person, jobs, &moved));
+                pass.forget_deleted_folders();
                 serde_json::to_value((pass.memory, pass.report))
             }
             Task::ChangeAlone { jobs } => serde_json::to_value(change::alone(&host, &person, &jobs)),
             Task::Look { named, settings, memory } => {
-                serde_json::to_value(survey::look(&host, Some(&person), &named, settings.as_deref(), &memory))
+                // In a home that cannot be entered, every agent would seem to be missing or broken.
+                let home = host.disk(&memory).real(&slashed(&person.user.home));
+                if let Err(error) = home.join(".").metadata()
+                    && error.kind() != ErrorKind::NotFound
+                {
+                    bail!("the home cannot be entered: {error}");
+                }
+                let mut seen = survey::look(&host, Some(&person), &named, settings.as_deref(), &memory);
+                if settings.is_none() {
+                    moved::add_to_survey(&host, &person, &memory, &moved, &mut seen);
+                }
+                serde_json::to_value(seen)
             }
-        }
+        }?)
     }
 }
 
 /// Does `task` with the rights of `person`. Whatever comes back is that user's word.
 pub fn visit<T: DeserializeOwned>(host: &Host, person: &Person, task: Task) -> anyhow::Result<T> {
-    let request = Request { format: FORMAT, host: host.clone(), person: person.clone(), task };
+    let moved = host.moved.get(&person.user.name).cloned().unwrap_or_default();
+    let request = Request { format: FORMAT, host: host.clone(), person: person.clone(), moved, task };
     if host.root.is_some() || person.user.id == users::current().id {
         return Ok(serde_json::from_value(request.answer()?)?);
     }
     let child = || {
         let mut command = Command::new(host.main_program());
         command.arg("user-child");
-        let output = process::run(command, Some(&person.user), serde_json::to_vec(&request)?, DEADLINE)?;
+        let output = homes::visit(command, &person.user, serde_json::to_vec(&request)?, DEADLINE)?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         ensure!(
             output.status.success(),

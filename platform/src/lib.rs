@@ -5,6 +5,7 @@
 //! Internal to Hookward: no stable API.
 
 pub mod files;
+pub mod homes;
 pub mod host;
 pub mod process;
 pub mod random;

@@ -42,7 +42,12 @@ pub fn owner(file: &std::fs::File) -> io::Result<Id> {
 }
 
 /// Everyone who could run an agent here: root and each person with a home of their own. On Windows, those who are
-/// logged on.
+/// logged on. A home on a network mount is not looked at, and is taken to be its user's own.
 pub fn people() -> Vec<User> {
     system::people()
+}
+
+/// The home with its links resolved. It never waits: links on a network mount are left as they are.
+pub fn real_home(user: &User) -> PathBuf {
+    system::real_home(user)
 }

@@ -6,9 +6,10 @@ use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use hookward_events::text;
-use hookward_platform::process;
+use hookward_adapters::setup::Home;
+use hookward_events::{Os, text};
 use hookward_platform::users::{self, User};
+use hookward_platform::{homes, process};
 use hookward_relay::layout::Layout;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -34,12 +35,12 @@ pub fn ask<T: DeserializeOwned>(
     deadline: Duration,
 ) -> Result<T> {
     let exchange = || {
-        let output = process::run(
-            command(subcommand)?,
-            identity(layout, user),
-            serde_json::to_vec(question)?,
-            deadline,
-        )?;
+        let command = command(subcommand)?;
+        let input = serde_json::to_vec(question)?;
+        let output = match identity(layout, user) {
+            Some(user) => homes::visit(command, user, input, deadline)?,
+            None => process::run(command, None, input, deadline)?,
+        };
         let said = String::from_utf8_lossy(&output.stderr);
         ensure!(
             output.status.success(),
@@ -56,6 +57,26 @@ pub fn ask<T: DeserializeOwned>(
 pub fn answer<Q: DeserializeOwned, A: Serialize>(work: impl FnOnce(Q) -> A) -> Result<ExitCode> {
     let answer = work(serde_json::from_reader(io::stdin().lock())?);
     io::stdout().write_all(&serde_json::to_vec(&answer)?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Ends this child when its parent closes standard input, or dies.
+pub fn end_with_parent() {
+    std::thread::spawn(|| {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        std::process::exit(0)
+    });
+}
+
+/// `hookward probe-home`: it ends once the home and the agents' folders have answered, whatever they say.
+pub fn serve_probe() -> Result<ExitCode> {
+    end_with_parent();
+    let (path, env) = surroundings();
+    let _ = std::fs::read_dir(&path).map(|mut entries| entries.next());
+    let home = Home { os: Os::HOST, path: &path.to_string_lossy(), env: &env };
+    for vendor in hookward_adapters::VENDORS {
+        let _ = std::fs::metadata(vendor.setup.root(home));
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -310,7 +310,9 @@ impl Run<'_> {
                 let remedy =
                     row.iter().filter(|row| !row.remedy.is_empty()).map(|row| ("remedy", &row.remedy));
                 let gaps = row.iter().flat_map(|row| &row.gaps).map(|gap| ("gap", gap));
+                let problems = row.iter().flat_map(|row| &row.problems).map(|problem| ("problem", problem));
                 remedy
+                    .chain(problems)
                     .chain(gaps)
                     .try_for_each(|(label, text)| writeln!(out, "  {label}: {}", printable(text)))?;
             }

@@ -83,7 +83,7 @@ fn a_user_or_an_agent_that_arrives_later_is_hooked_and_one_that_leaves_is_not_br
     assert!(row.gaps.contains(&"the user can remove the hook".to_owned()));
 
     let site = Site { state: machine.path("/state"), ..Site::default() };
-    assert!(crate::watched(&site).contains(&"/home/new/.kimi-code/config.toml".into()));
+    assert!(crate::watched(&site).in_homes["new"].contains(&"/home/new/.kimi-code/config.toml".into()));
 
     fs::remove_dir_all(machine.path("/home/new/.kimi-code")).unwrap();
     assert_eq!(kinds(machine.converge()), []);

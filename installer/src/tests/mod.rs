@@ -8,6 +8,7 @@ mod editing;
 mod fleet;
 mod lines;
 mod manual;
+mod moved;
 
 use std::collections::BTreeMap;
 use std::fs;

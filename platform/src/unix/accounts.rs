@@ -1,14 +1,18 @@
 //! Users and their homes, local or from a directory.
 
-use std::fs::{self, DirEntry};
+use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use nix::{libc, unistd};
 
 use super::MACOS;
+use super::mounts::{Mounts, Target};
 use super::passwd::Passwd;
+use crate::process;
 use crate::users::User;
 
 pub type Id = u32;
@@ -64,27 +68,80 @@ fn listed_ids() -> Vec<Id> {
     ids
 }
 
-fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = DirEntry> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
+/// The names in a folder on a network mount. A child lists them, seldom, and the last list stands if it cannot.
+fn remote_names(folder: &Path) -> Vec<String> {
+    const DEADLINE: Duration = Duration::from_secs(3);
+    const LASTS: Duration = Duration::from_secs(600);
+    static LISTINGS: Mutex<Vec<(PathBuf, Instant, Vec<String>)>> = Mutex::new(Vec::new());
+
+    let mut listings = LISTINGS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut names = Vec::new();
+    if let Some(index) = listings.iter().position(|(listed, ..)| listed == folder) {
+        let (_, when, last) = &listings[index];
+        if when.elapsed() < LASTS || process::stuck_children(current_id()) > 0 {
+            return last.clone();
+        }
+        names = listings.swap_remove(index).2;
+    }
+    let mut command = Command::new("/bin/ls");
+    command.env_clear().arg(folder);
+    if let Ok(output) = process::run(command, None, Vec::new(), DEADLINE) {
+        names = String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect();
+    }
+    listings.push((folder.to_owned(), Instant::now(), names.clone()));
+    names
 }
 
-/// Directories seldom list their accounts, but whoever has logged in has a folder, perhaps under their domain's.
-fn folder_owners() -> Vec<Id> {
-    let owner = |entry: &DirEntry| entry.metadata().ok().filter(|it| it.is_dir()).map(|folder| folder.uid());
-    let owners = |entry: DirEntry| match owner(&entry) {
-        Some(ADMIN) if !MACOS => entries(entry.path()).filter_map(|entry| owner(&entry)).collect(),
-        id => Vec::from_iter(id),
+/// The owners of the folders in `folder`, and `levels` further down in those that are root's. On a network mount,
+/// a folder's name stands for its owner.
+fn folder_owners(mounts: &Mounts, folder: &Path, levels: usize) -> Vec<Id> {
+    let folder = match mounts.follow(folder) {
+        Target::Local(folder, _) => folder,
+        Target::Remote(folder) => {
+            return remote_names(&folder).iter().filter_map(|name| id_of(name)).collect();
+        }
+        Target::Missing => return Vec::new(),
     };
-    PERSONAL_FOLDERS.iter().flat_map(entries).flat_map(owners).collect()
+    let mut owners = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        match mounts.follow(&entry.path()) {
+            // The path differs for a link, which is nobody's folder.
+            Target::Local(path, found) if found.is_dir() && path == entry.path() => match found.uid() {
+                ADMIN if levels > 0 => owners.extend(folder_owners(mounts, &path, levels - 1)),
+                owner => owners.push(owner),
+            },
+            Target::Remote(_) => owners.extend(entry.file_name().to_str().and_then(id_of)),
+            Target::Local(..) | Target::Missing => {}
+        }
+    }
+    owners
 }
 
 pub fn people() -> Vec<User> {
-    let mut ids = [listed_ids(), folder_owners()].concat();
+    let mounts = Mounts::read();
+    let mut ids = listed_ids();
+    // Directories seldom list their accounts, but whoever has logged in has a folder, perhaps under their domain's.
+    let domain_levels = if MACOS { 0 } else { 1 };
+    for folder in PERSONAL_FOLDERS {
+        ids.extend(folder_owners(&mounts, Path::new(folder), domain_levels));
+    }
     ids.sort_unstable();
     ids.dedup();
+    let has_own_home = |user: &User| match mounts.follow(&user.home) {
+        Target::Local(_, home) => home.is_dir() && home.uid() == user.id,
+        Target::Remote(_) => true,
+        Target::Missing => false,
+    };
     ids.into_iter()
         .filter(|id| *id == ADMIN || (*id >= FIRST_PERSON && !NOBODY.contains(id)))
         .filter_map(account)
-        .filter(|user| user.home.metadata().is_ok_and(|home| home.is_dir() && home.uid() == user.id))
+        .filter(has_own_home)
         .collect()
+}
+
+pub fn real_home(user: &User) -> PathBuf {
+    match Mounts::read().follow(&user.home) {
+        Target::Local(path, _) | Target::Remote(path) => path,
+        Target::Missing => user.home.clone(),
+    }
 }

@@ -3,6 +3,7 @@
 mod accounts;
 mod files;
 mod machine;
+mod mounts;
 mod passwd;
 
 use std::ffi::OsString;
@@ -14,6 +15,7 @@ use std::process::{Command, Stdio};
 use std::{fs, io};
 
 use nix::sys::signal::{Signal, killpg};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -58,6 +60,20 @@ fn become_user(command: &mut Command, user: &User) {
 pub fn kill_group(child: &Child) {
     if let Ok(leader) = i32::try_from(child.id()) {
         let _ = killpg(Pid::from_raw(leader), Signal::SIGKILL);
+    }
+}
+
+/// A child that was killed and has not ended yet.
+pub struct Dying(Pid);
+
+impl Dying {
+    pub fn of(child: &Child) -> Option<Self> {
+        i32::try_from(child.id()).ok().map(Pid::from_raw).map(Self)
+    }
+
+    /// Also collects the child, so it is not asked again once it has said yes.
+    pub fn has_ended(&self) -> bool {
+        waitpid(self.0, Some(WaitPidFlag::WNOHANG)) != Ok(WaitStatus::StillAlive)
     }
 }
 

@@ -156,3 +156,8 @@ pub fn people() -> Vec<User> {
     ids.dedup();
     ids.into_iter().filter(Id::is_person).filter_map(account).filter(|user| user.home.is_absolute()).collect()
 }
+
+/// The system names a profile by its real path.
+pub fn real_home(user: &User) -> std::path::PathBuf {
+    user.home.clone()
+}

@@ -71,6 +71,20 @@ pub fn kill_group(child: &Child) {
     }
 }
 
+/// A child that was killed and has not ended yet.
+pub struct Dying(OwnedHandle);
+
+impl Dying {
+    pub fn of(child: &Child) -> Option<Self> {
+        child.process.try_clone().ok().map(Self)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        // SAFETY: the handle is open.
+        unsafe { WaitForSingleObject(self.0.as_raw_handle(), 0) != WAIT_TIMEOUT }
+    }
+}
+
 pub fn start(mut command: Command, user: Option<&User>) -> io::Result<Child> {
     let token = user.map(|user| prepare_for(&mut command, user)).transpose()?.flatten();
     let ((input, stdin), (stdout, output), (stderr, errors)) = (io::pipe()?, io::pipe()?, io::pipe()?);

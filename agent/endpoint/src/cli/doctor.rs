@@ -225,7 +225,7 @@ impl DoctorArgs {
                 (&row.agent, &row.user),
                 "hook",
                 level,
-                &format!("{}. {}", row.state, row.reason),
+                format!("{}. {} {}", row.state, row.reason, row.problems.join(" ")).trim_end(),
                 &row.remedy,
             );
         }

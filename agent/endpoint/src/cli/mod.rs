@@ -122,6 +122,8 @@ enum Command {
     McpSettings,
     #[command(name = watch::CHILD, hide = true)]
     WatchHome,
+    #[command(name = hookward_platform::homes::PROBE, hide = true)]
+    ProbeHome,
     #[command(name = follow::LIST_CHILD, hide = true)]
     ListTranscripts,
     #[command(name = follow::READ_CHILD, hide = true)]
@@ -208,6 +210,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::UserChild => hookward_installer::serve_user_child(),
         Command::McpSettings => crate::inputs::mcp::serve_child(),
         Command::WatchHome => watch::serve_child(),
+        Command::ProbeHome => crate::user_child::serve_probe(),
         Command::ListTranscripts => follow::serve_list(),
         Command::ReadTranscripts => follow::serve_read(),
         Command::ProveAgent => proof::serve_child(),

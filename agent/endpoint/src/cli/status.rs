@@ -142,12 +142,15 @@ impl Status {
             say!("Inputs    {}", counts.collect::<Vec<_>>().join(", "));
         }
         say!("\nAgents");
-        for Coverage { agent, user, state, reason, remedy, .. } in &self.coverage {
+        for Coverage { agent, user, state, reason, remedy, problems, .. } in &self.coverage {
             say!(
                 "  {agent:<14} {:<10} {state:<12} {}",
                 printable(user),
                 printable(format!("{reason} {remedy}").trim_end())
             );
+            for problem in problems {
+                say!("    problem: {}", printable(problem));
+            }
         }
         if self.coverage.is_empty() {
             say!(

@@ -172,13 +172,12 @@ fn tend(homes: Arc<Mutex<Homes>>) -> impl FnMut(&Endpoint) {
         }
         endpoint.tend_hooks();
         let Ok(site) = endpoint.site() else { return };
-        hook_files = hookward_installer::watched(&site);
+        let mut watched = hookward_installer::watched(&site);
+        hook_files = if site.managed { std::mem::take(&mut watched.own) } else { Vec::new() };
         let own_files = |user: User| {
-            let is_theirs = |file: &mut PathBuf| {
-                !site.managed || (user.home.parent().is_some() && file.starts_with(&user.home))
-            };
-            let files = hook_files.extract_if(.., is_theirs).collect();
-            (user, files)
+            let files =
+                if site.managed { watched.in_homes.remove(&user.name) } else { Some(watched.own.clone()) };
+            (user, files.unwrap_or_default())
         };
         let wanted = endpoint.users().into_iter().map(own_files).collect();
         lock(&homes).watch(&endpoint.state.0, wanted);

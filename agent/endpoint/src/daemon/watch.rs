@@ -109,10 +109,7 @@ pub fn serve_child() -> Result<ExitCode> {
     let mut line = String::new();
     BufReader::new(io::stdin()).read_line(&mut line)?;
     let files: Vec<PathBuf> = serde_json::from_str(&line)?;
-    thread::spawn(|| {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        std::process::exit(0)
-    });
+    user_child::end_with_parent();
     let written = Arc::new(AtomicBool::new(false));
     let flag = written.clone();
     // Where the system has no watches left, the daemon's sweep still finds what is new.

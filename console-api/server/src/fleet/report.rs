@@ -92,6 +92,7 @@ fn bound_coverage(row: &mut Coverage) {
     );
     cut(SENTENCE, [&mut row.reason, &mut row.remedy]);
     cut_list(SENTENCE, &mut row.gaps);
+    cut_list(SENTENCE, &mut row.problems);
     for time in [&mut row.last_hook_event, &mut row.last_use, &mut row.proof_time].into_iter().flatten() {
         cut(NAME, [time]);
     }

@@ -100,6 +100,7 @@ fn coverage(row: &Coverage, now: i64) -> Markup {
         td.wide {
             (ui::badge(row.state)) " " (ui::text(&row.reason))
             @if !row.remedy.is_empty() { small { strong { "Remedy: " } (ui::text(&row.remedy)) } }
+            @for problem in &row.problems { small { strong { "Not read: " } (ui::text(problem)) } }
             @for gap in &row.gaps { small { strong { "Way around: " } (ui::text(gap)) } }
             @if !row.proof.is_empty() { small { strong { "Proof: " } (ui::text(&row.proof)) " " (ui::text(&row.proof_agent_version)) } }
         }
