@@ -94,3 +94,23 @@ fn the_daemon_repairs_a_hook_and_backs_off_when_it_keeps_being_rewritten() {
     assert!(device.status()["errors"].to_string().contains("keeps rewriting"));
     assert_eq!(device.column(&["findings"], "rule_id"), ["hookward.hook_tampered"; 5]);
 }
+
+#[test]
+fn a_littered_spool_folder_hides_no_call_and_holds_back_no_alarm() {
+    let device = hooked();
+    let spool = device.state().join("spool");
+    for number in 0..3000 {
+        write(spool.join(format!("{number}.jsonl")), if number % 2 == 0 { "" } else { "junk\n" });
+        write(spool.join(format!("{number}.other")), "");
+    }
+    fs::create_dir(spool.join("folder.jsonl")).unwrap();
+    nix::unistd::mkfifo(&spool.join("pipe.jsonl"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    fs::remove_file(spool.join("0.jsonl")).unwrap();
+    assert!(device.denies("touch forbidden"));
+    transcribe(&device, "bypassed", "b", "ls", time::now());
+
+    assert_eq!(device.column(&["findings"], "outcome"), ["blocked"]);
+    assert_eq!(state(&device), "silent");
+    assert_eq!(device.status()["lost"], 1500);
+    assert_eq!(fs::read_dir(spool).unwrap().count(), 3000 + 2, "only what is no spool is left");
+}

@@ -99,7 +99,7 @@ impl Endpoint {
         let since = noted.or_else(|| hooked_since(row)).filter(|_| row.state == CoverageState::Idle);
         let session = match since {
             // The hook's calls may still be in the spool.
-            Some(_) if noted.is_none() && self.intake.is_behind(&row.user) => None,
+            Some(_) if noted.is_none() && self.intake.has_calls_waiting(&row.user) => None,
             Some(since) => {
                 self.read(|store| store.silent_session(&row.user, &row.agent, since.max(last_loss)))?
             }

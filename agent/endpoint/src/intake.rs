@@ -3,10 +3,12 @@
 //! A spool is its owner's word. Intake follows no link, takes the user from the open file, and redacts again. Each
 //! user has a share of every round, so that nobody's spool holds up another's.
 
-use std::collections::{HashMap, HashSet};
+mod queue;
+
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -15,166 +17,208 @@ use hookward_events::{Answer, Event, EventType, Record, SourceType, Verdict, tex
 use hookward_platform::users::{self, Id};
 use hookward_policies::Power;
 use hookward_redact::Remains;
-use hookward_relay::spool::{LOSSES, MOST_BYTES, Place, VERSION};
+use hookward_relay::spool::MOST_BYTES;
 use hookward_store::{Tally, Witness, Writer};
 
+use self::queue::{Backlogs, Progress, Queue};
 use crate::call::{Added, Call, Sighting};
 use crate::endpoint::Endpoint;
 use crate::identity::Person;
 use crate::inputs::ingest;
 use crate::policy::InForce;
-use crate::spool::{self, Entry, Spooled, Unjudged};
+use crate::spool::{self, Entry, Line, Spooled, Unjudged};
 use crate::{let_hooks_in, lock};
 
-/// Calls stored in one transaction, while hooks wait.
+/// Calls stored in one transaction, while hooks wait, and the most bytes that are read for it.
 const BATCH: usize = 16;
+const BATCH_BYTES: u64 = 256 * 1024;
 const SIGHTINGS_PER_CALL: usize = 600;
-const TIME_PER_USER: Duration = Duration::from_secs(1);
-const FILES_PER_USER: usize = 64;
-/// Somebody can always add more, so nothing waits longer than this for the end.
-const TIME_TO_CATCH_UP: Duration = Duration::from_secs(60);
+/// Files that are held open and locked, and then removed after one flush.
+const FILES_PER_FLUSH: usize = 64;
+const TIME_PER_ROUND: Duration = Duration::from_secs(1);
+const LEAST_TIME_PER_USER: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Intake {
     /// The files that were begun and are still there. Held for a whole round.
-    begun: Mutex<HashMap<(Id, PathBuf), Progress>>,
-    /// The users who had more than their share of the last round.
-    behind: Mutex<HashSet<String>>,
+    begun: Mutex<Begun>,
+    backlogs: Mutex<Backlogs>,
 }
 
-#[derive(Default)]
-struct Progress {
-    offset: u64,
-    lost: i64,
-    /// It waits for the newer daemon that will be able to read it all.
-    has_newer_lines: bool,
-}
+type Begun = HashMap<(Id, PathBuf), Progress>;
 
 impl Intake {
-    pub fn is_behind(&self, user: &str) -> bool {
-        lock(&self.behind).contains(user)
+    /// Whether hook calls of this user may be about to come out of their spool.
+    pub fn has_calls_waiting(&self, user: &str) -> bool {
+        users::by_name(user).is_some_and(|user| lock(&self.backlogs).has_calls(user.id, Instant::now()))
     }
 }
 
+/// What one user's turn came to.
+#[derive(Default)]
+struct Turn {
+    /// The files that were read to their end. They stay locked until they are removed.
+    finished: Vec<(PathBuf, File)>,
+    /// Whether the store was written since the last flush.
+    has_stored: bool,
+    /// The losses in `finished`.
+    losses: Tally,
+}
+
 impl Endpoint {
-    /// Goes on until nothing waits of that user's, or of anyone's.
-    pub fn catch_up(&self, user: Option<&String>) {
-        let start = Instant::now();
-        let is_behind = || lock(&self.intake.behind).iter().any(|own| user.is_none_or(|user| own == user));
-        while self.take_in_spools() && is_behind() && start.elapsed() < TIME_TO_CATCH_UP {
+    /// Goes on until nothing that is worth the wait is left of that user's, or of anyone's.
+    pub fn catch_up(&self, user: Option<Id>) {
+        while self.take_in_spools() && lock(&self.intake.backlogs).is_worth_waiting(user, Instant::now()) {
             let_hooks_in();
+        }
+    }
+
+    /// Goes on until nothing waits, however long that takes. Only the daemon's own chore can afford it.
+    pub fn drain_spools(&self) {
+        while self.take_in_spools() && !lock(&self.intake.backlogs).is_empty() {
+            // Long enough for a request to get its turn.
+            std::thread::sleep(Duration::from_millis(20));
         }
     }
 
     /// One round. Gives whether it went well.
     pub fn take_in_spools(&self) -> bool {
         let mut begun = lock(&self.intake.begun);
-        let (mut waiting, mut behind, mut outcome) = (HashMap::<_, Vec<_>>::new(), HashSet::new(), Ok(()));
-        let mut before = std::mem::take(&mut *begun);
-        for path in Place::all(&self.state.0).flat_map(Place::files) {
-            let Some((_, owner)) = spool::open(&path) else { continue };
-            begun.extend(before.remove_entry(&(owner, path.clone())));
-            let paths = waiting.entry(owner).or_default();
-            if paths.len() <= FILES_PER_USER {
-                paths.push(path);
+        let start = Instant::now();
+        let queues = queue::list(&self.state.0, &mut begun);
+        // Listing the folder is then at most a third of all the work, however many rounds that takes.
+        let round = TIME_PER_ROUND.max(2 * start.elapsed());
+        let share = LEAST_TIME_PER_USER.max(round / queues.len().max(1) as u32);
+        let end = Instant::now() + 2 * round;
+        let mut left = Vec::new();
+        let mut outcome = Ok(());
+        // The order changes with each round, so those whom one round does not reach have their turn in another.
+        for (owner, queue) in queues {
+            let is_done = if Instant::now() < end {
+                self.take_share(owner, &queue, &mut begun, Instant::now() + share)
+            } else {
+                Ok(false)
+            };
+            if !matches!(is_done, Ok(true)) {
+                left.push((owner, queue.backlog()));
             }
+            outcome = outcome.and(is_done.map(drop));
         }
-        for (owner, paths) in waiting {
-            let taken = self.take_share(owner, &paths, &mut begun);
-            if !matches!(taken, Ok(true)) {
-                behind.insert(self.person(owner).name.clone());
-            }
-            outcome = outcome.and(taken.map(drop));
-        }
-        *lock(&self.intake.behind) = behind;
+        lock(&self.intake.backlogs).replace(left, start);
         self.report("spools", outcome).is_some()
     }
 
-    /// Gives whether that was all that the user has. A file goes only once all of it is stored and flushed.
-    fn take_share(
-        &self,
-        owner: Id,
-        paths: &[PathBuf],
-        begun: &mut HashMap<(Id, PathBuf), Progress>,
-    ) -> Result<bool> {
-        let (deadline, mut finished) = (Instant::now() + TIME_PER_USER, Vec::new());
-        for path in paths {
+    /// Gives whether that was all that the user has.
+    fn take_share(&self, owner: Id, queue: &Queue, begun: &mut Begun, deadline: Instant) -> Result<bool> {
+        let mut turn = Turn::default();
+        let mut is_done = true;
+        for path in queue.paths() {
+            if Instant::now() >= deadline {
+                is_done = false;
+                break;
+            }
             // A writer holds its lock for an instant; the next round gets the file.
             let opened = spool::open(path).filter(|(file, own)| *own == owner && file.try_lock().is_ok());
             let Some((file, _)) = opened else { continue };
-            let progress = begun.entry((owner, path.clone())).or_default();
-            if self.take_in(path, &file, owner, progress, deadline)? && !progress.has_newer_lines {
-                finished.push((path, file));
+            let progress = begun.entry((owner, path.to_owned())).or_default();
+            if queue::counts_losses(path) {
+                count_lost_calls(&file, queue, &mut turn.losses)?;
+            } else if !self.take_in(&file, owner, progress, &mut turn, deadline)? {
+                is_done = false;
+                break;
+            }
+            if !progress.has_newer_lines {
+                turn.losses.losses += progress.unreadable_lines;
+                turn.finished.push((path.to_owned(), file));
+                // That makes room in the queue for a file that was not listed.
+                is_done &= !queue.has_more;
+            }
+            if turn.finished.len() >= FILES_PER_FLUSH {
+                self.remove_finished(owner, std::mem::take(&mut turn), begun)?;
             }
         }
-        if !finished.is_empty() {
+        self.remove_finished(owner, turn, begun)?;
+        Ok(is_done)
+    }
+
+    /// A file goes only once all of it is stored and flushed.
+    fn remove_finished(&self, owner: Id, turn: Turn, begun: &mut Begun) -> Result<()> {
+        let lost = turn.losses.losses;
+        if lost > 0 {
+            let name = &self.person(owner).name;
+            self.write(|writer| writer.tally(name, "", &turn.losses))?;
+            log::warn!("{lost} calls of {name} did not fit in their spool or could not be read from it");
+        }
+        if lost > 0 || turn.has_stored && !turn.finished.is_empty() {
             self.flush()?;
         }
-        let has_more = paths.len() > FILES_PER_USER && !finished.is_empty();
-        for (path, _still_locked) in finished {
-            fs::remove_file(path)?;
-            begun.remove(&(owner, path.clone()));
+        for (path, _still_locked) in turn.finished {
+            // Its owner may have removed or replaced it meanwhile, which is no fault of this device.
+            if let Err(error) = fs::remove_file(&path)
+                && path.symlink_metadata().is_ok_and(|left| left.is_file())
+            {
+                return Err(error.into());
+            }
+            begun.remove(&(owner, path));
         }
-        Ok(!has_more && Instant::now() < deadline)
+        Ok(())
     }
 
     /// Gives whether the file's end was reached in time.
     fn take_in(
         &self,
-        path: &Path,
         mut file: &File,
         owner: Id,
         progress: &mut Progress,
+        turn: &mut Turn,
         deadline: Instant,
     ) -> Result<bool> {
-        let (in_force, person, size) = (self.in_force(), self.person(owner), file.metadata()?.len());
-        let end = size.min(MOST_BYTES);
-        if path.extension().is_some_and(|extension| extension == LOSSES) {
-            progress.lost += end.saturating_sub(progress.offset) as i64;
-            progress.offset = end;
-        }
+        let size = file.metadata()?.len();
+        // Calls that an earlier turn stored from this file may not be flushed yet.
+        turn.has_stored |= progress.offset > 0;
         file.seek(SeekFrom::Start(progress.offset))?;
-        let mut input = BufReader::new(file.take(end.saturating_sub(progress.offset)));
+        let mut input = BufReader::new(file.take(size.min(MOST_BYTES).saturating_sub(progress.offset)));
         while !input.fill_buf()?.is_empty() {
-            if Instant::now() >= deadline {
-                return Ok(false);
-            }
-            let (mut entries, mut lost, mut bytes) = (Vec::new(), 0, 0);
-            for _ in 0..BATCH {
-                let mut line = Vec::new();
-                bytes += input.read_until(b'\n', &mut line)? as u64;
-                match serde_json::from_slice::<Entry<Event>>(&line) {
-                    _ if line.trim_ascii().is_empty() => {}
-                    Ok(entry) if entry.version <= VERSION && !entry.call_id.is_empty() => {
-                        entries.push((self.sender(&entry, owner, &person), entry))
-                    }
-                    _ if spool::is_newer(&line) => progress.has_newer_lines = true,
-                    _ => lost += 1,
+            let mut next = progress.clone();
+            let mut entries = Vec::new();
+            while entries.len() < BATCH && next.offset - progress.offset < BATCH_BYTES {
+                let (line, length) = spool::read_line(&mut input)?;
+                next.offset += length;
+                match line {
+                    Line::Blank if length == 0 => break,
+                    Line::Blank => {}
+                    Line::Call(entry) => entries.push(*entry),
+                    Line::Newer => next.has_newer_lines = true,
+                    Line::Unreadable => next.unreadable_lines += 1,
                 }
             }
-            let mut calls: Vec<_> = entries
-                .iter_mut()
-                .map(|(person, entry)| (revive(entry, &in_force, person), entry.returned))
-                .collect();
-            if !calls.is_empty() {
-                self.record_with(|writer| {
-                    calls.iter_mut().map(|(call, returned)| store(call, *returned, writer)).sum()
-                })?;
-                let_hooks_in();
+            if !entries.is_empty() {
+                self.store_entries(owner, entries)?;
+                turn.has_stored = true;
             }
-            (progress.offset, progress.lost) = (progress.offset + bytes, progress.lost + lost);
+            *progress = next;
+            if Instant::now() >= deadline && !input.fill_buf()?.is_empty() {
+                return Ok(false);
+            }
         }
-        let losses = progress.lost + i64::from(size > end);
-        if losses > 0 && !progress.has_newer_lines {
-            let tally = Tally { losses, last_loss: i64::MAX, ..Tally::default() };
-            self.write(|writer| writer.tally(&person.name, "", &tally))?;
-            log::warn!(
-                "{losses} calls of {} did not fit in their spool or could not be read from it",
-                person.name
-            );
-            progress.lost = 0;
-        }
+        progress.unreadable_lines += i64::from(size > MOST_BYTES && !progress.has_newer_lines);
         Ok(true)
+    }
+
+    fn store_entries(&self, owner: Id, mut entries: Vec<Entry<Event>>) -> Result<()> {
+        let in_force = self.in_force();
+        let person = self.person(owner);
+        let senders: Vec<Person> = entries.iter().map(|entry| self.sender(entry, owner, &person)).collect();
+        let mut calls: Vec<_> = entries
+            .iter_mut()
+            .zip(&senders)
+            .map(|(entry, sender)| (revive(entry, &in_force, sender), entry.returned))
+            .collect();
+        self.record_with(|writer| {
+            calls.iter_mut().map(|(call, returned)| store(call, *returned, writer)).sum()
+        })?;
+        let_hooks_in();
+        Ok(())
     }
 
     /// The daemon spools for every user when its store fails.
@@ -189,6 +233,20 @@ impl Endpoint {
             None => person.clone(),
         }
     }
+}
+
+/// Counts the calls that did not fit. They can explain a call that a transcript shows and no hook call matches, but
+/// only if the spool really was full, and only up to the time of the last of them.
+fn count_lost_calls(file: &File, queue: &Queue, losses: &mut Tally) -> Result<()> {
+    let metadata = file.metadata()?;
+    losses.losses += metadata.len().min(MOST_BYTES) as i64;
+    if queue.has_full_spool && metadata.len() > 0 {
+        // A transcript dates a call a moment before or after its hook ran.
+        let written = metadata.modified()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+        let written = i64::try_from(written.as_millis()).unwrap_or(i64::MAX);
+        losses.last_loss = losses.last_loss.max(written.saturating_add(time::SECOND));
+    }
+    Ok(())
 }
 
 /// The call as it was judged then. It is judged again only so that sequence rules can see it.

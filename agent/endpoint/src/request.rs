@@ -65,7 +65,7 @@ impl Endpoint {
             to_value(rows)
         };
         if request.needs_spools() {
-            self.catch_up((!sees_all).then_some(&person.name));
+            self.catch_up((!sees_all).then_some(caller.id));
         }
         Ok(match request {
             Request::Version => to_value(env!("CARGO_PKG_VERSION")),

@@ -89,13 +89,67 @@ pub fn write_unjudged(state: &State, call_id: &str, channel: &str, returned: Ver
     Ok(spool::append(&state.0, &serde_json::to_vec(&entry)?, true)?)
 }
 
-/// Whether a later release wrote the line, whatever else it has changed.
-pub fn is_newer(line: &[u8]) -> bool {
+/// One line of a spool, as it is read.
+pub enum Line {
+    Blank,
+    Call(Box<Entry<Event>>),
+    /// A later release wrote it.
+    Newer,
+    Unreadable,
+}
+
+/// Reads the next line, and gives its length too. Anyone can write a spool, so the memory for a line is bounded.
+pub fn read_line(input: &mut impl BufRead) -> io::Result<(Line, u64)> {
+    const LINE_BYTES: u64 = 16 * 1024 * 1024;
+    let mut text = Vec::new();
+    let length = input.take(LINE_BYTES).read_until(b'\n', &mut text)? as u64;
+    if length == LINE_BYTES && !text.ends_with(b"\n") {
+        return Ok((Line::Unreadable, length + input.skip_until(b'\n')? as u64));
+    }
+    Ok((parse(text.trim_ascii()), length))
+}
+
+fn parse(text: &[u8]) -> Line {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
-    serde_json::from_slice(line).is_ok_and(|Versioned { version }| version > spool::VERSION)
+    if text.is_empty() {
+        return Line::Blank;
+    }
+    if !text.starts_with(b"{") || has_too_many_parts(text) {
+        return Line::Unreadable;
+    }
+    match serde_json::from_slice::<Entry<Event>>(text) {
+        Ok(entry) if entry.version <= spool::VERSION && !entry.call_id.is_empty() => Line::Call(entry.into()),
+        _ => match serde_json::from_slice(text) {
+            Ok(Versioned { version }) if version > spool::VERSION => Line::Newer,
+            _ => Line::Unreadable,
+        },
+    }
+}
+
+/// The three bytes of `{},` become an event of a kilobyte. No real call comes near these limits.
+fn has_too_many_parts(json: &[u8]) -> bool {
+    const MOST_CONTAINERS: usize = 20_000;
+    const MOST_VALUES: usize = 200_000;
+    if json.len() < MOST_CONTAINERS {
+        return false;
+    }
+    let mut containers = 0;
+    let mut values = 0;
+    let mut in_string = false;
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => _ = bytes.next(),
+            b'{' | b'[' if !in_string => containers += 1,
+            b',' if !in_string => values += 1,
+            _ => {}
+        }
+    }
+    containers > MOST_CONTAINERS || values > MOST_VALUES
 }
 
 /// A spool file that this process can open, with its owner.
@@ -151,5 +205,23 @@ impl Slot {
 
     fn put(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.rewind().and_then(|()| self.file.write_all(bytes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_that_would_swell_in_memory_is_unreadable_and_the_next_is_read() {
+        let call = |sightings: &str| format!(r#"{{"version":1,"call_id":"c","sightings":[{sightings}]}}"#);
+        let swelling = call(&vec!["{}"; 30_000].join(","));
+        let endless = "x".repeat(20 << 20);
+        let ordinary = call(&format!(r#"{{"event":{{"command":"{}"}}}}"#, r#"{,\""#.repeat(30_000)));
+        let text = [swelling, endless, ordinary].join("\n");
+        let mut input = text.as_bytes();
+        let lines = [(); 3].map(|()| read_line(&mut input).unwrap());
+        assert!(matches!(lines, [(Line::Unreadable, _), (Line::Unreadable, _), (Line::Call(_), _)]));
+        assert_eq!(lines.iter().map(|(_, length)| length).sum::<u64>(), text.len() as u64);
     }
 }

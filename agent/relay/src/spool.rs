@@ -24,6 +24,7 @@ const STALLED: &str = "stalled";
 const SKIP_DAEMON: Duration = Duration::from_secs(5);
 
 /// A folder that spools are kept in.
+#[derive(Clone)]
 pub struct Place {
     folder: PathBuf,
     /// What their names start with.
@@ -46,11 +47,17 @@ impl Place {
         std::iter::once(Self::usual(layout)).chain(reserve)
     }
 
-    /// Whatever is there under the name of a spool or of a count of losses.
+    /// Whether a spool of this size may have had no room for a line.
+    pub fn is_nearly_full(&self, bytes: u64) -> bool {
+        bytes >= self.ordinary_bytes / 2
+    }
+
+    /// The regular files that have the name of a spool or of a count of losses.
     pub fn files(self) -> impl Iterator<Item = PathBuf> {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         entries
             .filter(move |entry| entry.file_name().as_encoded_bytes().starts_with(self.prefix.as_bytes()))
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()))
             .map(|entry| entry.path())
             .filter(|path| path.extension().is_some_and(|own| own == RECORDS || own == LOSSES))
     }

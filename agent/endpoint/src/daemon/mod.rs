@@ -82,7 +82,7 @@ impl Daemon {
             endpoint.report("store", endpoint.flush());
             tend_receiver();
         })?;
-        daemon.repeat("spools", 2 * TICK, |endpoint| endpoint.catch_up(None))?;
+        daemon.repeat("spools", 2 * TICK, Endpoint::drain_spools)?;
         daemon.repeat("export", 5 * TICK, |endpoint| {
             _ = endpoint.report("export", endpoint.export_to_file())
         })?;
