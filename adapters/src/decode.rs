@@ -1,6 +1,6 @@
 //! One hook call: who made it, what it reports, and how to answer it.
 
-use hookward_events::{Confidence, Event, Os, Verdict};
+use hookward_events::{Confidence, Event, Obstacle, Os, Verdict};
 use serde_json::Value;
 
 use crate::hook_event::on;
@@ -30,7 +30,7 @@ pub struct Decoded {
     pub can_block: bool,
     pub can_ask: bool,
     /// Why the call could not be read in full. `events` has what could.
-    pub unreadable: Option<String>,
+    pub unreadable: Option<Obstacle>,
     hook: HookEvent,
     neutral: &'static str,
 }
@@ -48,14 +48,17 @@ const UNKNOWN_EVENT: HookEvent = on("", Meaning::Other);
 pub fn decode(call: &HookCall) -> Decoded {
     let json::Read { value, problem } = json::read(call.payload);
     let problem = problem.or_else(|| (!value.is_object()).then(|| "it is not a JSON object".to_owned()));
-    let mut unreadable = problem.map(|why| format!("the payload cannot be read in full: {why}"));
+    let in_payload = problem.map(|why| Obstacle {
+        cause: json::cause_of(&why),
+        why: format!("the payload cannot be read in full: {why}"),
+    });
 
     let (caller, mut hook) = match vendor(call.agent) {
         Some(entry) => entry.caller_of(call, &value),
         None => (None, UNKNOWN_EVENT),
     };
-    let (mut events, problem) = Payload { call, caller, value }.normalize(&hook);
-    unreadable = unreadable.or(problem);
+    let (mut events, in_call) = Payload { call, caller, value }.normalize(&hook);
+    let unreadable = Obstacle::gravest([in_payload, in_call]);
     if unreadable.is_some() {
         events.iter_mut().for_each(|event| event.confidence = Confidence::Low);
     }

@@ -1,6 +1,6 @@
 //! From a vendor's payload to normalized events, by the vendor's tables.
 
-use hookward_events::{Actor, Confidence, Event, EventType, SourceType, text, time};
+use hookward_events::{Actor, Confidence, Event, EventType, Obstacle, SourceType, text, time};
 use serde_json::Value;
 
 use crate::protocol::{Fields, Keys, LABEL_BYTES, Sign};
@@ -19,7 +19,7 @@ pub(crate) struct Payload<'a> {
 
 impl Payload<'_> {
     /// The events, and why a tool call's may not be all that it does.
-    pub fn normalize(mut self, hook: &HookEvent) -> (Vec<Event>, Option<String>) {
+    pub fn normalize(mut self, hook: &HookEvent) -> (Vec<Event>, Option<Obstacle>) {
         let event = self.context(hook);
         let Some(vendor) = self.caller.filter(|_| hook.when.is_none_or(|sign| sign.shows_in(&self.value, 0)))
         else {
@@ -136,7 +136,7 @@ impl Payload<'_> {
             .or_else(|| hook.tool.map(|tool| vendor.arguments_among(tool, &mut self.value)));
         let mut classified = vendor.classify_fully(arguments.unwrap_or_default(), context, self.call.os);
         if is_nameless {
-            classified.problem = Some("the payload names no tool".to_owned());
+            classified.problem = Some(Obstacle::external("the payload names no tool"));
         }
         classified
     }

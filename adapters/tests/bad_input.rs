@@ -60,7 +60,7 @@ fn a_payload_cut_short_is_read_as_far_as_it_goes() {
         call(r#"{"session_id":"s","tool_name":"Write","tool_input":{"file_path":"/a","content":"hal"#);
     assert_eq!(gists(&decoded), ["file.write /a"]);
     assert_eq!((decoded.events[0].session_id.as_str(), decoded.events[0].confidence), ("s", Confidence::Low));
-    assert_eq!(decoded.unreadable.unwrap(), "the payload cannot be read in full: it is cut short");
+    assert_eq!(decoded.unreadable.unwrap().why, "the payload cannot be read in full: it is cut short");
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn deep_nesting_hides_nothing_that_lies_beside_it() {
         let decoded =
             call(format!(r#"{{"tool_input":{{"pad":{deep},"command":"touch x"}},"tool_name":"Bash"}}"#));
         assert_eq!(gists(&decoded), ["command.exec touch x"]);
-        assert!(decoded.unreadable.unwrap().contains("nested"));
+        assert!(decoded.unreadable.unwrap().why.contains("nested"));
     }
 }
 
@@ -97,7 +97,7 @@ fn more_actions_than_the_limit_are_reported() {
     let patch = "*** Delete File: a\n".repeat(10_001);
     let decoded = tool_call("codex", "apply_patch", json!({"command": patch}));
     assert_eq!(decoded.events.len(), 10_000);
-    assert_eq!(decoded.unreadable.unwrap(), "the call holds more than 10,000 actions");
+    assert_eq!(decoded.unreadable.unwrap().why, "the call holds more than 10,000 actions");
 }
 
 #[test]

@@ -95,7 +95,6 @@ fn ask_is_a_deny_wherever_it_is_not_honoured() {
     let honoured = [
         "claude-code PreToolUse",
         "cursor beforeShellExecution",
-        "cursor beforeMCPExecution",
         "copilot preToolUse",
         "gemini-cli BeforeTool",
         "qwen-code PreToolUse",

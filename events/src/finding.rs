@@ -93,7 +93,7 @@ impl Finding {
     }
 }
 
-/// Which verdict the agent really got, for a call that both the daemon and the fallback judged.
+/// Which verdict the agent really got, for a call that may have been judged twice, or too late.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Answer {
@@ -114,6 +114,7 @@ impl Answer {
         match (recorded, self.returned) {
             (Outcome::Blocked | Outcome::Asked, Verdict::Pass) => Outcome::AfterTheFact,
             (Outcome::Blocked, Verdict::Ask) => Outcome::Asked,
+            (Outcome::Asked, Verdict::Deny) => Outcome::Blocked,
             _ => recorded,
         }
     }

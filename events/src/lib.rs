@@ -7,6 +7,7 @@ mod digest;
 mod event;
 mod finding;
 mod kept;
+mod obstacle;
 mod os;
 pub mod proof;
 mod secrets;
@@ -18,6 +19,7 @@ pub use digest::{DIGEST_PREFIX, DigestKey};
 pub use event::{Actor, Confidence, Event, EventType, SourceType};
 pub use finding::{Answer, Finding, Outcome, Record, Severity, Verdict};
 pub use kept::{CommandsKept, ContentKept};
+pub use obstacle::{Cause, Obstacle};
 pub use os::Os;
 #[doc(hidden)]
 pub use schemars;

@@ -10,6 +10,7 @@ pub mod host;
 pub mod process;
 pub mod random;
 pub mod registry;
+pub mod resources;
 pub mod service;
 mod sid;
 pub mod socket;

@@ -1,7 +1,7 @@
 //! Who uses this machine, according to the system and never to the environment.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -47,7 +47,8 @@ pub fn people() -> Vec<User> {
     system::people()
 }
 
-/// The home with its links resolved. It never waits: links on a network mount are left as they are.
-pub fn real_home(user: &User) -> PathBuf {
-    system::real_home(user)
+/// Where links lead from `home`, or else a usual name, such as `/home/NAME`, that leads to it. It never waits: links
+/// on a network mount are left as they are.
+pub fn other_name_of_home(home: &Path) -> Option<PathBuf> {
+    system::other_name_of_home(home)
 }

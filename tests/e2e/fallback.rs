@@ -21,8 +21,8 @@ fn a_late_daemon_is_still_heard_when_the_fallback_has_no_answer() {
     let hook = device.start_hook(alone.path().join("hookward-hook"), &["claude-code", "PreToolUse"]);
     std::thread::scope(|scope| {
         let reply = scope.spawn(|| denial(feed(hook, shell_call("touch forbidden").to_string())));
-        let mark = device.state().join(format!("spool/{}.stalled", nix::unistd::geteuid()));
-        eventually("the hook has given up on the daemon", || mark.exists());
+        // The daemon has a second to itself.
+        std::thread::sleep(std::time::Duration::from_millis(1300));
         daemon.signal(Signal::SIGCONT);
         assert!(reply.join().unwrap().unwrap().contains("off limits"));
     });
@@ -150,6 +150,51 @@ fn a_sequence_keeps_its_state_across_a_killed_daemon() {
         device.call(tool_call("another", "c", "Bash", json!({"command": "echo two"})).to_string()),
         None
     );
+}
+
+#[test]
+fn a_sequence_blocks_whichever_of_its_steps_the_store_refuses() {
+    for locked_for in [["one", "two"], ["one", ""], ["", "two"]] {
+        let device = with_sequence();
+        let _daemon = device.daemon();
+        let other = rusqlite::Connection::open(device.state().join("store.db")).unwrap();
+        other.busy_timeout(std::time::Duration::from_secs(60)).unwrap();
+        let denies = |step: &str| {
+            // Reading waits for every call that has been answered.
+            device.status();
+            let is_locked = locked_for.contains(&step);
+            if is_locked {
+                other.execute_batch("BEGIN IMMEDIATE").unwrap();
+            }
+            let is_denied = device.denies(&format!("echo {step}"));
+            if is_locked {
+                eventually("the call is spooled", || device.state().join(own_spool()).exists());
+                other.execute_batch("ROLLBACK").unwrap();
+            }
+            is_denied
+        };
+        assert!(!denies("one") && denies("two"), "{locked_for:?}");
+        eventually("the finding is stored", || device.column(&["findings"], "outcome") == ["blocked"]);
+    }
+}
+
+fn own_spool() -> String {
+    format!("spool/{}.jsonl", nix::unistd::geteuid())
+}
+
+#[test]
+fn a_sequence_blocks_while_the_store_takes_no_write_at_all() {
+    let device = with_sequence();
+    let _daemon = device.daemon();
+    let other = rusqlite::Connection::open(device.state().join("store.db")).unwrap();
+    other.busy_timeout(std::time::Duration::from_secs(60)).unwrap();
+    other
+        .execute_batch("CREATE TRIGGER full BEFORE INSERT ON records BEGIN SELECT RAISE(ABORT, 'full'); END")
+        .unwrap();
+    assert!(!device.denies("echo two") && !device.denies("echo one") && device.denies("echo two"));
+    other.execute_batch("DROP TRIGGER full").unwrap();
+    eventually("the finding is stored", || device.column(&["findings"], "outcome") == ["blocked"]);
+    assert!(device.denies("echo two"));
 }
 
 #[test]

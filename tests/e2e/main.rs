@@ -23,5 +23,6 @@ mod sessions;
 // Only there can a test stand in for the system's certificates.
 #[cfg(target_os = "linux")]
 mod tls;
+mod unjudged;
 mod up;
 mod updates;

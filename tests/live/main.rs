@@ -29,4 +29,5 @@ mod packages;
 mod proofs;
 mod tool_call;
 mod two_users;
+mod unjudged;
 mod whole_loop;

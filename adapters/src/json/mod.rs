@@ -4,6 +4,7 @@ mod salvage;
 
 use std::borrow::Cow;
 
+use hookward_events::Cause;
 use serde_json::Value;
 
 /// What could be read of a payload.
@@ -24,6 +25,11 @@ pub fn read(bytes: &[u8]) -> Read {
         return Read { value, problem: None };
     }
     salvage::read(&encoding_rs::UTF_8.decode(bytes).0)
+}
+
+/// Whose doing a [`Read::problem`] is. A call can be padded past a limit, but its agent writes the JSON.
+pub fn cause_of(problem: &str) -> Cause {
+    if salvage::LIMITS.contains(&problem) { Cause::OwnText } else { Cause::External }
 }
 
 /// The value at a path such as `workspace_roots.0`, where `-1` is an array's last item. Null is no value.

@@ -14,6 +14,7 @@ const CUT_SHORT: &str = "it is cut short";
 const NOT_JSON: &str = "it is not valid JSON";
 const TOO_DEEP: &str = "it is nested more than 128 levels deep";
 const TOO_MANY: &str = "it holds more than 200,000 values";
+pub(super) const LIMITS: [&str; 2] = [TOO_DEEP, TOO_MANY];
 
 pub(super) fn read(text: &str) -> Read {
     if text.trim().is_empty() {
@@ -31,8 +32,12 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// Keeps the first problem, except that a limit outranks the others, since it can stop the call.
     fn note(&mut self, problem: &'static str) {
-        self.problem.get_or_insert(problem);
+        let outranks = |noted| LIMITS.contains(&problem) && !LIMITS.contains(&noted);
+        if self.problem.is_none_or(outranks) {
+            self.problem = Some(problem);
+        }
     }
 
     fn give_up(&mut self) {

@@ -1,6 +1,6 @@
 //! From a tool's name and arguments to one event for each action.
 
-use hookward_events::{Actor, Confidence, Event, EventType, Os, text};
+use hookward_events::{Actor, Confidence, Event, EventType, Obstacle, Os, text};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
@@ -21,7 +21,7 @@ const MCP_FETCH: Tool = web(&["fetch"], &["url"]);
 pub(crate) struct Classified {
     pub events: Vec<Event>,
     /// Why the events may not be all that the call does.
-    pub problem: Option<String>,
+    pub problem: Option<Obstacle>,
 }
 
 impl Vendor {
@@ -43,7 +43,7 @@ impl Vendor {
         if let Some(context) = dispatched.filter(|context| !inner.is_empty() && inner != context.tool_name) {
             let arguments = json::take(&mut arguments, &["arguments"]).unwrap_or_default();
             let inner = self.classify_fully(arguments, Event { tool_name: inner, ..context }, os);
-            return Classified { problem: problem.or(inner.problem), ..inner };
+            return Classified { problem: Obstacle::gravest([problem, inner.problem]), ..inner };
         }
 
         let rows = rows.into_iter().filter(|row| row.when.is_none_or(|sign| sign.shows_in(&arguments, 0)));
@@ -51,11 +51,12 @@ impl Vendor {
         let mut actions: Vec<Action> = rows.iter().flat_map(|row| row.actions(&arguments)).collect();
         if actions.len() > MOST_ACTIONS {
             actions.truncate(MOST_ACTIONS);
-            problem = Some("the call holds more than 10,000 actions".to_owned());
+            problem = Some(Obstacle::own_text("the call holds more than 10,000 actions"));
         }
         if actions.is_empty() {
             if rows.iter().any(|row| row.needs_a_subject()) {
-                problem.get_or_insert_with(|| "the call's command, path or URL is missing".to_owned());
+                problem
+                    .get_or_insert_with(|| Obstacle::external("the call's command, path or URL is missing"));
             }
             actions.push(Action::new(EventType::ToolCall, ""));
         }
@@ -101,7 +102,7 @@ impl Vendor {
     }
 }
 
-fn as_object(arguments: Value, rows: &[&Tool]) -> (Value, Option<String>) {
+fn as_object(arguments: Value, rows: &[&Tool]) -> (Value, Option<Obstacle>) {
     let is_json = |text: &str| {
         text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
     };
@@ -109,7 +110,10 @@ fn as_object(arguments: Value, rows: &[&Tool]) -> (Value, Option<String>) {
         Value::Object(_) | Value::Null => (arguments, None),
         Value::String(text) if is_json(&text) => {
             let json::Read { value, problem } = json::read(text.as_bytes());
-            (value, problem.map(|why| format!("the call's input cannot be read in full: {why}")))
+            // This text is as the model wrote it, so even its syntax is the call's own.
+            let obstacle =
+                |why| Obstacle::own_text(format!("the call's input cannot be read in full: {why}"));
+            (value, problem.map(obstacle))
         }
         only => {
             let key = rows.first().and_then(|row| row.keys.first()).unwrap_or(&"input");

@@ -2,17 +2,20 @@
 //!
 //! Judging needs no lock and no disk, so the verdict exists before anything that could fail or wait.
 
-use hookward_events::{Event, EventType, Finding, Outcome, Record, Severity, Verdict, proof, time};
-use hookward_policies::{Context, Judgement, Power, SequenceState, UNJUDGED};
+use hookward_events::{Event, EventType, Finding, Obstacle, Outcome, Record, Severity, Verdict, proof, time};
+use hookward_policies::{Context, Judgement, LONG_SUBJECT_BYTES, Power, SequenceState, UNJUDGED};
 use hookward_redact::Redactor;
 use hookward_store::{Channel, Placed, Seen, Session, Tally, Witness, Writer};
 use sha2::{Digest, Sha256};
 
 use crate::identity::Person;
 use crate::policy::InForce;
+use crate::sequences::{SessionKey, States};
 
-/// Of one call, this many events without a finding are kept, and this many with. All of them are judged.
+/// Of one call, this many events without a match are kept, and this many with. All of them are judged.
 const EVENTS_KEPT: usize = 256;
+/// Events with findings are kept until the call has this many findings.
+const FINDINGS_KEPT: usize = 1024;
 
 /// How many records were added.
 #[derive(Clone, Copy, Default)]
@@ -49,6 +52,10 @@ pub struct Call<'a> {
     pub sightings: Vec<Sighting>,
     /// Events past [`EVENTS_KEPT`].
     pub dropped: i64,
+    /// States of sequence rules that the store does not have. [`Self::record`] goes on from them.
+    pub unstored_states: States,
+    /// The states that this call has led to.
+    pub new_states: States,
     paused: Vec<String>,
 }
 
@@ -62,48 +69,103 @@ impl<'a> Call<'a> {
             power,
             sightings: Vec::new(),
             dropped: 0,
+            unstored_states: States::new(),
+            new_states: States::new(),
             paused: in_force.paused_for(&person.name),
         }
     }
 
     /// Judges one more event of the call. `unreadable` says why it may be incomplete.
-    pub fn judge(&mut self, mut event: Event, witness: Witness, unreadable: Option<&str>) {
+    pub fn judge(&mut self, event: Event, witness: Witness, unreadable: Option<Obstacle>) {
+        self.judge_whole(event, witness, unreadable);
+        self.shrink();
+    }
+
+    /// As [`Self::judge`], for a caller in a hurry, who must call [`Self::shrink`] before the call is kept.
+    pub fn judge_whole(&mut self, mut event: Event, witness: Witness, unreadable: Option<Obstacle>) {
         self.stamp(&mut event);
         event.verdict = Verdict::Pass;
-        let (policy, context) = (
-            &self.in_force.policy,
-            Context { paused: &self.paused, ..self.in_force.context(&self.person.home, self.power) },
-        );
-        let mut judgement = policy.judge(&event, &context);
-        if let Some(why) =
-            unreadable.filter(|_| judgement.findings.iter().all(|found| found.rule_id != UNJUDGED))
-        {
-            policy
-                .unjudgeable(&event, why, &context)
-                .findings
-                .into_iter()
-                .for_each(|finding| judgement.add(finding));
-        }
+        let judgement = self.in_force.policy.judge_as_read(&event, unreadable, &self.context());
+        self.add(event, witness, judgement);
+    }
+
+    /// Adds an event that there is no time to judge. It needs [`Self::shrink`] too.
+    pub fn add_unjudged(&mut self, mut event: Event, witness: Witness, obstacle: &Obstacle) {
+        self.stamp(&mut event);
+        let mut judgement = Judgement::default();
+        judgement.add(self.in_force.policy.unjudged(&event, obstacle, &self.context()));
+        self.add(event, witness, judgement);
+    }
+
+    /// Whether no sequence could make the response stricter, whatever came before in the session.
+    pub fn is_final(&self) -> bool {
+        self.response() == Verdict::Deny
+            || self.sightings.iter().all(|sighting| sighting.judgement.is_final())
+    }
+
+    /// For a call that its own size or cost kept from the daemon, which alone knows how far sequences have come.
+    pub fn doubt_sequences(&mut self) {
+        let obstacle =
+            Obstacle::own_text("it is too large or too slow to be checked against the calls before it");
+        let Some(index) = self.sightings.iter().position(|sighting| !sighting.judgement.is_final()) else {
+            return;
+        };
+        let finding = self.in_force.policy.unjudged(&self.sightings[index].event, &obstacle, &self.context());
+        self.sightings[index].judgement.add(finding);
+        self.sightings[index].name_findings();
+    }
+
+    fn context(&self) -> Context<'_> {
+        Context { paused: &self.paused, ..self.in_force.context(&self.person.home, self.power) }
+    }
+
+    fn add(&mut self, mut event: Event, witness: Witness, mut judgement: Judgement) {
         if event.event_type.is_action()
             && self.power != Power::TooLate
             && event.command.contains(proof::CANARY)
         {
             deny_canary(&mut judgement);
         }
-        let is_quiet =
-            |judgement: &Judgement| judgement.findings.is_empty() && judgement.response == Verdict::Pass;
-        if self.sightings.len() >= EVENTS_KEPT {
-            let alike =
-                self.sightings.iter().filter(|kept| is_quiet(&kept.judgement) == is_quiet(&judgement));
-            if alike.count() >= EVENTS_KEPT && judgement.response <= self.response() {
-                self.dropped += 1;
-                return;
-            }
+        if !self.has_room_for(&judgement) {
+            self.dropped += 1;
+            return;
         }
         let (digest, action_digests) = self.digests(&event);
+        event.tool_input = Default::default();
         let mut sighting = Sighting { event, digest, action_digests, witness, judgement };
         sighting.name_findings();
         self.sightings.push(sighting);
+    }
+
+    /// There is always room for an event that makes the response stricter.
+    fn has_room_for(&self, judgement: &Judgement) -> bool {
+        if judgement.response > self.response() {
+            return true;
+        }
+        let is_quiet = |judgement: &Judgement| {
+            judgement.findings.is_empty() && judgement.response == Verdict::Pass && !judgement.is_step()
+        };
+        let alike = self.sightings.iter().filter(|kept| is_quiet(&kept.judgement) == is_quiet(judgement));
+        alike.count() < EVENTS_KEPT && (is_quiet(judgement) || self.findings().count() < FINDINGS_KEPT)
+    }
+
+    /// Brings each long event down to what is kept of it. It is then cheap to copy, and to redact again while the
+    /// store is held.
+    pub fn shrink(&mut self) {
+        let is_long = |event: &Event| {
+            [&event.command, &event.file_path, &event.url, &event.content, &event.content_preview]
+                .iter()
+                .any(|text| text.len() > LONG_SUBJECT_BYTES)
+                || event.subject().len() > LONG_SUBJECT_BYTES
+        };
+        for sighting in self.sightings.iter_mut().filter(|sighting| is_long(&sighting.event)) {
+            let whole = std::mem::take(&mut sighting.event);
+            // Sequences go by the project as the agent named it.
+            let project_path = whole.project_path.clone();
+            let kept = self.in_force.redactor(self.person).event(whole).into_inner();
+            sighting.judgement.fill_in_subject(kept.subject());
+            sighting.event = Event { project_path, ..kept };
+        }
     }
 
     /// Sets what only we may say of an event.
@@ -170,11 +232,18 @@ impl<'a> Call<'a> {
         // A sequence past its `max_matches` still denies, with no finding to cite.
         let finding = self.findings().find(|finding| finding.rule_id == reason.rule_id);
         let cited = finding.map(|finding| format!(", finding {}", finding.id)).unwrap_or_default();
-        self.in_force.with_help(&format!(
-            "{opening}: {} (rule {}{cited}).",
-            why.trim_end_matches('.'),
-            reason.rule_id
-        ))
+        let mut message =
+            format!("{opening}: {} (rule {}{cited}).", why.trim_end_matches('.'), reason.rule_id);
+        // Whoever approves the call should know that the rule may not be the worst of it.
+        let is_unjudged =
+            |finding: &&Finding| finding.rule_id == UNJUDGED && finding.outcome == Outcome::Asked;
+        if response == Verdict::Ask
+            && reason.rule_id != UNJUDGED
+            && let Some(unjudged) = self.findings().find(is_unjudged)
+        {
+            message += &format!(" {}.", unjudged.message);
+        }
+        self.in_force.with_help(&message)
     }
 
     /// Matches the call with its other sightings, runs the sequence rules, and appends its records. Records that
@@ -184,7 +253,6 @@ impl<'a> Call<'a> {
         let (mut added, mut actions) = (Added::default(), Vec::new());
         for index in 0..self.sightings.len() {
             let sighting = &mut self.sightings[index];
-            sighting.event.tool_input.clear();
             sighting.join_hooked_session(writer, &self.channel)?;
             let event = redactor.event(sighting.event.clone());
             let Some(session) = writer.session(&event, &self.channel)? else { continue };
@@ -220,21 +288,21 @@ impl<'a> Call<'a> {
     }
 
     /// For a call that is already stored: adds the findings that this judging gave and that one did not.
-    pub fn raise_missing(&mut self, writer: &mut Writer) -> hookward_store::Result<()> {
+    pub fn raise_missing(&mut self, writer: &mut Writer) -> hookward_store::Result<Added> {
         let redactor = self.in_force.redactor(self.person);
+        let mut added = Added::default();
         for sighting in &mut self.sightings {
-            let Some(session) = writer.session(&redactor.event(sighting.event.clone()), &self.channel)?
-            else {
+            let Some(Record::Event(stored)) = writer.record(&self.person.name, &sighting.event.id)? else {
                 continue;
             };
-            let records = sighting.raise(writer, &session, &redactor)? as i64;
-            writer.tally(
-                &self.person.name,
-                &sighting.event.source_agent,
-                &Tally { records, ..Tally::default() },
-            )?;
+            sighting.event.action_id.clone_from(&stored.action_id);
+            let Some(session) = writer.session(&redactor.event(*stored), &self.channel)? else { continue };
+            let findings = sighting.raise(writer, &session, &redactor)?;
+            let tally = Tally { records: findings as i64, ..Tally::default() };
+            writer.tally(&self.person.name, &sighting.event.source_agent, &tally)?;
+            added.findings += findings;
         }
-        Ok(())
+        Ok(added)
     }
 
     fn advance(
@@ -244,27 +312,44 @@ impl<'a> Call<'a> {
         session: &Session,
         placed: &Placed,
     ) -> hookward_store::Result<()> {
-        let Sighting { event, judgement, .. } = &mut self.sightings[index];
-        let policy = &self.in_force.policy;
+        let event = &self.sightings[index].event;
         // A second hook entry must give the first one's verdict, so it asks too; the engine counts the step once.
         let is_news = !placed.repeat || (self.power != Power::TooLate && event.event_type.is_action());
-        if !policy.has_sequences() || event.session_id.is_empty() || !is_news {
+        if !self.in_force.policy.has_sequences() || event.session_id.is_empty() || !is_news {
             return Ok(());
         }
-        let project = self.person.key.digest(&[&event.project_path]);
-        let before = writer.sequence_state(session, &project)?;
-        let mut state: SequenceState =
-            before.as_deref().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
-        let context =
-            Context { paused: &self.paused, ..self.in_force.context(&self.person.home, self.power) };
-        policy.advance(&mut state, event, judgement, &context);
+        let key = SessionKey::of(event, self.person);
+        let before = writer.sequence_state(session, &key.project)?;
+        let stored = || serde_json::from_str(before.as_deref()?).ok();
+        let mut state = self.unstored_states.remove(&key).or_else(stored).unwrap_or_default();
+        self.advance_state(index, &mut state);
         if before.is_some() || state != SequenceState::default() {
             let after = serde_json::to_string(&state)?;
             if before.as_ref() != Some(&after) {
-                writer.set_sequence_state(session, &project, &after)?;
+                writer.set_sequence_state(session, &key.project, &after)?;
             }
         }
+        self.new_states.insert(key, state);
         Ok(())
+    }
+
+    /// Runs the sequence rules for a call that the store did not take. `latest` gives a session's state.
+    pub fn advance_without_store(&mut self, latest: impl Fn(&SessionKey) -> SequenceState) {
+        self.new_states.clear();
+        for index in 0..self.sightings.len() {
+            let key = SessionKey::of(&self.sightings[index].event, self.person);
+            let mut state = self.new_states.remove(&key).unwrap_or_else(|| latest(&key));
+            self.advance_state(index, &mut state);
+            self.sightings[index].name_findings();
+            self.new_states.insert(key, state);
+        }
+    }
+
+    fn advance_state(&mut self, index: usize, state: &mut SequenceState) {
+        let context =
+            Context { paused: &self.paused, ..self.in_force.context(&self.person.home, self.power) };
+        let Sighting { event, judgement, .. } = &mut self.sightings[index];
+        self.in_force.policy.advance(state, event, judgement, &context);
     }
 
     fn count(&self, tally: &mut Tally, first: &Event, has_new_action: bool) {

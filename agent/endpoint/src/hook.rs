@@ -1,15 +1,12 @@
 //! A hook's request, from the vendor's payload to the vendor's reply. The daemon and the fallback share this.
 
-use std::io::{self, Write};
-use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use hookward_adapters::{Decoded, HookCall, Reply};
-use hookward_events::{Confidence, Os, Scope, Verdict, text};
+use hookward_events::{Confidence, Event, Obstacle, Os, Scope, Verdict, text};
 use hookward_platform::{random, users};
 use hookward_policies::Power;
-use hookward_relay::frame::Frame;
 use hookward_relay::message::{Request, Response};
 use hookward_store::{Channel, Witness};
 
@@ -17,8 +14,10 @@ use crate::call::Call;
 use crate::endpoint::Endpoint;
 use crate::identity::Person;
 use crate::policy::InForce;
-use crate::spool;
-use crate::state::State;
+
+/// After this long, a call's remaining events are not begun. The relay gave up on it long before.
+const TIME_PER_CALL: Duration = Duration::from_secs(10);
+pub const OUT_OF_TIME: &str = "there was not enough time for it";
 
 pub struct Hook<'a> {
     pub call: Call<'a>,
@@ -40,10 +39,56 @@ pub fn response(reply: Reply, verdict: Verdict) -> Response {
     }
 }
 
+fn witness(event: &Event) -> Witness {
+    Witness { exact: event.confidence == Confidence::High, ..Witness::default() }
+}
+
+/// Why the relay does not have the whole payload, if it does not.
+fn cut_short(request: &Request) -> Option<Obstacle> {
+    match text::cut(&request.fault, 200) {
+        "" => None,
+        why if request.is_long() => Some(Obstacle::own_text(why)),
+        why => Some(Obstacle::external(why)),
+    }
+}
+
 impl<'a> Hook<'a> {
+    /// The call still needs [`Call::shrink`].
     pub fn judge(request: &Request, in_force: &'a InForce, person: &'a Person) -> Self {
-        let Request { agent, event, env, payload, fault, .. } = request;
-        let mut decoded = hookward_adapters::decode(&HookCall { agent, event, payload, env, os: Os::HOST });
+        let start = Instant::now();
+        let mut hook = Self::decode(request, in_force, person);
+        let mut unreadable = Obstacle::gravest([cut_short(request), hook.decoded.unreadable.take()]);
+        let mut events = std::mem::take(&mut hook.decoded.events).into_iter();
+        while let Some(event) = events.next() {
+            let witness = witness(&event);
+            if start.elapsed() > TIME_PER_CALL && !hook.call.sightings.is_empty() {
+                hook.call.add_unjudged(event, witness, &Obstacle::own_text(OUT_OF_TIME));
+                hook.call.dropped += events.len() as i64;
+                break;
+            }
+            hook.call.judge_whole(event, witness, unreadable.take());
+        }
+        hook
+    }
+
+    /// The call with its events, and no rule run.
+    pub fn unjudged(
+        request: &Request,
+        in_force: &'a InForce,
+        person: &'a Person,
+        obstacle: &Obstacle,
+    ) -> Self {
+        let mut hook = Self::decode(request, in_force, person);
+        for event in std::mem::take(&mut hook.decoded.events) {
+            let witness = witness(&event);
+            hook.call.add_unjudged(event, witness, obstacle);
+        }
+        hook
+    }
+
+    fn decode(request: &Request, in_force: &'a InForce, person: &'a Person) -> Self {
+        let Request { agent, event, env, payload, .. } = request;
+        let decoded = hookward_adapters::decode(&HookCall { agent, event, payload, env, os: Os::HOST });
         let power = match (decoded.can_block, decoded.can_ask) {
             (true, true) => Power::AskOrDeny,
             (true, false) => Power::DenyOnly,
@@ -54,14 +99,7 @@ impl<'a> Hook<'a> {
         } else {
             text::cut(&request.call_id, 64).to_owned()
         };
-        let mut call = Call::new(in_force, person, &id, channel(agent, &request.scope), power);
-        let mut unreadable =
-            Some(text::cut(fault, 200)).filter(|why| !why.is_empty()).or(decoded.unreadable.as_deref());
-        for event in std::mem::take(&mut decoded.events) {
-            let witness = Witness { exact: event.confidence == Confidence::High, ..Witness::default() };
-            call.judge(event, witness, unreadable.take());
-        }
-        Self { call, decoded }
+        Self { call: Call::new(in_force, person, &id, channel(agent, &request.scope), power), decoded }
     }
 
     pub fn response(&self) -> Response {
@@ -72,7 +110,7 @@ impl<'a> Hook<'a> {
 
 impl Endpoint {
     /// Judges and stores a hook's call, and hands `reply` the response and whether it must not wait to send it.
-    /// Fails if there is no policy to judge by: the relay then applies `on_error`.
+    /// Fails if there is no policy to judge by: the relay then gives its ready reply.
     pub fn answer_hook(
         &self,
         request: &Request,
@@ -81,10 +119,13 @@ impl Endpoint {
     ) -> Result<()> {
         /// Any socket takes this much without waiting for its reader.
         const SHORT_REPLY: usize = 4096;
-        let (start, in_force, person) = (Instant::now(), self.in_force(), self.person(caller));
+        let start = Instant::now();
+        let in_force = self.in_force();
+        let person = self.person(caller);
         ensure!(!in_force.is_missing(), "no policy is loaded");
         let mut hook = Hook::judge(request, &in_force, &person);
-        let is_final = hook.call.sightings.iter().all(|sighting| sighting.judgement.is_final());
+        hook.call.shrink();
+        let is_final = hook.call.is_final();
         let mut taken = Duration::ZERO;
         let reply = |bytes: &[u8], at_once| {
             taken = start.elapsed();
@@ -102,18 +143,4 @@ impl Endpoint {
         }
         Ok(())
     }
-}
-
-/// `hookward judge-call`: the relay's child, for when no daemon answers. If this fails, the relay applies `on_error`.
-pub fn fallback() -> Result<ExitCode> {
-    let state = State::find();
-    let frame = Frame::read_trusted(&mut io::stdin().lock())?;
-    let (in_force, person) = (InForce::current(&state)?, Person::without_daemon(&state, &users::current()));
-    let hook = Hook::judge(&Request::decode(&frame), &in_force, &person);
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(&hook.response().encode())?;
-    stdout.flush()?;
-    spool::write(&state, &hook.call)?;
-    // The relay waits for the end of this process, and freeing the rules one by one takes time.
-    std::process::exit(0)
 }

@@ -1,8 +1,10 @@
 //! Who this device is to the console, and who a caller is to us.
 
+use std::path::Path;
+
 use anyhow::Result;
 use hookward_events::DigestKey;
-use hookward_platform::users::User;
+use hookward_platform::users::{self, User};
 use hookward_platform::{files, host, random};
 use hookward_policies::Device;
 use serde::{Deserialize, Serialize};
@@ -70,11 +72,30 @@ fn saved_key(state: &State, user: &User) -> Option<DigestKey> {
     files::read_bounded(state.user_key(user.id), 32).ok()?.try_into().ok().map(DigestKey)
 }
 
+/// A home folder, with `/` on every system.
+#[derive(Clone, Default)]
+pub struct Home {
+    /// As the user's account has it.
+    pub path: String,
+    /// The same folder by way of a link, or without one. Empty if it has only the one name.
+    pub other_name: String,
+}
+
+impl Home {
+    fn of(user: &User) -> Self {
+        let text = |path: &Path| path.to_string_lossy().replace('\\', "/");
+        Self {
+            path: text(&user.home),
+            other_name: text(&users::other_name_of_home(&user.home).unwrap_or_default()),
+        }
+    }
+}
+
 /// A user, as the pipeline needs them.
 #[derive(Clone)]
 pub struct Person {
     pub name: String,
-    pub home: String,
+    pub home: Home,
     pub key: DigestKey,
     /// Whether `key` is the lasting one, so that digests can be compared with others.
     pub key_is_shared: bool,
@@ -82,12 +103,7 @@ pub struct Person {
 
 impl Person {
     fn new(user: &User, key: DigestKey) -> Self {
-        Self {
-            name: user.name.clone(),
-            home: user.home.to_string_lossy().replace('\\', "/"),
-            key,
-            key_is_shared: true,
-        }
+        Self { name: user.name.clone(), home: Home::of(user), key, key_is_shared: true }
     }
 
     /// For the fallback, which may run before any daemon has met this user.

@@ -13,20 +13,20 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use hookward_events::{Answer, Event, EventType, Record, SourceType, Verdict, text, time};
+use hookward_events::{Event, SourceType, text, time};
 use hookward_platform::users::{self, Id};
 use hookward_policies::Power;
 use hookward_redact::Remains;
 use hookward_relay::spool::MOST_BYTES;
-use hookward_store::{Tally, Witness, Writer};
+use hookward_store::{Tally, Witness};
 
 use self::queue::{Backlogs, Progress, Queue};
-use crate::call::{Added, Call, Sighting};
+use crate::call::{Call, Sighting};
 use crate::endpoint::Endpoint;
 use crate::identity::Person;
 use crate::inputs::ingest;
 use crate::policy::InForce;
-use crate::spool::{self, Entry, Line, Spooled, Unjudged};
+use crate::spool::{self, Entry, Line, Spooled};
 use crate::{let_hooks_in, lock};
 
 /// Calls stored in one transaction, while hooks wait, and the most bytes that are read for it.
@@ -215,7 +215,7 @@ impl Endpoint {
             .map(|(entry, sender)| (revive(entry, &in_force, sender), entry.returned))
             .collect();
         self.record_with(|writer| {
-            calls.iter_mut().map(|(call, returned)| store(call, *returned, writer)).sum()
+            calls.iter_mut().map(|(call, returned)| call.record_spooled(*returned, writer)).sum()
         })?;
         let_hooks_in();
         Ok(())
@@ -257,16 +257,8 @@ fn revive<'a>(entry: &mut Entry<Event>, in_force: &'a InForce, person: &'a Perso
         ingest::way_named(&entry.channel).map_or((hook, SourceType::Hook), |way| (ingest::channel(way), way));
     let mut call = Call::new(in_force, person, text::cut(&entry.call_id, 64), channel, Power::TooLate);
     call.dropped = entry.dropped.into();
-    if let Some(Unjudged { agent, event, time }) = entry.unjudged.take() {
-        let event = Event {
-            source_agent: agent,
-            source_type,
-            vendor_event: event,
-            timestamp: time::format(time),
-            ..Event::new(EventType::Other)
-        };
-        call.power = if entry.returned == Verdict::Deny { Power::DenyOnly } else { Power::TooLate };
-        call.judge(event, Witness::default(), Some("neither the daemon nor the fallback answered"));
+    if let Some(line) = entry.unjudged.take() {
+        call.add_placeholder(line, source_type, entry.returned);
     }
     for Spooled { mut event, digest, mut action_digests, exact, mut findings } in
         entry.sightings.drain(..).take(SIGHTINGS_PER_CALL)
@@ -294,27 +286,4 @@ fn revive<'a>(entry: &mut Entry<Event>, in_force: &'a InForce, person: &'a Perso
         call.sightings.push(Sighting { event, digest, action_digests, witness, judgement });
     }
     call
-}
-
-fn store(call: &mut Call, returned: Verdict, writer: &mut Writer) -> hookward_store::Result<Added> {
-    let Some(first) = call.sightings.first().map(|sighting| sighting.event.clone()) else {
-        return Ok(Added::default());
-    };
-    if !writer.holds(&first.user, &first.id)? {
-        return call.record(writer);
-    }
-    // The daemon judged this call too, and too late: the relay had gone on.
-    let redactor = call.in_force.redactor(call.person);
-    let answer = Answer {
-        id: Answer::id_for(&call.id),
-        timestamp: first.timestamp,
-        user: first.user,
-        call_id: call.id.clone(),
-        returned,
-    };
-    if !writer.append(&redactor.record(Record::Answer(answer)), false)? {
-        return Ok(Added::default());
-    }
-    writer.settle_deny(&call.person.name, &call.id, returned == Verdict::Deny)?;
-    call.raise_missing(writer).map(|()| Added { events: 0, findings: 1 })
 }

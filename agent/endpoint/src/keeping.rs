@@ -11,6 +11,7 @@ use hookward_store::{Store, Tally, Writer};
 use crate::call::{self, Added, Call};
 use crate::endpoint::Endpoint;
 use crate::lock;
+use crate::sequences::{RecentSequences, SessionKey, Standing};
 use crate::spool::{self, Slot};
 
 #[derive(Default)]
@@ -28,6 +29,7 @@ struct Held {
     /// How many stores were set aside, so that a reader of an old one does not condemn its successor.
     replaced: u64,
     slot: Option<Slot>,
+    sequences: RecentSequences,
 }
 
 impl Endpoint {
@@ -43,6 +45,7 @@ impl Endpoint {
         let result = work(&mut store);
         match &result {
             Ok(_) => held.store = Some(store),
+            Err(error) if error.is_busy() => held.store = Some(store),
             // One that was opened on a read-only disk would stay read-only.
             Err(error) => {
                 drop(store);
@@ -152,11 +155,39 @@ impl Endpoint {
     }
 
     fn keep_in(&self, held: &mut Held, call: &mut Call) {
-        match self.write_to(held, |writer| call.record(writer)) {
+        let user = &call.person.name;
+        // Sequences that only record can wait until the spool is taken in.
+        let may_block = call.in_force.policy.has_blocking_sequences() && !user.is_empty();
+        if may_block {
+            call.unstored_states = held.sequences.ahead_of_store(user);
+        }
+        let stored = self.write_to(held, |writer| call.record_judged(writer));
+        if may_block {
+            let standing = if stored.is_ok() {
+                Standing::Stored
+            } else {
+                self.advance_without_store(held, call);
+                Standing::AheadOfStore
+            };
+            held.sequences.remember(user, std::mem::take(&mut call.new_states), standing);
+        }
+        match stored {
             Ok(added) => self.note_news(&added),
-            Err(_) if !call.person.name.is_empty() && spool::write(&self.state, call).is_ok() => {}
+            Err(_) if !user.is_empty() && spool::write(&self.state, call).is_ok() => {}
             Err(_) => self.count_loss(),
         }
+    }
+
+    /// A store that takes no write can often still be read.
+    fn advance_without_store(&self, held: &Held, call: &mut Call) {
+        let user = &call.person.name;
+        let reopened = if held.store.is_none() { self.state.open_store().ok() } else { None };
+        let read = |key: &SessionKey| {
+            let store = held.store.as_ref().or(reopened.as_ref())?;
+            let json = store.sequence_state(user, &key.agent, &key.session_id, &key.project).ok()??;
+            serde_json::from_str(&json).ok()
+        };
+        call.advance_without_store(|key| held.sequences.latest(user, key, || read(key)));
     }
 
     fn count_loss(&self) {

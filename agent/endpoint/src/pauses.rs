@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use hookward_events::time::{self, SECOND};
+use hookward_policies::UNJUDGED;
 use hookward_wire::rollout::PausedRule;
 use serde::{Deserialize, Serialize};
 
@@ -78,16 +79,19 @@ impl Endpoint {
             if asked.is_empty() && saved.running.is_empty() {
                 return Ok(saved);
             }
-            let rules = policy.rules();
-            let asked: Vec<_> =
-                asked.iter().filter(|pause| rules.iter().any(|rule| rule.id == pause.rule_id)).collect();
+            let asked: Vec<_> = asked.iter().filter(|pause| policy.can_pause(&pause.rule_id)).collect();
             let allowed = if in_force.bundle().is_some() { policy.settings().console_may_pause } else { 0 };
             let pauses = saved.renewed(policy.serial(), allowed, &asked, time::now());
             self.state.save(&pauses).map(|()| pauses)
         };
         let renewed = renew();
         // Nothing is paused that could not be accounted for.
-        *lock(&in_force.pauses) = renewed.as_ref().cloned().unwrap_or_default();
+        let pauses = renewed.as_ref().cloned().unwrap_or_default();
+        let before = std::mem::replace(&mut *lock(&in_force.pauses), pauses.clone());
+        // The relay's ready replies follow a pause of this one.
+        if before.running.iter().chain(&pauses.running).any(|pause| pause.rule_id == UNJUDGED) {
+            self.save_policy();
+        }
         renewed.map(drop)
     }
 }

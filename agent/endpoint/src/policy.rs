@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow};
-use hookward_adapters::VENDORS;
-use hookward_events::{Event, EventType, Os, Verdict, time};
+use hookward_adapters::{Meaning, VENDORS};
+use hookward_events::{Event, EventType, Obstacle, Os, Outcome, Verdict, time};
 use hookward_policies::bundle::{self, VerifiedBundle};
-use hookward_policies::{Device, Policy, Power, Source};
+use hookward_policies::{Device, Policy, Power, SPLIT_OR_SIMPLIFY, Source, UNJUDGED};
 use hookward_redact::Redactor;
 use hookward_relay::message::{ReplyTable, Response};
 
-use crate::identity::{Facts, Person};
+use crate::identity::{Facts, Home, Person};
 use crate::pauses::Pauses;
 use crate::state::{PUBLIC, Saved, State, read_if_present, write_if_changed};
 
@@ -149,32 +149,54 @@ impl InForce {
         write_if_changed(&state.0.replies(), &self.replies().0, PUBLIC)
     }
 
+    /// The relay knows neither the user nor the call, so only pauses and exceptions for everyone count here. It never
+    /// asks, since it cannot tell who runs the hook, or whether anyone is there to answer.
     fn replies(&self) -> ReplyTable {
-        let context = self.context("", Power::DenyOnly);
-        // By asking, so that the mode counts as it does for any other call.
-        let on_error = self.policy.unjudgeable(&Event::new(EventType::ToolCall), "", &context).response;
-        let message = self.with_help(
+        let paused = self.paused_for("");
+        let nowhere = Home::default();
+        let context =
+            hookward_policies::Context { paused: &paused, ..self.context(&nowhere, Power::DenyOnly) };
+        let response_to = |obstacle: Obstacle| {
+            let finding = self.policy.unjudged(&Event::new(EventType::ToolCall), &obstacle, &context);
+            if finding.outcome == Outcome::Blocked { Verdict::Deny } else { Verdict::Pass }
+        };
+        let usual = response_to(Obstacle::external(""));
+        let usual_message = self.with_help(
             "Blocked by Hookward: it could not check this call, and the policy allows no unchecked call.",
         );
+        let for_own_text = response_to(Obstacle::own_text(""));
+        let own_text_message = self.with_help(&format!(
+            "Blocked by Hookward: this call is too large or too slow to be judged in time. {SPLIT_OR_SIMPLIFY} \
+             (rule {UNJUDGED})."
+        ));
         let mut table = ReplyTable::default();
         let for_other_inputs =
-            Response { stdout: message.clone(), verdict: on_error.to_string(), ..Response::default() };
+            Response { stdout: usual_message.clone(), verdict: usual.to_string(), ..Response::default() };
         table.add("", crate::inputs::ingest::OP, &for_other_inputs);
         for vendor in VENDORS {
             for event in vendor.events {
-                let verdict = if event.can_block() { on_error } else { Verdict::Pass };
-                table.add(
-                    vendor.id,
-                    event.name,
-                    &crate::hook::response(vendor.reply(event.name, verdict, &message), verdict),
-                );
+                let ready = |verdict, message| {
+                    let verdict = if event.can_block() { verdict } else { Verdict::Pass };
+                    crate::hook::response(vendor.reply(event.name, verdict, message), verdict)
+                };
+                table.add(vendor.id, event.name, &ready(usual, &usual_message));
+                if event.meaning == Meaning::Call {
+                    table.add_for_own_text(vendor.id, event.name, &ready(for_own_text, &own_text_message));
+                }
             }
         }
         table
     }
 
-    pub fn context<'a>(&'a self, home: &'a str, power: Power) -> hookward_policies::Context<'a> {
-        hookward_policies::Context { os: Os::HOST, home, now: time::now(), power, paused: &[] }
+    pub fn context<'a>(&'a self, home: &'a Home, power: Power) -> hookward_policies::Context<'a> {
+        hookward_policies::Context {
+            os: Os::HOST,
+            home: &home.path,
+            real_home: &home.other_name,
+            now: time::now(),
+            power,
+            paused: &[],
+        }
     }
 
     /// The rules that the console has turned down to monitoring for this user.

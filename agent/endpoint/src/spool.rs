@@ -47,6 +47,9 @@ pub struct Unjudged {
     pub agent: String,
     pub event: String,
     pub time: i64,
+    /// Whether the call's own text is why.
+    #[serde(default)]
+    pub own_text: bool,
 }
 
 pub fn write(state: &State, call: &Call) -> Result<()> {
@@ -82,7 +85,8 @@ pub fn line(call: &Call) -> Result<Vec<u8>> {
 
 /// As the relay does for a call that nobody could judge.
 pub fn write_unjudged(state: &State, call_id: &str, channel: &str, returned: Verdict) -> Result<()> {
-    let unjudged = Some(Unjudged { agent: String::new(), event: String::new(), time: time::now() });
+    let unjudged =
+        Some(Unjudged { agent: String::new(), event: String::new(), time: time::now(), own_text: false });
     let (call_id, channel) = (call_id.to_owned(), channel.to_owned());
     let entry =
         Entry::<Value> { version: spool::VERSION, call_id, channel, returned, unjudged, ..Entry::default() };

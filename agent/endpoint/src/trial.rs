@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use hookward_events::{Event, Outcome, Record, text, time};
+use hookward_events::{Event, Outcome, Record, Verdict, text, time};
 use hookward_platform::users;
 use hookward_policies::bundle::Trial;
-use hookward_policies::{Policy, Power, Sessions};
+use hookward_policies::{Policy, Power, Sessions, UNJUDGED};
 use hookward_redact::Remains;
 use hookward_store::{Filter, Kind};
 use hookward_wire::VERSION;
 use hookward_wire::rollout::{DEVICE_TRIALS, EXAMPLE_BYTES, EXAMPLES, RuleReport, TrialReport};
 
+use crate::identity::Home;
 use crate::request::PAGE;
 use crate::sync::Link;
 
@@ -67,15 +68,20 @@ impl Link<'_> {
                         continue;
                     }
                 }
-                let home: &String = homes.entry(event.user.clone()).or_insert_with(|| {
+                let home: &Home = homes.entry(event.user.clone()).or_insert_with(|| {
                     users::by_name(&event.user)
                         .map(|user| self.endpoint.person(user.id).home.clone())
                         .unwrap_or_default()
                 });
+                // Masking or cutting can leave a line that does not parse, which is not the call's doing.
+                let may_be_unjudged = Remains::of(&event) == Remains::Whole || event.verdict == Verdict::Ask;
                 // What the policy then in force asked for is no part of what the candidate would have done.
                 let event = Event { verdict: Default::default(), ..*event };
                 let power = if event.event_type.is_result() { Power::TooLate } else { Power::AskOrDeny };
                 for finding in sessions.judge(policy, &event, &in_force.context(home, power)).findings {
+                    if finding.rule_id == UNJUDGED && !may_be_unjudged {
+                        continue;
+                    }
                     let rule = rules.entry(finding.rule_id).or_default();
                     rule.matches += u32::from(finding.outcome != Outcome::Excepted);
                     rule.would_block +=

@@ -196,6 +196,7 @@ pub fn serve_child() -> Result<ExitCode> {
         env: Vec::new(),
         payload: b"{}",
         fault: "".into(),
+        ..Request::default()
     };
     let mut stream = hookward_relay::connect(&endpoint.state.0.socket, CHECK_TIME)?;
     stream.write_all(&call.encode())?;

@@ -1,23 +1,22 @@
 //! One hook call from start to end: the daemon, else a child, else the table of replies.
 
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, BufReader, ErrorKind, IsTerminal, Write};
-use std::process::{Command, Stdio};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::time::{Duration, Instant, SystemTime};
-use std::{env, fs, thread};
+use std::{env, fs};
 
-use crate::frame::Frame;
+use crate::child::{self, Heard};
 use crate::layout::Layout;
-use crate::message::{FALLBACK_COMMAND, ReplyTable, Request, Response};
+use crate::message::{Daemon, Progress, ReplyTable, Request, Response};
 use crate::system::{self, Stream, Until};
 use crate::{payload, spool};
 
 // From the start of the process. Together they keep the answer inside 3 s, the shortest timeout of any agent.
 const PAYLOAD_BY: Duration = Duration::from_millis(1500);
 const DAEMON_BY: Duration = Duration::from_millis(2000);
+const CHILD_BY: Duration = Duration::from_millis(2600);
 const ANSWER_BY: Duration = Duration::from_millis(2800);
 const DAEMON_WAIT: Duration = Duration::from_secs(1);
-const LAST_LOOK: Duration = Duration::from_millis(20);
 
 const PASSED_VARIABLES: &str = include_str!("../../../adapters/hook-env.txt");
 const USAGE: &str = "usage: hookward-hook AGENT EVENT [--scope managed|user|project]\n\n\
@@ -60,14 +59,13 @@ fn answer(arguments: &[String], start: Instant) -> Response {
         env: passed_variables(),
         payload: &payload,
         fault: fault.into(),
+        ..Request::default()
     };
-    let (layout, message) = (Layout::find(), request.encode());
-    let mut awaited = None;
-    ask_daemon(&layout, &message, (Instant::now() + DAEMON_WAIT).min(start + DAEMON_BY), &mut awaited)
-        .or_else(|| ask_child(message, start + ANSWER_BY))
-        // A call of megabytes takes the child as long as the daemon, which began a second earlier.
-        .or_else(|| hear(&awaited?, (start + ANSWER_BY).max(Instant::now() + LAST_LOOK)).ok()?)
-        .unwrap_or_else(|| give_up(&layout, &request))
+    let layout = Layout::find();
+    match ask_daemon(&layout, &request, (Instant::now() + DAEMON_WAIT).min(start + DAEMON_BY)) {
+        Ok(response) => response,
+        Err(silence) => fall_back(&layout, request, silence, start),
+    }
 }
 
 fn passed_variables() -> Vec<(String, String)> {
@@ -87,64 +85,86 @@ pub(crate) fn mint_id() -> String {
     format!("{:012x}{:016x}", now_millis(), RandomState::new().hash_one(std::process::id()))
 }
 
-/// Leaves the connection in `awaited` if the daemon has the whole call.
-fn ask_daemon(
-    layout: &Layout,
-    message: &[u8],
-    deadline: Instant,
-    awaited: &mut Option<Stream>,
-) -> Option<Response> {
+/// Why the daemon has given no answer.
+enum Silence {
+    Absent,
+    Refused,
+    /// It did not take the whole call in time.
+    NotReading,
+    /// It has the call, and may yet answer on this connection.
+    Working(Stream),
+}
+
+fn ask_daemon(layout: &Layout, request: &Request, deadline: Instant) -> Result<Response, Silence> {
     if spool::daemon_just_stalled(layout) {
-        return None;
+        return Err(Silence::Absent);
     }
-    let mut exchange = || {
-        let stream = system::connect(&layout.socket, DAEMON_WAIT / 2)?;
-        Until(&stream, deadline).write_all(message)?;
-        hear(awaited.insert(stream), deadline)
-    };
-    exchange().unwrap_or_else(|error| {
-        if matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock) {
-            spool::mark_stalled(layout);
+    let is_timeout = |error: &io::Error| matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock);
+    let stream = system::connect(&layout.socket, DAEMON_WAIT / 2)
+        .map_err(|error| if is_timeout(&error) { Silence::NotReading } else { Silence::Absent })?;
+    Until(&stream, deadline)
+        .write_all(&request.encode())
+        .map_err(|error| if is_timeout(&error) { Silence::NotReading } else { Silence::Refused })?;
+    match child::hear(&stream, deadline) {
+        Ok(Some(response)) => Ok(response),
+        Err(error) if is_timeout(&error) => Err(Silence::Working(stream)),
+        Ok(None) | Err(_) => Err(Silence::Refused),
+    }
+}
+
+fn fall_back(layout: &Layout, mut request: Request, silence: Silence, start: Instant) -> Response {
+    let daemon_timed_out = matches!(silence, Silence::NotReading | Silence::Working(_));
+    let mut connection = None;
+    request.daemon = match silence {
+        Silence::Absent => Daemon::Absent,
+        Silence::Refused | Silence::NotReading => Daemon::Busy,
+        Silence::Working(stream) => {
+            connection = Some(stream);
+            Daemon::Working
         }
-        None
-    })
-}
-
-fn hear(daemon: &Stream, deadline: Instant) -> io::Result<Option<Response>> {
-    Frame::read_trusted(&mut BufReader::with_capacity(2048, Until(daemon, deadline)))
-        .map(|frame| Response::decode(&frame))
-}
-
-fn ask_child(message: Vec<u8>, deadline: Instant) -> Option<Response> {
-    let program = env::current_exe().ok()?.with_file_name(format!("hookward{}", env::consts::EXE_SUFFIX));
-    let mut command = Command::new(program);
-    command.arg(FALLBACK_COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = command.spawn().ok()?;
-    let (mut stdin, stdout) = (child.stdin.take()?, child.stdout.take()?);
-    thread::Builder::new().spawn(move || stdin.write_all(&message)).ok()?;
-    let mut output = BufReader::new(system::read_until(stdout, deadline));
-    let response = Frame::read_trusted(&mut output).ok().as_ref().and_then(Response::decode);
-    // The child answers first and spools afterwards. Its answer stands even if the disk then holds it up.
-    if io::copy(&mut output, &mut io::sink()).is_ok() {
-        let _ = child.try_wait();
-    } else if response.is_none() {
-        let _ = child.kill();
+    };
+    request.answer_by =
+        i64::try_from(now_millis() + CHILD_BY.saturating_sub(start.elapsed()).as_millis()).ok();
+    let mut heard = child::ask(request.encode(), connection, start + ANSWER_BY);
+    heard.timed_out |= daemon_timed_out;
+    let is_own_text = is_own_doing(&request, &heard);
+    // A call that is slow by itself says nothing of the daemon, and must not send the next ones past it.
+    if daemon_timed_out && !heard.is_from_daemon && !is_own_text {
+        spool::mark_stalled(layout);
     }
-    response
-}
-
-/// Nobody could judge the call. It gets the policy's `on_error`, and the spool a line that becomes a finding.
-fn give_up(layout: &Layout, request: &Request) -> Response {
+    if let Some(response) = heard.response {
+        return response;
+    }
     if layout.is_squatted() {
         return Response::default();
     }
     let table = ReplyTable(fs::read(layout.replies()).unwrap_or_default());
-    let response = table.find(&request.agent, &request.event).unwrap_or_default();
+    let mut response = table.find(&request.agent, &request.event).unwrap_or_default();
+    let mut cause = "";
+    if is_own_text && let Some(for_own_text) = table.find_for_own_text(&request.agent, &request.event) {
+        response = for_own_text;
+        cause = r#","own_text":true"#;
+    }
+    spool_unjudged(layout, &request, &response, cause);
+    response
+}
+
+/// Whether the call's own text is why it was not judged in time. If nobody could even begin, that is our install.
+fn is_own_doing(request: &Request, heard: &Heard) -> bool {
+    let was_tried = heard.timed_out || heard.progress.is_some();
+    let is_cut_short = !request.fault.is_empty();
+    heard.child_crashed
+        || heard.progress == Some(Progress::Slow)
+        || (request.is_long() && (was_tried || is_cut_short))
+}
+
+/// Leaves a line that becomes a finding. `cause` is any further fields of it, as JSON.
+fn spool_unjudged(layout: &Layout, request: &Request, response: &Response, cause: &str) {
     let name = |text: &str| -> String {
         text.chars().filter(|c| c.is_ascii_alphanumeric() || "-_.:".contains(*c)).take(64).collect()
     };
     let line = format!(
-        r#"{{"version":{},"call_id":"{}","returned":"{}","unjudged":{{"agent":"{}","event":"{}","time":{}}}}}"#,
+        r#"{{"version":{},"call_id":"{}","returned":"{}","unjudged":{{"agent":"{}","event":"{}","time":{}{cause}}}}}"#,
         spool::VERSION,
         request.call_id,
         if response.verdict == "deny" { "deny" } else { "pass" },
@@ -153,5 +173,4 @@ fn give_up(layout: &Layout, request: &Request) -> Response {
         now_millis(),
     );
     let _ = spool::append(layout, line.as_bytes(), true);
-    response
 }

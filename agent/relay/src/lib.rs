@@ -6,6 +6,7 @@
 //! Internal to Hookward: no stable API.
 
 mod call;
+mod child;
 pub mod frame;
 pub mod layout;
 pub mod message;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::frame::{Frame, Writer};
+use crate::payload::SHORT_BYTES;
 
 /// The `op` of a frame that holds a [`Request`].
 pub const HOOK: &str = "hook";
@@ -19,17 +20,70 @@ pub struct Request<'a> {
     pub payload: &'a [u8],
     /// Why the payload is not whole; empty if it is.
     pub fault: Cow<'a, str>,
+    /// For the fallback: when it must answer, in Unix milliseconds. A relay that gives this also reads [`Progress`].
+    pub answer_by: Option<i64>,
+    /// For the fallback.
+    pub daemon: Daemon,
+}
+
+/// How it went with the daemon, which has given no answer.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Daemon {
+    #[default]
+    Absent,
+    /// It is there, and did not take the call.
+    Busy,
+    /// It has the call, and the relay still listens for its answer.
+    Working,
+}
+
+/// What the fallback says before its answer, so that the relay knows whose doing it is if none comes.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Progress {
+    /// The program runs and the policy has loaded.
+    Judging,
+    /// The call has taken far more processor time than an ordinary one.
+    Slow,
+}
+
+impl Progress {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Judging => "judging",
+            Self::Slow => "slow",
+        }
+    }
+
+    pub fn encode(self) -> Vec<u8> {
+        Writer::default().field("progress", self.name()).finish()
+    }
+
+    pub fn decode(frame: &Frame) -> Option<Self> {
+        [Self::Judging, Self::Slow].into_iter().find(|progress| frame.text("progress") == progress.name())
+    }
 }
 
 impl<'a> Request<'a> {
+    pub fn is_long(&self) -> bool {
+        self.payload.len() > SHORT_BYTES
+    }
+
     pub fn encode(&self) -> Vec<u8> {
-        let head = Writer::default()
+        let mut head = Writer::default()
             .field("op", HOOK)
             .field("call_id", &*self.call_id)
             .field("agent", &*self.agent)
             .field("event", &*self.event)
             .field("scope", &*self.scope)
             .field("fault", &*self.fault);
+        if let Some(time) = self.answer_by {
+            head = head.field("answer_by", time.to_string());
+        }
+        head = match self.daemon {
+            Daemon::Absent => head,
+            Daemon::Busy => head.field("daemon", "busy"),
+            Daemon::Working => head.field("daemon", "working"),
+        };
         let with_env = self
             .env
             .iter()
@@ -51,6 +105,12 @@ impl<'a> Request<'a> {
             env: frame.all("env").filter_map(variable).collect(),
             payload: frame.bytes("payload"),
             fault: frame.text("fault"),
+            answer_by: frame.text("answer_by").parse().ok(),
+            daemon: match frame.bytes("daemon") {
+                b"busy" => Daemon::Busy,
+                b"working" => Daemon::Working,
+                _ => Daemon::Absent,
+            },
         }
     }
 }
@@ -89,22 +149,38 @@ impl Response {
     }
 }
 
-/// The policy's `on_error` as a ready response for each agent and event, one frame after another.
+/// A ready response for each agent and event, for a call that nobody judges. They are frames, one after another.
 #[derive(Default)]
 pub struct ReplyTable(pub Vec<u8>);
 
 impl ReplyTable {
     pub fn add(&mut self, agent: &str, event: &str, response: &Response) {
-        self.0
-            .extend(response.fields(Writer::default().field("agent", agent).field("event", event)).finish());
+        self.add_under("event", agent, event, response);
+    }
+
+    /// For a call that goes unjudged because of its own text. An older relay passes these over.
+    pub fn add_for_own_text(&mut self, agent: &str, event: &str, response: &Response) {
+        self.add_under("own_text", agent, event, response);
     }
 
     pub fn find(&self, agent: &str, event: &str) -> Option<Response> {
+        self.find_under("event", agent, event)
+    }
+
+    pub fn find_for_own_text(&self, agent: &str, event: &str) -> Option<Response> {
+        self.find_under("own_text", agent, event)
+    }
+
+    fn add_under(&mut self, key: &'static str, agent: &str, event: &str, response: &Response) {
+        self.0.extend(response.fields(Writer::default().field("agent", agent).field(key, event)).finish());
+    }
+
+    fn find_under(&self, key: &'static str, agent: &str, event: &str) -> Option<Response> {
         let mut rest = self.0.as_slice();
         let within_table =
             |size| if size > self.0.len() { Err(std::io::ErrorKind::InvalidData.into()) } else { Ok(()) };
         std::iter::from_fn(|| Frame::read(&mut rest, within_table).ok())
-            .find(|frame| frame.text("agent") == agent && frame.text("event") == event)
+            .find(|frame| frame.text("agent") == agent && frame.has(key) && frame.text(key) == event)
             .and_then(|frame| Response::decode(&frame))
     }
 }

@@ -5,7 +5,9 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 pub use std::os::unix::net::UnixStream as Stream;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::time::{Duration, Instant, SystemTime};
 
 use nix::fcntl::{FcntlArg, fcntl};
@@ -49,6 +51,11 @@ pub fn is_set_up_for_machine() -> bool {
 /// Only root can create the machine's folders.
 pub fn is_squatted() -> bool {
     false
+}
+
+/// Whether a process ran out of stack or memory, as opposed to being told to stop.
+pub fn is_crash(status: ExitStatus) -> bool {
+    matches!(status.signal(), Some(libc::SIGABRT | libc::SIGSEGV | libc::SIGBUS))
 }
 
 pub fn socket_of(home: &Path) -> PathBuf {

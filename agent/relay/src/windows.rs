@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
@@ -29,6 +30,12 @@ pub fn is_set_up_for_machine() -> bool {
 
 pub fn is_squatted() -> bool {
     relay::is_squatted(Path::new(CONFIG))
+}
+
+/// Whether a process ran out of stack or memory, as opposed to being told to stop.
+pub fn is_crash(status: ExitStatus) -> bool {
+    // An access violation, a stack overflow and an abort.
+    matches!(status.code().map(i32::cast_unsigned), Some(0xC000_0005 | 0xC000_00FD | 0xC000_0409))
 }
 
 /// Pipes are in no folder, so the name holds the user and an FNV-1a hash of the folder, which never changes.

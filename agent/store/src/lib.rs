@@ -5,6 +5,7 @@
 mod chain;
 mod erase;
 mod inputs;
+mod lookups;
 mod migrations;
 mod notes;
 mod purge;

@@ -139,9 +139,17 @@ pub fn people() -> Vec<User> {
         .collect()
 }
 
-pub fn real_home(user: &User) -> PathBuf {
-    match Mounts::read().follow(&user.home) {
-        Target::Local(path, _) | Target::Remote(path) => path,
-        Target::Missing => user.home.clone(),
+pub fn other_name_of_home(home: &Path) -> Option<PathBuf> {
+    let mounts = Mounts::read();
+    let follow = |path: &Path| match mounts.follow(path) {
+        Target::Local(path, _) | Target::Remote(path) => Some(path),
+        Target::Missing => None,
+    };
+    let real = follow(home)?;
+    if real != home {
+        // With the root as a home, every path would be in it.
+        return real.parent().is_some().then_some(real);
     }
+    let usual = Path::new(if MACOS { "/Users" } else { "/home" }).join(home.file_name()?);
+    (usual != home && follow(&usual)? == home).then_some(usual)
 }

@@ -5,6 +5,7 @@ mod files;
 mod machine;
 mod mounts;
 mod passwd;
+pub mod resources;
 
 use std::ffi::OsString;
 pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Stream};

@@ -158,6 +158,6 @@ pub fn people() -> Vec<User> {
 }
 
 /// The system names a profile by its real path.
-pub fn real_home(user: &User) -> std::path::PathBuf {
-    user.home.clone()
+pub fn other_name_of_home(_: &std::path::Path) -> Option<std::path::PathBuf> {
+    None
 }

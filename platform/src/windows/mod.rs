@@ -9,6 +9,7 @@ mod files;
 mod id;
 mod machine;
 mod pipe;
+pub mod resources;
 mod security;
 mod service;
 

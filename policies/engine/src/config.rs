@@ -53,7 +53,9 @@ pub(crate) struct Config {
     /// In the file's order.
     pub groups: Vec<(String, Item)>,
     pub exceptions: Vec<Arc<Exception>>,
+    /// Patterns of rule ids: those in the lists, and those in exceptions.
     pub patterns: Vec<Mention>,
+    pub excepted_patterns: Vec<Mention>,
     /// Each agent, with the keys that are set for it to other than their defaults.
     pub agents: Vec<(Mention, Vec<Mention>)>,
     pub warnings: Vec<Problem>,
@@ -186,7 +188,13 @@ impl Reader<'_> {
             "enforce" => settings.enforce = self.patterns(entry),
             "ask" => settings.ask = self.patterns(entry),
             "disable" => settings.disable = self.patterns(entry),
-            "on_error" => self.choice(entry, &[Verdict::Pass, Verdict::Deny], &mut settings.on_error),
+            "on_error" => {
+                self.choice(
+                    entry,
+                    &[Verdict::Pass, Verdict::Deny],
+                    settings.on_error.get_or_insert_default(),
+                );
+            }
             "upload" => self.choice(entry, Upload::ALL, &mut settings.upload),
             "content" => self.choice(entry, ContentKept::ALL, &mut settings.content),
             "commands" => self.choice(entry, CommandsKept::ALL, &mut settings.commands),
@@ -270,7 +278,7 @@ impl Reader<'_> {
             match entry.key {
                 "rule" => {
                     exception.rule = self.text(entry);
-                    self.config.patterns.push((exception.rule.clone(), entry.offset()));
+                    self.config.excepted_patterns.push((exception.rule.clone(), entry.offset()));
                 }
                 "groups" => exception.groups = self.names(entry),
                 "users" => exception.users = self.names(entry),

@@ -48,8 +48,9 @@ impl Policy {
     /// (patterns of ids) whether they match or not.
     pub fn explain(&self, event: &Event, context: &Context, asked: &[String]) -> Explanation {
         let analysis = analyze(event, context);
-        let facts = Facts::new(event, &analysis, context.home);
-        let judgement = self.judge_facts(&facts, context);
+        let facts = Facts::new(event, &analysis, context.place());
+        let mut judgement = self.judge_facts(&facts, None, context);
+        judgement.fill_in_subject(event.subject());
         let (steps, denied) = (Budget::new(&facts).each, judgement.is_denied());
         let workings = |active: &Active| {
             let rule = &active.rule;

@@ -1,26 +1,31 @@
 //! Judging one event: which rules match, what the policy asks for, and what is done about it.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
-use hookward_events::{Event, Finding, Os, Outcome, Severity, SourceType, Verdict};
+use hookward_events::{Event, Finding, Obstacle, Os, Outcome, Severity, SourceType, Verdict};
 use hookward_shell::{Analysis, Place, Preview, RedirectOp};
 
 use crate::budget::Budget;
-use crate::expr::{Condition, Facts};
+use crate::config::Exception;
+use crate::expr::{Condition, Facts, Fault};
 use crate::policy::Active;
 use crate::rule::{Body, Sequence};
 use crate::sequence::StepMatches;
 use crate::settings::admits;
 use crate::{Mode, Policy};
 
-/// The ids of the findings for a call that was not analysed in full, and for rules that gave no answer.
-pub const UNJUDGED: &str = "hookward.unjudged";
+/// The id of the finding for rules that gave no answer.
 pub const RULE_FAILED: &str = "hookward.rule_failed";
+/// A longer subject is left out of findings, or each rule that matches would hold a copy of it.
+pub const LONG_SUBJECT_BYTES: usize = 16 * 1024;
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub os: Os,
     pub home: &'a str,
+    /// The home's other name, where a link gives it one. Otherwise empty.
+    pub real_home: &'a str,
     pub now: i64,
     pub power: Power,
     /// The ids of the rules that are turned down to monitoring.
@@ -35,7 +40,14 @@ impl Context<'static> {
             Os::Macos => "/Users/dev",
             Os::Windows => "C:/Users/dev",
         };
-        Self { os, home, now: hookward_events::time::now(), power: Power::AskOrDeny, paused: &[] }
+        let now = hookward_events::time::now();
+        Self { os, home, real_home: "", now, power: Power::AskOrDeny, paused: &[] }
+    }
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn place(&self) -> Place<'a> {
+        Place { os: self.os, home: self.home, real_home: self.real_home }
     }
 }
 
@@ -108,6 +120,13 @@ impl Judgement {
         }
     }
 
+    /// Gives the findings the subject that was too long for each to be made with.
+    pub fn fill_in_subject(&mut self, subject: &str) {
+        for finding in self.findings.iter_mut().filter(|finding| finding.subject.is_empty()) {
+            subject.clone_into(&mut finding.subject);
+        }
+    }
+
     /// The line that `rules eval` prints.
     pub fn summary(&self) -> serde_json::Value {
         let rules: Vec<_> =
@@ -120,6 +139,11 @@ impl Judgement {
         self.steps.iter().all(|steps| steps.at_stake <= self.response)
     }
 
+    /// Whether the event matches a step of any sequence.
+    pub fn is_step(&self) -> bool {
+        !self.steps.is_empty()
+    }
+
     pub(crate) fn is_denied(&self) -> bool {
         self.response == Verdict::Deny || self.was_denied
     }
@@ -127,7 +151,7 @@ impl Judgement {
 
 /// What a command line runs and an action touches, as rules see it.
 pub(crate) fn analyze(event: &Event, context: &Context) -> Analysis {
-    let place = Place { os: context.os, home: context.home, real_home: "" };
+    let place = context.place();
     // The parsers are others' code, and the rules that need no analysis must still run.
     std::panic::catch_unwind(|| hookward_shell::analyze(event, &place)).unwrap_or_else(|_| {
         let mut analysis =
@@ -140,68 +164,92 @@ pub(crate) fn analyze(event: &Event, context: &Context) -> Analysis {
 impl Policy {
     /// Runs every rule. Sequences are finished by [`advance`](Self::advance).
     pub fn judge(&self, event: &Event, context: &Context) -> Judgement {
-        self.judge_facts(&Facts::new(event, &analyze(event, context), context.home), context)
+        self.judge_as_read(event, None, context)
     }
 
-    pub(crate) fn judge_facts(&self, facts: &Facts, context: &Context) -> Judgement {
+    /// As [`judge`](Self::judge). `unreadable` says why the event may not be all of its call.
+    pub fn judge_as_read(&self, event: &Event, unreadable: Option<Obstacle>, context: &Context) -> Judgement {
+        let analysis = analyze(event, context);
+        self.judge_facts(&Facts::new(event, &analysis, context.place()), unreadable, context)
+    }
+
+    pub(crate) fn judge_facts(
+        &self,
+        facts: &Facts,
+        unreadable: Option<Obstacle>,
+        context: &Context,
+    ) -> Judgement {
         let event = facts.event;
         let was_denied = event.verdict == Verdict::Deny && self.settings.mode == Mode::Enforce;
         let mut judgement = Judgement { was_denied, ..Judgement::default() };
-        let mut hearing =
-            Hearing { facts, context, budget: Budget::new(facts), failures: Vec::new(), decisive: false };
-        let mut failed_verdict = Verdict::Pass;
+        let mut hearing = Hearing::new(facts, context);
+        let mut verdict_if_failed = Verdict::Pass;
+        let mut out_of_steps = None;
         for at in self.directory.rules_for(facts) {
             let active = &self.rules[at];
-            hearing.decisive = active.verdict > judgement.response;
-            let failures = hearing.failures.len();
-            match &active.rule.body {
-                Body::Single(condition) if hearing.test(active, condition, false) => {
-                    judgement.add(self.finding(active, &hearing.relief(active), event, context));
-                }
-                Body::Single(_) => {}
-                Body::Sequence(sequence) => judgement.steps.extend(hearing.steps(at, active, sequence)),
-            }
+            let Some(failure) = self.run_rule(at, &mut hearing, &mut judgement) else { continue };
             // The failure of a rule that could not have stopped the call leaves no doubt about the verdict.
-            let could_stop = || active.verdict != Verdict::Pass && !context.paused.contains(&active.rule.id);
-            if hearing.failures.len() > failures
-                && could_stop()
-                && matches!(hearing.relief(active), Relief::None)
-            {
-                failed_verdict = self.settings.on_error;
+            let could_stop = active.verdict != Verdict::Pass && !context.paused.contains(&active.rule.id);
+            if !could_stop || !matches!(hearing.relief(active), Relief::None) {
+                continue;
             }
-        }
-        if !hearing.failures.is_empty() {
-            hearing.failures.dedup();
-            let (title, why) = ("A rule could not be evaluated", hearing.failures.join("; "));
-            judgement.add(self.own_finding(RULE_FAILED, title, why, failed_verdict, event, context));
+            match self.settings.on_error {
+                Some(verdict) => verdict_if_failed = verdict,
+                None if failure == Failure::CallTooComplex && out_of_steps.is_none() => {
+                    let why = format!("it takes more steps than the rule {} may use", active.rule.id);
+                    out_of_steps = Some(Obstacle::own_text(why));
+                }
+                None => {}
+            }
         }
         // A result repeats the command that its request had, except over OTLP, which may send only results.
         let is_repeat = event.event_type.is_result() && event.source_type != SourceType::Otel;
-        if let Some(why) = facts.analysis.problem.as_ref().filter(|_| !is_repeat) {
-            self.unjudgeable(event, why, context)
-                .findings
-                .into_iter()
-                .for_each(|finding| judgement.add(finding));
+        let unparsed = if is_repeat { None } else { facts.analysis.problem.clone().map(Obstacle::own_text) };
+        let obstacle = Obstacle::gravest([unreadable, unparsed, out_of_steps]);
+        let unjudged = obstacle.map(|obstacle| self.unjudged_finding(&obstacle, &mut hearing));
+        if !hearing.failures.is_empty() {
+            hearing.failures.dedup();
+            let title = "A rule could not be evaluated";
+            let why = hearing.failures.join("; ");
+            judgement.add(self.own_finding(RULE_FAILED, title, &why, verdict_if_failed, &hearing));
+        }
+        if let Some(finding) = unjudged {
+            judgement.add(finding);
         }
         judgement
     }
 
-    /// The policy's `on_error` for a call that could not be read or analysed in full, with a finding.
-    pub fn unjudgeable(&self, event: &Event, why: &str, context: &Context) -> Judgement {
-        let mut judgement = Judgement::default();
-        let (title, why) = ("A call could not be judged in full", why.to_owned());
-        judgement.add(self.own_finding(UNJUDGED, title, why, self.settings.on_error, event, context));
-        judgement
+    /// Adds the match or the steps of the rule at position `at`. Gives how it failed, if it did.
+    fn run_rule(&self, at: usize, hearing: &mut Hearing, judgement: &mut Judgement) -> Option<Failure> {
+        let active = &self.rules[at];
+        hearing.decisive = active.verdict > judgement.response;
+        hearing.failure = None;
+        match &active.rule.body {
+            Body::Single(condition) => {
+                if hearing.test(active, condition, false) {
+                    let relief = hearing.relief(active);
+                    judgement.add(self.finding(active, &relief, hearing.facts.event, hearing.context));
+                }
+            }
+            Body::Sequence(sequence) => {
+                if let Some(mut steps) = hearing.steps(at, active, sequence) {
+                    if !self.acts_on(&active.rule.id, hearing.context) {
+                        steps.at_stake = Verdict::Pass;
+                    }
+                    judgement.steps.push(steps);
+                }
+            }
+        }
+        hearing.failure
     }
 
-    fn own_finding(
+    pub(crate) fn own_finding(
         &self,
         id: &str,
         title: &str,
-        why: String,
+        why: &str,
         verdict: Verdict,
-        event: &Event,
-        context: &Context,
+        hearing: &Hearing,
     ) -> Finding {
         Finding {
             rule_id: id.to_owned(),
@@ -209,7 +257,7 @@ impl Policy {
             title: title.to_owned(),
             severity: Severity::Medium,
             message: format!("{title}: {why}"),
-            ..self.decided(id, verdict, event, context)
+            ..self.decided(id, verdict, hearing.facts.event, hearing.context)
         }
     }
 
@@ -232,82 +280,129 @@ impl Policy {
             ..self.decided(&rule.id, verdict, event, context)
         };
         if let Relief::Excepted(reason) = relief {
-            finding.outcome = Outcome::Excepted;
-            finding.message =
-                if reason.is_empty() { "Excepted".to_owned() } else { format!("Excepted: {reason}") };
+            except(&mut finding, reason);
         }
         finding
     }
 
+    /// Whether the verdict of that rule would be carried out.
+    fn acts_on(&self, rule_id: &str, context: &Context) -> bool {
+        self.settings.mode == Mode::Enforce
+            && context.power != Power::TooLate
+            && !context.paused.iter().any(|paused| paused == rule_id)
+    }
+
     /// A finding about `event` that says what is done when the policy asks for `verdict`.
     fn decided(&self, rule_id: &str, verdict: Verdict, event: &Event, context: &Context) -> Finding {
-        let acts =
-            self.settings.mode == Mode::Enforce && !context.paused.iter().any(|paused| paused == rule_id);
+        let acts = self.acts_on(rule_id, context);
         let outcome = match (context.power, verdict) {
             (Power::TooLate, _) => Outcome::AfterTheFact,
             (Power::AskOrDeny, Verdict::Ask) if acts => Outcome::Asked,
             (_, Verdict::Ask | Verdict::Deny) if acts => Outcome::Blocked,
             _ => Outcome::Monitored,
         };
-        Finding { verdict, outcome, bundle_serial: self.serial, ..Finding::about(event) }
+        let mut finding = Finding { verdict, outcome, bundle_serial: self.serial, ..Finding::about(event) };
+        if finding.subject.len() > LONG_SUBJECT_BYTES {
+            finding.subject = String::new();
+        }
+        finding
     }
 }
 
+/// Makes `finding` one that an exception with this reason covers.
+pub(crate) fn except(finding: &mut Finding, reason: &str) {
+    finding.verdict = Verdict::Pass;
+    finding.outcome = Outcome::Excepted;
+    finding.message = if reason.is_empty() { "Excepted".to_owned() } else { format!("Excepted: {reason}") };
+}
+
+/// Why a rule gave no answer. Of two, the greater counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Failure {
+    RulesOwnError,
+    CallTooComplex,
+}
+
 /// The rules' evaluation over one event.
-struct Hearing<'a, 'e> {
-    facts: &'a Facts<'e>,
+pub(crate) struct Hearing<'a, 'e> {
+    pub facts: &'a Facts<'e>,
     context: &'a Context<'a>,
     budget: Budget,
     /// Whether the rule at hand can still change the verdict.
     decisive: bool,
+    /// How the rule at hand has failed.
+    failure: Option<Failure>,
+    /// A line for each failure so far.
     failures: Vec<String>,
 }
 
-impl Hearing<'_, '_> {
+impl<'a, 'e> Hearing<'a, 'e> {
+    pub fn new(facts: &'a Facts<'e>, context: &'a Context<'a>) -> Self {
+        Self {
+            facts,
+            context,
+            budget: Budget::new(facts),
+            decisive: true,
+            failure: None,
+            failures: Vec::new(),
+        }
+    }
+
     /// A failure is noted, and counts as false.
     fn test(&mut self, active: &Active, condition: &Condition, denied: bool) -> bool {
         self.budget.test(condition, self.facts, denied, self.decisive).unwrap_or_else(|fault| {
+            let is_calls_doing = fault == Fault::OverBudget && self.budget.blames_the_call(condition);
+            let failure = if is_calls_doing { Failure::CallTooComplex } else { Failure::RulesOwnError };
+            self.failure = self.failure.max(Some(failure));
             self.failures.push(format!("{}: {fault}", active.rule.id));
             false
         })
     }
 
     fn relief(&mut self, active: &Active) -> Relief {
-        for exception in &active.exceptions {
-            let holds = exception.expires.is_none_or(|expires| self.context.now < expires)
-                && admits(&exception.users, &[&self.facts.event.user])
-                && exception.when.as_ref().is_none_or(|when| {
-                    self.budget.test(when, self.facts, false, self.decisive).unwrap_or_else(|fault| {
-                        self.failures.push(format!("an exception to {}: {fault}", active.rule.id));
-                        false
-                    })
-                });
-            if holds {
-                return Relief::Excepted(exception.reason.clone());
+        match self.exception(&active.rule.id, &active.exceptions) {
+            Some(reason) => Relief::Excepted(reason.to_owned()),
+            None if only_previews(self.facts.analysis) => Relief::Preview,
+            None => Relief::None,
+        }
+    }
+
+    /// The reason of the first of a rule's exceptions that holds.
+    pub fn exception<'x>(&mut self, rule_id: &str, exceptions: &'x [Arc<Exception>]) -> Option<&'x str> {
+        for exception in exceptions {
+            let has_expired = exception.expires.is_some_and(|expires| self.context.now >= expires);
+            if has_expired || !admits(&exception.users, &[&self.facts.event.user]) {
+                continue;
+            }
+            let Some(when) = &exception.when else { return Some(&exception.reason) };
+            match self.budget.test(when, self.facts, false, self.decisive) {
+                Ok(true) => return Some(&exception.reason),
+                Ok(false) => {}
+                Err(fault) => {
+                    self.failure = self.failure.max(Some(Failure::RulesOwnError));
+                    self.failures.push(format!("an exception to {rule_id}: {fault}"));
+                }
             }
         }
-        if only_previews(self.facts.analysis) { Relief::Preview } else { Relief::None }
+        None
     }
 
     /// Each step is tested now, outside the lock that guards a session's state. Whether the action is denied
     /// is not yet known, so a step that asks is tested both ways.
     fn steps(&mut self, rule: usize, active: &Active, sequence: &Sequence) -> Option<StepMatches> {
-        let (mut if_allowed, mut if_denied) = (0, 0);
+        let mut if_allowed = 0;
+        let mut if_denied = 0;
         for (index, step) in sequence.steps.iter().enumerate() {
             let matches = self.test(active, step, false);
+            let matches_if_denied = if step.reads_denied { self.test(active, step, true) } else { matches };
             if_allowed |= u8::from(matches) << index;
-            if_denied |=
-                u8::from(if step.reads_denied { self.test(active, step, true) } else { matches }) << index;
+            if_denied |= u8::from(matches_if_denied) << index;
         }
         let may_finish = (if_allowed | if_denied) >> (sequence.steps.len() - 1) != 0;
         let relief = if may_finish { self.relief(active) } else { Relief::None };
-        (if_allowed | if_denied != 0).then_some(StepMatches {
-            rule,
-            if_allowed,
-            if_denied,
-            relief,
-            at_stake: if may_finish { active.verdict } else { Verdict::Pass },
-        })
+        let may_stop = may_finish && matches!(relief, Relief::None);
+        let at_stake = if may_stop { active.verdict } else { Verdict::Pass };
+        (if_allowed | if_denied != 0).then_some(StepMatches { rule, if_allowed, if_denied, relief, at_stake })
     }
 }
 

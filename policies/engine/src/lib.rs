@@ -19,12 +19,13 @@ mod sequence;
 mod settings;
 mod source;
 pub mod testing;
+mod unjudged;
 pub mod written;
 mod yaml;
 
 pub use explain::{Explanation, Workings};
 pub use expr::Trace;
-pub use judge::{Context, Judgement, Power, RULE_FAILED, UNJUDGED};
+pub use judge::{Context, Judgement, LONG_SUBJECT_BYTES, Power, RULE_FAILED};
 pub use policy::{Device, Policy};
 pub use problem::{Problem, Problems, nearest};
 pub use rule::Rule;
@@ -32,6 +33,7 @@ pub use ruleset::{RuleSummary, Ruleset};
 pub use sequence::{SequenceState, Sessions};
 pub use settings::{Mode, Settings, Upload};
 pub use source::Source;
+pub use unjudged::{SPLIT_OR_SIMPLIFY, UNJUDGED};
 
 /// A length of time such as `90s` or `1h30m`.
 fn duration(text: &str) -> Option<jiff::SignedDuration> {

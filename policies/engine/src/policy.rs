@@ -11,7 +11,7 @@ use crate::expr::Directory;
 use crate::rule::Body;
 use crate::ruleset::Scrutiny;
 use crate::settings::{admits, covers};
-use crate::{Mode, Problems, Rule, RuleSummary, Ruleset, Settings, Source};
+use crate::{Mode, Problems, Rule, RuleSummary, Ruleset, Settings, Source, UNJUDGED, unjudged};
 
 /// Who a device is, as far as a policy cares.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +31,8 @@ pub struct Policy {
     pub(crate) directory: Directory,
     /// The positions of the sequences among `rules`.
     pub(crate) sequences: Vec<usize>,
+    /// The exceptions to [`UNJUDGED`] that hold for this device.
+    pub(crate) unjudged_exceptions: Vec<Arc<Exception>>,
 }
 
 /// A rule that runs on this device.
@@ -68,7 +70,10 @@ impl Policy {
             Some(Active { rule: rule.clone(), verdict, exceptions: own.copied().cloned().collect() })
         };
         let rules = ruleset.rules.iter().filter_map(activate).collect();
-        Self::of(settings, rules)
+        let to_unjudged =
+            exceptions.iter().filter(|exception| unjudged::is_excepted_by(exception, &settings));
+        let unjudged_exceptions = to_unjudged.copied().cloned().collect();
+        Self { unjudged_exceptions, ..Self::of(settings, rules) }
     }
 
     pub(crate) fn of(settings: Settings, mut rules: Vec<Active>) -> Self {
@@ -81,7 +86,8 @@ impl Policy {
             own.iter().map(move |condition| (at, condition))
         });
         let sequences = (0..rules.len()).filter(|at| rules[*at].rule.is_sequence()).collect();
-        Self { serial: 0, settings, directory: Directory::new(conditions), sequences, rules }
+        let directory = Directory::new(conditions);
+        Self { serial: 0, settings, directory, sequences, rules, unjudged_exceptions: Vec::new() }
     }
 
     /// The same policy in enforce mode, for seeing what it would do.
@@ -101,6 +107,16 @@ impl Policy {
 
     pub fn has_sequences(&self) -> bool {
         !self.sequences.is_empty()
+    }
+
+    pub fn has_blocking_sequences(&self) -> bool {
+        self.settings.mode == Mode::Enforce
+            && self.sequences.iter().any(|at| self.rules[*at].verdict != Verdict::Pass)
+    }
+
+    /// Whether a pause of this id would mean anything here.
+    pub fn can_pause(&self, rule_id: &str) -> bool {
+        rule_id == UNJUDGED || self.rules.iter().any(|active| active.rule.id == rule_id)
     }
 
     /// The rules that run here, by id.

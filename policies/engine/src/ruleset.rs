@@ -6,11 +6,11 @@ use std::sync::Arc;
 use hookward_events::Verdict;
 use serde::Serialize;
 
-use crate::config::Config;
+use crate::config::{Config, Mention};
 use crate::problem::{File, Problem, Problems, nearest, suggest};
 use crate::rule::RuleReader;
 use crate::settings::covers;
-use crate::{Mode, Rule, Settings, Source};
+use crate::{Mode, Rule, Settings, Source, UNJUDGED};
 
 /// Whose patterns are compiled at load. The others' wait until a call reaches them.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -21,12 +21,23 @@ pub(crate) enum Scrutiny {
     All,
 }
 
+hookward_events::named_enum! {
+    /// The oldest release that can load a policy. Add one with each new field, function, key or spelling.
+    #[derive(Default)]
+    pub enum Language {
+        #[default]
+        V0_1 = "0.1.0",
+        V0_2 = "0.2.0",
+    }
+}
+
 pub struct Ruleset {
     /// By id, including those that are switched off.
     pub(crate) rules: Vec<Arc<Rule>>,
     pub(crate) config: Config,
     /// Likely mistakes that do not stop it from loading.
     pub warnings: Vec<Problem>,
+    pub(crate) language: Language,
 }
 
 /// How a rule stands on some devices.
@@ -93,13 +104,27 @@ impl Ruleset {
         }
         // A pattern may be meant for a rule that failed to load.
         let mut problems = problems.or(Problems::default())?;
-        for (pattern, offset) in &config.patterns {
-            if !rules.keys().any(|id| covers(pattern, id)) {
-                let problem = settings_file.problem(*offset, format!("`{pattern}` matches no rule"));
-                problems.0.push(problem.help(nearest_pattern(pattern, rules.keys())));
+        let matches_no_rule = |(pattern, _): &&Mention| !rules.keys().any(|id| covers(pattern, id));
+        let mut language = Language::default();
+        let mut unmatched: Vec<_> = config.patterns.iter().filter(matches_no_rule).collect();
+        for mention in config.excepted_patterns.iter().filter(matches_no_rule) {
+            if covers(&mention.0, UNJUDGED) {
+                language = Language::V0_2;
+            } else {
+                unmatched.push(mention);
             }
         }
-        problems.or(Self { rules: rules.into_values().collect(), config, warnings })
+        for (pattern, offset) in unmatched {
+            let help = if covers(pattern, UNJUDGED) {
+                "`on_error` sets what a call gets that cannot be judged in full, and an exception can name it.".into()
+            } else {
+                nearest_pattern(pattern, rules.keys())
+            };
+            problems
+                .0
+                .push(settings_file.problem(*offset, format!("`{pattern}` matches no rule")).help(help));
+        }
+        problems.or(Self { rules: rules.into_values().collect(), config, warnings, language })
     }
 
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {

@@ -28,7 +28,7 @@ pub(crate) struct StepMatches {
     pub if_allowed: u8,
     pub if_denied: u8,
     pub relief: Relief,
-    /// What the rule asks for, if the event could be its last step.
+    /// What the rule would do to the event, if that turned out to be its last step.
     pub at_stake: Verdict,
 }
 
@@ -253,6 +253,11 @@ impl SequenceState {
 impl Judgement {
     /// `max_matches` caps findings, never denies.
     fn add_match(&mut self, finding: Finding, reported: bool) {
+        // An event is taken again when the store would not keep what it did to the state.
+        let mut matched = self.findings.iter().map(|own| &own.rule_id).chain(&self.unreported);
+        if matched.any(|rule_id| *rule_id == finding.rule_id) {
+            return;
+        }
         if reported {
             self.add(finding);
         } else if finding.verdict != Verdict::Pass {
@@ -296,6 +301,7 @@ impl Sessions {
             self.turn_to(key.map(String::clone));
         }
         policy.advance(&mut self.current.1, event, &mut judgement, context);
+        judgement.fill_in_subject(event.subject());
         judgement
     }
 

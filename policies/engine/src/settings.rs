@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hookward_events::{AgentChoices, CommandsKept, ContentKept, Verdict, named_enum};
+use hookward_events::{AgentChoices, Cause, CommandsKept, ContentKept, Verdict, named_enum};
 use serde::Serialize;
 
 use crate::Rule;
@@ -31,8 +31,9 @@ pub struct Settings {
     pub enforce: Vec<String>,
     pub ask: Vec<String>,
     pub disable: Vec<String>,
-    /// `Pass` or `Deny`.
-    pub on_error: Verdict,
+    /// `Pass` or `Deny`, if the policy sets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_error: Option<Verdict>,
     pub upload: Upload,
     pub content: ContentKept,
     pub commands: CommandsKept,
@@ -54,7 +55,7 @@ impl Default for Settings {
             enforce: Vec::new(),
             ask: Vec::new(),
             disable: Vec::new(),
-            on_error: Verdict::Pass,
+            on_error: None,
             upload: Upload::Findings,
             content: ContentKept::None,
             commands: CommandsKept::Redacted,
@@ -70,6 +71,14 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// What the policy asks for when an action cannot be judged in full.
+    pub fn verdict_if_unjudged(&self, cause: Cause) -> Verdict {
+        self.on_error.unwrap_or(match cause {
+            Cause::OwnText => Verdict::Ask,
+            Cause::External => Verdict::Pass,
+        })
+    }
+
     /// What a match of `rule` asks for, or `None` if the rule does not run on a device in `groups`.
     pub(crate) fn standing(&self, rule: &Rule, groups: &[String]) -> Option<Verdict> {
         // Only its exact id wakes a rule that its own file switches off: `secrets.*` should not.

@@ -8,10 +8,9 @@ use serde_json::{Value, json};
 use serde_saphyr::Spanned;
 
 use crate::expr::Trace;
-use crate::judge::{RULE_FAILED, UNJUDGED};
 use crate::policy::Active;
 use crate::problem::{File, Problem, Problems, nearest, suggest};
-use crate::{Context, Mode, Policy, Ruleset, Sessions, Settings, Source, written};
+use crate::{Context, Mode, Policy, RULE_FAILED, Ruleset, Sessions, Settings, Source, UNJUDGED, written};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -204,7 +203,11 @@ impl Case<'_> {
         let found = |id: &str| {
             judgements.iter().flat_map(|each| &each.findings).find(|finding| finding.rule_id == id)
         };
-        let blocks = judgements.iter().any(|judgement| judgement.verdict != Verdict::Pass);
+        // Whether a line that is not judged in full is stopped says nothing of this rule.
+        let blocks = judgements.iter().any(|judgement| {
+            let mut own = judgement.findings.iter().filter(|finding| finding.rule_id == rule_id);
+            own.any(|finding| finding.verdict != Verdict::Pass)
+        });
         let name = &self.name;
         let failed = |what: &str| (self.place)(format!("{rule_id} {what} `{name}`"));
         let failure = match (self.expect, found(rule_id).is_some(), found(RULE_FAILED), found(UNJUDGED)) {

@@ -87,9 +87,9 @@ fn a_denied_call_never_reaches_the_server_with_or_without_a_daemon() {
 #[test]
 fn what_cannot_be_judged_gets_on_error() {
     let huge = format!("{}\n", call(json!(1), "notes", 17 << 20));
-    assert!(exchange(&device(""), &huge).0 == huge.as_bytes());
+    assert!(exchange(&device("on_error = 'pass'"), &huge).0 == huge.as_bytes());
     let small = format!("{}\n", call(json!(1), "notes", 1));
-    for (device, input) in [(device("on_error = 'deny'"), huge), (with_lost_policy(), small)] {
+    for (device, input) in [(device(""), huge), (with_lost_policy(), small)] {
         let (got, told) = exchange(&device, input);
         assert_eq!((got.len(), &told[0]["id"], &told[0]["result"]["isError"]), (0, &json!(1), &json!(true)));
         assert_eq!(device.column(&["findings"], "rule_id"), ["hookward.unjudged"]);

@@ -23,7 +23,8 @@ const EVENTS: &[HookEvent] = &[
     // It ignores `ask` here and names no MCP server, so three kinds of tool go to their own events.
     on("preToolUse", Call).denies(Permission).matching("^(?!(?:Shell|Read|ReadFile|MCP:.*)$).*"),
     on("beforeShellExecution", Call).of_tool("Shell").denies(Permission).asks(),
-    on("beforeMCPExecution", Call).denies(Permission).asks(),
+    // Cursor accepts a question here, and runs the tool.
+    on("beforeMCPExecution", Call).denies(Permission),
     on("beforeReadFile", Call).of_tool("Read").denies(PermissionForUser),
     on("postToolUse", Result),
     on("postToolUseFailure", Failure),

@@ -34,7 +34,8 @@ pub struct EvalArgs {
 impl EvalArgs {
     pub(super) fn run(self, out: &mut impl Write, active: impl FnOnce() -> Result<Policy>) -> Result<bool> {
         // The verdict does not depend on the mode, so nor should what a sequence sees as denied.
-        let (policy, place) = (self.policy.load(active)?.as_if_enforcing(), self.place.resolve());
+        let policy = self.policy.load(active)?.as_if_enforcing();
+        let mut place = self.place.resolve();
         let input: Box<dyn Read> = match self.file.filter(|path| path.as_os_str() != "-") {
             Some(path) => {
                 Box::new(File::open(&path).with_context(|| format!("cannot read {}", path.display()))?)

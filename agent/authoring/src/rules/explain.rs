@@ -53,7 +53,8 @@ pub struct ExplainArgs {
 impl ExplainArgs {
     pub(super) fn run(self, out: &mut impl Write, active: impl FnOnce() -> Result<Policy>) -> Result<bool> {
         let event = self.event().map_err(|why| anyhow!("--event: {}", printable(&why)))?;
-        let (policy, place) = (self.policy.load(active)?, self.place.resolve());
+        let policy = self.policy.load(active)?;
+        let mut place = self.place.resolve();
         if let Some((unknown, help)) = policy.unmatched(&self.rules) {
             bail!("--rule: `{}` matches no rule that runs here. {help}", printable(unknown));
         }

@@ -1,10 +1,14 @@
 //! The system and the home folder that an event is judged in, when it comes from a file or a flag.
 
+use std::path::Path;
+
 use clap::Args;
 use hookward_events::{Event, Os};
+use hookward_platform::users;
 use hookward_policies::Context;
 
-const HOMES: [(&str, Os); 3] = [("/home/", Os::Linux), ("/Users/", Os::Macos), ("C:/Users/", Os::Windows)];
+const HOMES: [(&str, Os); 4] =
+    [("/home/", Os::Linux), ("/var/home/", Os::Linux), ("/Users/", Os::Macos), ("C:/Users/", Os::Windows)];
 
 #[derive(Debug, Args)]
 pub struct PlaceArgs {
@@ -16,34 +20,54 @@ pub struct PlaceArgs {
     home: Option<String>,
 }
 
+/// A home, and the other name that a link on this machine gives it.
+#[derive(Default)]
+struct Home {
+    path: String,
+    other_name: String,
+}
+
+impl Home {
+    fn here(path: &str) -> Self {
+        let path = path.replace('\\', "/");
+        let other_name = users::other_name_of_home(Path::new(&path)).unwrap_or_default();
+        Self { path, other_name: other_name.to_string_lossy().into_owned() }
+    }
+
+    fn holds(&self, path: &str) -> bool {
+        [&self.path, &self.other_name].iter().any(|name| name.len() > 1 && Path::new(path).starts_with(name))
+    }
+}
+
 pub struct Place {
     given: PlaceArgs,
-    own_home: String,
+    own_home: Home,
+    /// That of the last event, which is nearly always that of the next.
+    last_home: Home,
 }
 
 impl PlaceArgs {
     pub fn resolve(mut self) -> Place {
         self.home = self.home.map(|home| home.replace('\\', "/"));
-        Place {
-            given: self,
-            own_home: std::env::home_dir().unwrap_or_default().to_string_lossy().replace('\\', "/"),
-        }
+        let own_home = Home::here(&std::env::home_dir().unwrap_or_default().to_string_lossy());
+        Place { given: self, own_home, last_home: Home::default() }
     }
 }
 
 impl Place {
-    pub fn context<'a>(&'a self, event: &'a Event) -> Context<'a> {
+    pub fn context(&mut self, event: &Event) -> Context<'_> {
         let paths = [&event.cwd, &event.project_path, &event.file_path];
-        let is_own = self.own_home.len() > 1
-            && paths.iter().any(|path| path.starts_with(&format!("{}/", self.own_home)));
-        let suggested = paths.into_iter().filter(|_| !is_own).find_map(|path| home_in(path));
+        let is_own = paths.iter().any(|path| self.own_home.holds(path));
+        let suggested = if is_own { None } else { paths.into_iter().find_map(|path| home_in(path)) };
         let os = self.given.os.or(suggested.map(|(_, os)| os)).unwrap_or(Os::HOST);
         let sample = Context::sample(os);
-        let otherwise = if os == Os::HOST { &self.own_home } else { sample.home };
-        Context {
-            home: self.given.home.as_deref().or(suggested.map(|(home, _)| home)).unwrap_or(otherwise),
-            ..sample
+        let otherwise = if os == Os::HOST { &self.own_home.path } else { sample.home };
+        let home = self.given.home.as_deref().or(suggested.map(|(home, _)| home)).unwrap_or(otherwise);
+        if home != self.last_home.path {
+            self.last_home = Home::here(home);
         }
+        let real_home = if os == Os::HOST { &self.last_home.other_name } else { "" };
+        Context { home: &self.last_home.path, real_home, ..sample }
     }
 }
 

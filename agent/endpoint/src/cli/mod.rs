@@ -30,7 +30,7 @@ use crate::identity::Facts;
 use crate::policy::InForce;
 use crate::request::{Client, Request};
 use crate::state::State;
-use crate::{follow, hook, hooks, proof};
+use crate::{follow, hooks, proof};
 
 /// Like `println!`, but a closed pipe is an error to return, not a panic.
 macro_rules! say {
@@ -205,7 +205,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Completions { shell } => deploy::completions(shell),
         Command::Daemon => daemon::run().map(|()| ExitCode::SUCCESS),
         Command::Sync(Json { json }) => status::sync(json),
-        Command::Fallback => hook::fallback(),
+        Command::Fallback => crate::fallback::run(),
         Command::SetupMachine(command) => command.run(),
         Command::UserChild => hookward_installer::serve_user_child(),
         Command::McpSettings => crate::inputs::mcp::serve_child(),

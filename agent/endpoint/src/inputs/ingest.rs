@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result};
 use hookward_adapters::{json, sources};
-use hookward_events::{Event, EventType, Os, SourceType, Verdict, scrub, text, time};
+use hookward_events::{Cause, Event, EventType, Obstacle, Os, SourceType, Verdict, scrub, text, time};
 use hookward_inputs::{MESSAGE_BYTES, TOO_LARGE};
 use hookward_platform::random;
 use hookward_policies::{Power, written};
@@ -106,14 +106,20 @@ pub fn judge<'a>(
     let is_ahead =
         event.event_type.is_action() || event.event_type == EventType::PromptUser || invalid.is_some();
     let power = if is_ahead { stated.unwrap_or(Power::DenyOnly) } else { Power::TooLate };
-    let error = (!fault.is_empty()).then(|| fault.to_owned());
-    let error = error.or(problem.map(|why| format!("the event is not whole JSON: {why}"))).or(invalid);
-    let error = error.or(stated.err().map(str::to_owned)).map(|why| scrub(text::cut(&why, 300)).into_owned());
+    let cause_of = |why: &str| if why == TOO_LARGE { Cause::OwnText } else { json::cause_of(why) };
+    let cut_short = (!fault.is_empty()).then(|| Obstacle { cause: cause_of(fault), why: fault.to_owned() });
+    let not_whole = problem
+        .map(|why| Obstacle { cause: cause_of(&why), why: format!("the event is not whole JSON: {why}") });
+    let misshapen = invalid.or(stated.err().map(str::to_owned)).map(Obstacle::external);
+    let mut unreadable = Obstacle::gravest([cut_short, not_whole, misshapen]);
+    if let Some(obstacle) = &mut unreadable {
+        obstacle.why = scrub(text::cut(&obstacle.why, 300)).into_owned();
+    }
+    let error = unreadable.as_ref().map(|obstacle| obstacle.why.clone());
 
     let event = normalized(event, *way, person);
     let is_mcp_call = event.event_type == EventType::ToolCall && *way == SourceType::Mcp;
     let mut call = Call::new(in_force, person, text::cut(id, 64), channel(*way), power);
-    let mut unreadable = error.as_deref();
     for event in if is_mcp_call { sources::mcp_actions(event, Os::HOST) } else { vec![event] } {
         call.judge(event, Witness::default(), unreadable.take());
     }

@@ -45,7 +45,7 @@ impl Judge {
     pub(super) fn findings(&mut self, event: &mut Event) -> Vec<Finding> {
         event.user.clone_from(&self.user);
         let (os, home) = home_of(&event.project_path).unwrap_or((Os::HOST, &self.home));
-        let context = Context { os, home, now: self.now, power: Power::TooLate, paused: &[] };
+        let context = Context { os, home, real_home: "", now: self.now, power: Power::TooLate, paused: &[] };
         let mut judgement = self.sessions.judge(&self.policy, event, &context);
         event.verdict = judgement.verdict;
         for finding in &mut judgement.findings {

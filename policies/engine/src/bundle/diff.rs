@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hookward_events::Verdict;
+use hookward_events::{Cause, Verdict};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::Contents;
-use crate::{Mode, Problems, Rule, Ruleset, Settings, Source};
+use crate::{Mode, Problems, Rule, Ruleset, Settings, Source, UNJUDGED};
 
 /// The most groups with tables of their own whose pairs are compared too.
 const PAIRED_GROUPS: usize = 24;
@@ -145,9 +145,15 @@ impl Diff {
                 self.newly_enforced.push(format!("{} will {does} by a changed expression", rule.id));
             }
         }
-        if acting(&new, Some(new.on_error)) > acting(&old, Some(old.on_error)) {
+        let tightens = |cause| {
+            let does = acting(&new, Some(new.verdict_if_unjudged(cause)));
+            does > acting(&old, Some(old.verdict_if_unjudged(cause)))
+        };
+        if tightens(Cause::External) {
+            self.newly_enforced.push(format!("{UNJUDGED} will deny each call that cannot be judged in full"));
+        } else if tightens(Cause::OwnText) {
             self.newly_enforced
-                .push(format!("{} will deny each call that cannot be judged in full", crate::UNJUDGED));
+                .push(format!("{UNJUDGED} will stop each call whose own text cannot be judged"));
         }
     }
 }

@@ -21,9 +21,6 @@ use crate::{Problems, RuleSummary, Ruleset, Source, testing};
 pub const MAX_BYTES: usize = 16 * 1024 * 1024;
 const FORMAT: u32 = 1;
 const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
-/// The oldest release that understands all that this one's rules and catalog can say. Raise it with each new
-/// field, function or key.
-const LANGUAGE_VERSION: &str = "0.1.0";
 /// A serial further ahead than this would lock every later bundle out until that time.
 const MAX_SERIAL_LEAD: i64 = time::DAY;
 
@@ -123,20 +120,21 @@ impl VerifiedBundle {
 impl Contents {
     /// Checks the folder, runs its tests, and copies the catalog in.
     pub fn new(source: &Source, serial: u64) -> Result<Self, Refused> {
-        let uses_catalog = Ruleset::load_with(source, Scrutiny::All)?.uses_catalog();
+        let ruleset = Ruleset::load_with(source, Scrutiny::All)?;
         Problems(testing::run(source)?.failures().cloned().collect())
             .or(())
             .map_err(Refused::FailingTests)?;
         if !source.has_plain_paths() {
             return Err(Refused::malformed("a rule file's name has `\\` or `:` in it"));
         }
-        let catalog = source.catalog().into_iter().filter(|_| uses_catalog);
+        let catalog = if ruleset.uses_catalog() { source.catalog() } else { Vec::new() };
         let mut source = source.clone();
-        source.catalog = Some(catalog.map(|(path, text)| (path.to_owned(), as_json(text))).collect());
+        source.catalog =
+            Some(catalog.into_iter().map(|(path, text)| (path.to_owned(), as_json(text))).collect());
         Ok(Self {
             format: FORMAT,
             serial,
-            min_agent_version: LANGUAGE_VERSION.to_owned(),
+            min_agent_version: ruleset.language.to_string(),
             source,
             signers: Vec::new(),
         })

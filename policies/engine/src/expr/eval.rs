@@ -225,7 +225,7 @@ impl<'a, 'e> Machine<'a, 'e> {
         for item in subject.each() {
             let Value::Str(text) = item else { return Err(WRONG_TYPE) };
             let mut steps = 0;
-            let found = globs.find(text, self.facts.home, &mut steps);
+            let found = globs.find(text, self.facts.place.home, &mut steps);
             self.meter.spend(steps)?;
             if let Some(pattern) = found {
                 return Ok(Some((text, pattern)));

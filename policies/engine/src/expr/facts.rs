@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use hookward_events::Event;
-use hookward_shell::Analysis;
+use hookward_shell::{Analysis, Place};
 
 use super::gate::Signs;
 use super::plan::Clue;
@@ -18,14 +18,14 @@ type Index<'a> = HashMap<&'a str, Vec<usize>>;
 pub struct Facts<'a> {
     pub event: &'a Event,
     pub analysis: &'a Analysis,
-    pub home: &'a str,
+    pub place: Place<'a>,
     pub(super) signs: Signs,
     indexes: RefCell<HashMap<&'static str, Index<'a>>>,
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(event: &'a Event, analysis: &'a Analysis, home: &'a str) -> Self {
-        Self { event, analysis, home, signs: Signs::of(event, analysis), indexes: RefCell::default() }
+    pub fn new(event: &'a Event, analysis: &'a Analysis, place: Place<'a>) -> Self {
+        Self { event, analysis, place, signs: Signs::of(event, analysis), indexes: RefCell::default() }
     }
 
     /// Whether there is a command line, and nothing in it could be made out.
@@ -60,7 +60,7 @@ impl<'a> Facts<'a> {
             // A pattern is tried once on each text, however many commands have it.
             for (text, positions) in index {
                 let matches = match clue {
-                    Clue::Glob(globs) => globs.find(text, self.home, &mut steps).is_some(),
+                    Clue::Glob(globs) => globs.find(text, self.place.home, &mut steps).is_some(),
                     Clue::Pattern(pattern) => {
                         steps += Pattern::cost(text);
                         pattern.regex().map_or(true, |regex| regex.is_match(text))

@@ -120,6 +120,11 @@ impl Condition {
         if answer == Err(Fault::Unparsed) { Ok(false) } else { answer }
     }
 
+    /// How many turns its innermost loop takes over lists that the expression itself spells out.
+    pub fn fixed_turns(&self) -> u64 {
+        self.root.fixed_turns()
+    }
+
     pub fn trace(&self, facts: &Facts, denied: bool, steps: u64) -> Trace {
         self.machine(facts, &Bump::new(), denied, steps).trace(&self.root)
     }

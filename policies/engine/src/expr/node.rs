@@ -163,6 +163,32 @@ impl Node {
         matches!(self.op, Op::Root(own) if own == root) || self.args.iter().any(|arg| arg.reads(root))
     }
 
+    pub fn fixed_turns(&self) -> u64 {
+        let most = |nodes: &[Node]| nodes.iter().map(Node::fixed_turns).max().unwrap_or(1);
+        match (&self.op, &self.args[..]) {
+            (Op::Loop(_), [range, body @ ..]) => {
+                let turns = range.uncached().fixed_length().unwrap_or(1);
+                turns.saturating_mul(most(body)).max(range.fixed_turns())
+            }
+            (_, args) => most(args).max(self.fixed_length().unwrap_or(1)),
+        }
+    }
+
+    /// The length of a list that is the same for every event.
+    fn fixed_length(&self) -> Option<u64> {
+        match (&self.op, &self.args[..]) {
+            (Op::Const(constant), _) => match constant.value() {
+                Value::List(list) => Some(list.len() as u64),
+                _ => None,
+            },
+            (
+                Op::Call(Function { name: "lists.range", .. }),
+                [Node { op: Op::Const(Const::Plain(Value::Int(count))), .. }],
+            ) => Some(count.unsigned_abs()),
+            _ => None,
+        }
+    }
+
     pub fn uncached(&self) -> &Node {
         match (&self.op, &self.args[..]) {
             (Op::Cached(_), [inner]) => inner,

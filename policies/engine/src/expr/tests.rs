@@ -18,10 +18,14 @@ fn event() -> Event {
     Event { event_type: EventType::CommandExec, ..serde_json::from_value(json).unwrap() }
 }
 
+fn place() -> hookward_shell::Place<'static> {
+    crate::Context::sample(hookward_events::Os::Linux).place()
+}
+
 fn run_on(source: &str, analysis: &Analysis) -> Result<bool, Fault> {
     let (condition, _) =
         Condition::compile(source, OPTIONS).unwrap_or_else(|error| panic!("{source}: {error:?}"));
-    condition.test(&Facts::new(&event(), analysis, "/home/dev"), false, &mut 5_000_000)
+    condition.test(&Facts::new(&event(), analysis, place()), false, &mut 5_000_000)
 }
 
 fn run(source: &str) -> Result<bool, Fault> {
@@ -265,7 +269,7 @@ fn mangled_expressions_never_panic() {
         match Condition::compile(&source, OPTIONS) {
             Ok((condition, _)) => {
                 let event = event();
-                let facts = Facts::new(&event, &analysis, "");
+                let facts = Facts::new(&event, &analysis, place());
                 assert_eq!(
                     condition.trace(&facts, false, u64::MAX).holds,
                     condition.test(&facts, false, &mut 5_000_000).ok()

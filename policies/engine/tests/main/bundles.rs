@@ -217,12 +217,16 @@ fn a_diff_names_each_way_of_newly_enforcing() {
     let newly = |old, new| bundle::diff(Some(&old), &new).unwrap().newly_enforced;
     let (watches, enforce) = ("expr: event.command == 'x'", "mode = 'enforce'\n");
     let watching = || contents("", watches);
-    assert_eq!(newly(contents("", DENIES), contents(enforce, DENIES)), ["t.r will deny"]);
+    let unjudged = "hookward.unjudged will stop each call whose own text cannot be judged";
+    assert_eq!(newly(contents("", DENIES), contents(enforce, DENIES)), ["t.r will deny", unjudged]);
+    let lax = || contents("mode = 'enforce'\non_error = 'pass'", watches);
+    assert!(newly(watching(), lax()).is_empty());
+    assert_eq!(newly(lax(), contents(enforce, watches)), [unjudged]);
     assert_eq!(
-        newly(watching(), contents("[groups.a]\nmode = 'enforce'\nask = ['*']", watches)),
+        newly(watching(), contents("on_error = 'pass'\n[groups.a]\nmode = 'enforce'\nask = ['*']", watches)),
         ["t.r will ask (group a)"]
     );
-    let split = "[groups.a]\nmode = 'enforce'\n[groups.b]\nenforce = ['*']";
+    let split = "on_error = 'pass'\n[groups.a]\nmode = 'enforce'\n[groups.b]\nenforce = ['*']";
     assert_eq!(newly(watching(), contents(split, watches)), ["t.r will deny (group a and b)"]);
     let wider = contents(enforce, "expr: 'true'\nenforce: true");
     assert_eq!(newly(contents(enforce, DENIES), wider), ["t.r will deny by a changed expression"]);

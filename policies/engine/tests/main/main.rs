@@ -8,6 +8,7 @@ mod judging;
 mod loading;
 mod rule_tests;
 mod sequences;
+mod unjudged;
 
 use hookward_events::{Event, EventType, Os};
 use hookward_policies::{Context, Device, Judgement, Policy, Source};
