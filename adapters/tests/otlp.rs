@@ -4,7 +4,7 @@ use std::{env, fs};
 
 use hookward_adapters::otlp::{self, Encoding, Logs, Refusal};
 use hookward_events::Os;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::support::{gist, repository};
 
@@ -114,6 +114,75 @@ fn a_broken_record_costs_its_neighbours_nothing() {
     let records = vec![json!(7), json!({"body": deep}), record(json!({"command": "ls"}))];
     let logs = decode(json!({}), records).expect("the export is sound");
     assert_eq!((logs.records, logs.unreadable, logs.events.len()), (3, 2, 1));
+}
+
+/// Calls `change` on the fields of each object in `value`.
+fn in_every_object(value: &mut Value, change: fn(&mut Map<String, Value>)) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| in_every_object(item, change)),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(|field| in_every_object(field, change));
+            change(fields);
+        }
+        _ => {}
+    }
+}
+
+#[test]
+fn every_spelling_that_protobufs_json_allows_gives_the_same_events() {
+    let unknown_first: fn(&mut Map<String, Value>) = |fields| {
+        fields.shift_insert(0, "newer".into(), json!({"stringValue": "no"}));
+    };
+    let nulls_first: fn(&mut Map<String, Value>) = |fields| {
+        for name in
+            ["boolValue", "arrayValue", "resource", "scopeLogs", "logRecords", "attributes", "values", "body"]
+        {
+            if !fields.contains_key(name) {
+                fields.shift_insert(0, name.into(), Value::Null);
+            }
+        }
+    };
+    let original_names: fn(&mut Map<String, Value>) = |fields| {
+        let snake_case = |name: String| -> String {
+            let lower = |letter: char| {
+                if letter.is_uppercase() { format!("_{}", letter.to_lowercase()) } else { letter.into() }
+            };
+            name.chars().map(lower).collect()
+        };
+        *fields = std::mem::take(fields).into_iter().map(|(name, value)| (snake_case(name), value)).collect();
+    };
+    for (agent, name) in EXPORTS.into_iter().filter(|(_, name)| name.ends_with(".json")) {
+        let (body, encoding) = export(agent, name);
+        let events =
+            |body: &[u8]| otlp::decode(body, encoding, Os::Linux).expect("the export is sound").events;
+        for change in [unknown_first, nulls_first, original_names] {
+            let mut respelt: Value = serde_json::from_slice(&body).expect("the export is JSON");
+            in_every_object(&mut respelt, change);
+            assert_eq!(events(respelt.to_string().as_bytes()), events(&body), "{agent} {name}");
+        }
+    }
+}
+
+#[test]
+fn a_null_list_is_an_empty_one() {
+    let sound = json!({"logRecords": [record(json!({"command": "ls"}))]});
+    for (body, events) in [
+        (json!({"resourceLogs": null}), 0),
+        (json!({"resourceLogs": [{"scopeLogs": null}, {"scopeLogs": [{"logRecords": null}, sound]}]}), 1),
+    ] {
+        let logs = otlp::decode(body.to_string().as_bytes(), Encoding::Json, Os::Linux);
+        assert_eq!(logs.map(|logs| logs.events.len()), Ok(events));
+    }
+}
+
+#[test]
+fn an_unknown_field_before_a_protobuf_value_is_passed_over() {
+    let nest = |key: u8, inner: Vec<u8>| [vec![key, inner.len() as u8], inner].concat();
+    let any_value = [vec![0x78, 1], nest(0x0a, b"ls".into())].concat();
+    let attribute = [nest(0x0a, b"command".into()), nest(0x12, any_value)].concat();
+    let body = nest(0x0a, nest(0x12, nest(0x12, nest(0x32, attribute))));
+    let logs = otlp::decode(&body, Encoding::Protobuf, Os::Linux).expect("the export is sound");
+    assert_eq!(logs.events.iter().map(gist).collect::<Vec<_>>(), ["command.exec ls"]);
 }
 
 #[test]

@@ -1,4 +1,7 @@
 //! `ExportLogsServiceRequest` in JSON, a record at a time.
+//!
+//! By protobuf's mapping, a field has two names, null is the same as no field, and a number may come as a string.
+//! OTLP adds that unknown fields are passed over.
 
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, SeqAccess, Visitor};
@@ -9,15 +12,27 @@ use super::record::{Attributes, DEEPEST, Record, Take};
 use super::{MOST_RECORDS, Refusal};
 use crate::json;
 
-/// The export, one resource or one scope. Each has one list of the next, which is left unparsed.
-#[derive(Deserialize)]
-struct Level<'a> {
+/// The items of a list, left unparsed.
+type Items<'a> = Vec<&'a RawValue>;
+
+#[derive(Default, Deserialize)]
+struct Export<'a> {
+    #[serde(borrow, default, deserialize_with = "bounded", alias = "resourceLogs")]
+    resource_logs: Items<'a>,
+}
+
+#[derive(Default, Deserialize)]
+struct ResourceLogs<'a> {
     #[serde(borrow)]
     resource: Option<&'a RawValue>,
-    #[serde(borrow, default, deserialize_with = "bounded")]
-    #[serde(alias = "resourceLogs", alias = "scopeLogs", alias = "logRecords")]
-    #[serde(alias = "resource_logs", alias = "scope_logs", alias = "log_records")]
-    items: Vec<&'a RawValue>,
+    #[serde(borrow, default, deserialize_with = "bounded", alias = "scopeLogs")]
+    scope_logs: Items<'a>,
+}
+
+#[derive(Default, Deserialize)]
+struct ScopeLogs<'a> {
+    #[serde(borrow, default, deserialize_with = "bounded", alias = "logRecords")]
+    log_records: Items<'a>,
 }
 
 const TOO_LONG: &str = "the list is too long";
@@ -31,35 +46,41 @@ fn bounded<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<&'de RawValue>, D::
             f.write_str("a list")
         }
 
+        fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {
+            Ok(Vec::new())
+        }
+
         fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
             let items = std::iter::from_fn(|| list.next_element().transpose()).take(MOST_RECORDS + 1);
             let items: Self::Value = items.collect::<Result<_, _>>()?;
             if items.len() > MOST_RECORDS { Err(A::Error::custom(TOO_LONG)) } else { Ok(items) }
         }
     }
-    from.deserialize_seq(List)
+    from.deserialize_any(List)
 }
 
-fn level(text: &str) -> Result<Level<'_>, Refusal> {
-    serde_json::from_str(text).map_err(|error| match error.to_string() {
-        why if why.starts_with(TOO_LONG) => Refusal::TooMany,
-        // The parser's own words may quote the body.
-        _ => Refusal::Malformed(format!(
-            "its JSON is wrong at line {}, column {}",
-            error.line(),
-            error.column()
-        )),
+fn message<'a, T: Deserialize<'a> + Default>(text: &'a str) -> Result<T, Refusal> {
+    serde_json::from_str::<Option<T>>(text).map(Option::unwrap_or_default).map_err(|error| {
+        match error.to_string() {
+            why if why.starts_with(TOO_LONG) => Refusal::TooMany,
+            // The parser's own words may quote the body.
+            _ => Refusal::Malformed(format!(
+                "its JSON is wrong at line {}, column {}",
+                error.line(),
+                error.column()
+            )),
+        }
     })
 }
 
 pub(super) fn read(body: &[u8], take: Take) -> Result<(), Refusal> {
     let text = encoding_rs::UTF_8.decode(body).0;
-    for resource_logs in level(&text)?.items {
-        let Level { resource, items: scopes } = level(resource_logs.get())?;
+    for resource_logs in message::<Export>(&text)?.resource_logs {
+        let ResourceLogs { resource, scope_logs } = message(resource_logs.get())?;
         let resource = resource.and_then(whole).and_then(|mut own| attributes(&mut own, "attributes", 0));
         let resource = resource.unwrap_or_default();
-        for scope in scopes {
-            for raw in level(scope.get())?.items {
+        for scope in scope_logs {
+            for raw in message::<ScopeLogs>(scope.get())?.log_records {
                 take(record(raw, &resource))?;
             }
         }
@@ -74,12 +95,16 @@ fn whole(raw: &RawValue) -> Option<Value> {
 
 fn record<'a>(raw: &RawValue, resource: &'a Attributes) -> Option<Record<'a>> {
     let mut own = whole(raw)?;
-    let nanoseconds = |key: &str| own[key].as_u64().or_else(|| own[key].as_str()?.parse().ok());
-    let time = nanoseconds("timeUnixNano").filter(|time| *time > 0).or(nanoseconds("observedTimeUnixNano"));
+    let nanoseconds = |names: [&str; 2]| {
+        let time = names.iter().find_map(|name| json::at(&own, name)).and_then(integer)?;
+        u64::try_from(time).ok().filter(|time| *time > 0)
+    };
+    let time = nanoseconds(["timeUnixNano", "time_unix_nano"])
+        .or_else(|| nanoseconds(["observedTimeUnixNano", "observed_time_unix_nano"]));
     Some(Record {
         resource,
         attributes: attributes(&mut own, "attributes", 0)?,
-        event_name: json::text(&own, &["eventName"]).to_owned(),
+        event_name: json::text(&own, &["eventName", "event_name"]).to_owned(),
         body: value(json::take(&mut own, &["body"]).unwrap_or_default(), 0)?,
         time: time.unwrap_or_default(),
     })
@@ -94,20 +119,40 @@ fn attributes(holder: &mut Value, key: &str, depth: usize) -> Option<Attributes>
         let content = value(json::take(&mut pair, &["value"]).unwrap_or_default(), depth)?;
         Some((json::text(&pair, &["key"]).to_owned(), content))
     };
-    list(holder, key).into_iter().map(entry).collect()
+    list(holder, key).into_iter().filter(Value::is_object).map(entry).collect()
 }
 
-/// An `AnyValue`: an object whose one key names the type.
+/// An integer may be written as a string, and with an exponent.
+fn integer(written: &Value) -> Option<i64> {
+    let exact = written.as_i64().or_else(|| written.as_str()?.parse().ok());
+    exact.or_else(|| double(written).map(|number| number as i64))
+}
+
+fn double(written: &Value) -> Option<f64> {
+    written.as_f64().or_else(|| written.as_str()?.parse().ok())
+}
+
+/// An `AnyValue`: an object in which one key names the type.
 fn value(any: Value, depth: usize) -> Option<Value> {
-    let Value::Object(any) = any else { return Some(Value::Null) };
-    let Some((kind, mut content)) = any.into_iter().next() else { return Some(Value::Null) };
-    match kind.as_str() {
-        _ if depth >= DEEPEST => None,
-        "arrayValue" => list(&mut content, "values").into_iter().map(|item| value(item, depth + 1)).collect(),
-        "kvlistValue" => attributes(&mut content, "values", depth + 1).map(Value::Object),
-        "intValue" => {
-            Some(content.as_str().and_then(|text| text.parse::<i64>().ok()).map_or(content, Value::from))
+    let Value::Object(fields) = any else { return Some(Value::Null) };
+    for (kind, mut content) in fields.into_iter().filter(|(_, content)| !content.is_null()) {
+        if depth >= DEEPEST {
+            return None;
         }
-        _ => Some(content),
+        return match kind.as_str() {
+            "stringValue" | "string_value" | "boolValue" | "bool_value" | "bytesValue" | "bytes_value" => {
+                Some(content)
+            }
+            "intValue" | "int_value" => Some(integer(&content).map_or(content, Value::from)),
+            "doubleValue" | "double_value" => Some(double(&content).map_or(content, Value::from)),
+            "arrayValue" | "array_value" => {
+                list(&mut content, "values").into_iter().map(|item| value(item, depth + 1)).collect()
+            }
+            "kvlistValue" | "kvlist_value" => {
+                attributes(&mut content, "values", depth + 1).map(Value::Object)
+            }
+            _ => continue,
+        };
     }
+    Some(Value::Null)
 }

@@ -93,7 +93,9 @@ impl Budget {
     /// An `AnyValue`.
     fn value(&mut self, message: &[u8], depth: usize) -> Option<Value> {
         self.0 = self.0.checked_sub(1).filter(|_| depth < DEEPEST)?;
-        let Some(field) = fields(message).next() else { return Some(Value::Null) };
+        // Fields of a newer OTLP may stand beside the value, and are passed over.
+        let is_unknown = |field: &Option<(u64, Field)>| field.as_ref().is_some_and(|(number, _)| *number > 7);
+        let Some(field) = fields(message).find(|field| !is_unknown(field)) else { return Some(Value::Null) };
         Some(match field? {
             (1, Field::Bytes(text)) => String::from_utf8_lossy(text).into_owned().into(),
             (2, Field::Number(flag)) => (flag != 0).into(),
