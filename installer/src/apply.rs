@@ -8,6 +8,7 @@ use hookward_adapters::setup::{Content, Want};
 use hookward_platform::{files, users};
 
 use crate::disk::{self, Disk};
+use crate::in_place;
 
 /// As many as the kernel follows.
 const LINKS: usize = 40;
@@ -18,6 +19,21 @@ pub struct Target {
     mode: u32,
     ours: bool,
     for_everyone: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Swap {
+    Done,
+    /// The file was to go, but it is mounted there, and is as empty as it can be already.
+    Needless,
+    /// Someone else has changed the file since it was read. It is left as it is.
+    Raced,
+}
+
+impl Swap {
+    fn done_if(was_unchanged: bool) -> Self {
+        if was_unchanged { Self::Done } else { Self::Raced }
+    }
 }
 
 impl Target {
@@ -51,6 +67,26 @@ impl Target {
         Ok(Self { path, mode, ours: ours || script, for_everyone: !want.in_home })
     }
 
+    /// Fails if writing would create a file at the far end of a link, unless that is in `home` or beside the link.
+    pub fn check_link(&self, disk: &Disk, want: &Want, home: Option<&str>) -> io::Result<()> {
+        let named = disk.real(&want.path);
+        if self.path == named || self.path.exists() {
+            return Ok(());
+        }
+        let real_folder = |path: &Path| path.parent().and_then(|folder| fs::canonicalize(folder).ok());
+        let home = home.and_then(|home| fs::canonicalize(disk.real(home)).ok());
+        let is_near = |folder: PathBuf| {
+            home.is_some_and(|home| folder.starts_with(home)) || Some(folder) == real_folder(&named)
+        };
+        if real_folder(&self.path).is_some_and(is_near) {
+            return Ok(());
+        }
+        Err(io::Error::other(format!(
+            "it is a link to {}, which does not exist. Create that file, or remove the link",
+            self.path.display()
+        )))
+    }
+
     /// Whether a file of ours has been made a link, given away, opened to others or closed to its readers.
     pub fn has_wrong_rights(&self) -> bool {
         let needed = self.mode & if self.for_everyone { 0o555 } else { 0o500 };
@@ -71,8 +107,32 @@ impl Target {
         }
     }
 
-    /// Puts `new` in the place of `old`. False if the file is no longer `old`: it is then left as it is.
-    pub fn swap(&self, old: Option<&[u8]>, new: Option<&[u8]>) -> io::Result<bool> {
+    /// Puts `new` in the place of `old`, unless the file is no longer `old`. `None` is no file.
+    pub fn swap(&self, old: Option<&[u8]>, new: Option<&[u8]>) -> io::Result<Swap> {
+        match (self.swap_whole(old, new), old) {
+            (Err(error), Some(old)) if in_place::can_help(&self.path, &error) => self.overwrite(old, new),
+            (swapped, _) => swapped.map(Swap::done_if),
+        }
+    }
+
+    /// A file that cannot be replaced cannot be removed either, so it is left with no settings.
+    fn overwrite(&self, old: &[u8], new: Option<&[u8]>) -> io::Result<Swap> {
+        let is_json = self.path.extension().is_some_and(|extension| extension == "json");
+        let blank: &[u8] = if is_json { b"{}\n" } else { b"" };
+        if new.is_none() && old == blank {
+            return Ok(Swap::Needless);
+        }
+        if new.is_some() && self.has_wrong_rights() {
+            files::set_mode(&self.path, self.mode)?;
+            if self.has_wrong_rights() {
+                return Err(io::Error::other("it belongs to someone else, and cannot be replaced"));
+            }
+        }
+        in_place::overwrite(&self.path, old, new.unwrap_or(blank)).map(Swap::done_if)
+    }
+
+    /// False if the file is no longer `old`.
+    fn swap_whole(&self, old: Option<&[u8]>, new: Option<&[u8]>) -> io::Result<bool> {
         let is_unchanged = || Ok::<_, io::Error>(self.read()?.as_deref() == old);
         let Some(new) = new else {
             return if is_unchanged()? { fs::remove_file(&self.path).map(|()| true) } else { Ok(false) };
@@ -82,7 +142,7 @@ impl Target {
         let draft = tempfile::Builder::new().prefix(".hookward-").suffix(".tmp").tempfile_in(folder);
         // The draft's random name would make each report of one fault look new.
         let mut draft = draft.map_err(|error| {
-            io::Error::other(format!("{} takes no new file: {}", folder.display(), error.kind()))
+            io::Error::new(error.kind(), format!("{} takes no new file: {}", folder.display(), error.kind()))
         })?;
         draft.write_all(new)?;
         if self.ours || !self.path.exists() {

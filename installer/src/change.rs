@@ -103,10 +103,7 @@ fn own_pass(host: &Host, user: &str, book: &mut Book, work: impl FnOnce(&mut Pas
 
 fn whole_machine(host: &Host, people: &[Person], book: &mut Book, jobs: &[Job]) -> Report {
     // Machine policy goes first, so that a slow home does not delay its repair, unless it depends on the homes.
-    let depends_on_homes = |job: &Job| {
-        vendor(&job.agent)
-            .is_some_and(|vendor| vendor.setup.replaces_lists_of.is_some() || host.choices(vendor).otlp)
-    };
+    let depends_on_homes = |job: &Job| vendor(&job.agent).is_some_and(|vendor| host.choices(vendor).otlp);
     let (late, early): (Vec<Job>, Vec<Job>) = jobs.iter().cloned().partition(depends_on_homes);
     let mut reports = vec![own_pass(host, "", book, |pass| pass.machine(&early))];
 

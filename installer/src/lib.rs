@@ -9,6 +9,7 @@ mod discover;
 mod disk;
 mod document;
 mod host;
+pub mod in_place;
 mod ledger;
 mod merge;
 mod moved;

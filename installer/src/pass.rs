@@ -4,12 +4,12 @@ use std::fs;
 
 use anyhow::{Context, anyhow, bail};
 use hookward_adapters::Vendor;
-use hookward_adapters::setup::{Files, Home, Owner, View, Want};
+use hookward_adapters::setup::{Files, Home, View, Want};
 use hookward_events::Scope;
 use hookward_platform::files;
 use serde::{Deserialize, Serialize};
 
-use crate::apply::Target;
+use crate::apply::{Swap, Target};
 use crate::discover::Finder;
 use crate::disk::Disk;
 use crate::host::{Host, slashed};
@@ -80,9 +80,9 @@ impl<'a> Pass<'a> {
             let view = host.view(vendor, &disk, Home { env: &job.env, ..home });
             let view = View { claimed: self.claimed(vendor), settings: job.settings.as_deref(), ..view };
             let by_policy = host.managed && view.uses_machine_policy();
-            let needs_lines = !by_policy || !view.yielded().is_empty();
-            let needs_consent = by_policy && vendor.setup.managed.parts.iter().any(|part| part.is_in_home());
-            if !(needs_lines || needs_consent || self.memory.holds(vendor.id)) {
+            let needs_lines = !by_policy;
+            let policy_needs_home = by_policy && self.uses_home(&view);
+            if !(needs_lines || policy_needs_home || self.memory.holds(vendor.id)) {
                 continue;
             }
             let found = finder.find(vendor.setup, view.home);
@@ -98,7 +98,7 @@ impl<'a> Pass<'a> {
                     Action::Hook => found.installed || held.contains(&true),
                     action => action == Action::Insist,
                 };
-            if needs_consent {
+            if policy_needs_home {
                 self.place(&view, &disk, true, on);
             }
             // A hook that the user installed beside machine policy is theirs to remove.
@@ -125,17 +125,27 @@ impl<'a> Pass<'a> {
         self.prune(&disk);
     }
 
+    /// Whether machine policy has, or had, a part in this home, such as the user's consent.
+    fn uses_home(&self, view: &View) -> bool {
+        let parts = view.setup().managed.parts.iter();
+        parts.filter(|part| part.is_in_home()).any(|part| (part.when)(view))
+            || self.memory.files_of(&holder(view, true)).next().is_some()
+    }
+
     /// Makes one agent's files at one scope hold our part, or nothing of ours. A file that fails stops no other.
     fn place(&mut self, view: &View, disk: &Disk, in_home: bool, on: bool) {
         let holder = holder(view, in_home);
         let mut wants = view.wants();
         wants.retain(|want| want.in_home == in_home);
+        // An optional part that we do not want is taken out only where we remember putting it, as a stale one.
+        wants.retain(|want| !want.optional || want.content.is_wanted());
         let stale =
             self.memory.files_of(&holder).filter(|(path, _)| wants.iter().all(|want| want.path != **path));
         let stale = stale.map(|(path, record)| Want {
             path: path.clone(),
             in_home,
             runs_hook: false,
+            optional: false,
             content: record.withdrawn.clone(),
         });
         wants.extend(stale.collect::<Vec<_>>());
@@ -147,7 +157,7 @@ impl<'a> Pass<'a> {
         wants.retain(|want| !on || !self.host.leave_alone.contains(&disk.real(&want.path)));
         for want in wants {
             let before = self.memory.files.get(&want.path).cloned();
-            match self.settle(disk, &want, &holder, &view.owner()) {
+            match self.settle(disk, &want, &holder, view) {
                 Ok(None) => {}
                 Ok(Some((kind, diff))) => {
                     let (agent, user) = (view.vendor.id.to_owned(), self.user.to_owned());
@@ -184,8 +194,9 @@ impl<'a> Pass<'a> {
         disk: &Disk,
         want: &Want,
         holder: &str,
-        owner: &Owner,
+        view: &View,
     ) -> anyhow::Result<Option<(ChangeKind, String)>> {
+        let owner = &view.owner();
         let record = self.memory.files.get(&want.path).cloned();
         let wanted = want.content.is_wanted();
         if !wanted && record.is_none() && !disk.exists(&want.path) {
@@ -198,7 +209,7 @@ impl<'a> Pass<'a> {
         let kind = match last_wish {
             _ if !wanted => ChangeKind::Removed,
             // We want what we wanted before, so it is the file that moved.
-            Some(last) if last == wish => ChangeKind::Repaired,
+            Some(last) if last == wish && !want.optional => ChangeKind::Repaired,
             _ => ChangeKind::Installed,
         };
         if !wanted && want.content.is_ours_alone() && !holders.is_empty() {
@@ -208,15 +219,13 @@ impl<'a> Pass<'a> {
         // A user's settings may come to hold their keys. A project's are for everyone who works on it.
         let is_private = want.in_home && owner.scope != Some(Scope::Project);
         let target = Target::of(disk, want, is_private)?;
+        if wanted {
+            target.check_link(disk, want, is_private.then_some(view.home.path))?;
+        }
         for _ in 0..ATTEMPTS {
             let old = target.read()?;
-            let planned = plan(
-                &want.path,
-                old.as_deref(),
-                &want.content,
-                owner,
-                record.as_ref().map(|record| &record.undo),
-            )?;
+            let undo = record.as_ref().map(|record| &record.undo);
+            let planned = plan(&want.path, old.as_deref(), &want.content, owner, undo)?;
             let settled = Some(Record {
                 holders: holders.clone(),
                 withdrawn: want.content.withdrawn(),
@@ -235,9 +244,10 @@ impl<'a> Pass<'a> {
                 self.make_folders(disk, want, is_private)?;
                 (self.save)(&self.memory)?;
             }
-            if target.swap(old.as_deref(), planned.bytes.as_deref())? {
+            let swapped = target.swap(old.as_deref(), planned.bytes.as_deref())?;
+            if swapped != Swap::Raced {
                 self.remember(&want.path, settled);
-                return Ok(Some((kind, String::new())));
+                return Ok((swapped == Swap::Done).then_some((kind, String::new())));
             }
         }
         bail!("another program keeps rewriting it")

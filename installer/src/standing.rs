@@ -38,7 +38,7 @@ pub fn install_command(view: &View) -> String {
 impl Inspector<'_> {
     fn wants(&self, view: &View) -> Vec<Want> {
         let mut wants = view.wants();
-        wants.retain(|want| want.content.is_wanted() && (self.has_home || !want.in_home));
+        wants.retain(|want| want.content.is_wanted() && !want.optional && (self.has_home || !want.in_home));
         wants
     }
 

@@ -171,35 +171,17 @@ fn assess(host: &Host, inspector: &Inspector, view: View, row: Coverage) -> Cove
             ..row
         };
     }
-    let left_out = view.left_out();
-    let managed = View { claimed: &left_out, ..view };
+    let managed = view;
     let own_scope = if view.settings.is_some() { Scope::Project } else { Scope::User };
     let own = View { scope: own_scope, version: inspector.version, ..managed };
     let by_policy =
         if view.settings.is_none() || host.managed { inspector.standing(&managed) } else { Standing::Absent };
-    let is_split = !managed.yielded().is_empty();
     let mut extra = Vec::new();
     let (view, standing) = match by_policy {
-        Standing::Sound { .. } if is_split && inspector.has_home => {
-            extra.push(format!("a user has their own hook for {}, so ours is at user scope there; `managed_only = true` closes this", left_out.join(", ")));
-            match inspector.standing(&own) {
-                Standing::Absent => {
-                    let cause = format!(
-                        "Neither machine policy nor the user's settings hook {}.",
-                        left_out.join(", ")
-                    );
-                    (
-                        managed,
-                        Standing::Faulty(Fault::new(cause, format!("Run {}.", install_command(&managed)))),
-                    )
-                }
-                standing => (own, standing),
-            }
-        }
         Standing::Sound { .. } => (managed, by_policy),
         Standing::Absent => (own, inspector.standing(&own)),
         Standing::Faulty(fault) => match inspector.standing(&own) {
-            sound @ Standing::Sound { .. } if !is_split => {
+            sound @ Standing::Sound { .. } => {
                 extra.push(format!("the managed hook does not run: {}", fault.cause.trim_end_matches('.')));
                 (own, sound)
             }

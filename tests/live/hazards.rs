@@ -13,6 +13,8 @@ live! {
     a_missing_hook_program_locks_nobody_out_of_gemini_cli => survives_a_missing_program("gemini-cli");
     an_untrusted_folder_is_a_known_gap_and_turns_gemini_cli_silent => untrusted_folder_shows();
     trusting_all_folders_closes_the_gap_in_gemini_cli => untrusted_folder_is_closed();
+    a_users_own_hermes_hook_runs_beside_the_managed_one => own_hermes_hook();
+    mounted_settings_are_hooked_repaired_and_restored => mounted_settings();
 }
 
 fn survives_a_missing_program(id: &'static str) {
@@ -60,4 +62,59 @@ fn untrusted_folder_is_closed() {
     assert!(heard.contains(DENY_MESSAGE) && !heard.contains(SECRET), "{heard}");
     fleet.assert_state_after_sync("gemini-cli", "active");
     assert!(!lists_the_gap(&fleet));
+}
+
+fn own_hermes_hook() {
+    let agent = Agent::new("hermes");
+    let path = "/home/dev/.hermes/config.yaml";
+    let settings = fs::read_to_string(path).unwrap();
+    let own = "/usr/bin/touch /home/dev/project/own-hook-ran";
+    write(path, &format!("{settings}\nhooks:\n  pre_tool_call:\n    - command: {own}\n"));
+    let consent = serde_json::json!({"approvals": [{"event": "pre_tool_call", "command": own}]});
+    write("/home/dev/.hermes/shell-hooks-allowlist.json", &consent.to_string());
+    run("chown -R dev:dev /home/dev");
+    write_policy("/etc/hookward/policy", "mode = 'enforce'\n");
+    run("hookward hook install --managed --agent hermes");
+
+    agent.is_stopped();
+    assert!(in_project("own-hook-ran").exists());
+    let (rows, _) = json("hookward hook status --managed --agent hermes");
+    assert!(!rows.is_empty() && rows.iter().all(|row| row["scope"] == "managed"), "{rows:#?}");
+}
+
+/// As a container has them: each file is mounted by itself, and the user's stands in a folder of root's.
+fn mounted_settings() {
+    let files = [
+        ("/etc/gemini-cli/settings.json", "root", "{\"a\": 1} // mine\n"),
+        ("/etc/claude-code/managed-settings.d/50-hookward.json", "root", "{}\n"),
+        ("/home/dev/.factory/hooks.json", "dev", "{ }"),
+        ("/home/dev/.claude.json", "dev", r#"{"mcpServers": {"echo": {"command": "cat"}}}"#),
+    ];
+    let source = |index: usize| format!("/var/mounted/{index}");
+    for (index, (path, owner, text)) in files.into_iter().enumerate() {
+        write(path, "");
+        write(&source(index), text);
+        run(&format!("chown {owner} {}", source(index)));
+        run(&format!("mount --bind {} {path}", source(index)));
+    }
+    let texts = || [0, 1, 2, 3].map(|index| fs::read_to_string(source(index)).unwrap());
+    let agents = "--managed --agent gemini-cli,claude-code,factory";
+    write_policy("/etc/hookward/policy", "mode = 'enforce'\n");
+
+    run(&format!("hookward hook install {agents}"));
+    run("hookward mcp wrap");
+    let hooked = texts();
+    assert!(hooked.iter().all(|text| text.contains("/usr/local/bin/hookward")), "{hooked:#?}");
+
+    for (path, _, text) in &files[..3] {
+        write(path, text);
+    }
+    let (changes, _) = json(&format!("hookward hook install {agents}"));
+    assert_eq!(changes.iter().filter(|change| change["kind"] == "repaired").count(), 3, "{changes:#?}");
+    assert_eq!(texts(), hooked);
+
+    run(&format!("hookward hook uninstall {agents}"));
+    run("hookward mcp unwrap");
+    assert_eq!(texts(), files.map(|(_, _, text)| text));
+    assert_eq!(json(&format!("hookward hook uninstall {agents}")), (Vec::new(), Some(0)));
 }

@@ -1,10 +1,9 @@
 //! Pointing an agent's own OTLP exporter at the daemon, unless someone has pointed it elsewhere.
 
-use hookward_events::Scope;
 use serde_json::Value;
 
 use super::view::EXPORTER_CLAIM;
-use super::{Edit, View};
+use super::{Edit, Part, View};
 
 /// The daemon's receiver.
 const RECEIVER: &str = "http://127.0.0.1:4318";
@@ -19,12 +18,14 @@ pub struct Exporter {
     pub user_file: &'static str,
 }
 
+/// Whether some user has an exporter of their own, which one in machine policy would replace.
+pub(super) fn is_left_to_homes(view: &View) -> bool {
+    view.claimed.iter().any(|claim| claim == EXPORTER_CLAIM)
+}
+
 impl Exporter {
-    pub(super) fn edits(&self, view: &View) -> Vec<Edit> {
-        let by_user = match view.scope {
-            Scope::Managed => view.claimed.iter().any(|claim| claim == EXPORTER_CLAIM),
-            _ => self.is_set_by_user(view),
-        };
+    pub(super) fn edits(&self, view: &View, part: &Part) -> Vec<Edit> {
+        let by_user = if part.is_in_home() { self.is_set_by_user(view) } else { is_left_to_homes(view) };
         if !view.choices.otlp || by_user || self.machine_files.iter().any(|file| self.is_set(view, file)) {
             return Vec::new();
         }

@@ -7,6 +7,8 @@ use crate::{HookEvent, Meaning};
 
 /// The name of the program that agents call, without an extension.
 pub const HOOK_PROGRAM: &str = "hookward-hook";
+/// The name of our plugin, in agents that list plugins by name.
+pub const PLUGIN_NAME: &str = "hookward";
 
 /// What reads a hook's line on Windows. Elsewhere it is always a POSIX shell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,8 +119,9 @@ pub struct Owner {
 
 impl Owner {
     pub fn owns(&self, entry: &Value) -> bool {
-        if let Value::String(url) = entry {
-            return url.starts_with("file://") && url.ends_with("/hookward.js");
+        if let Value::String(plugin) = entry {
+            return plugin == PLUGIN_NAME
+                || (plugin.starts_with("file://") && plugin.ends_with("/hookward.js"));
         }
         let text = strings(entry).join(" ");
         let for_us = text.match_indices(HOOK_PROGRAM).any(|(start, name)| {

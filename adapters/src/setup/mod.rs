@@ -15,7 +15,7 @@ use serde_json::Value;
 
 pub use check::{Fault, Setting, Switch, Test};
 pub use exporter::Exporter;
-pub use line::{Call, HOOK_PROGRAM, Owner, Shell, forms};
+pub use line::{Call, HOOK_PROGRAM, Owner, PLUGIN_NAME, Shell, forms};
 pub use paths::{Home, PerOs, Root};
 pub use view::{Files, View};
 pub(crate) use want::snake_case;
@@ -41,8 +41,6 @@ pub struct Setup {
     pub user: Placement,
     /// The agent whose hook lines this one runs, where one file serves both.
     pub runs_lines_of: Option<&'static str>,
-    /// A user's settings file, where a managed list of hooks takes the place of that file's list.
-    pub replaces_lists_of: Option<&'static str>,
     pub exporter: Option<&'static Exporter>,
     /// Keys of `[agents.ID]` that its parts consult, beside `hooks` and `otlp`.
     pub offers: &'static [&'static str],
@@ -75,7 +73,6 @@ impl Setup {
         managed: Placement::NONE,
         user: Placement::NONE,
         runs_lines_of: None,
-        replaces_lists_of: None,
         exporter: None,
         offers: &[],
         syntax: Syntax::LENIENT,
@@ -161,6 +158,8 @@ pub struct Part {
     pub file: &'static str,
     pub holds: Holds,
     pub when: fn(&View) -> bool,
+    /// The hook runs without it, so its loss is neither a fault nor tampering.
+    pub optional: bool,
 }
 
 /// Places inside a document are JSON pointers, and values are JSON text, whatever the file's format.
@@ -176,6 +175,8 @@ pub enum Holds {
     Header(&'static str, &'static str),
     /// The URL of a plugin file, in a list.
     PluginUrl { list: &'static str, plugin: &'static str },
+    /// The name of our plugin, in a list.
+    PluginName { list: &'static str },
     /// A whole file.
     Text(&'static str),
     /// The part's path is a folder, which takes the vendor's plugin.
@@ -196,7 +197,7 @@ pub enum Lists {
 
 impl Part {
     pub const fn new(file: &'static str, holds: Holds) -> Self {
-        Self { file, holds, when: |_| true }
+        Self { file, holds, when: |_| true, optional: false }
     }
 
     /// The usual layout: a list for each event, under the key `hooks`.
@@ -234,8 +235,17 @@ impl Part {
         Self::new(file, Holds::Exporter)
     }
 
+    /// Machine policy has no exporter while any user has their own. The other users then get ours in `file`.
+    pub const fn exporter_in_homes(file: &'static str) -> Self {
+        Self::exporter(file).when(exporter::is_left_to_homes).optional()
+    }
+
     pub const fn when(self, when: fn(&View) -> bool) -> Self {
         Self { when, ..self }
+    }
+
+    pub const fn optional(self) -> Self {
+        Self { optional: true, ..self }
     }
 
     pub fn is_in_home(&self) -> bool {

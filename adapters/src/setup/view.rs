@@ -5,7 +5,7 @@ use std::rc::Rc;
 use hookward_events::{AgentChoices, Scope, Verdict};
 use serde_json::Value;
 
-use super::{Call, Holds, Home, Owner, Setup, is_older};
+use super::{Call, Home, Owner, Setup, is_older};
 use crate::{HookEvent, Vendor};
 
 /// The reading that the installer does for us.
@@ -43,7 +43,7 @@ pub struct View<'a> {
     pub settings: Option<&'a str>,
 }
 
-/// The claim of a user who has an exporter. Every other claim is the name of an event.
+/// The claim of a user who has an exporter of their own.
 pub(super) const EXPORTER_CLAIM: &str = "otlp";
 
 impl<'a> View<'a> {
@@ -110,22 +110,6 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The events for which machine policy has no list of ours, where it has one for others.
-    /// This is what [`View::claims`] came to when the policy was written.
-    pub fn left_out(&self) -> Vec<String> {
-        let (Some(_), Some(part)) = (self.setup().replaces_lists_of, self.setup().managed.parts.first())
-        else {
-            return Vec::new();
-        };
-        let (policy, owner) = (self.document(part.file), self.at(Scope::Managed).owner());
-        let is_hooked = |event: &&str| {
-            policy["hooks"][event].as_array().is_some_and(|list| list.iter().any(|entry| owner.owns(entry)))
-        };
-        let (hooked, left_out): (Vec<&str>, _) =
-            self.vendor.events.iter().map(|event| event.name).partition(is_hooked);
-        if hooked.is_empty() { Vec::new() } else { left_out.into_iter().map(str::to_owned).collect() }
-    }
-
     /// Whether machine policy takes the hook, on this system and under these choices.
     pub fn uses_machine_policy(&self) -> bool {
         let managed = self.at(Scope::Managed);
@@ -133,50 +117,19 @@ impl<'a> View<'a> {
             && self.setup().managed.parts.iter().any(|part| part.runs_hook() && (part.when)(&managed))
     }
 
-    /// What this user has set up that machine policy would take from them.
+    /// What this user has set up that machine policy would take from them. No claim moves a hook: every user's
+    /// scope is the same whatever the others have in their homes.
     pub fn claims(&self) -> Vec<String> {
-        let mut claims = Vec::new();
-        if let Some(file) = self.setup().replaces_lists_of {
-            let settings = self.document(file);
-            let events = self.vendor.events.iter().map(|event| event.name);
-            claims
-                .extend(events.filter(|event| self.has_others(&settings["hooks"][event])).map(str::to_owned));
-        }
-        if self.setup().exporter.is_some_and(|exporter| exporter.is_set_by_user(self)) {
-            claims.push(EXPORTER_CLAIM.to_owned());
-        }
-        claims
+        let has_exporter = self.setup().exporter.is_some_and(|exporter| exporter.is_set_by_user(self));
+        if has_exporter { vec![EXPORTER_CLAIM.to_owned()] } else { Vec::new() }
     }
 
-    /// Whether machine policy leaves `event` to each user's own settings, so that someone keeps their hook.
-    /// A managed list that holds another's hook has already displaced theirs.
-    fn yields(&self, event: &str) -> bool {
-        let mut lists =
-            self.setup().managed.parts.iter().filter(|part| matches!(part.holds, Holds::Hooks { .. }));
-        !self.choices.managed_only
-            && self.setup().has_machine_policy(self.home.os)
-            && self.claimed.iter().any(|claim| claim == event)
-            && !lists.any(|part| self.has_others(&self.document(part.file)["hooks"][event]))
-    }
-
-    /// The events that machine policy leaves to each user's own settings.
-    pub fn yielded(&self) -> Vec<&'static str> {
-        self.vendor.events.iter().map(|event| event.name).filter(|event| self.yields(event)).collect()
-    }
-
-    /// The events that this scope hooks.
+    /// The events that this version of the agent can hook.
     pub fn events(&self) -> Vec<&'static HookEvent> {
-        let yielded = self.yielded();
         // Of an unknown version, assume the oldest that we support.
         let version = if self.version.is_empty() { self.setup().managed.oldest } else { self.version };
-        let is_hooked = |event: &&HookEvent| {
-            let in_scope = match self.scope {
-                Scope::Managed => !yielded.contains(&event.name),
-                _ => yielded.is_empty() || yielded.contains(&event.name),
-            };
-            in_scope && !event.since.is_some_and(|since| is_older(version, since))
-        };
-        self.caller().events.iter().filter(is_hooked).collect()
+        let is_known = |event: &&HookEvent| !event.since.is_some_and(|since| is_older(version, since));
+        self.caller().events.iter().filter(is_known).collect()
     }
 
     /// Passes our call for `event` to `render`.

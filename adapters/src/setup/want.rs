@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::line::native;
-use super::{HOOK_PROGRAM, Holds, Lists, Part, Shell, View};
+use super::{HOOK_PROGRAM, Holds, Lists, PLUGIN_NAME, Part, Shell, View};
 use crate::HookEvent;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +14,8 @@ pub struct Want {
     pub in_home: bool,
     /// Whether the file holds the hook itself, rather than settings around it.
     pub runs_hook: bool,
+    /// See [`Part::optional`].
+    pub optional: bool,
     pub content: Content,
 }
 
@@ -118,8 +120,13 @@ impl View<'_> {
     }
 
     fn render(&self, part: &Part, path: String) -> Vec<Want> {
-        let file =
-            |path, content| Want { path, in_home: part.is_in_home(), runs_hook: part.runs_hook(), content };
+        let file = |path, content| Want {
+            path,
+            in_home: part.is_in_home(),
+            runs_hook: part.runs_hook(),
+            optional: part.optional,
+            content,
+        };
         let plain = |text| Content::Text { text: Some(text), script: false };
         let json = |text: &str| serde_json::from_str(text).unwrap_or_default();
         let entries = |at: &dyn Fn(&str) -> String, entry: fn(&super::Call) -> Value| -> Vec<Edit> {
@@ -152,10 +159,13 @@ impl View<'_> {
                 let url = format!("file:///{}", path.trim_start_matches('/'));
                 (Some(list), vec![Edit::Entry { at: list.to_owned(), value: url.into() }])
             }
+            Holds::PluginName { list } => {
+                (Some(list), vec![Edit::Entry { at: list.to_owned(), value: PLUGIN_NAME.into() }])
+            }
             Holds::Pin(at, value) => (None, vec![Edit::Pin { at: at.to_owned(), value: json(value) }]),
             Holds::Header(at, value) => (None, vec![Edit::Header { at: at.to_owned(), value: json(value) }]),
             Holds::Exporter => {
-                (None, self.setup().exporter.map(|exporter| exporter.edits(self)).unwrap_or_default())
+                (None, self.setup().exporter.map(|exporter| exporter.edits(self, part)).unwrap_or_default())
             }
         };
         // A file that someone names is never taken over, whatever the usual one is called.

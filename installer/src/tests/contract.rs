@@ -137,23 +137,47 @@ fn every_offered_choice_changes_the_install_and_is_undone_by_withdrawing_it() {
                 machine.write("/etc/factory/settings.json", "{}\n");
             }
             machine.install(vendor.id);
-            let files = |machine: &Machine| {
-                machine.snapshot().into_iter().filter(|(path, _)| path.starts_with("etc")).collect::<Vec<_>>()
-            };
-            let plain = files(&machine);
+            let plain = machine.snapshot();
             machine
                 .host
                 .choices
                 .insert(vendor.id.into(), serde_json::from_value(json!({key: true})).unwrap());
             assert!(!machine.install(vendor.id).contains(&ChangeKind::Repaired));
-            assert_ne!(files(&machine), plain, "{} {key}", vendor.id);
+            assert_ne!(machine.snapshot(), plain, "{} {key}", vendor.id);
             machine.host.choices.clear();
             machine.install(vendor.id);
-            assert_eq!(files(&machine), plain, "{} {key}", vendor.id);
+            assert_eq!(machine.snapshot(), plain, "{} {key}", vendor.id);
             checked += 1;
         }
     }
     assert!(checked >= 12);
+}
+
+#[test]
+fn no_users_files_change_another_users_scope_or_state() {
+    for vendor in change::hookable() {
+        for &os in Os::ALL {
+            let mut machine = Machine::new(os, true);
+            machine.add_user("other");
+            machine.choose(vendor.id, |choices| choices.otlp = true);
+            let of_other = |machine: &Machine| {
+                machine.request(vendor.id, Action::Insist);
+                let all = survey::everyone(&machine.host, &machine.people, &[vendor.id.into()], None);
+                let mut rows = all.into_iter().map(|seen| seen.coverage);
+                let row = rows.find(|row| row.agent == vendor.id && row.user == "other").unwrap();
+                Coverage { hooked_since: None, ..row }
+            };
+            let alone = of_other(&machine);
+
+            // Without machine policy, the files that are planted are those in the first user's home.
+            machine.host.managed = false;
+            let planted = plant_theirs(&machine, vendor);
+            machine.host.managed = true;
+            assert_eq!(of_other(&machine), alone, "{} on {os}, beside a user's own hooks", vendor.id);
+            planted.iter().for_each(|path| machine.write(path, "{ broken"));
+            assert_eq!(of_other(&machine), alone, "{} on {os}, beside a user's broken files", vendor.id);
+        }
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use super::*;
-use crate::apply::Target;
+use crate::apply::{Swap, Target};
 
 const CLAUDE: &str = "~/.claude/settings.json";
 
@@ -196,6 +196,41 @@ fn a_link_and_a_mode_are_kept() {
 }
 
 #[test]
+fn a_dangling_link_creates_no_file_outside_the_home() {
+    let cases = [
+        (Machine::user(), "claude-code", CLAUDE, "../../../srv/new"),
+        (Machine::user(), "claude-code", CLAUDE, "../second-link"),
+        (Machine::user(), "claude-code", CLAUDE, "../linked-folder/new"),
+        (Machine::user(), "cline", "~/.cline/hooks/PreToolUse", "../../../../srv/new"),
+        (Machine::managed(), "hermes", "~/.hermes/shell-hooks-allowlist.json", "../../../srv/new"),
+        (Machine::managed(), "gemini-cli", "/etc/gemini-cli/settings.json", "../../srv/new"),
+    ];
+    for (machine, agent, link, target) in cases {
+        machine.make_folder("/srv");
+        machine.make_folder(link.rsplit_once('/').unwrap().0);
+        symlink("../../srv/new", machine.path("~/second-link")).unwrap();
+        symlink("../../srv", machine.path("~/linked-folder")).unwrap();
+        symlink(target, machine.path(link)).unwrap();
+        let errors = machine.request(agent, Action::Insist).errors.concat();
+        assert!(errors.contains("which does not exist"), "{link} to {target}: {errors}");
+        assert_eq!(fs::read_dir(machine.path("/srv")).unwrap().count(), 0, "{link} to {target}");
+    }
+}
+
+#[test]
+fn a_dangling_link_within_the_home_is_filled_and_emptied_again() {
+    let machine = Machine::user();
+    machine.make_folder("~/dotfiles");
+    machine.make_folder("~/.claude");
+    symlink("../dotfiles/claude.json", machine.path(CLAUDE)).unwrap();
+    let before = machine.snapshot();
+    machine.install("claude-code");
+    assert!(machine.read("~/dotfiles/claude.json").contains("hookward-hook"));
+    machine.uninstall("claude-code");
+    assert_eq!(machine.snapshot(), before);
+}
+
+#[test]
 fn a_pipe_in_a_files_place_is_refused_without_waiting() {
     let machine = Machine::user();
     machine.make_folder("~/.claude");
@@ -213,13 +248,14 @@ fn a_file_changed_since_it_was_read_is_not_replaced() {
         path: "/home/dev/f.json".into(),
         in_home: true,
         runs_hook: true,
+        optional: false,
         content,
     };
     let target = Target::of(&machine.host.disk(&Memory::default()), &want, true).unwrap();
     machine.write("~/f.json", "the host's edit");
     let before = machine.snapshot();
     for (old, new) in [(None, Some("ours")), (Some("as read"), Some("ours")), (Some("as read"), None)] {
-        assert!(!target.swap(old.map(str::as_bytes), new.map(str::as_bytes)).unwrap());
+        assert_eq!(target.swap(old.map(str::as_bytes), new.map(str::as_bytes)).unwrap(), Swap::Raced);
         assert_eq!(machine.snapshot(), before);
     }
 }

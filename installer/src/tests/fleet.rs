@@ -160,14 +160,22 @@ fn hermes_gets_consent_for_our_lines_alone_and_a_user_keeps_their_own_hook() {
     let own = "hooks:\n  pre_tool_call:\n    - command: mine\n";
     machine.write("~/.hermes/config.yaml", own);
     assert!(!kinds(machine.converge()).contains(&ChangeKind::Repaired));
-    let managed = machine.value("/etc/hermes/config.yaml");
-    assert!(managed["hooks"]["pre_tool_call"].is_null() && managed["hooks"]["post_tool_call"].is_array());
-    assert_eq!(machine.value("~/.hermes/config.yaml")["hooks"]["pre_tool_call"].as_array().unwrap().len(), 2);
-    assert!(machine.read(allowlist).contains("pre_tool_call --scope user"));
+    assert_eq!(machine.value("~/.hermes/config.yaml")["plugins"]["enabled"], json!(["hookward"]));
+    assert!(!machine.path("/home/other/.hermes/plugins").exists());
     assert_eq!(
         machine.rows(&[]).iter().map(|row| (row.state, row.scope)).collect::<Vec<_>>(),
-        [(CoverageState::Idle, Some(Scope::User)); 2]
+        [(CoverageState::Idle, Some(Scope::Managed)); 2]
     );
+    // The plugin is for the user's sake, so its loss is no alarm.
+    fs::remove_dir_all(machine.path("~/.hermes/plugins/hookward")).unwrap();
+    machine.assert_state("hermes", CoverageState::Idle, "managed");
+    assert_eq!(kinds(machine.converge()), [ChangeKind::Installed; 2]);
+
+    machine.choose("hermes", |choices| choices.managed_only = true);
+    machine.converge();
+    assert!(machine.read("~/.hermes/config.yaml") == own && !machine.path("~/.hermes/plugins").exists());
+    machine.host.choices.clear();
+    machine.converge();
     assert_eq!(kinds(machine.converge()), []);
 
     machine.uninstall("hermes");
@@ -231,6 +239,28 @@ fn an_exporter_that_is_set_is_never_replaced() {
         assert!(!fs::read_to_string(machine.path(ours)).unwrap_or_default().contains(RECEIVER), "{agent}");
         assert_eq!(machine.value(theirs), exporter);
     }
+}
+
+#[test]
+fn one_users_own_exporter_costs_no_other_user_ours() {
+    let mut machine = Machine::managed();
+    machine.add_user("other");
+    machine.make_folder("/home/other/.claude");
+    machine.choose("claude-code", |choices| choices.otlp = true);
+    machine.converge();
+    let before = machine.snapshot();
+
+    machine.write("~/.claude/settings.json", r#"{"env": {"OTEL_LOGS_EXPORTER": "console"}}"#);
+    machine.converge();
+    assert!(machine.read("/home/other/.claude/settings.json").contains(RECEIVER));
+    assert!(
+        !machine.read(DROP_IN).contains(RECEIVER)
+            && !machine.read("~/.claude/settings.json").contains(RECEIVER)
+    );
+
+    fs::remove_dir_all(machine.path("~/.claude")).unwrap();
+    machine.converge();
+    assert_eq!(machine.snapshot(), before);
 }
 
 #[test]

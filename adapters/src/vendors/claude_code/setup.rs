@@ -22,6 +22,7 @@ pub(super) static SETUP: Setup = Setup {
         Part::hooks(DROP_IN, entry),
         Part::pin(DROP_IN, "/allowManagedHooksOnly", "true").when(|view| view.choices.managed_only),
         Part::exporter(DROP_IN),
+        Part::exporter_in_homes(USER),
     ])
     .since(DIRECT_START)
     .with_gaps(&[REWRITE_GAP, gap("a file named with @ in a prompt reaches the model without a tool call")]),

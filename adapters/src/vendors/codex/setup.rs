@@ -21,6 +21,7 @@ pub(super) static SETUP: Setup = Setup {
         Part::pin(REQUIREMENTS, "/features/hooks", "true"),
         Part::pin(REQUIREMENTS, "/allow_managed_hooks_only", "true").when(|view| view.choices.managed_only),
         Part::exporter(DEFAULTS),
+        Part::exporter_in_homes(USER),
     ])
     .with_gaps(&[REWRITE_GAP, TYPED_INPUT, STARTUP_FILE]),
     user: Placement::of(&[Part::hooks(USER_HOOKS, entry), Part::exporter(USER)]).with_gaps(&[

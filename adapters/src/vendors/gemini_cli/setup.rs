@@ -25,6 +25,7 @@ pub(super) static SETUP: Setup = Setup {
         Part::pin(MANAGED, "/security/folderTrust/enabled", "false")
             .when(|view| view.choices.trust_all_folders),
         Part::exporter(MANAGED),
+        Part::exporter_in_homes(USER),
     ])
     .with_gaps(&[
         UNTRUSTED,

@@ -14,19 +14,39 @@ const CONSENT: Part = Part::new(
     },
 );
 
+const MANIFEST: &str = "\
+name: hookward
+version: 1.0.0
+description: Keeps your own hooks running beside those of the machine.
+";
+
+/// A managed list takes the place of a user's list for the same event. A user who has one gets a plugin that
+/// loads it all the same, so that machine policy can stay as it is for everyone.
+const fn for_own_hooks(file: &'static str, holds: Holds) -> Part {
+    Part::new(file, holds).when(has_displaced_hooks).optional()
+}
+
+fn has_displaced_hooks(view: &View) -> bool {
+    let settings = view.document(USER);
+    let has_own = |event: &&crate::HookEvent| view.has_others(&settings["hooks"][event.name]);
+    !view.choices.managed_only && view.events().iter().any(has_own)
+}
+
 pub(super) static SETUP: Setup = Setup {
     programs: &["hermes"],
     common_name: true,
     packages: &["hermes_agent"],
     root: Root { default: PerOs::unix("~/.hermes", "{local}/hermes"), overrides: &[("HERMES_HOME", "")] },
     managed_folder: PerOs::unix("/etc/hermes", ""),
-    managed: Placement::of(&[Part::hooks(MANAGED, entry), CONSENT]).with_gaps(&[
-        SAFE_MODE,
-        PROFILES,
-        gap("`HERMES_MANAGED_DIR` moves the managed file"),
-    ]),
+    managed: Placement::of(&[
+        Part::hooks(MANAGED, entry),
+        CONSENT,
+        for_own_hooks("{root}/plugins/hookward/plugin.yaml", Holds::Text(MANIFEST)),
+        for_own_hooks("{root}/plugins/hookward/__init__.py", Holds::Text(include_str!("own_hooks.py"))),
+        for_own_hooks(USER, Holds::PluginName { list: "/plugins/enabled" }),
+    ])
+    .with_gaps(&[SAFE_MODE, PROFILES, gap("`HERMES_MANAGED_DIR` moves the managed file")]),
     user: Placement::of(&[Part::hooks(USER, entry), CONSENT]).with_gaps(&[SAFE_MODE, PROFILES]),
-    replaces_lists_of: Some(USER),
     offers: &["managed_only"],
     syntax: Syntax::STRICT,
     inspect,

@@ -20,6 +20,7 @@ pub(super) static SETUP: Setup = Setup {
         Part::hooks(MANAGED, entry),
         Part::pin(MANAGED, OFF, "false"),
         Part::exporter(MANAGED),
+        Part::exporter_in_homes(USER),
     ])
     .since(OLDEST)
     .with_gaps(&[SAFE_MODE, gap("`QWEN_CODE_SYSTEM_SETTINGS_PATH` moves the managed file")]),
