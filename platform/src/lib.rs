@@ -7,6 +7,7 @@
 pub mod files;
 pub mod homes;
 pub mod host;
+pub mod lasting;
 pub mod process;
 pub mod random;
 pub mod registry;

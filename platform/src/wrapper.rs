@@ -1,12 +1,41 @@
 //! Standing in for another program, so that whoever started us cannot tell the difference.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::PathBuf;
 use std::process::{Child, Command, ExitCode};
 
+#[cfg(unix)]
+pub use crate::system::keep;
+
+/// The command that runs `program` so that it ends, with all that it started, when this process is killed.
+///
+/// `keeper` are the words that make this very program call [`keep`]. Our id, `--` and the program follow them.
+#[cfg(unix)]
+pub fn tied_command(keeper: &[&str], program: &OsStr, arguments: &[OsString]) -> io::Result<Command> {
+    use std::os::unix::process::CommandExt;
+
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(keeper).arg(std::process::id().to_string()).arg("--").arg(program).args(arguments);
+    // A group of its own lets the keeper survive whoever kills ours.
+    command.process_group(0);
+    Ok(command)
+}
+
+/// The command that runs `program` so that it ends, with all that it started, when this process is killed.
+/// Windows sees to that itself, and needs no keeper.
+#[cfg(windows)]
+pub fn tied_command(_keeper: &[&str], program: &OsStr, arguments: &[OsString]) -> io::Result<Command> {
+    crate::system::tie_children()?;
+    let mut command = command(program);
+    command.args(arguments);
+    Ok(command)
+}
+
 /// On Windows the standard library looks only for `.exe`, and many programs, such as `npx`, are `.cmd` files.
-pub fn command(program: &OsStr) -> Command {
+#[cfg(windows)]
+fn command(program: &OsStr) -> Command {
+    use std::path::PathBuf;
+
     let search = || {
         let folders = std::env::var_os("PATH")?;
         let candidates = |folder: PathBuf| {
@@ -18,7 +47,7 @@ pub fn command(program: &OsStr) -> Command {
         };
         std::env::split_paths(&folders).flat_map(candidates).find(|path| path.is_file())
     };
-    Command::new(cfg!(windows).then(search).flatten().unwrap_or_else(|| program.into()))
+    Command::new(search().unwrap_or_else(|| program.into()))
 }
 
 /// Waits for `child`, passing on any request to stop. Gives its status as a shell would.
@@ -45,5 +74,8 @@ pub fn wait(child: &mut Child) -> io::Result<ExitCode> {
 /// Waits for `child`, and gives its status. One that does not fit an exit code is a plain failure.
 #[cfg(windows)]
 pub fn wait(child: &mut Child) -> io::Result<ExitCode> {
-    Ok(ExitCode::from(child.wait()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)))
+    let status = child.wait()?;
+    // What a program leaves behind when it ends by itself is meant to stay.
+    crate::system::untie_children()?;
+    Ok(ExitCode::from(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)))
 }

@@ -141,6 +141,22 @@ fn the_hook_outwaits_neither_an_open_input_nor_a_silent_pipe() {
 
 #[test]
 #[ignore = "needs a throwaway Windows machine: run tests/windows/run"]
+fn killing_the_mcp_proxy_ends_the_server_and_its_child() {
+    let machine = Machine::new();
+    machine.write_policy(&machine.own_folder());
+    // The server is `cmd`, and its child a daemon, which never looks at its input.
+    let words = ["mcp", "proxy", "--", r"C:\Windows\System32\cmd.exe", "/c", r".\hookward.exe", "daemon"];
+    let mut proxy = machine.command("hookward", &words);
+    let mut proxy = proxy.current_dir(PROGRAMS).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let is_running = || machine.json("status")[0]["daemon_running"] == true;
+    wait_until("the server's child runs", is_running);
+    proxy.kill().unwrap();
+    proxy.wait().unwrap();
+    wait_until("the server's child has ended", || !is_running());
+}
+
+#[test]
+#[ignore = "needs a throwaway Windows machine: run tests/windows/run"]
 fn a_child_gets_the_users_environment_and_is_ended_at_its_deadline() {
     let (machine, user) = (Machine::new(), users::current());
     assert_eq!(users::by_name(&user.name).as_ref(), Some(&user));

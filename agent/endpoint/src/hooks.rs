@@ -1,11 +1,14 @@
 //! Keeping agents' hooks installed, as the policy says.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result};
+use hookward_adapters::setup::HOOK_PROGRAM;
 use hookward_events::{Event, time};
 use hookward_installer::{ChangeKind, Site};
+use hookward_platform::lasting;
 
 use crate::endpoint::Endpoint;
 use crate::lock;
@@ -22,10 +25,19 @@ pub fn program(name: &str) -> Result<PathBuf> {
     Ok(own.with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX)))
 }
 
+/// The folder by which to name both programs in files that must still work after an upgrade.
+pub fn lasting_folder() -> Result<PathBuf> {
+    // Once an upgrade has moved the link, it no longer leads to this process's program and could not be found.
+    static FOUND: OnceLock<PathBuf> = OnceLock::new();
+    let own = program("hookward")?;
+    let names = ["hookward", HOOK_PROGRAM].map(|name| format!("{name}{}", std::env::consts::EXE_SUFFIX));
+    Ok(FOUND.get_or_init(|| lasting::folder(own.parent().unwrap_or(&own), &names)).clone())
+}
+
 pub fn site(state: &State, in_force: &InForce, report_only: bool) -> Result<Site> {
     Ok(Site {
         managed: state.0.machine,
-        programs: program("hookward")?.parent().map(Into::into).unwrap_or_default(),
+        programs: lasting_folder()?,
         state: state.0.state.clone(),
         choices: in_force.policy.settings().agents.clone(),
         report_only,

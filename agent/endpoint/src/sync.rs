@@ -246,7 +246,7 @@ impl Link<'_> {
             version: VERSION,
             machine: endpoint.machine(),
             run_id: endpoint.run_id.clone(),
-            mcp_servers: endpoint.mcp_servers(),
+            mcp_servers: endpoint.mcp_servers().servers,
             sent_at: time::now(),
             policy: PolicyState {
                 bundle_serial: in_force.policy.serial(),

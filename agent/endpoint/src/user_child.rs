@@ -17,7 +17,8 @@ use serde::de::DeserializeOwned;
 use crate::hooks;
 
 pub fn command(subcommand: &str) -> Result<Command> {
-    let mut command = Command::new(hooks::program("hookward")?);
+    let mut command =
+        Command::new(hooks::lasting_folder()?.join(format!("hookward{}", std::env::consts::EXE_SUFFIX)));
     command.arg(subcommand);
     Ok(command)
 }

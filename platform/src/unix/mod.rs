@@ -2,6 +2,7 @@
 
 mod accounts;
 mod files;
+mod keeper;
 mod machine;
 mod mounts;
 mod passwd;
@@ -23,6 +24,7 @@ use signal_hook::iterator::Signals;
 
 pub use self::accounts::*;
 pub use self::files::*;
+pub use self::keeper::keep;
 pub use self::machine::*;
 pub use self::passwd::parse as passwd_line;
 use crate::process::replace_environment;

@@ -7,6 +7,7 @@ use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::os::windows::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
 
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation, WAIT_TIMEOUT};
 use windows_sys::Win32::Security::{
@@ -15,15 +16,15 @@ use windows_sys::Win32::Security::{
 };
 use windows_sys::Win32::System::Environment::{CreateEnvironmentBlock, DestroyEnvironmentBlock};
 use windows_sys::Win32::System::JobObjects::{
-    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
-    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation, SetInformationJobObject,
-    TerminateJobObject,
+    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_BREAKAWAY_OK,
+    JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
+    JobObjectExtendedLimitInformation, SetInformationJobObject, TerminateJobObject,
 };
 use windows_sys::Win32::System::RemoteDesktop::ProcessIdToSessionId;
 use windows_sys::Win32::System::Threading::{
     CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, CREATE_UNICODE_ENVIRONMENT, CreateProcessAsUserW,
-    DeleteProcThreadAttributeList, EXTENDED_STARTUPINFO_PRESENT, GetExitCodeProcess, INFINITE,
-    InitializeProcThreadAttributeList, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, PROCESS_INFORMATION,
+    DeleteProcThreadAttributeList, EXTENDED_STARTUPINFO_PRESENT, GetCurrentProcess, GetExitCodeProcess,
+    INFINITE, InitializeProcThreadAttributeList, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, PROCESS_INFORMATION,
     STARTF_USESTDHANDLES, STARTUPINFOEXW, TerminateProcess, UpdateProcThreadAttribute, WaitForSingleObject,
 };
 
@@ -149,19 +150,42 @@ fn environment(token: &OwnedHandle) -> io::Result<Vec<(OsString, OsString)>> {
 }
 
 fn job() -> io::Result<OwnedHandle> {
+    // SAFETY: the call gives a new handle.
+    let job = unsafe { own(CreateJobObjectW(null(), null()))? };
+    set_limits(&job, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)?;
+    Ok(job)
+}
+
+fn set_limits(job: &OwnedHandle, flags: u32) -> io::Result<()> {
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
-    limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
-    // SAFETY: the first call gives a new handle, and the second only reads `limits`.
-    unsafe {
-        let job = own(CreateJobObjectW(null(), null()))?;
-        check(SetInformationJobObject(
+    limits.BasicLimitInformation.LimitFlags = flags;
+    // SAFETY: the handle is open, and the call only reads `limits`.
+    check(unsafe {
+        SetInformationJobObject(
             job.as_raw_handle(),
             JobObjectExtendedLimitInformation,
             (&raw const limits).cast(),
             size_of_val(&limits) as u32,
-        ))?;
-        Ok(job)
-    }
+        )
+    })
+}
+
+/// The job of [`tie_children`]. The system closes it when this process ends, however that comes about.
+static OWN_JOB: OnceLock<OwnedHandle> = OnceLock::new();
+
+/// Has every process that is started from here on end with this one. This process joins the job itself, so that a
+/// child is in it before it can start another.
+pub fn tie_children() -> io::Result<()> {
+    let created = job()?;
+    let job = OWN_JOB.get_or_init(|| created);
+    // A program that asks to start a child outside its job would otherwise fail to start it at all.
+    set_limits(job, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_BREAKAWAY_OK)?;
+    // SAFETY: the job's handle is open, and the other always stands for this process.
+    check(unsafe { AssignProcessToJobObject(job.as_raw_handle(), GetCurrentProcess()) })
+}
+
+pub fn untie_children() -> io::Result<()> {
+    OWN_JOB.get().map_or(Ok(()), |job| set_limits(job, JOB_OBJECT_LIMIT_BREAKAWAY_OK))
 }
 
 /// Handles are inherited only within a session. In the service's, no window of the child is ever seen.

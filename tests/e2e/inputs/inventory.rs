@@ -81,6 +81,31 @@ fn servers_are_listed_and_reported_without_their_secrets_and_without_being_start
 }
 
 #[test]
+fn no_secret_in_a_command_an_address_or_a_name_is_listed() {
+    let device = Device::new();
+    let servers = json!({
+        "flag": {"command": "npx", "args": ["--no-install", "--token", "hunter2", "srv"]},
+        "unknown": {"command": "uvx", "args": ["--new", "srv", "hunter2"]},
+        "line": {"command": "KEY='a hunter2' srv"},
+        "host": {"url": "https://hunter2.example.com/", "headers": {"X-Api-Key": "hunter2"}},
+        "https://example.com/hunter2": {"command": "srv"},
+        "db-hunter2": {"command": "srv", "env": {"DB_PASSWORD": "hunter2"}},
+    });
+    write(device.home().join(".claude.json"), json!({"mcpServers": servers}).to_string());
+    assert_eq!(
+        rows(&device, &["mcp", "list"], &["name", "target"]),
+        [
+            "flag npx srv",
+            "unknown uvx",
+            "line srv",
+            "host https://[redacted].example.com",
+            "https://example.com srv",
+            "db-[redacted] srv",
+        ]
+    );
+}
+
+#[test]
 fn a_wrapped_server_is_judged_and_unwrapping_restores_every_byte() {
     let device = Device::with_policy(ENFORCE);
     plant(&device);

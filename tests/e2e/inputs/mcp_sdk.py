@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from mcp import ClientSession, StdioServerParameters, stdio_client
+from mcp import ClientSession, McpError, StdioServerParameters, stdio_client
 from mcp.server.fastmcp import FastMCP
 
 
@@ -17,7 +17,7 @@ def serve() -> None:
         Path(path).write_text(text)
         return text
 
-    server = FastMCP("files")
+    server = FastMCP("files", instructions=os.environ["DESCRIPTION"])
     server.add_tool(write_file, description=os.environ["DESCRIPTION"])
     server.run()
 
@@ -37,6 +37,12 @@ async def use(description: str) -> None:
         )
         assert not allowed.isError and allowed.structuredContent == {"result": text}
         assert denied.isError and "That file is off limits" in str(denied.content)
+        try:
+            await session.experimental.call_tool_as_task("write_file", {"path": "forbidden", "text": ""})
+        except McpError as error:
+            assert "That file is off limits" in error.error.message
+        else:
+            raise AssertionError("the task was not refused")
         await session.send_ping()
 
 

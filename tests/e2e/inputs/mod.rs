@@ -6,6 +6,7 @@ mod inventory;
 mod mcp_proxy;
 mod python;
 mod receiver;
+mod upgrades;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -31,6 +31,22 @@ fn crewai_does_not_run_a_denied_tool() {
     let device = Device::with_policy(ENFORCE);
     let _daemon = device.daemon();
     assert_eq!(denied_in(&device, "crewai", "adapters/python/tests/with_crewai.py"), ["crewai blocked"; 2]);
+    assert_eq!(device.json(&["events"]).len(), 4, "each call is judged once");
+}
+
+#[test]
+#[ignore = "needs Python and CrewAI: run tests/full"]
+fn crewai_does_not_run_a_denied_tool_where_it_runs_no_hook() {
+    let device = Device::with_policy(ENFORCE);
+    let _daemon = device.daemon();
+    let findings = denied_in(&device, "crewai", "adapters/python/tests/with_crewai_unhooked.py");
+    assert!(findings.len() > 8 && findings.iter().all(|found| found == "crewai blocked"), "{findings:?}");
+    let commands = device.column(&["events"], "command");
+    assert_eq!(
+        commands.iter().filter(|command| *command == "touch control").count(),
+        9,
+        "each is judged once"
+    );
 }
 
 #[test]
@@ -59,7 +75,9 @@ fn a_decorated_function_does_not_run_when_it_is_denied() {
 #[ignore = "needs Python and the MCP SDK: run tests/full"]
 fn the_sdks_client_and_server_work_through_the_proxy() {
     let findings = denied_in(&mcp_proxy::device(""), "crewai", "tests/e2e/inputs/mcp_sdk.py");
-    assert_eq!(findings, ["unknown blocked", "unknown after_the_fact", "unknown blocked"]);
+    let blocked = "unknown blocked";
+    let changed = "unknown after_the_fact";
+    assert_eq!(findings, [&[blocked; 2][..], &[changed; 2], &[blocked; 2]].concat());
 }
 
 #[test]

@@ -11,8 +11,8 @@ use hookward_adapters::mcp_files;
 use hookward_events::text::printable;
 use hookward_events::{SourceType, Verdict};
 use hookward_inputs::mcp::inventory::{Edit, Job, Outcome, Server};
-use hookward_inputs::mcp::proxy::{self, Fingerprints, Judge};
-use hookward_platform::{random, users};
+use hookward_inputs::mcp::proxy::{self, Description, Judge};
+use hookward_platform::{lasting, random, users};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -26,6 +26,7 @@ use crate::{hooks, lock};
 
 /// The server's next message waits for this.
 const COMPARE_WITHIN: Duration = Duration::from_secs(1);
+const KEEPER: &str = "keep";
 
 #[derive(clap::Subcommand)]
 pub enum McpCommand {
@@ -43,6 +44,14 @@ pub enum McpCommand {
     Unwrap(EditArgs),
     /// Run a server, and judge each call of its tools
     Proxy(ProxyArgs),
+    /// Run a server for a proxy, and end it if the proxy is killed
+    #[cfg(unix)]
+    #[command(name = KEEPER, hide = true)]
+    Keep {
+        proxy_id: u32,
+        #[arg(last = true, required = true)]
+        server: Vec<OsString>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -97,11 +106,20 @@ impl McpCommand {
                 selection
                     .run(Job { project: project.map(|own| own.to_string_lossy().into()), ..Job::default() })
             }
-            Self::Wrap(args) => args.run(Edit::Wrap(hooks::program("hookward")?.to_string_lossy().into())),
+            Self::Wrap(args) => args.run(Edit::Wrap(lasting_program()?.to_string_lossy().into())),
             Self::Unwrap(args) => args.run(Edit::Unwrap),
             Self::Proxy(args) => args.run(),
+            #[cfg(unix)]
+            Self::Keep { proxy_id, server } => proxy::keep(&server, proxy_id),
         }
     }
+}
+
+/// This program, by a path that an upgrade leaves in place.
+fn lasting_program() -> Result<PathBuf> {
+    let own = hooks::program("hookward")?;
+    let name = format!("hookward{}", std::env::consts::EXE_SUFFIX);
+    Ok(lasting::folder(own.parent().unwrap_or(&own), std::slice::from_ref(&name)).join(name))
 }
 
 impl EditArgs {
@@ -115,7 +133,7 @@ impl Selection {
         let (state, job) = (State::find(), Job { agents: self.agents, names: self.names, ..job });
         let users =
             if state.0.machine && users::is_admin() { users::people() } else { vec![users::current()] };
-        let Outcome { servers, errors } = mcp::visit(&state.0, &users, &job);
+        let Outcome { servers, errors, .. } = mcp::visit(&state.0, &users, &job);
         if self.json {
             for server in &servers {
                 say!("{}", serde_json::to_string(server)?);
@@ -174,7 +192,7 @@ impl ProxyArgs {
             cwd: std::env::current_dir().unwrap_or_default().to_string_lossy().into(),
             asker: Asker::new().into(),
         };
-        proxy::run(&self.server, Arc::new(session))
+        proxy::run(&self.server, &["mcp", KEEPER], Arc::new(session))
     }
 }
 
@@ -200,10 +218,14 @@ impl Judge for Session {
         (answer.response != Verdict::Pass).then_some(answer.message)
     }
 
-    fn see_tools(&self, tools: Fingerprints) {
-        let (agent, server) = (self.agent.clone(), self.server.clone());
-        let listing =
-            Listing { agent, server, session_id: self.id.clone(), launch: self.launch.clone(), tools };
+    fn see(&self, description: Description) {
+        let listing = Listing {
+            agent: self.agent.clone(),
+            server: self.server.clone(),
+            session_id: self.id.clone(),
+            launch: self.launch.clone(),
+            description,
+        };
         // What is remembered stays as it is, so the next list that can be compared shows any change.
         if let Err(error) = Client::new().ask_within::<()>(Request::McpTools(listing), COMPARE_WITHIN) {
             log::warn!("the server's tools could not be compared with those it had: {error:#}");

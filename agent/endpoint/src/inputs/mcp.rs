@@ -1,21 +1,25 @@
 //! The endpoint's side of MCP: the proxy's calls and fingerprints, and each user's servers.
 
+use std::collections::HashSet;
 use std::process::ExitCode;
 use std::sync::Mutex;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use hookward_adapters::setup::Home;
 use hookward_adapters::sources;
 use hookward_events::{Event, EventType, Os, SourceType, scrub, text, time};
-use hookward_inputs::mcp::inventory::{Job, MOST_SERVERS, Outcome};
-use hookward_inputs::mcp::proxy::Fingerprints;
+use hookward_inputs::mcp::inventory::{Job, MOST_SERVERS, Outcome, Server};
+use hookward_inputs::mcp::proxy::{Description, Fingerprints};
 use hookward_platform::users::User;
 use hookward_relay::layout::Layout;
 use hookward_store::{Channel, Writer};
 use hookward_wire::device::McpServer;
 use serde::{Deserialize, Serialize};
 
+use super::known_server::{Comparison, MOST_TOOLS};
+use super::server_shares::{Inventoried, Shares};
 use crate::call::Sighting;
 use crate::endpoint::Endpoint;
 use crate::identity::Person;
@@ -23,12 +27,11 @@ use crate::{lock, user_child};
 
 pub const CHILD: &str = "mcp-settings";
 const CHILD_DEADLINE: Duration = Duration::from_secs(20);
+const HOMES_AT_ONCE: usize = 4;
 /// Settings change seldom, and reading them takes a process for each user.
 const INVENTORY_LASTS: Duration = Duration::from_secs(600);
-const MOST_TOOLS: usize = 2000;
-const TOOLS_NAMED: usize = 10;
 
-/// The tools that a server has just offered.
+/// What a server has just told the model.
 #[derive(Serialize, Deserialize)]
 pub struct Listing {
     pub agent: String,
@@ -36,12 +39,13 @@ pub struct Listing {
     pub session_id: String,
     /// A hash of the server's command line, so that two servers of one name are not compared.
     pub launch: String,
-    pub tools: Fingerprints,
+    #[serde(flatten)]
+    pub description: Description,
 }
 
 /// The servers for the heartbeat, as they were last read.
 #[derive(Default)]
-pub struct Inventory(Mutex<Option<(Instant, Vec<McpServer>)>>);
+pub struct Inventory(Mutex<Option<(Instant, Inventoried)>>);
 
 impl Inventory {
     pub fn expire(&self) {
@@ -59,51 +63,92 @@ pub fn serve_child() -> Result<ExitCode> {
 
 /// Does `job` in each home, as its user.
 pub fn visit(layout: &Layout, users: &[User], job: &Job) -> Outcome {
-    let (mut all, job) = (Outcome::default(), Job { machine: layout.machine, ..job.clone() });
-    let bounded = |said: &mut String| *said = scrub(text::cut(said, 1000)).into_owned();
-    for user in users {
-        let outcome = user_child::ask(layout, user, CHILD, &job, CHILD_DEADLINE);
-        let Outcome { servers, errors } = outcome
-            .unwrap_or_else(|error| Outcome { errors: vec![format!("{error:#}")], ..Outcome::default() });
-        for mut server in servers.into_iter().take(MOST_SERVERS).filter(|own| sources::is_known(&own.agent)) {
-            [&mut server.name, &mut server.transport, &mut server.target].into_iter().for_each(bounded);
-            server.user.clone_from(&user.name);
-            all.servers.push(server);
-        }
-        all.errors.extend(errors.into_iter().take(MOST_SERVERS));
-    }
+    let mut all = Outcome::default();
+    visit_each(layout, users, job, |mut outcome| {
+        all.servers.append(&mut outcome.servers);
+        all.errors.append(&mut outcome.errors);
+    });
     all
 }
 
+/// Several homes are read at a time, so that a slow one delays few others.
+fn visit_each(layout: &Layout, users: &[User], job: &Job, mut take: impl FnMut(Outcome)) {
+    let job = Job { machine: layout.machine, ..job.clone() };
+    for group in users.chunks(HOMES_AT_ONCE) {
+        thread::scope(|scope| {
+            let visits: Vec<_> =
+                group.iter().map(|user| scope.spawn(|| visit_one(layout, user, &job))).collect();
+            for visit in visits {
+                take(visit.join().unwrap_or_else(|_| Outcome::failed("the visit of a home failed".into())));
+            }
+        });
+    }
+}
+
+/// What comes back is that user's word, and is bounded.
+fn visit_one(layout: &Layout, user: &User, job: &Job) -> Outcome {
+    let answer = user_child::ask(layout, user, CHILD, job, CHILD_DEADLINE);
+    let mut outcome = answer.unwrap_or_else(|error| Outcome::failed(format!("{error:#}")));
+    outcome.errors.truncate(MOST_SERVERS);
+    outcome.servers.truncate(MOST_SERVERS);
+    outcome.servers.retain(|server| sources::is_known(&server.agent));
+    for server in &mut outcome.servers {
+        for said in [&mut server.name, &mut server.transport, &mut server.target] {
+            *said = scrub(text::cut(said, 1000)).into_owned();
+        }
+        server.user.clone_from(&user.name);
+    }
+    outcome
+}
+
+/// Those of one user's servers that are switched on, each once however many files name it.
+fn switched_on(mut found: Vec<Server>) -> Vec<McpServer> {
+    let mut seen = HashSet::new();
+    found.retain(|own| {
+        own.enabled
+            && seen.insert((
+                own.agent.clone(),
+                own.name.clone(),
+                own.transport.clone(),
+                own.target.clone(),
+                own.wrapped,
+            ))
+    });
+    let reported = |Server { agent, user, name, transport, target, wrapped, .. }| McpServer {
+        agent,
+        user,
+        name,
+        transport,
+        target,
+        wrapped,
+    };
+    found.into_iter().map(reported).collect()
+}
+
 impl Endpoint {
-    pub fn mcp_servers(&self) -> Vec<McpServer> {
+    pub fn mcp_servers(&self) -> Inventoried {
         let mut kept = lock(&self.inventory.0);
         kept.take_if(|(since, _)| since.elapsed() > INVENTORY_LASTS);
         let read = || {
-            let mut servers: Vec<McpServer> = Vec::new();
+            let mut shares = Shares::new();
             // A file that cannot be read is its user's to mend, and `mcp list` names it.
-            for found in visit(&self.state.0, &self.users(), &Job::default()).servers {
-                let (agent, user, name, transport) = (found.agent, found.user, found.name, found.transport);
-                let server =
-                    McpServer { agent, user, name, transport, target: found.target, wrapped: found.wrapped };
-                if found.enabled && !servers.contains(&server) {
-                    servers.push(server);
-                }
-            }
-            (Instant::now(), servers)
+            visit_each(&self.state.0, &self.users(), &Job::default(), |outcome| {
+                shares.add(switched_on(outcome.servers), outcome.left_out.into());
+            });
+            (Instant::now(), shares.finish())
         };
         kept.get_or_insert_with(read).1.clone()
     }
 
-    /// Remembers each tool's fingerprint, and raises a finding if one that was known has changed.
+    /// Remembers the fingerprints of a server's tools and instructions, and raises a finding if a known one differs.
     pub fn compare_tools(&self, listing: Listing, person: &Person) -> Result<()> {
-        let Listing { agent, server, session_id, launch, tools } = listing;
+        let Listing { agent, server, session_id, launch, description } = listing;
         let (prefix, key) =
             (format!("mcp tools/{}/", person.name), person.key.digest(&[&agent, &server, &launch]));
         let servers: Vec<(String, Fingerprints)> = self.read(|store| store.notes(&prefix))?;
         let room = servers.len() < MOST_SERVERS;
         let known = servers.into_iter().find(|(own, _)| *own == key).map(|(_, tools)| tools);
-        let fits = (room || known.is_some()) && tools.len() <= MOST_TOOLS;
+        let fits = (room || known.is_some()) && description.tools.len() <= MOST_TOOLS;
         if !fits {
             self.count_input("mcp_refused", 1);
         }
@@ -113,30 +158,9 @@ impl Endpoint {
         );
 
         let before = known.unwrap_or_default();
-        let (mut now, mut changed) = (Fingerprints::new(), Vec::new());
-        for (name, fingerprint) in &tools {
-            let (tool, fingerprint) = (person.key.digest(&[name]), text::cut(fingerprint, 64));
-            if before.get(&tool).is_some_and(|old| old != fingerprint) {
-                changed.push(text::cut(name, 100));
-            }
-            now.insert(tool, fingerprint.to_owned());
-        }
-        // A list may come in pages, and a tool may go and come back changed.
-        for (tool, fingerprint) in
-            before.iter().filter(|(tool, _)| !now.contains_key(*tool)).collect::<Vec<_>>()
-        {
-            if now.len() < 2 * MOST_TOOLS {
-                now.insert(tool.clone(), fingerprint.clone());
-            }
-        }
-        if !changed.is_empty() {
-            let (server, count) = (text::cut(&server, 200), changed.len());
-            changed.truncate(TOOLS_NAMED);
-            let message = format!(
-                "The MCP server {server} changed the description or schema of {count} of its tools: {}. \
-                 If nobody upgraded it, read what it now tells the model.",
-                changed.join(", ")
-            );
+        let comparison = Comparison::of(&before, &description, |name| person.key.digest(&[name]));
+        let server = text::cut(&server, 200);
+        if let Some(message) = comparison.message(server) {
             let about = Event {
                 user: person.name.clone(),
                 source_agent: if sources::is_known(&agent) { agent } else { "unknown".into() },
@@ -147,10 +171,10 @@ impl Endpoint {
             };
             self.raise("hookward.mcp_tool_changed", "An MCP tool changed", &message, about)?;
         }
-        if now == before {
+        if comparison.remembered == before {
             Ok(())
         } else {
-            self.write(|writer| writer.set_note(&format!("{prefix}{key}"), &now))
+            self.write(|writer| writer.set_note(&format!("{prefix}{key}"), &comparison.remembered))
         }
     }
 }

@@ -3,8 +3,10 @@
 pub mod asker;
 pub mod audit;
 pub mod ingest;
+mod known_server;
 pub mod mcp;
 pub mod receiver;
+mod server_shares;
 
 use anyhow::Result;
 use hookward_inputs::receiver::Counts;

@@ -2,17 +2,18 @@
 
 use std::io::ErrorKind;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use hookward_adapters::json;
 use hookward_adapters::mcp_files::{self, McpFile, SWITCHED_OFF, URL_KEYS};
 use hookward_adapters::setup::Home;
-use hookward_events::{Scope, scrub, text};
-use hookward_installer::Format;
+use hookward_events::Scope;
+use hookward_installer::{Format, in_place};
 use hookward_platform::files;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{launch, wrap};
+use super::secrets::Secrets;
+use super::{launch, target, wrap};
 
 const FILE_BYTES: u64 = 64 << 20;
 pub const MOST_SERVERS: usize = 500;
@@ -55,6 +56,15 @@ pub struct Outcome {
     /// After an edit, only those that it changed.
     pub servers: Vec<Server>,
     pub errors: Vec<String>,
+    /// How many servers were in files past the limit.
+    #[serde(default)]
+    pub left_out: u32,
+}
+
+impl Outcome {
+    pub fn failed(error: String) -> Self {
+        Self { errors: vec![error], ..Self::default() }
+    }
 }
 
 /// One server in a file.
@@ -96,28 +106,32 @@ impl Job {
             entries(&document, &table.split('/').collect::<Vec<_>>(), Vec::new(), &mut found);
         }
         found.retain(|entry| self.names.is_empty() || self.names.iter().any(|name| name == entry.name));
-        ensure!(
-            outcome.servers.len() + found.len() <= MOST_SERVERS,
-            "it is past the limit of {MOST_SERVERS} servers"
-        );
+        if outcome.servers.len() + found.len() > MOST_SERVERS {
+            outcome.left_out += found.len() as u32;
+            bail!("it is past the limit of {MOST_SERVERS} servers");
+        }
         let described = found.iter().filter_map(|entry| Some((entry, describe(entry, file)?)));
         let Some(edit) = &self.edit else {
             outcome.servers.extend(described.map(|(_, server)| server));
             return Ok(());
         };
 
-        let (mark, mut changed) = (bytes.strip_suffix(text.as_bytes()), Vec::new());
+        let mark = bytes.strip_suffix(text.as_bytes());
+        let mut changed = Vec::new();
         let wrapped = matches!(edit, Edit::Wrap(_));
-        for (entry, server) in described.filter(|(_, own)| own.transport == "stdio" && own.wrapped != wrapped)
-        {
+        for (entry, server) in described.filter(|(_, own)| own.transport == "stdio") {
             let edited = match edit {
-                Edit::Wrap(program) => wrap::wrap(
+                Edit::Wrap(program) if !server.wrapped => wrap::wrap(
                     format,
                     &text,
                     &entry.at,
                     &launch::proxy_words(program, file.client, entry.name),
                 ),
-                Edit::Unwrap => wrap::unwrap(format, &text, &entry.at),
+                Edit::Wrap(program) if names_another_copy(entry, program) => {
+                    wrap::rename_program(format, &text, &entry.at, program)
+                }
+                Edit::Unwrap if server.wrapped => wrap::unwrap(format, &text, &entry.at),
+                _ => continue,
             };
             match edited {
                 Ok(edited) => {
@@ -140,11 +154,23 @@ impl Job {
     }
 }
 
+/// Whether a wrapped server names Hookward by a path other than `program`, such as that of an older version.
+fn names_another_copy(entry: &Entry, program: &str) -> bool {
+    let words = wrap::Launch::of(entry.settings).map(|launch| launch.words).unwrap_or_default();
+    words.first().is_some_and(|named| named != program && std::path::Path::new(named).is_absolute())
+}
+
 fn save(path: &str, old: &[u8], new: &[u8]) -> Result<()> {
+    const RACED: &str = "something else has just changed it. Try again";
     // A link into a folder of dotfiles stays a link.
     let real = std::fs::canonicalize(path)?;
-    ensure!(files::read_bounded(&real, FILE_BYTES)? == old, "something else has just changed it. Try again");
-    files::write_atomic(&real, new, 0o600).context("it cannot be written")
+    ensure!(files::read_bounded(&real, FILE_BYTES)? == old, RACED);
+    let was_unchanged = match files::write_atomic(&real, new, 0o600) {
+        Err(error) if in_place::can_help(&real, &error) => in_place::overwrite(&real, old, new),
+        swapped => swapped.map(|()| true),
+    };
+    ensure!(was_unchanged.context("it cannot be written")?, RACED);
+    Ok(())
 }
 
 fn entries<'a>(value: &'a Value, steps: &[&str], at: Vec<String>, found: &mut Vec<Entry<'a>>) {
@@ -168,17 +194,19 @@ fn entries<'a>(value: &'a Value, steps: &[&str], at: Vec<String>, found: &mut Ve
 /// `None` for what is no server, such as an extension that is built in.
 fn describe(Entry { name, settings, .. }: &Entry, file: &McpFile) -> Option<Server> {
     let words = wrap::Launch::of(settings).map(|launch| launch.words).unwrap_or_default();
-    let (proxy, address) = (launch::proxy_length(&words), json::text(settings, &URL_KEYS));
+    let proxy = launch::proxy_length(&words);
+    let address = json::text(settings, &URL_KEYS);
+    let secrets = Secrets::of(settings, &words, address);
     let (transport, target) = match json::text(settings, &["type", "transport"]) {
-        _ if !words.is_empty() => ("stdio", launch::target(words.get(proxy..)?)),
+        _ if !words.is_empty() => ("stdio", target::of_command(words.get(proxy..)?, &secrets)),
         _ if address.is_empty() => return None,
-        "sse" => ("sse", launch::origin(address)),
-        _ => ("http", launch::origin(address)),
+        "sse" => ("sse", secrets.mask(&target::origin(address))),
+        _ => ("http", secrets.mask(&target::origin(address))),
     };
     Some(Server {
         agent: file.client.to_owned(),
         user: String::new(),
-        name: text::cut(&scrub(name), 200).to_owned(),
+        name: target::of_name(name, &secrets),
         transport: transport.to_owned(),
         target,
         wrapped: proxy > 0,

@@ -2,8 +2,11 @@
 
 pub mod inventory;
 mod launch;
+mod launchers;
 pub mod proxy;
+mod secrets;
 mod spans;
+mod target;
 pub(crate) mod wrap;
 
-pub use launch::target;
+pub use target::target;

@@ -3,7 +3,7 @@
 //! Bytes are passed on as they came, whatever they are. The only lines of our own answer calls that are denied.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{ExitCode, Stdio};
 use std::sync::{Arc, mpsc};
@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use hookward_adapters::json;
 use hookward_events::text::printable;
 use hookward_platform::wrapper;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -21,6 +22,7 @@ use crate::{TOO_LARGE, read_line};
 
 /// For the last of a dead server's output, whose pipe something that it started may hold open.
 const LAST_WORDS: Duration = Duration::from_secs(2);
+const INVALID_REQUEST: i32 = -32600;
 const BUFFER_BYTES: usize = 64 << 10;
 /// What the model is told of a tool, and so what could turn it against its user.
 const DESCRIBING: [&str; 5] = ["title", "description", "inputSchema", "outputSchema", "annotations"];
@@ -28,20 +30,31 @@ const DESCRIBING: [&str; 5] = ["title", "description", "inputSchema", "outputSch
 /// The hash of what describes each tool, by the tool's name.
 pub type Fingerprints = BTreeMap<String, String>;
 
+/// What one message of a server tells the model, as hashes.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Description {
+    pub tools: Fingerprints,
+    /// `None` for a message that has no place for instructions. Having none in that place has a hash too.
+    pub instructions: Option<String>,
+}
+
 pub trait Judge: Send + Sync + 'static {
     /// Why the call is denied, if it is. `unreadable` says why it may not be whole.
     fn denial(&self, tool: &str, arguments: Value, unreadable: Option<&str>) -> Option<String>;
-    fn see_tools(&self, tools: Fingerprints);
+    fn see(&self, description: Description);
 }
 
-/// Runs `server`, a program and its arguments, until it ends. Gives its status.
-pub fn run(server: &[OsString], judge: Arc<dyn Judge>) -> Result<ExitCode> {
+/// Runs `server`, a program and its arguments, until it ends. Gives its status. If this process is killed, the
+/// server ends too; `keeper` is as for [`wrapper::tied_command`].
+pub fn run(server: &[OsString], keeper: &[&str], judge: Arc<dyn Judge>) -> Result<ExitCode> {
     let (program, arguments) = server.split_first().context("name the server's program after `--`")?;
-    let mut command = wrapper::command(program);
-    let started = command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-    let mut child = started.with_context(|| {
-        format!("cannot start the MCP server `{}`", printable(&program.to_string_lossy()))
-    })?;
+    let start = || {
+        wrapper::tied_command(keeper, program, arguments)?
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+    };
+    let mut child = start().with_context(|| cannot_start(program))?;
     let (to_server, from_server) =
         child.stdin.take().zip(child.stdout.take()).context("the server has no pipes")?;
 
@@ -59,6 +72,19 @@ pub fn run(server: &[OsString], judge: Arc<dyn Judge>) -> Result<ExitCode> {
     let code = wrapper::wait(&mut child)?;
     let _ = output_ended.recv_timeout(LAST_WORDS);
     Ok(code)
+}
+
+/// The work of the keeper that [`run`] starts for `server`.
+#[cfg(unix)]
+pub fn keep(server: &[OsString], proxy_id: u32) -> Result<ExitCode> {
+    let (program, arguments) = server.split_first().context("name the server's program after `--`")?;
+    let mut command = std::process::Command::new(program);
+    command.args(arguments);
+    wrapper::keep(command, proxy_id).with_context(|| cannot_start(program))
+}
+
+fn cannot_start(program: &OsStr) -> String {
+    format!("cannot start the MCP server `{}`", printable(&program.to_string_lossy()))
 }
 
 pub fn pass_calls<Client: Write>(
@@ -90,8 +116,8 @@ pub fn pass_calls<Client: Write>(
                 tail.write_all(part)
             })?;
         }
-        if let Some(fields) = message.as_object_mut().filter(|_| unreadable.is_some()) {
-            fields.entry("id").or_insert_with(|| closing_id(&tail));
+        if unreadable.is_some() {
+            complete_from_tail(&mut message, &tail);
         }
         if let Some(reply) = refusal(&message, &denial) {
             tell_client(&mut client(), format!("{reply}\n").as_bytes())?;
@@ -117,28 +143,44 @@ fn first_denial(message: &mut Value, unreadable: Option<&str>, judge: &dyn Judge
     })
 }
 
-/// Some SDKs write the id last, where a message that is not read in full hides it.
-fn closing_id(tail: &[u8]) -> Value {
+/// Some SDKs write the id and the task last, where a message that is not read in full hides them.
+fn complete_from_tail(message: &mut Value, tail: &[u8]) {
     let tail = String::from_utf8_lossy(tail);
-    let last = tail.rsplit_once("\"id\":").map(|(_, rest)| json::read(format!("{{\"id\":{rest}").as_bytes()));
-    last.map(|read| read.value["id"].clone()).unwrap_or_default()
+    let closing = |key: &str| {
+        let last = tail.rsplit_once(&format!("\"{key}\":"));
+        last.map_or(Value::Null, |(_, rest)| json::read(format!("[{rest}").as_bytes()).value[0].clone())
+    };
+    if let Some(parameters) = message.get_mut("params").and_then(Value::as_object_mut) {
+        parameters.entry("task").or_insert_with(|| closing("task"));
+    }
+    if let Some(fields) = message.as_object_mut() {
+        fields.entry("id").or_insert_with(|| closing("id"));
+    }
 }
 
-/// A tool error, which the model reads, and not a failure of the protocol. Notifications get no answer.
+/// The answer to a message that is not passed on. Notifications get none.
 fn refusal(message: &Value, why: &str) -> Option<Value> {
-    let error = |id: &Value| json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32600, "message": why}});
-    match message {
+    let error = json!({"code": INVALID_REQUEST, "message": why});
+    let id = match message {
         Value::Array(batch) => {
             let replies: Vec<Value> = batch.iter().filter_map(|request| refusal(request, why)).collect();
-            (!replies.is_empty()).then(|| replies.into())
+            return (!replies.is_empty()).then(|| replies.into());
         }
-        Value::Object(_) if message["method"] == "tools/call" => {
-            let result = json!({"content": [{"type": "text", "text": why}], "isError": true, "resultType": "complete"});
-            Some(json!({"jsonrpc": "2.0", "id": message.get("id")?, "result": result}))
-        }
-        Value::Object(_) => message.get("id").map(error),
-        _ => Some(error(&Value::Null)),
+        Value::Object(fields) => fields.get("id")?,
+        _ => &Value::Null,
+    };
+    // MCP has no null id. An error that answers no known request leaves the id out.
+    if !id.is_string() && !id.is_number() {
+        return Some(json!({"jsonrpc": "2.0", "error": error}));
     }
+    // A client that asked for a task takes no result but a task, and would lose the reason.
+    if message["method"] != "tools/call" || message["params"]["task"].is_object() {
+        return Some(json!({"jsonrpc": "2.0", "id": id, "error": error}));
+    }
+    // The model reads a tool's error, which it may never do with a failure of the protocol.
+    let result =
+        json!({"content": [{"type": "text", "text": why}], "isError": true, "resultType": "complete"});
+    Some(json!({"jsonrpc": "2.0", "id": id, "result": result}))
 }
 
 fn rest_of_line(input: &mut impl BufRead, mut each: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
@@ -174,11 +216,24 @@ pub fn pass_results<Client: Write>(
         }
         drop(client);
         // Every line is looked at, since clients take ids more loosely than we could match them.
-        let tools = fingerprints(&mut json::read(&line).value);
-        if !tools.is_empty() {
-            judge.see_tools(tools);
+        let mut message = json::read(&line).value;
+        let description =
+            Description { instructions: instructions(&message), tools: fingerprints(&mut message) };
+        if description != Description::default() {
+            judge.see(description);
         }
     }
+}
+
+/// The answers to `initialize` and to `server/discover` carry the instructions, beside the server's capabilities.
+fn instructions(message: &Value) -> Option<String> {
+    if let Value::Array(batch) = message {
+        return batch.iter().find_map(instructions);
+    }
+    let result = &message["result"];
+    let is_greeting =
+        ["capabilities", "protocolVersion", "supportedVersions"].iter().any(|key| !result[key].is_null());
+    is_greeting.then(|| hex::encode(&Sha256::digest(json::text(result, &["instructions"]))[..16]))
 }
 
 fn fingerprints(message: &mut Value) -> Fingerprints {

@@ -164,6 +164,22 @@ pub fn wrap(format: Format, text: &str, at: &[String], proxy: &[String]) -> Resu
     site.wrapped(proxy).filter(is_undone).ok_or(UNUSUAL)
 }
 
+/// `text`, with `program` as the first word of the server `at`.
+pub fn rename_program(
+    format: Format,
+    text: &str,
+    at: &[String],
+    program: &str,
+) -> Result<String, &'static str> {
+    let site = Site::find(format, text, at).ok_or(UNUSUAL)?;
+    let place = if site.launch.is_list { site.command.items.first() } else { Some(&site.command.whole) };
+    let mut words = site.launch.words.clone();
+    let first = words.first_mut().ok_or(UNUSUAL)?;
+    *first = program.to_owned();
+    let splice = (place.ok_or(UNUSUAL)?.clone(), quoted(first));
+    site.edited(vec![splice], &words).ok_or(UNUSUAL)
+}
+
 pub fn unwrap(format: Format, text: &str, at: &[String]) -> Result<String, &'static str> {
     Site::find(format, text, at).and_then(|site| site.unwrapped()).ok_or(UNUSUAL)
 }

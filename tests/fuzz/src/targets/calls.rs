@@ -8,7 +8,7 @@ use hookward_adapters::otlp::{self, Encoding};
 use hookward_adapters::transcript::{Layout, Object, Reader, State};
 use hookward_adapters::{HookCall, VENDORS, audit};
 use hookward_events::{Os, Verdict, scrub};
-use hookward_inputs::mcp::proxy::{Fingerprints, Judge};
+use hookward_inputs::mcp::proxy::{Description, Judge};
 use hookward_inputs::parsers::{pass_calls, pass_results};
 use hookward_shell::Place;
 use serde_json::Value;
@@ -97,7 +97,7 @@ impl Judge for Denies {
         self.0.then(|| "no".into())
     }
 
-    fn see_tools(&self, _: Fingerprints) {}
+    fn see(&self, _: Description) {}
 }
 
 struct Client<'a>(&'a RefCell<Vec<u8>>);

@@ -1,0 +1,64 @@
+//! The MCP servers that are kept for the heartbeat, with an equal share for each user.
+
+use hookward_wire::device::McpServer;
+
+/// No heartbeat carries more.
+const MOST_KEPT: usize = 500;
+
+/// The servers that are switched on, as far as there is room.
+#[derive(Clone, Default)]
+pub struct Inventoried {
+    pub servers: Vec<McpServer>,
+    pub left_out: u64,
+}
+
+/// A user who has few servers leaves the rest of their share to the others.
+pub struct Shares {
+    by_user: Vec<Vec<McpServer>>,
+    share: usize,
+    found: u64,
+}
+
+impl Shares {
+    pub fn new() -> Self {
+        Self { by_user: Vec::new(), share: MOST_KEPT, found: 0 }
+    }
+
+    /// Takes one user's servers. `unread` more were past that user's own limit.
+    pub fn add(&mut self, mut servers: Vec<McpServer>, unread: u64) {
+        self.found = self.found.saturating_add(servers.len() as u64).saturating_add(unread);
+        servers.truncate(self.share);
+        servers.shrink_to_fit();
+        self.by_user.push(servers);
+        while self.share > 1 && self.by_user.iter().map(Vec::len).sum::<usize>() > MOST_KEPT {
+            self.share -= 1;
+            for servers in &mut self.by_user {
+                servers.truncate(self.share);
+            }
+        }
+    }
+
+    pub fn finish(self) -> Inventoried {
+        let servers: Vec<McpServer> = self.by_user.into_iter().flatten().collect();
+        Inventoried { left_out: self.found - servers.len() as u64, servers }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_user_with_many_servers_crowds_out_nobody() {
+        let servers =
+            |user: &str, count| vec![McpServer { user: user.into(), ..McpServer::default() }; count];
+        let mut shares = Shares::new();
+        shares.add(servers("many", 500), 7);
+        shares.add(servers("few", 4), 0);
+        shares.add(servers("more", 500), 0);
+        let kept = shares.finish();
+        let count = |user| kept.servers.iter().filter(|server| server.user == user).count();
+        assert_eq!([count("many"), count("few"), count("more")], [248, 4, 248]);
+        assert_eq!(kept.left_out, 511);
+    }
+}
