@@ -38,6 +38,8 @@ pub(crate) struct Exception {
     pub users: Vec<String>,
     pub devices: Vec<String>,
     pub when: Option<Condition>,
+    /// The text of `when`, for comparing two exceptions.
+    pub when_source: String,
     pub expires: Option<i64>,
     pub reason: String,
     /// Its keys on one line, for showing what changed.
@@ -283,7 +285,10 @@ impl Reader<'_> {
                 "groups" => exception.groups = self.names(entry),
                 "users" => exception.users = self.names(entry),
                 "devices" => exception.devices = self.names(entry),
-                "when" => exception.when = self.condition(entry, written),
+                "when" => {
+                    exception.when = self.condition(entry, written);
+                    exception.when_source = entry.item.as_str().unwrap_or_default().trim().to_owned();
+                }
                 "expires" => exception.expires = Some(self.expiry(entry)),
                 "reason" => exception.reason = self.text(entry),
                 _ => self.unknown(entry, &EXCEPTION_KEYS),

@@ -6,10 +6,12 @@ use hookward_events::{Cause, Verdict};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Contents;
+use super::{Contents, weakening};
 use crate::{Mode, Problems, Rule, Ruleset, Settings, Source, UNJUDGED};
 
-/// The most groups with tables of their own whose pairs are compared too.
+/// Up to this many groups, every combination of them is compared.
+const COMBINED_GROUPS: usize = 7;
+/// Up to this many, every pair is. Past that, the pairs of up to this many changed groups are.
 const PAIRED_GROUPS: usize = 24;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -18,6 +20,8 @@ pub struct Diff {
     pub changes: Vec<String>,
     /// One line for each rule that would stop calls that it does not stop now. It starts with the rule's id.
     pub newly_enforced: Vec<String>,
+    /// One line for each way in which the fleet would stop less, or show less.
+    pub weakened: Vec<String>,
     pub files: Vec<FileDiff>,
 }
 
@@ -31,16 +35,23 @@ pub struct FileDiff {
 pub fn diff(old: Option<&Contents>, new: &Contents) -> Result<Diff, Problems> {
     let mut nothing = Source::default();
     nothing.catalog = Some(BTreeMap::new());
+    let is_first = old.is_none();
     let old = old.map_or(&nothing, |old| &old.source);
     let (before, after) = (Ruleset::load_with(old, crate::ruleset::Scrutiny::None)?, new.ruleset()?);
     let mut diff = Diff { files: files(old, &new.source), ..Diff::default() };
     diff.compare_rules(&before, &after);
     diff.compare_exceptions(&before, &after);
+    if !is_first {
+        diff.weakened = weakening::exceptions(&before, &after);
+    }
     // Each line is told once: for everyone, or else for the groups in which it first holds.
     let mut told: Vec<(Vec<String>, Diff)> = Vec::new();
-    for groups in scopes(&[&before, &after]) {
+    for groups in compared_scopes(&before, &after) {
         let mut here = Diff::default();
         here.compare_in(&groups, &before, &after);
+        if !is_first {
+            here.weakened = weakening::in_groups(&groups, &before, &after);
+        }
         let wider = || told.iter().filter(|(wider, _)| wider.iter().all(|group| groups.contains(group)));
         let label =
             if groups.is_empty() { String::new() } else { format!(" (group {})", groups.join(" and ")) };
@@ -50,32 +61,69 @@ pub fn diff(old: Option<&Contents>, new: &Contents) -> Result<Diff, Problems> {
         };
         diff.changes.extend(fresh(|diff| &diff.changes));
         diff.newly_enforced.extend(fresh(|diff| &diff.newly_enforced));
+        diff.weakened.extend(fresh(|diff| &diff.weakened));
         told.push((groups, here));
     }
     Ok(diff)
 }
 
-/// No group, each group, and each pair, since one group may set the mode and another promote the rule.
-pub(super) fn scopes(rulesets: &[&Ruleset]) -> Vec<Vec<String>> {
+fn group_names(rulesets: &[&Ruleset]) -> Vec<String> {
     let named = rulesets.iter().flat_map(|ruleset| {
         let tables = ruleset.config.groups.iter().map(|(name, _)| name);
         tables.chain(ruleset.rules().flat_map(|rule| &rule.groups))
     });
-    let names: Vec<_> = named.collect::<BTreeSet<_>>().into_iter().cloned().collect();
-    let mut scopes = vec![Vec::new()];
-    scopes.extend(names.iter().map(|name| vec![name.clone()]));
-    if names.len() <= PAIRED_GROUPS {
-        let after = |index| names.iter().skip(index + 1);
-        scopes.extend(
-            names.iter().enumerate().flat_map(|(index, a)| after(index).map(|b| vec![a.clone(), b.clone()])),
-        );
-    } else {
+    named.collect::<BTreeSet<_>>().into_iter().cloned().collect()
+}
+
+/// The sets of groups that a device may be in, the smallest first. Combinations matter, since one group may
+/// set the mode and another promote the rule.
+pub(super) fn scopes(rulesets: &[&Ruleset]) -> Vec<Vec<String>> {
+    let names = group_names(rulesets);
+    let largest = match names.len() {
+        count if count <= COMBINED_GROUPS => count,
+        count if count <= PAIRED_GROUPS => 2,
+        _ => 1,
+    };
+    let mut scopes: Vec<Vec<String>> = vec![Vec::new()];
+    for name in &names {
+        let with_room = scopes.iter().filter(|scope| scope.len() < largest);
+        let with_name: Vec<_> = with_room.map(|scope| [scope, std::slice::from_ref(name)].concat()).collect();
+        scopes.extend(with_name);
+    }
+    if largest < names.len() {
         scopes.push(names);
+    }
+    scopes.sort_by(|a, b| a.len().cmp(&b.len()).then_with(|| a.cmp(b)));
+    scopes
+}
+
+/// As [`scopes`]. Where there are too many groups to pair them all, those that changed are still paired.
+fn compared_scopes(before: &Ruleset, after: &Ruleset) -> Vec<Vec<String>> {
+    let names = group_names(&[before, after]);
+    let mut scopes = scopes(&[before, after]);
+    if names.len() > PAIRED_GROUPS {
+        let has_changed = |name: &&String| {
+            let alone = std::slice::from_ref(*name);
+            before.settings(alone) != after.settings(alone)
+        };
+        for changed in names.iter().filter(has_changed).take(PAIRED_GROUPS) {
+            let others = names.iter().filter(|other| *other != changed);
+            scopes.extend(others.map(|other| vec![changed.clone(), other.clone()]));
+        }
+        scopes.sort_by_key(Vec::len);
     }
     scopes
 }
 
-fn by_id(ruleset: &Ruleset) -> BTreeMap<&str, &Rule> {
+/// What happens to a call that gets `verdict`, given the mode.
+pub(super) fn acting(settings: &Settings, verdict: Option<Verdict>) -> Verdict {
+    match (settings.mode, verdict) {
+        (Mode::Enforce, Some(verdict)) => verdict,
+        _ => Verdict::Pass,
+    }
+}
+
+pub(super) fn by_id(ruleset: &Ruleset) -> BTreeMap<&str, &Rule> {
     ruleset.rules().map(|rule| (rule.id.as_str(), rule)).collect()
 }
 
@@ -121,9 +169,6 @@ impl Diff {
                 [&old_values, &new_values].map(|values| values.get(key).map_or("default", String::as_str));
             self.changes.extend((was != is).then(|| format!("{key}: {was} -> {is}")));
         }
-        let acting = |settings: &Settings, verdict: Option<Verdict>| {
-            verdict.filter(|_| settings.mode == Mode::Enforce).unwrap_or(Verdict::Pass)
-        };
         let name = |verdict: Option<Verdict>| match verdict {
             None => "off",
             Some(Verdict::Pass) => "monitor",

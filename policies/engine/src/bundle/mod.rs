@@ -4,6 +4,7 @@ mod diff;
 mod envelope;
 mod keys;
 mod trial;
+mod weakening;
 
 use std::fmt::Display;
 

@@ -247,6 +247,80 @@ fn a_diff_names_each_way_of_newly_enforcing() {
     assert!(diff.files[1].unified.contains("\n+enforce: true"));
 }
 
+/// What weakens between two policies, each of them settings and the keys of the rule `t.r`.
+fn weakened(old: (&str, &str), new: (&str, &str)) -> Vec<String> {
+    let contents = |(settings, keys)| bundle::Contents::new(&source(settings, &[("t.r", keys)]), 1).unwrap();
+    bundle::diff(Some(&contents(old)), &contents(new)).unwrap().weakened
+}
+
+#[test]
+fn a_diff_names_each_way_of_weakening_in_any_group() {
+    let after =
+        |more: &str| weakened(("mode = 'enforce'", DENIES), (&format!("mode = 'enforce'\n{more}"), DENIES));
+    for (more, line) in [
+        ("ask = ['t.r']", "t.r will ask, not deny"),
+        ("disable = ['t.*']", "t.r will not run, and so not deny"),
+        ("[groups.a]\nmode = 'monitor'", "t.r will not deny (group a)"),
+        ("[groups.a.agents.codex]\nhooks = false", "codex will have `hooks` off (group a)"),
+        ("on_error = 'pass'", "more calls that cannot be judged in full will pass"),
+        (
+            "[[exceptions]]\nrule = 'hookward.unjudged'",
+            "a new or wider exception: rule = 'hookward.unjudged'",
+        ),
+        ("console_may_pause = '1h'", "the console may pause rules for longer"),
+        ("read_transcripts = false", "transcripts will not be read"),
+        ("[[exceptions]]\nrule = 't.r'", "a new or wider exception: rule = 't.r'"),
+    ] {
+        assert!(after(more).iter().any(|told| told == line), "{more}: {:?}", after(more));
+    }
+    assert!(after("help = 'h'\nupload = 'events'\non_error = 'deny'").is_empty());
+
+    let enforce = "mode = 'enforce'";
+    let watches = "expr: event.command == 'x'";
+    assert_eq!(weakened((enforce, DENIES), (enforce, watches)), ["t.r will not deny"]);
+    assert_eq!(weakened(("", watches), ("disable = ['t.r']", watches)), ["t.r will not run"]);
+    let narrower = "expr: event.command == 'y'\nenforce: true";
+    assert_eq!(
+        weakened((enforce, DENIES), (enforce, narrower)),
+        ["t.r may deny less, by a changed expression"]
+    );
+    let for_a_group = format!("{DENIES}\ngroups: [a]");
+    assert_eq!(weakened((enforce, DENIES), (enforce, &for_a_group)), ["t.r will not run, and so not deny"]);
+    let strict = "mode = 'enforce'\non_error = 'deny'";
+    assert_eq!(weakened((strict, DENIES), (enforce, DENIES)).len(), 1);
+    assert!(weakened(("", DENIES), (strict, DENIES)).is_empty());
+}
+
+#[test]
+fn a_weakening_that_takes_several_groups_is_found() {
+    let watches = "expr: event.command == 'x'";
+    let split = "[groups.a]\nmode = 'enforce'\n[groups.b]\nenforce = ['t.r']\n[groups.c]\n";
+    let undone = format!("{split}enforce = []");
+    assert_eq!(weakened((split, watches), (&undone, watches)), ["t.r will not deny (group a and b and c)"]);
+
+    let many: String = (0..40).map(|number| format!("[groups.g{number}]\n")).collect();
+    let (old, new) = (format!("{many}{split}"), format!("{many}{}", split.replace("['t.r']", "[]")));
+    assert_eq!(weakened((&old, watches), (&new, watches)), ["t.r will not deny (group b and a)"]);
+}
+
+#[test]
+fn only_an_exception_that_lets_more_through_weakens() {
+    let old = "[[exceptions]]\nrule = 't.r'\nusers = ['a', 'b']\nwhen = 'event.command != \"y\"'\nexpires = 2090-01-01";
+    for (from, to, is_wider) in [
+        ("'b'", "'c'", true),
+        ("users = ['a', 'b']", "", true),
+        ("\"y\"", "\"z\"", true),
+        ("2090", "2091", true),
+        ("expires = 2090-01-01", "", true),
+        ("['a', 'b']", "['B']", false),
+        ("2090", "2080", false),
+        ("expires", "reason = 'why'\ngroups = ['g']\nexpires", false),
+    ] {
+        let lines = weakened((old, DENIES), (&old.replace(from, to), DENIES));
+        assert_eq!(lines.len(), usize::from(is_wider), "{from} to {to}");
+    }
+}
+
 #[test]
 fn the_sample_of_format_1_still_opens_and_enforces() {
     let read = |name| std::fs::read_to_string(repository("fixtures/formats").join(name)).unwrap();
