@@ -101,6 +101,39 @@ fn a_push_that_newly_enforces_needs_a_yes() {
 }
 
 #[test]
+fn a_push_or_rollback_that_weakens_needs_a_yes() {
+    let (console, device, _) = Console::with_device(LENIENT);
+    console.publish(ENFORCE, &["--key", "key"]);
+    let assert_asks = |words: &[&str]| {
+        let output = console.bundle(words);
+        assert!(
+            text(&output.stdout).contains("Weakened:") && text(&output.stderr).contains("--yes"),
+            "{output:?}"
+        );
+        assert!(!output.status.success());
+    };
+    assert_asks(&["rollback", "--key", "key"]);
+    for more in ["disable = ['test.*']", "[groups.lab]\nmode = 'monitor'", "[[exceptions]]\nrule = '*'"] {
+        console.build(&format!("{ENFORCE}{more}"), &["--key", "key"]);
+        assert_asks(&["push", "bundle"]);
+    }
+    write(console.engineer.home().join("empty/policy.toml"), "");
+    console.engineer.ok(&["bundle", "build", "empty", "--key", "key", "--out", "bundle"]);
+    assert_asks(&["push", "bundle"]);
+    device.ok(&["sync"]);
+    assert!(device.denies("touch forbidden"));
+
+    // A wave has the weaker policy, and this push would take it to everyone else.
+    succeeded(console.bundle(&["push", "bundle", "--yes", "--waves", "pilot", "--key", "key"]));
+    console.engineer.ok(&["bundle", "build", "empty", "--key", "key", "--out", "bundle"]);
+    assert_asks(&["push", "bundle"]);
+
+    console.publish(ENFORCE, &["--key", "key"]);
+    console.build(&format!("{ENFORCE}upload = 'events'"), &["--key", "key"]);
+    succeeded(console.bundle(&["push", "bundle"]));
+}
+
+#[test]
 fn one_damaged_copy_of_the_bundle_ends_nothing_and_is_mended() {
     let (_console, device, _) = Console::with_device(ENFORCE);
     device.ok(&["sync"]);

@@ -43,10 +43,15 @@ fn a_push_reaches_a_waiting_daemon_with_no_heartbeat_due() {
 fn waves_go_in_turn_and_an_abort_needs_no_key() {
     let (console, pilot, other) = waved("");
     assert_eq!((enforces(&pilot), enforces(&other)), (true, false));
-    succeeded(console.bundle(&["advance"]));
+    let shown = succeeded(console.bundle(&["status"]));
+    let advance: Vec<_> = shown.split('`').nth(1).unwrap().split(' ').skip(2).collect();
+    succeeded(console.bundle(&advance));
+    for stale in [&advance[..], &["abort", "--serial", "5"]] {
+        assert!(text(&console.bundle(stale).stderr).contains("has changed after you looked"));
+    }
     assert_eq!((enforces(&other), &status(&console)["rollout"]["state"]), (true, &json!("complete")));
     std::fs::remove_file(console.engineer.home().join("key")).unwrap();
-    succeeded(console.bundle(&["abort"]));
+    assert!(succeeded(console.bundle(&["abort"])).contains("test.forbidden will not deny"));
     assert_eq!((enforces(&pilot), enforces(&other)), (false, false));
     assert_eq!(status(&console)["running"], 2);
 }

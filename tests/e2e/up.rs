@@ -32,6 +32,7 @@ fn up_changes_no_agent_before_a_yes_and_then_denies_the_canary() {
     assert!(fs::read_to_string(&settings).unwrap().contains("hookward-hook"));
     assert!(device.denies("touch hookward-canary") && !device.denies("cat ~/.ssh/id_rsa"));
     assert!(http().get(&link).send().unwrap().headers().contains_key("set-cookie"));
+    assert_eq!(http().get(&link).send().unwrap().status(), 401, "the link works once");
     assert_eq!(device.status()["bundle_verified"], true);
 
     device.ok(&["hook", "uninstall"]);

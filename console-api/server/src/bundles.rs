@@ -61,7 +61,7 @@ pub fn publish(tx: &Tx, actor: &str, serial: u64) -> Result<()> {
     audit::record(tx, actor, "bundle.push", &serial.to_string(), &detail)
 }
 
-fn text(tx: &Tx, serial: u64) -> Result<String> {
+pub fn text(tx: &Tx, serial: u64) -> Result<String> {
     tx.one("SELECT body FROM bundles WHERE serial = $1", args![serial])?
         .ok_or_else(|| Problem::not_found(format!("bundle with the serial {serial}")))
 }

@@ -12,9 +12,9 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use hookward_events::text::printable;
 use hookward_events::time;
 
-use crate::access::Role;
 use crate::access::audit::{self, COMMAND_LINE};
 use crate::access::tokens::{self, NewToken, Tokens};
+use crate::access::{Caller, Role, links};
 use crate::db::{Db, copy, settings};
 use crate::list::{List, MOST_ITEMS, Paging};
 use crate::{demo, serve};
@@ -100,6 +100,21 @@ enum TokenCommand {
             value_parser = clap::value_parser!(u32).range(1..=3650))]
         expires_days: u32,
     },
+    /// Print a link that signs a browser in once, within 10 minutes
+    Link {
+        #[command(flatten)]
+        storage: Storage,
+        /// The console's address
+        #[arg(long, value_name = "URL", value_parser = hookward_wire::console_url)]
+        url: url::Url,
+        /// What the session may do
+        #[arg(long, default_value = "admin", value_parser = PossibleValuesParser::new(["viewer", "operator", "admin"])
+            .try_map(|role| role.parse::<Role>()))]
+        role: Role,
+        /// Who will use it, for the audit log
+        #[arg(long, default_value = "sign-in")]
+        name: String,
+    },
     /// List the tokens, without their secrets
     List {
         #[command(flatten)]
@@ -128,24 +143,30 @@ struct Storage {
 }
 
 impl Storage {
-    /// Opens the database, making it if need be.
+    /// Opens the database, making it if need be, and brings it up to date.
     async fn open(&self) -> anyhow::Result<Db> {
-        match (&self.database_url, &self.data) {
-            (Some(url), _) => postgres(url).await,
-            (None, Some(folder)) => {
-                let path = folder.join(DATABASE_FILE);
-                create_private(&path).with_context(|| format!("cannot make {}", path.display()))?;
-                sqlite(&path).await
-            }
-            (None, None) => bail!("give --data or --database-url"),
+        if let (None, Some(folder)) = (&self.database_url, &self.data) {
+            let path = folder.join(DATABASE_FILE);
+            create_private(&path).with_context(|| format!("cannot make {}", path.display()))?;
+            return sqlite(&path)?
+                .migrated()
+                .await
+                .with_context(|| format!("cannot open {}", path.display()));
         }
+        self.open_existing().await
     }
 
     /// For the commands to which a mistyped folder must not look like an empty console.
     async fn open_existing(&self) -> anyhow::Result<Db> {
+        self.open_unchanged().await?.migrated().await.context("cannot open the database")
+    }
+
+    /// Opens the database as it is, even if an earlier release made it.
+    async fn open_unchanged(&self) -> anyhow::Result<Db> {
         match (&self.database_url, &self.data) {
-            (None, Some(folder)) => existing(&folder.join(DATABASE_FILE)).await,
-            _ => self.open().await,
+            (Some(url), _) => postgres(url).await,
+            (None, Some(folder)) => existing(&folder.join(DATABASE_FILE)),
+            (None, None) => bail!("give --data or --database-url"),
         }
     }
 }
@@ -155,14 +176,14 @@ async fn postgres(url: &str) -> anyhow::Result<Db> {
     Db::postgres(url).await.context("cannot open the PostgreSQL database of --database-url")
 }
 
-async fn sqlite(path: &Path) -> anyhow::Result<Db> {
-    Db::sqlite(path).await.with_context(|| format!("cannot open {}", path.display()))
+fn sqlite(path: &Path) -> anyhow::Result<Db> {
+    Db::sqlite(path).with_context(|| format!("cannot open {}", path.display()))
 }
 
-async fn existing(path: &Path) -> anyhow::Result<Db> {
+fn existing(path: &Path) -> anyhow::Result<Db> {
     let is_ours = Db::is_console_file(path).with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(is_ours, "{} is not a console's database or a backup of one", path.display());
-    sqlite(path).await
+    sqlite(path)
 }
 
 /// Makes the file for its owner alone, unless it exists. SQLite gives its journals the same mode.
@@ -214,14 +235,15 @@ impl Command {
                 return serve::serve(storage.open().await?, *options, out, stop).await;
             }
             Self::Token(command) => return command.run(out).await,
-            Self::Backup { storage, out } => backup(&storage.open_existing().await?, &out).await?,
+            Self::Backup { storage, out } => backup(&storage.open_unchanged().await?, &out).await?,
             Self::Restore { storage, from, replace } => {
-                let file = existing(&from).await?;
+                let file = existing(&from)?;
                 restore(&file, &from, &storage.open().await?, replace).await?
             }
             Self::Move { data, database_url, replace } => {
                 let from = data.join(DATABASE_FILE);
-                restore(&existing(&from).await?, &from, &postgres(&database_url).await?, replace).await?
+                let file = existing(&from)?;
+                restore(&file, &from, &postgres(&database_url).await?.migrated().await?, replace).await?
             }
             Self::Completions { shell } => {
                 let mut script = Vec::new();
@@ -250,7 +272,7 @@ async fn backup(db: &Db, out: &Path) -> anyhow::Result<String> {
     let draft = out.with_added_extension(format!("{}.partial", std::process::id()));
     create_private(&draft).with_context(|| format!("cannot make {}", draft.display()))?;
     let write = async {
-        let rows = copy::backup(db, &sqlite(&draft).await?).await?;
+        let rows = copy::backup(db, &sqlite(&draft)?).await?;
         fs::rename(&draft, out)?;
         anyhow::Ok(rows)
     };
@@ -276,6 +298,12 @@ impl TokenCommand {
                 let created =
                     storage.open().await?.write(move |tx| tokens::create(tx, COMMAND_LINE, &new)).await?;
                 writeln!(out, "{}", created.token)?;
+            }
+            Self::Link { storage, url, role, name } => {
+                let caller = Caller { name: format!("{name} (link)"), role };
+                let db = storage.open_existing().await?;
+                let token = db.write(move |tx| links::create(tx, COMMAND_LINE, &caller)).await?;
+                writeln!(out, "{}?token={token}", hookward_wire::route_url(&url, "/login"))?;
             }
             Self::Revoke { storage, id } => {
                 let token = storage

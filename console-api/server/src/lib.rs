@@ -9,6 +9,7 @@ mod access;
 mod api;
 mod bundles;
 mod cli;
+mod connections;
 mod db;
 mod demo;
 mod fleet;
@@ -33,7 +34,7 @@ pub use cli::{main, run};
 pub mod parsers {
     pub use crate::access::sessions::cookie_named;
     pub use crate::fleet::identity::Credential;
-    pub use crate::fleet::roster::parse as roster;
+    pub use crate::fleet::roster::{Columns, parse as roster};
     pub use crate::records::upload::Upload;
 }
 

@@ -5,6 +5,8 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use hookward_wire::Refusal;
 
+const LONGEST_RETRY_SECONDS: u32 = 60;
+
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug)]
@@ -30,6 +32,15 @@ impl Problem {
 
     pub fn not_found(thing: impl std::fmt::Display) -> Self {
         Self::new(StatusCode::NOT_FOUND, "not_found", format!("This console has no {thing}."))
+    }
+
+    pub fn rate_limited(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
+    }
+
+    /// Whether the same request may succeed later.
+    pub fn asks_to_wait(&self) -> bool {
+        matches!(self.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE)
     }
 
     pub fn busy() -> Self {
@@ -67,6 +78,13 @@ macro_rules! our_failures {
 
 our_failures!(rusqlite::Error, tokio_postgres::Error, deadpool_postgres::PoolError, tokio::task::JoinError);
 
+/// A value for `Retry-After`. It differs from one reply to the next, so that those who were refused together
+/// do not return together.
+pub fn retry_after(longest_seconds: u32) -> HeaderValue {
+    let longest = longest_seconds.min(LONGEST_RETRY_SECONDS);
+    fastrand::u32(longest.div_ceil(12)..=longest).into()
+}
+
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         if let Some(cause) = &self.cause {
@@ -74,9 +92,8 @@ impl IntoResponse for Problem {
         }
         let refusal = Refusal { code: self.code.to_owned(), error: self.message.clone() };
         let mut response = (self.status, Json(refusal)).into_response();
-        if matches!(self.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
-            // Differs from one reply to the next, so that those refused together do not return together.
-            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(fastrand::u32(5..=60)));
+        if self.asks_to_wait() {
+            response.headers_mut().insert(header::RETRY_AFTER, retry_after(LONGEST_RETRY_SECONDS));
         }
         // A page shows the problem in its own form.
         response.extensions_mut().insert(self);

@@ -14,7 +14,7 @@ use crate::records::rollups;
 use crate::serve::App;
 
 const AT_ONCE: u64 = 2000;
-const REFUSED_ENROLMENTS_KEPT: i64 = 10_000;
+const REFUSED_SIGN_INS_KEPT: i64 = 10_000;
 
 #[derive(Clone, Copy, clap::Args)]
 #[group(id = "retention")]
@@ -75,6 +75,7 @@ fn expire_small_tables(tx: &Tx, now: i64) -> Result<()> {
     let first_day = now / DAY - DAYS_KEPT;
     for (sql, bound) in [
         ("DELETE FROM sessions WHERE expires_at < $1", now),
+        ("DELETE FROM sign_in_links WHERE expires_at < $1", now),
         // An upload may queue a record while its output is being removed.
         ("DELETE FROM output_queue WHERE queued_at < $1 AND output NOT IN (SELECT name FROM outputs)", now),
         ("DELETE FROM outages WHERE ended < $1", first_day * DAY),
@@ -83,11 +84,11 @@ fn expire_small_tables(tx: &Tx, now: i64) -> Result<()> {
         ("DELETE FROM finding_days WHERE count = $1", 0),
         ("DELETE FROM tallies WHERE count = $1", 0),
         ("DELETE FROM refused_enrolments WHERE at < $1", now - 30 * DAY),
-        // Anyone can be refused, so their number is bounded too. Those with a valid token are spared.
+        // With a public provider anyone can be refused a sign-in, so the number of those is bounded too.
         (
-            "DELETE FROM refused_enrolments WHERE code <> 'needs_approval'
-             AND at < (SELECT at FROM refused_enrolments ORDER BY at DESC LIMIT 1 OFFSET $1)",
-            REFUSED_ENROLMENTS_KEPT,
+            "DELETE FROM audit WHERE action = 'sso.refuse'
+             AND seq <= (SELECT seq FROM audit WHERE action = 'sso.refuse' ORDER BY seq DESC LIMIT 1 OFFSET $1)",
+            REFUSED_SIGN_INS_KEPT,
         ),
     ] {
         tx.run(sql, args![bound])?;

@@ -6,12 +6,13 @@ use serde_json::Value;
 
 use crate::access::Role;
 use crate::access::audit::Audit;
+use crate::access::shares::Traffic;
 use crate::access::tokens::{CreatedToken, NewToken, Token, Tokens};
 use crate::api::{device as device_api, people};
 use crate::bundles::Bundles;
-use crate::fleet::enrol::RefusedEnrolments;
 use crate::fleet::history::History;
 use crate::fleet::listing::{CoverageChanges, DeviceFilter, DeviceView, Inventory};
+use crate::fleet::refusals::RefusedEnrolments;
 use crate::fleet::roster::{self, Roster, RosterSummary};
 use crate::http::{Access, Route};
 use crate::records::events::{EventFilter, Timeline};
@@ -19,6 +20,7 @@ use crate::records::findings::{FindingFilter, FindingView, Triage};
 use crate::records::rollups::Rules;
 use crate::{api, pages};
 
+pub const DEVICE: Access = Access::Device(Traffic::Other);
 pub const VIEWER: Access = Access::Role(Role::Viewer);
 pub const OPERATOR: Access = Access::Role(Role::Operator);
 pub const ADMIN: Access = Access::Role(Role::Admin);
@@ -54,12 +56,12 @@ fn for_devices() -> Vec<Route> {
             .api("Trade an enrolment token and a secret for a credential; the same secret gives the same device")
             .takes::<Enroll>()
             .gives::<Enrolled>(),
-        Route::post(device::HEARTBEAT, Access::DeviceInBatch, device_api::heartbeat)
+        Route::post(device::HEARTBEAT, Access::Device(Traffic::Heartbeat), device_api::heartbeat)
             .api("Report, and learn which bundle to run")
             .takes::<Heartbeat>()
             .up_to(device_api::HEARTBEAT_BYTES)
             .gives::<HeartbeatReply>(),
-        Route::post(device::RECORDS, Access::Device, device_api::upload)
+        Route::post(device::RECORDS, Access::Device(Traffic::Upload), device_api::upload)
             .api("Upload findings, events and answers")
             .takes::<Upload>()
             .up_to(device::UPLOAD_BYTES)
@@ -114,6 +116,7 @@ fn for_people() -> Vec<Route> {
             .gives::<Value>(),
         Route::post("/api/v1/roster", OPERATOR, people::replace_roster)
             .api("Replace the roster with an MDM's device list")
+            .query::<roster::Columns>()
             .takes_text("text/csv")
             .up_to(roster::FILE_BYTES)
             .gives::<RosterSummary>(),
@@ -126,5 +129,7 @@ fn for_people() -> Vec<Route> {
             .gives::<Token>(),
         Route::post("/api/v1/refused-enrolments/{id}/approve", ADMIN, people::approve)
             .api("Let a revoked machine enrol again"),
+        Route::post("/api/v1/refused-enrolments/{id}/withdraw", ADMIN, people::withdraw_approval)
+            .api("Take back an approval that has not been used"),
     ]
 }

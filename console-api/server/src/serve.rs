@@ -6,15 +6,15 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::Context;
-use axum::serve::ListenerExt;
 use clap::value_parser;
 use hookward_events::time::SECOND;
 use hookward_wire::device::{Enrolled, HeartbeatReply};
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
-use crate::access::limits::Limits;
 use crate::access::oidc;
+use crate::access::shares::Shares;
+use crate::access::strangers::Strangers;
 use crate::db::{Batcher, Db};
 use crate::fleet::identity::Credential;
 use crate::fleet::report::Beat;
@@ -22,10 +22,12 @@ use crate::fleet::{enrol, heartbeat};
 use crate::metrics::Metrics;
 use crate::outgoing::Outgoing;
 use crate::rollout::waiting;
-use crate::{bundles, http, outputs, retention, routes, sweep, tls};
+use crate::{bundles, connections, http, outputs, retention, routes, sweep, tls};
 
 /// How long requests in flight get to finish after a stop.
 pub const GRACE: Duration = Duration::from_secs(5);
+/// Fewer than the database's connections, so that uploads never take them all.
+const UPLOADS_AT_ONCE: usize = 4;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -41,6 +43,15 @@ pub struct Options {
     /// The silence after which a device is offline [default: ten heartbeats]
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
     offline_seconds: Option<u32>,
+    /// How long a connection that has shown a credential may wait for its next request
+    #[arg(long, value_name = "SECONDS", default_value_t = 100, value_parser = value_parser!(u32).range(1..=86_400))]
+    idle_seconds: u32,
+    /// Take a caller's address from the last entry of X-Forwarded-For, which a proxy in front must add
+    #[arg(long)]
+    pub behind_proxy: bool,
+    /// How much one device may add to the database in a day, through this replica
+    #[arg(long, value_name = "MIB", default_value_t = 200, value_parser = value_parser!(u32).range(1..))]
+    device_mib_per_day: u32,
     /// Also stop when standard input closes, so that a parent that is killed leaves no console behind
     #[arg(long, hide = true)]
     stop_with_stdin: bool,
@@ -55,6 +66,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn idle(&self) -> Duration {
+        Duration::from_secs(self.idle_seconds.into())
+    }
+
     /// In milliseconds.
     pub fn offline_after(&self) -> i64 {
         i64::from(self.offline_seconds.unwrap_or(10 * self.heartbeat_seconds)) * SECOND
@@ -71,7 +86,10 @@ pub struct Console {
     pub waiting: waiting::Waiting,
     pub outgoing: Outgoing,
     pub discovery: oidc::Discovery,
-    pub limits: Limits,
+    pub strangers: Strangers,
+    pub shares: Shares,
+    pub body_memory: http::body::Memory,
+    pub upload_turns: Semaphore,
     pub metrics: Metrics,
     /// Whether the last sweep reached the database.
     pub ready: AtomicBool,
@@ -105,12 +123,15 @@ pub async fn serve(
         enrolments: Batcher::start(db.clone(), enrol::apply),
         heartbeats: Batcher::start(db.clone(), heartbeat::apply),
         waiting: waiting::Waiting::new(&options.waiting),
+        shares: Shares::new(options.device_mib_per_day),
         db,
         options,
         bundles: bundles::Cache::default(),
         outgoing: Outgoing::default(),
         discovery: oidc::Discovery::default(),
-        limits: Limits::default(),
+        strangers: Strangers::default(),
+        body_memory: http::body::Memory::default(),
+        upload_turns: Semaphore::new(UPLOADS_AT_ONCE),
         metrics: Metrics::new(&routes),
         ready: AtomicBool::new(true),
         stopping: watch::Sender::new(false),
@@ -119,17 +140,8 @@ pub async fn serve(
     tokio::spawn(waiting::keep_looking(Arc::clone(&app)));
     tokio::spawn(outputs::delivery::keep_delivering(Arc::clone(&app)));
     tokio::spawn(retention::keep_expiring(Arc::clone(&app)));
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let watcher = Arc::clone(&app);
-    let (service, stopped) =
-        (http::router(&app, routes).into_make_service(), async move { watcher.stopped().await });
-    let server = match certificate {
-        Some(certificate) => {
-            let listener = tls::Secured::new(listener, certificate);
-            tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(stopped).into_future())
-        }
-        None => tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(stopped).into_future()),
-    };
+    let server = connections::Server::new(Arc::clone(&app), http::router(&app, routes), certificate);
+    let server = tokio::spawn(server.run(listener));
     let announce = async { writeln!(out, "listening on {scheme}://{address}").and_then(|()| out.flush()) };
     // `stop` is polled first, so that its signal handlers are in place before anyone is told the address.
     let stop = async {

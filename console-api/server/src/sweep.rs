@@ -31,8 +31,8 @@ async fn sweep(app: &App, interval: i64) -> Result<()> {
     while app.db.write(move |tx| presence::mark_offline(tx, cutoff, time::now())).await? == presence::AT_ONCE
     {
     }
-    while app.db.write(carry_day_over).await? {}
-    app.db.write(crate::outputs::queue::trim).await?;
+    note_todays_reports(app).await?;
+    crate::outputs::bounds::trim(&app.db).await?;
     app.db.write(crate::rollout::halt::check).await
 }
 
@@ -54,16 +54,30 @@ fn claim(tx: &Tx, interval: i64, silence: i64) -> Result<Option<i64>> {
     presence::cutoff(tx, now, silence).map(Some)
 }
 
-/// Carries some devices' standing into a new day, and says whether more remain.
-fn carry_day_over(tx: &Tx) -> Result<bool> {
+/// Passes over the devices once in each heartbeat, from midnight until all that are online have reported.
+async fn note_todays_reports(app: &App) -> Result<()> {
     let now = time::now();
-    if settings::take::<i64>(tx, "carried_day")? == now / DAY {
-        return Ok(false);
+    let heartbeat = i64::from(app.options.heartbeat_seconds) * SECOND;
+    let is_due = move |tx: &Tx| {
+        let is_done = settings::get::<i64>(tx, "carried_day")? == now / DAY;
+        if is_done || (now - settings::take::<i64>(tx, "carried_at")?).abs() < heartbeat {
+            return Ok(false);
+        }
+        settings::set(tx, "carried_at", now)?;
+        Ok(true)
+    };
+    if !app.db.write(is_due).await? {
+        return Ok(());
     }
-    let last = history::carry_over(tx, &settings::get::<String>(tx, "carried_up_to")?, now)?;
-    settings::set(tx, "carried_up_to", last.as_deref().unwrap_or_default())?;
-    if last.is_none() {
-        settings::set(tx, "carried_day", now / DAY)?;
+    let mut awaits_a_report = false;
+    let mut after = Some(String::new());
+    while let Some(id) = after {
+        let noted = app.db.write(move |tx| history::note_reports(tx, &id, now)).await?;
+        awaits_a_report |= noted.awaits_a_report;
+        after = noted.last_id;
     }
-    Ok(last.is_some())
+    if !awaits_a_report {
+        app.db.write(move |tx| settings::set(tx, "carried_day", now / DAY)).await?;
+    }
+    Ok(())
 }

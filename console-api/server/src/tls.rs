@@ -5,17 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use axum::serve::Listener;
 use rustls::ServerConfig;
 use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::sync::watch;
-use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::server::TlsStream;
 
-const HANDSHAKE: Duration = Duration::from_secs(10);
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
@@ -100,45 +96,5 @@ impl Files {
             }
             complaint = problem;
         }
-    }
-}
-
-type Greeted<L> = (TlsStream<<L as Listener>::Io>, <L as Listener>::Addr);
-
-/// Gives connections in the order in which their handshakes end, so that a slow one holds up no other.
-pub struct Secured<L: Listener> {
-    plain: L,
-    certificate: watch::Receiver<TlsAcceptor>,
-    handshakes: JoinSet<Option<Greeted<L>>>,
-}
-
-impl<L: Listener> Secured<L> {
-    pub fn new(plain: L, certificate: watch::Receiver<TlsAcceptor>) -> Self {
-        Self { plain, certificate, handshakes: JoinSet::new() }
-    }
-}
-
-impl<L: Listener> Listener for Secured<L> {
-    type Io = TlsStream<L::Io>;
-    type Addr = L::Addr;
-
-    async fn accept(&mut self) -> Greeted<L> {
-        loop {
-            tokio::select! {
-                (stream, peer) = self.plain.accept() => {
-                    let handshake = tokio::time::timeout(HANDSHAKE, self.certificate.borrow().accept(stream));
-                    self.handshakes.spawn(async move { Some((handshake.await.ok()?.ok()?, peer)) });
-                }
-                Some(ended) = self.handshakes.join_next() => {
-                    if let Ok(Some(greeted)) = ended {
-                        return greeted;
-                    }
-                }
-            }
-        }
-    }
-
-    fn local_addr(&self) -> std::io::Result<L::Addr> {
-        self.plain.local_addr()
     }
 }

@@ -111,6 +111,8 @@ fn an_administrator_signs_in_triages_by_keyboard_uploads_a_roster_and_revokes() 
     browser.fill("name", &format!("Auditor{ENTER}"));
     browser.see("Copy this token now");
     browser.click("Refused enrolments");
+    browser.click("Approve…");
+    browser.screenshot("approve");
     browser.click("Approve");
     browser.see("approved");
     wiped.joined();
@@ -120,4 +122,67 @@ fn an_administrator_signs_in_triages_by_keyboard_uploads_a_roster_and_revokes() 
 
     browser.click("Sign out");
     browser.see("To make the first token");
+}
+
+#[test]
+#[ignore = "needs Chromium: run tests/full"]
+fn an_operator_picks_a_rosters_column_edits_an_output_and_is_stopped_on_an_old_page() {
+    let storage = Storage::sqlite();
+    let (console, browser) = (Console::start(&storage, &[]), Browser::start());
+    browser.open(storage.run(&["token", "link", "--url", &console.base]).unwrap().trim());
+    Device::reporting(&console, "laptop");
+
+    let list = storage.path("list.csv");
+    std::fs::write(&list, "Gerätename;Seriennummer\r\nlaptop;SN-laptop\r\nfremd;X9\r\n").unwrap();
+    browser.click("Roster");
+    browser.fill("file", &list);
+    browser.click("Upload");
+    browser.see("The file has: Gerätename, Seriennummer");
+    browser.screenshot("roster-refused");
+    browser.fill("file", &list);
+    browser.fill("serial_column", "Seriennummer");
+    browser.fill("name_column", "Gerätename");
+    browser.click("Upload");
+    browser.see("fremd");
+
+    let receiver = crate::support::receiver::Receiver::start(|_| 410);
+    let output = json!({"name": "logs", "kind": "otlp", "url": receiver.url, "secret": "hush", "format": "ocsf",
+        "min_severity": "high", "queue_limit": 7});
+    console.post("/api/v1/outputs", output);
+    browser.open(&format!("{}/admin/outputs", console.base));
+    browser.click("Edit");
+    browser.fill("offline", " ");
+    browser.screenshot("output-edit");
+    browser.click("Save");
+    browser.see("findings, alarms, offline; from high; ocsf format");
+    browser.click("Test");
+    browser.see("410 Gone");
+    assert_eq!(receiver.requests()[0].headers["authorization"], "hush");
+    assert_eq!(console.column("outputs", "queue_limit"), ["7"]);
+
+    let enforce = "mode = 'enforce'\nenforce = ['acme.*']";
+    console.push(&bundle(10, "")).json();
+    let waves = json!([{"percent": 10}, {"percent": 30}, {"percent": 50}]);
+    console
+        .post(
+            "/api/v1/bundles",
+            json!({"bundle": bundle(20, enforce), "rollback": bundle(21, ""), "waves": waves}),
+        )
+        .json();
+    browser.click("Policy");
+    browser.click("Advance…");
+    browser.screenshot("advance");
+    console.post("/api/v1/rollout", json!({"step": "advance"})).json();
+    browser.click("Advance");
+    browser.see("Nothing was done");
+    browser.screenshot("advance-refused");
+    browser.click("Policy");
+    browser.click("Advance…");
+    browser.click("Advance");
+    crate::support::eventually("it advances", || {
+        console.get("/api/v1/rollout").json()["rollout"]["reached"] == 3
+    });
+    browser.open(&format!("{}/policy/changes?from=20&to=21", console.base));
+    browser.see("Weakened: acme.canary will not deny");
+    browser.screenshot("weakened");
 }

@@ -20,6 +20,8 @@ on_both!(
     a_revoked_machine_needs_approval_to_enrol_again,
     a_chain_that_goes_back_forks_or_starts_anew_raises_one_finding_each,
     each_day_keeps_whether_a_device_was_protected,
+    a_day_without_a_report_is_not_seen,
+    a_revoke_ends_an_approval,
 );
 
 fn enrolling_again_gives_the_same_device_and_hardware_is_no_key(storage: Storage) {
@@ -231,7 +233,7 @@ fn each_day_keeps_whether_a_device_was_protected(storage: Storage) {
     // A new day starts with no change of standing, and the sweep carries that over.
     let long_ago = time::now() / DAY - 399;
     storage.sql(&format!(
-        "UPDATE device_days SET block = {}, protected = {}; DELETE FROM settings WHERE name IN ('carried_day', 'swept_at')",
+        "UPDATE device_days SET block = {}, protected = {}; DELETE FROM settings WHERE name IN ('carried_day', 'carried_at', 'swept_at')",
         long_ago / 32,
         1_i64 << (long_ago % 32)
     ));
@@ -245,4 +247,51 @@ fn each_day_keeps_whether_a_device_was_protected(storage: Storage) {
         [1, 1, 399]
     );
     assert_eq!(row["spans"][1]["from"], time::format(long_ago * DAY)[..10]);
+}
+
+fn a_day_without_a_report_is_not_seen(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let (back, _gone) = (Device::reporting(&console, "back"), Device::reporting(&console, "gone"));
+    drop(console);
+
+    // The console was down from the moment of their last reports, yesterday.
+    storage.sql(&format!(
+        "UPDATE settings SET value = '{}' WHERE name = 'swept_at'; UPDATE pulses SET last_seen = last_seen - {DAY};
+         DELETE FROM device_days; DELETE FROM settings WHERE name IN ('carried_day', 'carried_at')",
+        time::now() - DAY
+    ));
+    let console = Console::start(&storage, &["--heartbeat-seconds", "1", "--offline-seconds", "30"]);
+    let days = |query: &str| console.column(&format!("history?{query}"), "days_protected");
+    let today = format!("since={}", &time::format(time::now())[..10]);
+    eventually("yesterday is recorded", || days("") == ["1", "1"]);
+    assert_eq!(days(&today), ["0", "0"]);
+
+    Device { api: console.clone(), ..back }.beat().json();
+    eventually("an unchanged heartbeat marks today", || days(&today) == ["1", "0"]);
+}
+
+fn a_revoke_ends_an_approval(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let (lost, other) = (Device::reporting(&console, "lost"), Device::reporting(&console, "other"));
+    lost.act("revoke");
+    let mut applicants = [lost.clone(), Device::new(&console, "lost")];
+    let mut all_are_refused =
+        || applicants.iter_mut().all(|own| own.enrol().refusal() == "403 needs_approval");
+    let to_all = |verb: &str| {
+        for id in console.column("refused-enrolments", "id") {
+            assert_eq!(
+                console.post(&format!("/api/v1/refused-enrolments/{id}/{verb}"), json!({})).status,
+                204
+            );
+        }
+    };
+    assert!(all_are_refused());
+    to_all("approve");
+    lost.act("revoke");
+    assert!(all_are_refused());
+
+    to_all("approve");
+    other.act("revoke");
+    to_all("withdraw");
+    assert!(all_are_refused());
 }

@@ -21,8 +21,12 @@ const AS_CONSOLE: &str = "HOOKWARD_TEST_AS_CONSOLE";
 
 /// A console in a process of its own, which ends with this one.
 fn spawn_replica(storage: &Storage) -> (Child, String) {
+    spawn_replica_by(Command::new(std::env::current_exe().unwrap()), storage)
+}
+
+/// `command` runs this test program with the arguments that are added to it.
+pub fn spawn_replica_by(mut command: Command, storage: &Storage) -> (Child, String) {
     let line = storage.command_line(&["serve", "--listen", "127.0.0.1:0", "--stop-with-stdin"]);
-    let mut command = Command::new(std::env::current_exe().unwrap());
     command
         .args(["--exact", "durability::a_replica_stops_when_its_input_closes"])
         .env(AS_CONSOLE, json!(line).to_string());

@@ -119,3 +119,20 @@ fn the_roster_follows_the_fleet(storage: Storage) {
     assert_eq!(console.column("roster?limit=1", "name"), ["early", "Éva"]);
     assert_eq!(console.column("roster?show=enrolled&q=LATE", "standing"), ["protected"]);
 }
+
+#[test]
+fn a_rosters_columns_can_be_named_and_a_refused_file_leaves_the_last() {
+    let console = Console::start(&Storage::sqlite(), &[]);
+    let upload = |query: &str, file: &'static str| {
+        let request =
+            console.request(reqwest::Method::POST, &format!("/api/v1/roster{query}"), &console.admin);
+        crate::support::Reply::of(request.body(file))
+    };
+    let file = "Benutzer;Seriennummer\nJo;A1\n";
+    assert!(upload("", file).text.contains("`serial_column`"));
+    upload("?serial_column=Seriennummer&owner_column=benutzer", file).json();
+    assert!(
+        upload("", "name,serial\r\na,B1\r\n\"b,B2\r\nc,B3\r\n").text.contains("Line 3 has a stray quote")
+    );
+    assert_eq!(console.column("roster", "owner"), ["Jo"]);
+}

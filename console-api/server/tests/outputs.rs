@@ -18,6 +18,9 @@ on_both!(
     records_outlast_a_failing_receiver_and_a_restart,
     a_refused_record_holds_up_no_other_and_every_drop_is_counted,
     alarms_are_sent_as_they_begin_and_end,
+    one_devices_flood_neither_delays_nor_drops_anothers_record,
+    a_test_touches_no_waiting_record_and_a_receiver_that_is_gone_is_left_alone,
+    editing_an_output_changes_only_what_is_given,
 );
 
 const KEY: &str = "whsec_c2lnbmluZyBrZXkgb2YgdGhlIHRlc3RzIGFsb25l";
@@ -110,10 +113,9 @@ fn a_refused_record_holds_up_no_other_and_every_drop_is_counted(storage: Storage
     set(&console, "siem", &receiver.url, json!({"kind": "splunk", "queue_limit": 5}));
     let device = Device::reporting(&console, "laptop");
     device.upload(&findings(&["a", "b", "unwelcome", "c", "d"]));
-    until(&console, "queued", 1);
+    until(&console, "queued", 0);
     assert_eq!(texts(&receiver.lines(4), "/event/id"), ["a", "b", "c", "d"]);
-    storage.sql("UPDATE output_queue SET not_before = 0, refusals = 2");
-    until(&console, "refused", 1);
+    assert!(console.get("/admin/outputs").text.contains("Last refusal: The receiver answered 400"));
 
     storage.sql("UPDATE outputs SET retry_at = 9000000000000");
     device.upload(&findings(&["old"]));
@@ -129,6 +131,122 @@ fn a_refused_record_holds_up_no_other_and_every_drop_is_counted(storage: Storage
     }
     storage.sql("UPDATE outputs SET retry_at = 0");
     assert_eq!(texts(&receiver.lines(9)[4..], "/event/id"), ["3", "4", "5", "6", "7"]);
+}
+
+#[test]
+fn refused_records_are_sent_once_and_make_no_good_one_wait() {
+    let console = Console::start(&Storage::sqlite(), &[]);
+    let receiver = Receiver::start(|body| if body.contains("unwelcome") { 400 } else { 200 });
+    set(&console, "hook", &receiver.url, json!({}));
+    let device = Device::reporting(&console, "laptop");
+    let unwelcome: Vec<_> =
+        (0..12).map(|number| finding(&format!("unwelcome-{number}"), json!({}))).collect();
+    device.upload(&unwelcome);
+    until(&console, "refused", 12);
+    assert_eq!(console.all("outputs")[0]["retry_at"], Value::Null);
+    assert!(console.get("/").text.contains("is failing"));
+    device.upload(&findings(&["good"]));
+    until(&console, "delivered", 1);
+    assert_eq!(receiver.requests().len(), 13);
+}
+
+#[test]
+fn a_200_is_read_for_what_became_of_the_records() {
+    let console = Console::start(&Storage::sqlite(), &[]);
+    let nearly_full = Receiver::answering(|_| (200, Some(r#"{"code": 24}"#)));
+    let rejecting =
+        Receiver::answering(|_| (200, Some(r#"{"partialSuccess": {"rejectedLogRecords": "2"}}"#)));
+    set(&console, "otlp", &rejecting.url, json!({"kind": "otlp"}));
+    set(&console, "splunk", &nearly_full.url, json!({"kind": "splunk"}));
+    Device::reporting(&console, "laptop").upload(&findings(&["a", "b"]));
+    until(&console, "queued", 0);
+    let [otlp, splunk] = <[Value; 2]>::try_from(console.all("outputs")).unwrap();
+    assert_eq!(json!([otlp["delivered"], otlp["refused"], otlp["delivered_at"]]), json!([0, 2, null]));
+    assert!(otlp["last_error"].as_str().unwrap().contains("rejected 2 of 2"));
+    assert_eq!([&splunk["delivered"], &splunk["failures"]], [2, 0]);
+    assert!(splunk["retry_at"].is_string(), "it slows down");
+    assert_eq!([nearly_full.requests().len(), rejecting.requests().len()], [1, 1]);
+}
+
+fn one_devices_flood_neither_delays_nor_drops_anothers_record(storage: Storage) {
+    let console = Console::start(&storage, &["--offline-seconds", "2"]);
+    let receiver = Receiver::start(|_| 200);
+    set(&console, "siem", &receiver.url, json!({"kind": "splunk", "queue_limit": 300}));
+    storage.sql("UPDATE outputs SET retry_at = 9000000000000");
+    let (noisy, quiet) = (Device::reporting(&console, "noisy"), Device::reporting(&console, "quiet"));
+    quiet.upload(&[finding("before", json!({"severity": "low"}))]);
+    noisy.upload(&[finding("its own worst", json!({"severity": "critical"}))]);
+    noisy.upload(&(0..500).map(|number| finding(&number.to_string(), json!({}))).collect::<Vec<_>>());
+    quiet.upload(&[finding("after", json!({"severity": "low"}))]);
+    until(&console, "overflowed", 203);
+
+    storage.sql("UPDATE outputs SET retry_at = 0");
+    let lines = receiver.lines(300);
+    let ids = texts(&lines, "/event/id");
+    assert_eq!(ids[..4], ["before", "its own worst", "after", "203"]);
+}
+
+fn a_test_touches_no_waiting_record_and_a_receiver_that_is_gone_is_left_alone(storage: Storage) {
+    let status = Arc::new(AtomicU16::new(410));
+    let answer = Arc::clone(&status);
+    let receiver = Receiver::start(move |_| answer.load(Ordering::SeqCst));
+    let console = Console::start(&storage, &[]);
+    set(&console, "hook", &receiver.url, json!({}));
+    Device::reporting(&console, "laptop").upload(&findings(&["a", "b"]));
+    eventually("it stops", || console.all("outputs")[0]["stopped"] == true);
+    assert!(console.get("/").text.contains("is failing"));
+
+    let test = || assert_eq!(console.post("/api/v1/outputs/hook/test", json!({})).status, 204);
+    status.store(400, Ordering::SeqCst);
+    (0..4).for_each(|_| test());
+    // Long enough for a first retry.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    let output = console.all("outputs").remove(0);
+    assert_eq!([&output["queued"], &output["refused"]], [2, 0]);
+    assert!(output["last_error"].as_str().unwrap().contains("400"));
+    assert_eq!(receiver.requests().len(), 1 + 4);
+
+    status.store(200, Ordering::SeqCst);
+    test();
+    assert_eq!(texts(&receiver.lines(3)[1..], "/id"), ["a", "b"]);
+}
+
+fn editing_an_output_changes_only_what_is_given(storage: Storage) {
+    let (console, receiver) = (Console::start(&storage, &[]), Receiver::start(|_| 200));
+    let chosen = json!({"kind": "otlp", "secret": "hush", "format": "ocsf", "min_severity": "high",
+        "send": ["findings", "offline"], "queue_limit": 7, "secret_header": "x-key"});
+    set(&console, "logs", &receiver.url, chosen);
+    let before = console.all("outputs").remove(0);
+    let save = |fields: Value| console.post("/api/v1/outputs", fields);
+    assert_eq!(save(json!({"name": "logs", "kind": "otlp", "url": receiver.url})).status, 204);
+    assert_eq!(console.all("outputs")[0], before);
+
+    // The form showed another severity than there is by now, and its user changed only the format.
+    let shown = json!({"format": "ocsf", "min_severity": "low", "send": ["findings"]}).to_string();
+    let form = [
+        ("name", "logs"),
+        ("shown", &shown),
+        ("url", ""),
+        ("secret", ""),
+        ("format", "hookward"),
+        ("min_severity", "low"),
+        ("findings", "on"),
+    ];
+    assert_eq!(console.submit("/admin/outputs", &form).status, 303);
+    let mut expected = before;
+    expected["format"] = "hookward".into();
+    assert_eq!(console.all("outputs")[0], expected);
+    assert!(
+        console.column("audit?action=output.set", "detail")[0].ends_with(r#"format: "ocsf" -> "hookward""#)
+    );
+    let added_again =
+        [("adding", "yes"), ("name", "logs"), ("kind", "otlp"), ("url", &receiver.url), ("alarms", "on")];
+    assert_eq!(console.submit("/admin/outputs", &added_again).status, 400);
+
+    let elsewhere = save(json!({"name": "logs", "url": "https://other.example.invalid"}));
+    assert!(elsewhere.status == 400 && elsewhere.text.contains("another host"));
+    console.post("/api/v1/outputs/logs/test", json!({}));
+    assert_eq!(receiver.taken()[0].headers["x-key"], "hush");
 }
 
 fn alarms_are_sent_as_they_begin_and_end(storage: Storage) {
@@ -224,7 +342,7 @@ fn no_secret_is_shown_and_a_mistake_is_named() {
     assert!(shown.contains(&receiver.url) && !shown.contains("hush") && !shown.contains(KEY), "{shown}");
     assert_eq!(console.post("/api/v1/outputs/tls/remove", json!({})).status, 204);
     assert_eq!(console.column("outputs", "name"), ["logs"]);
-    assert_eq!(console.column("audit?action=output.remove", "detail"), ["1 waiting records were discarded"]);
+    assert_eq!(console.column("audit?action=output.remove", "detail"), ["0 waiting records were discarded"]);
 }
 
 #[test]

@@ -13,6 +13,7 @@ on_both!(
     a_rollout_halts_only_on_denies_well_above_what_was_monitored,
     a_trial_counts_each_device_once_and_only_its_own_rules,
     a_pause_reaches_only_the_device_that_it_names,
+    an_action_on_what_has_since_changed_is_refused,
 );
 
 const RULE: &str = "acme.canary";
@@ -66,6 +67,10 @@ fn a_rollout_halts_only_on_denies_well_above_what_was_monitored(storage: Storage
     eventually("it halts", || device.beat().json()["bundle_serial"] == 20 && rollout()["state"] == "halted");
     assert!(rollout()["reason"].as_str().unwrap().starts_with("surprising stopped 10 calls"));
     assert!(console.get("/policy").text.contains("surprising stopped 10 calls"));
+    assert_eq!(
+        console.post(ROLLOUT, json!({"step": "resume", "halts": 0})).refusal(),
+        "409 rollout_conflict"
+    );
     console.post(ROLLOUT, json!({"step": "abort"})).json();
     assert_eq!(device.beat().json()["bundle_serial"], 21);
 }
@@ -78,6 +83,7 @@ fn a_trial_counts_each_device_once_and_only_its_own_rules(storage: Storage) {
     let trial = Trial { days: 7, contents: Contents::new(&source, serial).unwrap() };
     let file = trial.sign(&[SecretKey::generate().unwrap()]).unwrap();
     assert!(console.push(&file).refusal().starts_with("400"), "a trial is no policy");
+    assert_eq!(console.post(TRIAL, json!({"trial": file, "replaces": 5})).refusal(), "409 rollout_conflict");
     console.post(TRIAL, json!({"trial": file})).json();
     let matched = |rule| json!({"rule_id": rule, "matches": 3, "would_block": 2, "examples": ["<b>\u{0}"]});
     let report =
@@ -103,7 +109,10 @@ fn a_pause_reaches_only_the_device_that_it_names(storage: Storage) {
     console.push(&bundle(10, "")).json();
     assert!(pause().refusal().starts_with("400"));
     console.push(&bundle(20, "console_may_pause = '2h'")).json();
+    let stale = json!({"rule_id": RULE, "serial": 10});
+    assert_eq!(console.post(PAUSES, stale).refusal(), "409 rollout_conflict");
     let id = pause().json()["id"].take();
+    assert_eq!(pause().json()["id"], id, "a double click makes one pause");
     let told = |device: &Device| device.beat().json()["pauses"][0].clone();
     assert!(
         told(&other).is_null()
@@ -113,4 +122,38 @@ fn a_pause_reaches_only_the_device_that_it_names(storage: Storage) {
     assert!(console.get("/policy").text.contains("Paused rules"));
     console.post(&format!("{PAUSES}/{}/end", id.as_str().unwrap()), json!({})).json();
     assert!(told(&stuck).is_null());
+    console.post(PAUSES, json!({"rule_id": "hookward.unjudged"})).json();
+    assert_eq!(told(&other)["rule_id"], "hookward.unjudged");
+}
+
+fn an_action_on_what_has_since_changed_is_refused(storage: Storage) {
+    let replicas = [Console::start(&storage, &[]), Console::start(&storage, &[])];
+    let console = &replicas[0];
+    let push = |serial: u64, replaces: u64| {
+        let waves = json!([{"percent": 10}, {"percent": 30}, {"percent": 50}]);
+        let push = json!({"bundle": bundle(serial, "help = 'new'"), "rollback": bundle(serial + 1, ""), "waves": waves, "replaces": replaces});
+        console.post("/api/v1/bundles", push)
+    };
+    console.push(&bundle(10, "")).json();
+    assert_eq!(push(20, 0).refusal(), "409 rollout_conflict");
+    push(20, 10).json();
+
+    let shown = |step| [("step", step), ("serial", "20"), ("reached", "1"), ("halts", "0")];
+    let mut statuses = std::thread::scope(|scope| {
+        let clicks =
+            replicas.each_ref().map(|own| scope.spawn(|| own.submit("/policy/rollout", &shown("advance"))));
+        clicks.map(|click| click.join().unwrap().status)
+    });
+    statuses.sort_unstable();
+    assert_eq!(statuses, [303, 409]);
+    assert_eq!(console.submit("/policy/rollout", &[("step", "advance")]).status, 400);
+    let rollout = || console.get(ROLLOUT).json()["rollout"].take();
+    assert_eq!(rollout()["reached"], 2);
+    assert_eq!(console.post(ROLLOUT, json!({"step": "advance"})).json()["rollout"]["reached"], 3);
+
+    // An abort holds however far its own bundle has got, and never for a newer one.
+    assert_eq!(console.submit("/policy/rollout", &shown("abort")).status, 303);
+    push(30, 21).json();
+    assert_eq!(console.submit("/policy/rollout", &shown("abort")).status, 409);
+    assert_eq!(rollout()["state"], "running");
 }

@@ -32,6 +32,10 @@ impl Provider {
     }
 
     fn console(&self, storage: &Storage, secret: &str) -> Console {
+        self.console_with(storage, secret, &[])
+    }
+
+    fn console_with(&self, storage: &Storage, secret: &str, more: &[&str]) -> Console {
         let options = [
             ["--public-url", PUBLIC],
             ["--oidc-issuer", &self.issuer],
@@ -41,7 +45,7 @@ impl Provider {
             ["--oidc-role", "viewer=staff"],
             ["--oidc-role", "admin=cn=security"],
         ];
-        Console::start(storage, options.as_flattened())
+        Console::start(storage, &[options.as_flattened(), more].concat())
     }
 }
 
@@ -138,6 +142,56 @@ fn a_code_serves_once_and_only_the_browser_that_asked() {
     assert_eq!(other.get(&console, &own_callback).status, 303);
     assert_eq!(copy.get(&console, &own_callback).status, 502);
     assert_eq!(copy.admitted(&console), [303, 303]);
+}
+
+#[test]
+#[ignore = "needs oidc-provider: run tests/full"]
+fn an_email_address_gives_a_role_only_if_it_is_verified() {
+    for claims_in in ["id_token", "userinfo"] {
+        let provider = Provider::start(claims_in);
+        let by_email = ["--oidc-groups-claim", "email", "--oidc-role", "admin=chief@example.com"];
+        let storage = Storage::sqlite();
+        let console = provider.console_with(&storage, "client secret", &by_email);
+        for (account, status) in [("chief,unverified", 403), ("chief", 403), ("chief,verified", 303)] {
+            let mut visitor = Visitor::default();
+            let callback = visitor.visit(&console, &provider, account);
+            let reply = visitor.get(&console, &callback);
+            assert_eq!(reply.status, status, "{claims_in} {account}: {}", reply.text);
+            assert_eq!(reply.text.contains("is verified"), status == 403);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs oidc-provider: run tests/full"]
+fn made_up_codes_are_limited_and_a_real_one_from_the_same_address_signs_in() {
+    let (provider, storage) = (Provider::start("id_token"), Storage::sqlite());
+    let console = provider.console(&storage, "client secret");
+    let mut visitor = Visitor::default();
+    let callback = visitor.visit(&console, &provider, "reader,staff");
+    let made_up = callback.replace("code=", "code=x");
+    assert!((0..100).any(|_| visitor.get(&console, &made_up).status == 429));
+    assert_eq!(visitor.get(&console, &callback).status, 303);
+}
+
+#[test]
+fn a_provider_that_is_down_is_not_asked_for_each_visitor() {
+    let provider = crate::support::receiver::Receiver::start(|_| 500);
+    let options = [
+        "--public-url",
+        PUBLIC,
+        "--oidc-issuer",
+        &provider.url,
+        "--oidc-client-id",
+        "c",
+        "--oidc-role",
+        "admin=a",
+    ];
+    let console = Console::start(&Storage::sqlite(), &options);
+    for _ in 0..50 {
+        assert_eq!(Visitor::default().get(&console, "/login/oidc").status, 502);
+    }
+    assert!((1..10).contains(&provider.requests().len()));
 }
 
 #[test]

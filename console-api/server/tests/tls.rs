@@ -34,7 +34,7 @@ fn a_renewal_is_picked_up_and_stalled_handshakes_hold_up_nobody() {
         let mut stream = TcpStream::connect(console.base.strip_prefix("https://").unwrap()).unwrap();
         stream.write_all(b"\x16\x03").map(|()| stream).unwrap()
     };
-    let _stalled: Vec<_> = (0..20).map(stall).collect();
+    let stalled: Vec<_> = (0..20).map(stall).collect();
     let signed_in = Reply::of(first.get(format!("{}/login?token={}", console.base, console.admin)));
     assert!(signed_in.header("set-cookie").ends_with("; Secure"));
 
@@ -47,6 +47,10 @@ fn a_renewal_is_picked_up_and_stalled_handshakes_hold_up_nobody() {
     fs::write(&key_file, key).unwrap();
     eventually("the new certificate is served", || reaches(&second));
     assert!(!reaches(&first));
+    for stream in &stalled {
+        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        assert!(crate::support::raw::ends(stream));
+    }
 }
 
 #[test]

@@ -17,6 +17,8 @@ pub struct Push {
     pub waves: Vec<crate::rollout::Wave>,
     /// With waves: the published bundle's contents, signed under a serial above that of `bundle`.
     pub rollback: String,
+    /// The published bundle as the caller saw it, or 0 for none. The push is refused if there is another by now.
+    pub replaces: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -11,7 +11,7 @@ use crate::rollout::Wave;
 pub const DEVICE_RELEASES: &str = "/api/v1/device/releases";
 /// An operator's: `POST` takes [`NewRelease`], and `GET` gives [`ReleaseStatus`].
 pub const RELEASE: &str = "/api/v1/release";
-/// An operator's, as is the next: `POST` gives [`ReleaseStatus`].
+/// An operator's, as is the next: `POST` may take [`ShownRelease`], and gives [`ReleaseStatus`].
 pub const ADVANCE: &str = "/api/v1/release/advance";
 pub const WITHDRAW: &str = "/api/v1/release/withdraw";
 
@@ -52,6 +52,14 @@ pub struct NewRelease {
     /// Everyone is the last wave. With none, another system of the published version keeps that version's waves.
     #[serde(default)]
     pub waves: Vec<Wave>,
+}
+
+/// The offer as its caller saw it. An advance or a withdrawal is refused if what is given has changed since.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ShownRelease {
+    pub version: Option<String>,
+    /// A withdrawal passes over this, since it is wanted however far that version has got.
+    pub passed: Option<usize>,
 }
 
 /// The one version that is on offer.

@@ -104,6 +104,16 @@ pub struct Rollout {
     pub state: RolloutState,
     /// Why it halted.
     pub reason: String,
+    /// How often it has halted.
+    #[serde(default)]
+    pub halts: usize,
+}
+
+impl Rollout {
+    /// Whether some devices are still given the base.
+    pub fn is_open(&self) -> bool {
+        matches!(self.state, RolloutState::Running | RolloutState::Halted)
+    }
 }
 
 named_enum! {
@@ -114,9 +124,14 @@ named_enum! {
     }
 }
 
+/// A step, and the rollout as its caller saw it. The step is refused if what is given has changed since.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Steer {
     pub step: Step,
+    pub serial: Option<u64>,
+    /// An abort passes over this and `halts`, since it is wanted however far that bundle has got.
+    pub reached: Option<usize>,
+    pub halts: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -143,6 +158,8 @@ pub struct NewPause {
     /// 0 for as long as the published policy allows.
     pub minutes: u32,
     pub reason: String,
+    /// The published bundle, as the caller saw it. The pause is refused if there is another by now.
+    pub serial: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -169,6 +186,8 @@ impl Pause {
 pub struct NewTrial {
     /// The signed trial's text.
     pub trial: String,
+    /// The latest trial as the caller saw it, or 0 for none. This one is refused if there is another by now.
+    pub replaces: Option<u64>,
 }
 
 /// Counts of stored events.

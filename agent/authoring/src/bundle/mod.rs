@@ -32,11 +32,11 @@ pub enum BundleCommand {
     /// Show how far the published bundle has got. Exits 1 if its rollout has halted
     Status(rollout::StatusArgs),
     /// Begin the next wave
-    Advance(rollout::StatusArgs),
+    Advance(rollout::StepArgs),
     /// Go on with a rollout that has halted
-    Resume(rollout::StatusArgs),
+    Resume(rollout::StepArgs),
     /// Give every device the rules from before a waved push
-    Abort(rollout::StatusArgs),
+    Abort(rollout::AbortArgs),
     /// Have devices run a candidate policy over their history, and show what it would have blocked
     Trial(trial::TrialArgs),
     /// Turn a rule down to monitoring, for as long as the signed policy allows
@@ -55,11 +55,11 @@ impl BundleCommand {
             Self::Pull(args) => args.run(),
             Self::Rollback(args) => args.run(),
             Self::Status(args) => {
-                return Ok(if args.run(None)? { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+                return Ok(if args.run()? { ExitCode::SUCCESS } else { ExitCode::FAILURE });
             }
-            Self::Advance(args) => args.run(Some(Step::Advance)).map(drop),
-            Self::Resume(args) => args.run(Some(Step::Resume)).map(drop),
-            Self::Abort(args) => args.run(Some(Step::Abort)).map(drop),
+            Self::Advance(args) => args.run(Step::Advance),
+            Self::Resume(args) => args.run(Step::Resume),
+            Self::Abort(args) => args.run(),
             Self::Trial(args) => args.run(),
             Self::Pause(args) => args.run(),
             Self::Unpause(args) => args.run(),

@@ -28,13 +28,14 @@ pub struct Operator {
 }
 
 impl ConsoleArgs {
-    pub fn connect(self) -> Result<Operator> {
+    pub fn connect(&self) -> Result<Operator> {
         let token = std::env::var(TOKEN_VARIABLE).unwrap_or_default();
         ensure!(
             !token.trim().is_empty(),
             "{TOKEN_VARIABLE} is not set. Set it to a token from `hookward-console token create --role operator`."
         );
-        Ok(Operator { console: Console::new(self.console, "", &self.ca_file.unwrap_or_default())?, token })
+        let ca_file = self.ca_file.clone().unwrap_or_default();
+        Ok(Operator { console: Console::new(self.console.clone(), "", &ca_file)?, token })
     }
 }
 

@@ -10,7 +10,7 @@ use hookward_events::text::printable;
 use hookward_events::time;
 use hookward_policies::bundle::{self, Contents, Diff, PublicKey, Refused};
 use hookward_wire::operator::{BUNDLES, DeviceGroup, FleetPolicy, Push, Pushed};
-use hookward_wire::rollout::Wave;
+use hookward_wire::rollout::{Overview, ROLLOUT, Wave};
 
 use super::operator::{ConsoleArgs, Operator};
 use super::restore::sign_again;
@@ -42,7 +42,8 @@ impl PushArgs {
         bundle::check_serial(contents.serial, time::now())?;
         let operator = self.console.connect()?;
         let fleet = operator.fleet()?;
-        let mut push = Push { bundle: text, waves: self.waves, ..Push::default() };
+        let mut push =
+            Push { bundle: text, waves: self.waves, replaces: Some(fleet.serial), ..Push::default() };
         if !push.waves.is_empty() {
             ensure!(
                 fleet.serial != 0,
@@ -61,7 +62,7 @@ impl PushArgs {
 
 #[derive(Debug, Args)]
 pub struct ReviewArgs {
-    /// Do not ask before newly enforcing a rule
+    /// Do not ask before newly enforcing a rule, or weakening the policy
     #[arg(long, short)]
     yes: bool,
     /// Show what would change, and publish nothing
@@ -81,11 +82,7 @@ impl ReviewArgs {
         new: &Contents,
     ) -> Result<()> {
         new.rules().context("the bundle does not load")?;
-        // A published bundle that is damaged, or too new to read, must not stand in the way of a good one.
-        let old = (fleet.serial != 0).then(|| operator.bundle(fleet.serial)).and_then(|old| {
-            let readable = old.and_then(|old| Ok(old.rules().map(|_| old)?));
-            readable.map_err(|error| eprintln!("warning: comparing with no policy at all: {error:#}")).ok()
-        });
+        let old = if fleet.serial == 0 { None } else { readable(operator, fleet.serial) };
         if old.as_ref().is_some_and(|old| {
             (old.serial, &old.source, &old.signers) == (new.serial, &new.source, &new.signers)
         }) {
@@ -96,7 +93,11 @@ impl ReviewArgs {
         if new.serial <= fleet.serial && bundle::check_serial(fleet.serial, time::now()).is_ok() {
             return Err(Refused::NotNewer { serial: new.serial, in_force: fleet.serial }.into());
         }
-        let diff = bundle::diff(old.as_ref(), new)?;
+        let mut diff = bundle::diff(old.as_ref(), new)?;
+        if fleet.serial != 0 && old.is_none() {
+            diff.weakened.push(uncompared(fleet.serial));
+        }
+        add_changes_outside_the_waves(operator, new, &mut diff)?;
         match fleet.serial {
             0 => println!("Bundle {} is the first.", new.serial),
             serial => println!("Bundle {} replaces {serial}.", new.serial),
@@ -107,8 +108,8 @@ impl ReviewArgs {
             println!("Nothing was published.");
             return Ok(());
         }
-        if !diff.newly_enforced.is_empty() && !self.yes {
-            confirm()?;
+        if !self.yes {
+            confirm(&diff)?;
         }
         let pushed: Pushed = operator.post(BUNDLES, push)?;
         if let Some(wave) = push.waves.first() {
@@ -124,12 +125,9 @@ impl ReviewArgs {
     }
 
     fn show(&self, diff: &Diff) {
-        for (heading, lines) in [("Changes", &diff.changes), ("Newly enforced", &diff.newly_enforced)] {
-            if !lines.is_empty() {
-                println!("{heading}:");
-                lines.iter().for_each(|line| println!("  {}", printable(line)));
-            }
-        }
+        print_list("Changes", &diff.changes);
+        print_list("Newly enforced", &diff.newly_enforced);
+        print_list("Weakened", &diff.weakened);
         if diff.changes.is_empty() {
             println!("No rule or setting changes.");
         }
@@ -138,13 +136,64 @@ impl ReviewArgs {
     }
 }
 
-fn confirm() -> Result<()> {
+pub(super) fn print_list(heading: &str, lines: &[String]) {
+    if !lines.is_empty() {
+        println!("{heading}:");
+        lines.iter().for_each(|line| println!("  {}", printable(line)));
+    }
+}
+
+/// A published bundle that is damaged, or too new to read, must not stand in the way of a good one.
+pub(super) fn readable(operator: &Operator, serial: u64) -> Option<Contents> {
+    let contents = operator.bundle(serial).and_then(|contents| Ok(contents.rules().map(|_| contents)?));
+    contents.inspect_err(|error| eprintln!("warning: cannot compare with bundle {serial}: {error:#}")).ok()
+}
+
+fn uncompared(serial: u64) -> String {
+    format!("perhaps anything, since bundle {serial} cannot be read")
+}
+
+/// During a rollout, the devices that it has not reached run an earlier bundle than the published one.
+fn add_changes_outside_the_waves(operator: &Operator, new: &Contents, diff: &mut Diff) -> Result<()> {
+    let Some(rollout) = operator.get::<Overview>(ROLLOUT)?.rollout.filter(|rollout| rollout.is_open()) else {
+        return Ok(());
+    };
+    let serial = rollout.base_serial;
+    let Some(base) = readable(operator, serial) else {
+        diff.weakened.push(uncompared(serial));
+        return Ok(());
+    };
+    let add = |told: &mut Vec<String>, lines: Vec<String>| {
+        for line in lines {
+            if !told.contains(&line) {
+                told.push(format!("{line}, on devices that still run bundle {serial}"));
+            }
+        }
+    };
+    let outside = bundle::diff(Some(&base), new)?;
+    add(&mut diff.newly_enforced, outside.newly_enforced);
+    add(&mut diff.weakened, outside.weakened);
+    Ok(())
+}
+
+/// Asks, if the bundle newly enforces or weakens anything.
+fn confirm(diff: &Diff) -> Result<()> {
+    let effect = match (diff.newly_enforced.as_slice(), diff.weakened.as_slice()) {
+        ([], []) => return Ok(()),
+        (_, []) => "newly enforces rules",
+        ([], _) => "weakens the policy",
+        _ => "newly enforces rules and weakens the policy",
+    };
     ensure!(
         io::stdin().is_terminal(),
-        "this bundle newly enforces rules, and there is no terminal to ask on. Nothing was published.\n  \
+        "this bundle {effect}, and there is no terminal to ask on. Nothing was published.\n  \
          Read the list above, then run it again with --yes."
     );
-    eprint!("Publish it, and start blocking? [y/N] ");
+    ask(&format!("This bundle {effect}. Publish it?"))
+}
+
+pub(super) fn ask(question: &str) -> Result<()> {
+    eprint!("{question} [y/N] ");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
     ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was published");

@@ -82,7 +82,8 @@ impl RollbackArgs {
         let text = sign_again(&operator, serial, new_serial, &keys, self.trusted_keys)?;
         println!("Going back to the contents of bundle {serial}.");
         let signed = bundle::inspect(text.as_bytes())?;
-        self.review.publish(&operator, &fleet, &Push { bundle: text, ..Push::default() }, &signed)
+        let push = Push { bundle: text, replaces: Some(fleet.serial), ..Push::default() };
+        self.review.publish(&operator, &fleet, &push, &signed)
     }
 }
 

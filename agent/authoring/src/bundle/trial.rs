@@ -44,7 +44,10 @@ impl TrialArgs {
             print_warnings(&ruleset);
             let trial =
                 Trial { days: self.days, contents: Contents::new(&source, time::now().unsigned_abs())? };
-            results = operator.post(TRIAL, &NewTrial { trial: trial.sign(&read_keys(&self.keys)?)? })?;
+            let new =
+                NewTrial { trial: trial.sign(&read_keys(&self.keys)?)?, replaces: Some(results.serial) };
+            results = operator.post(TRIAL, &new)?;
+            let own = results.serial;
             eprintln!("Trial {} has started. It blocks nothing.", results.serial);
             let start = Instant::now();
             while results.reported + results.refused < results.devices
@@ -52,6 +55,11 @@ impl TrialArgs {
             {
                 std::thread::sleep(Duration::from_millis(500));
                 results = operator.get(TRIAL)?;
+                ensure!(
+                    results.serial == own,
+                    "someone has started trial {} in place of yours",
+                    results.serial
+                );
             }
         }
         ensure!(

@@ -8,7 +8,7 @@ use hookward_authoring::{ConsoleArgs, KeyArgs};
 use hookward_events::text::printable;
 use hookward_platform::files;
 use hookward_wire::release::{
-    ADVANCE, NewRelease, RELEASE, RELEASE_BYTES, ReleaseFile, ReleaseStatus, WITHDRAW,
+    ADVANCE, NewRelease, RELEASE, RELEASE_BYTES, ReleaseFile, ReleaseStatus, ShownRelease, WITHDRAW,
 };
 use hookward_wire::rollout::Wave;
 
@@ -36,9 +36,24 @@ pub enum ReleaseCommand {
     /// Show what is on offer, and how many devices run each version
     Status(Target),
     /// Begin the next wave
-    Advance(Target),
+    Advance {
+        #[command(flatten)]
+        target: Target,
+        /// Only if this version is on offer
+        #[arg(long)]
+        version: Option<String>,
+        /// Only if exactly this many waves are over
+        #[arg(long, value_name = "WAVES")]
+        passed: Option<usize>,
+    },
     /// Stop offering the release. Devices that have it keep it
-    Withdraw(Target),
+    Withdraw {
+        #[command(flatten)]
+        target: Target,
+        /// Only if this version is on offer
+        #[arg(long)]
+        version: Option<String>,
+    },
 }
 
 #[derive(Args)]
@@ -80,10 +95,27 @@ impl ReleaseCommand {
                 (operator.get(RELEASE)?, target.json)
             }
             Self::Status(target) => (target.console.connect()?.get(RELEASE)?, target.json),
-            Self::Advance(target) => (target.console.connect()?.post(ADVANCE, &())?, target.json),
-            Self::Withdraw(target) => (target.console.connect()?.post(WITHDRAW, &())?, target.json),
+            Self::Advance { target, version, passed } => {
+                (target.step(ADVANCE, ShownRelease { version, passed })?, target.json)
+            }
+            Self::Withdraw { target, version } => {
+                (target.step(WITHDRAW, ShownRelease { version, passed: None })?, target.json)
+            }
         };
         print(&status, json)
+    }
+}
+
+impl Target {
+    /// Acts on the offer that the flags name, or else on the one that is there as the command starts.
+    fn step(&self, route: &str, named: ShownRelease) -> Result<ReleaseStatus> {
+        let operator = self.console.connect()?;
+        let offered = operator.get::<ReleaseStatus>(RELEASE)?.offered;
+        let shown = ShownRelease {
+            version: named.version.or(offered.offers.first().map(|offer| offer.version.clone())),
+            passed: named.passed.or(Some(offered.passed)),
+        };
+        operator.post(route, &shown)
     }
 }
 
@@ -109,6 +141,12 @@ fn print(status: &ReleaseStatus, json: bool) -> Result<()> {
     }
     if offered.offers.is_empty() {
         println!("No release is on offer.");
+    }
+    if let Some(offer) = offered.offers.first()
+        && offered.passed < offered.waves.len()
+    {
+        let flags = format!("--version {} --passed {}", printable(&offer.version), offered.passed);
+        println!("`hookward release advance {flags}` begins the next wave.");
     }
     for (version, devices) in &status.devices {
         println!("Devices with {}: {devices}", printable(version));

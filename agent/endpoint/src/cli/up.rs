@@ -37,6 +37,7 @@ pub struct UpArgs {
 /// What the first `up` made, for the later ones.
 #[derive(Serialize, Deserialize)]
 struct Trial {
+    /// For pushing the policy. It is never shown.
     admin_token: String,
     enroll_token: String,
     public_key: String,
@@ -79,7 +80,10 @@ impl UpArgs {
         let hooked = self.offer_hooks(&daemon.endpoint)?;
         daemon.endpoint.sync_now()?;
 
-        say!("\nHookward is up. Sign in to the dashboard:\n\n    {url}/login?token={}\n", trial.admin_token);
+        let link = output(console(&state, &["token", "link", "--name", "hookward up", "--url", &url])?)?;
+        say!("\nHookward is up. Sign in to the dashboard:\n\n    {link}\n");
+        say!("The link works once, within 10 minutes. For another, run:\n");
+        say!("    hookward-console token link --url {url} --data \"{}\"\n", state.path("console").display());
         match hooked.first() {
             Some(agent) => say!(
                 "To try it, start {agent} in another terminal and ask it to run `touch hookward-canary`."

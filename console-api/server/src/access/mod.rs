@@ -1,10 +1,13 @@
 //! Who is calling, and what they may do.
 
 pub mod audit;
-pub mod limits;
+pub mod links;
 pub mod oidc;
+mod rate;
 pub mod secret;
 pub mod sessions;
+pub mod shares;
+pub mod strangers;
 pub mod tokens;
 
 hookward_events::named_enum! {

@@ -29,6 +29,8 @@ pub const BEGIN: &str = "/login/oidc";
 pub const CALLBACK: &str = "/login/oidc/callback";
 /// Short, so that a new signing key is soon known.
 const DISCOVERY_KEPT: Duration = Duration::from_secs(60);
+/// Anyone can begin a sign-in, so a provider that does not answer is asked at most this often.
+const FAILURE_KEPT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 #[group(id = "oidc")]
@@ -77,18 +79,74 @@ impl Options {
         claims.get(name).or_else(|| name.split('.').try_fold(claims, |within, part| within.get(part)))
     }
 
-    /// The highest role of any of the groups, which are a list or a single name.
-    fn role(&self, groups: &Value) -> Option<Role> {
+    /// The role that one set of claims gives, or why it gives none.
+    fn role(&self, claims: &Value) -> Result<Role, String> {
+        let claim = &self.oidc_groups_claim;
+        let groups = self.groups(claims).ok_or_else(|| format!("the provider sent no `{claim}` claim"))?;
+        if self.is_verified(claims) != Some(true) {
+            return Err(format!("the provider does not say that their `{claim}` is verified"));
+        }
+        // The groups are a list, or a single name.
         let groups = groups.as_array().map_or(std::slice::from_ref(groups), Vec::as_slice);
         let held =
             self.oidc_role.iter().filter(|(_, name)| groups.iter().any(|group| group.as_str() == Some(name)));
-        held.map(|(role, _)| *role).max()
+        held.map(|(role, _)| *role).max().ok_or_else(|| "none of their groups has a role here".to_owned())
+    }
+
+    /// Whether the provider vouches for the groups claim, if it says. At many providers a person can type in
+    /// any email address or phone number, so those two count only beside the flag that it was checked.
+    fn is_verified(&self, claims: &Value) -> Option<bool> {
+        match self.oidc_groups_claim.as_str() {
+            // Microsoft Entra has no `email_verified`, and offers the second claim in its place.
+            "email" => claims["email_verified"].as_bool().or(claims["xms_edov"].as_bool()),
+            "phone_number" => claims["phone_number_verified"].as_bool(),
+            _ => Some(true),
+        }
     }
 }
 
-/// The provider's description and keys, with the time at which they were fetched.
+/// The last attempt to fetch the provider's description and keys.
 #[derive(Default)]
-pub struct Discovery(Mutex<Option<(Instant, CoreProviderMetadata)>>);
+pub struct Discovery(Mutex<Option<Fetched>>);
+
+struct Fetched {
+    at: Instant,
+    /// None if the attempt failed.
+    provider: Option<CoreProviderMetadata>,
+}
+
+/// The provider was not asked, since it failed a moment ago. That failure is in the log.
+#[derive(Debug)]
+pub struct StillFailing;
+
+impl std::fmt::Display for StillFailing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the provider's description could not be read a moment ago")
+    }
+}
+
+impl Discovery {
+    /// The lock is held while fetching, so that many sign-ins at once make one request.
+    async fn provider(
+        &self,
+        issuer: &IssuerUrl,
+        outgoing: &Outgoing,
+    ) -> anyhow::Result<CoreProviderMetadata> {
+        let mut last = self.0.lock().await;
+        match &*last {
+            Some(Fetched { at, provider: Some(provider) }) if at.elapsed() < DISCOVERY_KEPT => {
+                return Ok(provider.clone());
+            }
+            Some(Fetched { at, provider: None }) if at.elapsed() < FAILURE_KEPT => {
+                return Err(anyhow!(StillFailing));
+            }
+            _ => {}
+        }
+        let provider = CoreProviderMetadata::discover_async(issuer.clone(), outgoing).await;
+        *last = Some(Fetched { at: Instant::now(), provider: provider.as_ref().ok().cloned() });
+        provider.context("cannot read the provider's description; check --oidc-issuer")
+    }
+}
 
 /// One browser's sign-in, known by its secret.
 pub struct Attempt<'a>(pub &'a str);
@@ -137,15 +195,7 @@ async fn client(app: &Console) -> anyhow::Result<Client> {
     else {
         return Err(anyhow!("no provider is set"));
     };
-    let known = app.discovery.0.lock().await.clone().filter(|(at, _)| at.elapsed() < DISCOVERY_KEPT);
-    let provider = if let Some((_, provider)) = known {
-        provider
-    } else {
-        let provider = CoreProviderMetadata::discover_async(issuer.clone(), &app.outgoing).await;
-        let provider = provider.context("cannot read the provider's description; check --oidc-issuer")?;
-        *app.discovery.0.lock().await = Some((Instant::now(), provider.clone()));
-        provider
-    };
+    let provider = app.discovery.provider(issuer, &app.outgoing).await?;
     let takes_basic = provider
         .token_endpoint_auth_methods_supported()
         .is_none_or(|methods| methods.contains(&CoreClientAuthMethod::ClientSecretBasic));
@@ -191,21 +241,24 @@ impl Attempt<'_> {
         let verified = identity
             .into_claims(&client.id_token_verifier(), &Nonce::new(self.derived("nonce")))
             .context("the ID token is not valid")?;
-        let (subject, mut claims) = (verified.subject().clone(), serde_json::to_value(&verified)?);
+        let subject = verified.subject().clone();
+        let mut claims = serde_json::to_value(&verified)?;
+        let mut role = options.role(&claims);
         // Some providers keep the ID token small, and give the rest only when asked.
-        if options.groups(&claims).is_none()
+        if (options.groups(&claims).is_none() || options.is_verified(&claims).is_none())
             && let Ok(request) = client.user_info(tokens.access_token().clone(), Some(subject.clone()))
         {
             let more: UserInfoClaims<OtherClaims, CoreGenderClaim> =
                 request.request_async(&app.outgoing).await.context("cannot read the provider's user info")?;
-            for (name, value) in serde_json::to_value(&more)?.as_object().into_iter().flatten() {
+            let more = serde_json::to_value(&more)?;
+            // Before the two are merged, so that a flag in one never vouches for an address in the other.
+            if options.groups(&more).is_some() {
+                role = options.role(&more);
+            }
+            for (name, value) in more.as_object().into_iter().flatten() {
                 claims[name] = value.clone();
             }
         }
-        let role = match options.groups(&claims) {
-            Some(groups) => options.role(groups).ok_or("none of their groups has a role here".to_owned()),
-            None => Err(format!("the provider sent no `{}` claim", options.oidc_groups_claim)),
-        };
         let email = claims["email"].as_str().filter(|_| claims["email_verified"] != false);
         let name = email.or(claims["preferred_username"].as_str()).unwrap_or(subject.as_str());
         let name = format!("{} (SSO)", hookward_events::text::cut(name, 200));

@@ -1,22 +1,32 @@
 //! The routes that devices call. Nothing is acknowledged before it is committed.
 
-use axum::body::Bytes;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::{Extension, Json};
 use hookward_events::time;
 use hookward_wire::device::{Enrolled, HeartbeatReply, Uploaded};
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
+use crate::access::shares::Traffic;
+use crate::access::strangers::Door;
 use crate::fleet::enrol::Applicant;
 use crate::fleet::identity::Credential;
+use crate::fleet::refusals;
 use crate::fleet::report::Beat;
-use crate::http;
+use crate::http::{Access, body, identify};
 use crate::problem::{Problem, Result};
 use crate::records::upload::Upload;
 use crate::serve::App;
 
 pub const HEARTBEAT_BYTES: usize = 1024 * 1024;
+/// More than real rows can fit in a heartbeat. Empty ones would take a hundred times their size once read.
+const HEARTBEAT_ROWS: usize = 20_000;
+/// How long a machine whose token was refused has to say what it is called.
+const NAME_WITHIN: Duration = Duration::from_secs(1);
 
 fn read<T: DeserializeOwned>(what: &str, body: &[u8]) -> Result<T> {
     serde_json::from_slice(body).map_err(|cause| {
@@ -28,8 +38,46 @@ fn read<T: DeserializeOwned>(what: &str, body: &[u8]) -> Result<T> {
 }
 
 pub async fn enrol(State(app): State<App>, headers: HeaderMap, body: Bytes) -> Result<Json<Enrolled>> {
-    let applicant = Applicant::new(http::bearer(&headers)?.to_owned(), read("an enrolment", &body)?)?;
-    app.enrolments.submit(applicant).await.map(Json)
+    let applicant = Applicant::new(identify::bearer(&headers)?.to_owned(), read("an enrolment", &body)?)?;
+    let enrolled = app.enrolments.submit(applicant).await?;
+    app.strangers.recognise(Door::Device, &enrolled.credential);
+    Ok(Json(enrolled))
+}
+
+/// Lists a machine under Refused enrolments, where an administrator sees that the MDM has a wrong or lapsed
+/// token. The refusal is already decided, so this happens only within the limit on refusals, and for a small
+/// body that comes at once.
+pub async fn note_refused_token(app: &App, body: Body, refusal: &Problem) {
+    let is_about_a_token = ["unknown_token", "lapsed_token", "forbidden"].contains(&refusal.code);
+    if !is_about_a_token || !app.strangers.may_record(refusal) {
+        return;
+    }
+    let reading = body::read(body, body::SMALL_BYTES, app.body_memory.pool(Access::Open, body::SMALL_BYTES));
+    let Ok(Ok((bytes, _memory))) = tokio::time::timeout(NAME_WITHIN, reading).await else { return };
+    let Ok(applicant) = read("an enrolment", &bytes).and_then(|sent| Applicant::new(String::new(), sent))
+    else {
+        return;
+    };
+    let refused = applicant.refused(refusal);
+    if let Err(problem) = app.db.write(move |tx| refusals::record(tx, vec![refused], time::now())).await {
+        log::error!("cannot list a refused enrolment: {problem}");
+    }
+}
+
+fn check_row_count(heartbeat: &[u8]) -> Result<()> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Rows {
+        coverage: Vec<IgnoredAny>,
+        mcp_servers: Vec<IgnoredAny>,
+    }
+    if heartbeat.len() > body::SMALL_BYTES {
+        let rows: Rows = read("a heartbeat", heartbeat)?;
+        if rows.coverage.len() + rows.mcp_servers.len() > HEARTBEAT_ROWS {
+            return Err(Problem::too_large(format!("A heartbeat holds at most {HEARTBEAT_ROWS} rows.")));
+        }
+    }
+    Ok(())
 }
 
 pub async fn heartbeat(
@@ -37,9 +85,9 @@ pub async fn heartbeat(
     Extension(credential): Extension<Credential>,
     body: Bytes,
 ) -> Result<Json<HeartbeatReply>> {
-    let now = time::now();
-    let _room = app.limits.hold(&credential.hash, body.len(), now)?;
-    let beat = Beat::new(read("a heartbeat", &body)?, now);
+    app.shares.charge_body(&credential, Traffic::Heartbeat, body.len());
+    check_row_count(&body)?;
+    let beat = Beat::new(read("a heartbeat", &body)?, time::now());
     let mut reply = app.heartbeats.submit((credential, beat)).await?;
     if !app.waiting.has_room() {
         reply.wait_ticket.clear();
@@ -52,10 +100,17 @@ pub async fn upload(
     Extension(credential): Extension<Credential>,
     body: Bytes,
 ) -> Result<Json<Uploaded>> {
-    let _room = app.limits.hold(&credential.hash, body.len(), time::now())?;
-    let _turn = app.limits.upload_turn().await?;
+    let body_bytes = body.len();
+    app.shares.charge_body(&credential, Traffic::Upload, body_bytes);
+    let _turn = app.upload_turns.acquire().await.map_err(Problem::unavailable)?;
     let upload = tokio::task::spawn_blocking(move || Upload::read(&body)).await??;
-    let uploaded = app.db.write(move |tx| upload.store(tx, &credential.device_id, time::now())).await?;
+    let records = upload.records();
+    let storage_each = app.shares.charge_records(&credential, records, body_bytes);
+    let device_id = credential.device_id.clone();
+    let uploaded = app.db.write(move |tx| upload.store(tx, &device_id, time::now())).await;
+    let stored = uploaded.as_ref().map_or(0, |uploaded| uploaded.stored);
+    app.shares.refund_storage(&credential, (records - stored) as u64 * storage_each);
+    let uploaded = uploaded?;
     app.metrics.upload(&uploaded);
     Ok(Json(uploaded))
 }

@@ -15,7 +15,8 @@ use crate::bundles;
 use crate::fleet::listing::{self, DeviceView};
 use crate::fleet::presence::{self, DeviceAction};
 use crate::fleet::roster::RosterSummary;
-use crate::fleet::{enrol, roster};
+use crate::fleet::{refusals, roster};
+use crate::http::Params;
 use crate::problem::Result;
 use crate::records::findings::{self, FindingView, Triage};
 use crate::serve::App;
@@ -72,9 +73,10 @@ pub async fn push(
 pub async fn replace_roster(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
+    Params(columns): Params<roster::Columns>,
     file: Bytes,
 ) -> Result<Json<RosterSummary>> {
-    let parsed = tokio::task::spawn_blocking(move || roster::parse(&file)).await??;
+    let parsed = tokio::task::spawn_blocking(move || roster::parse(&file, &columns)).await??;
     app.db.write(move |tx| roster::replace(tx, &caller.name, &parsed)).await.map(Json)
 }
 
@@ -99,5 +101,14 @@ pub async fn approve(
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
 ) -> Result<StatusCode> {
-    app.db.write(move |tx| enrol::approve(tx, &caller.name, &id)).await.map(|()| StatusCode::NO_CONTENT)
+    app.db.write(move |tx| refusals::approve(tx, &caller.name, &id)).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+pub async fn withdraw_approval(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Result<StatusCode> {
+    app.db.write(move |tx| refusals::withdraw_approval(tx, &caller.name, &id)).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

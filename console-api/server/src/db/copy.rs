@@ -1,32 +1,35 @@
 //! Copies one database over another, of either kind: this is backup, restore and the move to PostgreSQL.
 
-use super::{Db, Mode, Tx, args, settings};
+use super::{Db, Mode, Tx, args, schema, settings};
 use crate::access::audit;
 use crate::problem::{Problem, Result};
+use crate::rollout::weakening;
 
 const ROWS_AT_ONCE: usize = 2000;
 
-/// Replaces all that `target` holds with a snapshot of `source`, in one transaction, and gives the number
-/// of rows. `finish` runs in that transaction.
-async fn copy(source: &Db, target: &Db, finish: impl Fn(&Tx) -> Result<()> + Send + 'static) -> Result<u64> {
+/// Replaces all that `to` holds with what `from` holds, and gives the number of rows.
+fn copy(from: &Tx, to: &Tx) -> Result<u64> {
+    let mut rows = 0;
+    // The names come from the SQLite side, since a PostgreSQL schema may hold others' tables too.
+    for (table, columns) in tables(if from.0.is_postgres() { to } else { from })? {
+        rows += copy_table(from, to, &table, &columns)?;
+    }
+    Ok(rows)
+}
+
+/// The file gets the schema that `source` has, so that a backup before an upgrade suits the earlier release.
+pub async fn backup(source: &Db, file: &Db) -> Result<u64> {
     let reader = source.lease(Mode::Snapshot).await?;
     let work = move |to: &Tx| {
         let mut rows = 0;
         reader.run(Mode::Snapshot, &mut |from| {
-            // The names come from the SQLite side, since a PostgreSQL schema may hold others' tables too.
-            for (table, columns) in tables(if from.0.is_postgres() { to } else { from })? {
-                rows += copy_table(from, to, &table, &columns)?;
-            }
+            schema::migrate_to(to, schema::level(from)?)?;
+            rows = copy(from, to)?;
             Ok(())
         })?;
-        finish(to)?;
         Ok(rows)
     };
-    target.write(work).await
-}
-
-pub async fn backup(source: &Db, file: &Db) -> Result<u64> {
-    copy(source, file, |_| Ok(())).await
+    file.write(work).await
 }
 
 /// `origin` is for the audit log.
@@ -35,12 +38,24 @@ pub async fn restore(file: &Db, target: &Db, replace: bool, origin: String) -> R
     if !replace && target.read(|tx| tx.one::<String>(in_use, args![])).await?.is_some() {
         return Err(Problem::invalid("it already holds devices or bundles. Add --replace to discard them"));
     }
-    let finish = move |tx: &Tx| {
-        settings::renew_epoch(tx)?;
-        tx.run("DELETE FROM sessions", args![])?;
-        audit::record(tx, audit::COMMAND_LINE, "database.restore", &origin, "")
+    // An earlier release's file is migrated in a transaction that is then undone, so it stays as it was.
+    let reader = file.lease(Mode::Scratch).await?;
+    let work = move |to: &Tx| {
+        let replaced = weakening::Replaced::load(to)?;
+        let mut rows = 0;
+        reader.run(Mode::Scratch, &mut |from| {
+            schema::migrate(from)?;
+            rows = copy(from, to)?;
+            Ok(())
+        })?;
+        settings::renew_epoch(to)?;
+        to.run("DELETE FROM sessions", args![])?;
+        to.run("DELETE FROM sign_in_links", args![])?;
+        audit::record(to, audit::COMMAND_LINE, "database.restore", &origin, "")?;
+        replaced.report(to, audit::COMMAND_LINE, "restored a backup with")?;
+        Ok(rows)
     };
-    copy(file, target, finish).await
+    target.write(work).await
 }
 
 fn tables(sqlite: &Tx) -> Result<Vec<(String, String)>> {

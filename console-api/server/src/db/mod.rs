@@ -6,6 +6,7 @@
 mod batcher;
 pub mod copy;
 mod postgres;
+mod postgres_address;
 mod schema;
 pub mod settings;
 mod sqlite;
@@ -65,6 +66,8 @@ enum Mode {
     Read,
     Snapshot,
     Write,
+    /// As `Write`, but undone at its end.
+    Scratch,
 }
 
 type EachRow<'a> = &'a mut dyn FnMut(Vec<Value>) -> Result<()>;
@@ -89,9 +92,9 @@ enum Pool {
 }
 
 impl Db {
-    /// Opens or creates an SQLite file, and brings its schema up to date.
-    pub async fn sqlite(path: &Path) -> Result<Self> {
-        Self(Pool::Sqlite(Arc::new(sqlite::Pool::open(path)?))).migrated().await
+    /// Opens an SQLite file, and leaves its schema as it is.
+    pub fn sqlite(path: &Path) -> Result<Self> {
+        Ok(Self(Pool::Sqlite(Arc::new(sqlite::Pool::open(path)?))))
     }
 
     /// Whether an SQLite file holds a console's tables. Opening any other would add them to it.
@@ -100,12 +103,13 @@ impl Db {
         Ok(rusqlite::Connection::open(path)?.table_exists(None, "pulses")?)
     }
 
-    /// Connects to PostgreSQL, and brings the schema up to date.
+    /// Connects to PostgreSQL, and leaves its schema as it is.
     pub async fn postgres(url: &str) -> Result<Self> {
-        Self(Pool::Postgres(postgres::pool(url)?)).migrated().await
+        Ok(Self(Pool::Postgres(postgres::connect(url).await?)))
     }
 
-    async fn migrated(self) -> Result<Self> {
+    /// Brings the schema up to date, in one transaction.
+    pub async fn migrated(self) -> Result<Self> {
         self.write(schema::migrate).await?;
         Ok(self)
     }

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, Runtime};
 use futures_util::TryStreamExt;
-use rustls_platform_verifier::BuilderVerifierExt;
 use serde_json::Value;
 use tokio::runtime::Handle;
-use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::config::SslMode;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{NoTls, Row};
 
+use super::postgres_address::Address;
 use super::{Args, Connection, EachRow, Mode, Tx, Work, integer, storable};
 use crate::problem::{Problem, Result};
 
@@ -22,38 +22,30 @@ const WAIT: Duration = Duration::from_secs(10);
 const SESSION: &str = "SET plan_cache_mode = force_custom_plan; SET random_page_cost = 1.1; SET jit = off;
     SET max_parallel_workers_per_gather = 0; SET client_min_messages = warning";
 
-pub fn pool(url: &str) -> Result<Pool> {
-    let mut config: tokio_postgres::Config = url.parse().map_err(|cause| {
-        let hint = "the address is not of the form postgres://USER:PASSWORD@HOST/DATABASE";
-        Problem::unavailable(anyhow::Error::new(cause).context(hint))
-    })?;
+/// Makes the pool, and its first connection.
+pub async fn connect(url: &str) -> Result<Pool> {
+    let address = Address::parse(url).map_err(Problem::unavailable)?;
+    let pool = pool(&address)?;
+    match pool.get().await {
+        Ok(_) => Ok(pool),
+        Err(cause) => Err(Problem::unavailable(address.explain(cause.into()))),
+    }
+}
+
+fn pool(address: &Address) -> Result<Pool> {
+    let mut config = address.config.clone();
     config.connect_timeout(WAIT).tcp_user_timeout(WAIT * 3).keepalives_idle(WAIT * 3);
-    // A server on this machine often offers a self-signed certificate, which could only fail the check.
-    let manager = if config.get_ssl_mode() != SslMode::Require && config.get_hosts().iter().all(is_local) {
+    let manager = if config.get_ssl_mode() == SslMode::Disable {
         Manager::new(config, NoTls)
     } else {
-        let tls =
-            rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-                .with_safe_default_protocol_versions()
-                .and_then(BuilderVerifierExt::with_platform_verifier)
-                .map_err(Problem::unavailable)?;
-        Manager::new(config, tokio_postgres_rustls::MakeRustlsConnect::new(tls.with_no_client_auth()))
+        let tls = address.tls().map_err(Problem::unavailable)?;
+        Manager::new(config, tokio_postgres_rustls::MakeRustlsConnect::new(tls))
     };
     let prepare = Hook::async_fn(|client, _| {
         Box::pin(async move { client.batch_execute(SESSION).await.map_err(HookError::Backend) })
     });
     let pool = Pool::builder(manager).max_size(CONNECTIONS).runtime(Runtime::Tokio1).post_create(prepare);
     pool.wait_timeout(Some(WAIT)).create_timeout(Some(WAIT)).build().map_err(Problem::unavailable)
-}
-
-fn is_local(host: &Host) -> bool {
-    match host {
-        Host::Tcp(name) => {
-            name == "localhost" || name.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
-        }
-        #[cfg(unix)]
-        Host::Unix(_) => true,
-    }
 }
 
 pub struct Lease {
@@ -73,12 +65,12 @@ impl Lease {
         let begin = match mode {
             Mode::Read => return work(&Tx(&self)),
             Mode::Snapshot => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-            Mode::Write => "BEGIN",
+            Mode::Write | Mode::Scratch => "BEGIN",
         };
         self.in_transaction = true;
         self.script(begin)?;
         let result = work(&Tx(&self));
-        let ended = self.script(if result.is_ok() { "COMMIT" } else { "ROLLBACK" });
+        let ended = self.script(if result.is_ok() && mode != Mode::Scratch { "COMMIT" } else { "ROLLBACK" });
         self.in_transaction = ended.is_err();
         result.and(ended)
     }

@@ -34,11 +34,11 @@ const WORDS: &[(&str, &str, &str)] = &[
 const MIGRATION_LOCK: i64 = 0x686f_6f6b_7761_7264;
 
 pub fn migrate(tx: &Tx) -> Result<()> {
-    let postgres = tx.0.is_postgres();
-    if postgres {
-        tx.0.script(&format!("SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))?;
-    }
-    tx.0.script("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY, applied_at BIGINT NOT NULL)")?;
+    migrate_to(tx, MIGRATIONS.len())
+}
+
+/// How many migrations the database has had.
+pub fn level(tx: &Tx) -> Result<usize> {
     let applied: Vec<String> = tx.all("SELECT name FROM migrations", args![])?;
     if let Some(name) = applied.iter().find(|name| MIGRATIONS.iter().all(|(known, _)| known != name)) {
         return Err(Problem::invalid(format!(
@@ -46,14 +46,29 @@ pub fn migrate(tx: &Tx) -> Result<()> {
              Run that release, or restore a backup that this one made"
         )));
     }
-    for (name, text) in MIGRATIONS.iter().filter(|(name, _)| !applied.iter().any(|done| done == name)) {
+    Ok(applied.len())
+}
+
+/// Applies those of the first `wanted` migrations that the database lacks.
+pub fn migrate_to(tx: &Tx, wanted: usize) -> Result<()> {
+    let postgres = tx.0.is_postgres();
+    if postgres {
+        tx.0.script(&format!("SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))?;
+    }
+    tx.0.script("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY, applied_at BIGINT NOT NULL)")?;
+    let applied = level(tx)?;
+    for (name, text) in MIGRATIONS.iter().take(wanted).skip(applied) {
         let text = WORDS.iter().fold((*text).to_owned(), |text, (written, sqlite, other)| {
             text.replace(written, if postgres { other } else { sqlite })
         });
-        tx.0.script(&text)?;
+        tx.0.script(&text).map_err(|cause| {
+            Problem::unavailable(anyhow::anyhow!(
+                "the migration `{name}` failed, and nothing was changed: {cause}"
+            ))
+        })?;
         tx.run("INSERT INTO migrations VALUES ($1, $2)", args![name, time::now()])?;
     }
-    if applied.is_empty() {
+    if applied == 0 {
         settings::renew_epoch(tx)?;
     }
     Ok(())

@@ -26,6 +26,10 @@ struct Shelf {
     permits: Arc<Semaphore>,
 }
 
+fn writes(mode: Mode) -> bool {
+    matches!(mode, Mode::Write | Mode::Scratch)
+}
+
 impl Pool {
     pub fn open(path: &Path) -> Result<Self> {
         let shelf = |size: usize| -> Result<Arc<Shelf>> {
@@ -36,7 +40,7 @@ impl Pool {
     }
 
     pub(super) async fn lease(&self, mode: Mode) -> Result<Lease> {
-        let shelf = Arc::clone(if mode == Mode::Write { &self.writer } else { &self.readers });
+        let shelf = Arc::clone(if writes(mode) { &self.writer } else { &self.readers });
         let permit = tokio::time::timeout(WAIT, Arc::clone(&shelf.permits).acquire_owned()).await;
         let permit = permit.map_err(Problem::unavailable)?.map_err(Problem::unavailable)?;
         let connection = shelf.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
@@ -76,10 +80,10 @@ impl Lease {
     pub(super) fn run(mut self, mode: Mode, work: Work) -> Result<()> {
         let connection = self.connection.as_mut().ok_or(rusqlite::Error::InvalidQuery)?;
         let behavior =
-            if mode == Mode::Write { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
+            if writes(mode) { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
         let transaction = connection.transaction_with_behavior(behavior)?;
         work(&Tx(&*transaction))?;
-        Ok(transaction.commit()?)
+        Ok(if mode == Mode::Scratch { transaction.rollback() } else { transaction.commit() }?)
     }
 }
 

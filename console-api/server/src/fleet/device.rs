@@ -124,7 +124,16 @@ impl Devices {
     pub fn save(self, tx: &Tx, now: i64) -> Result<()> {
         let mut writes = Writes::default();
         for (id, device) in self.changed {
-            writes.add(self.stored.get(&id).map(|stored| &stored.state), device, now);
+            let stored = self.stored.get(&id);
+            // The sweep may not yet have marked the last report under the standing that ends here.
+            if let Some(Device { state: old, last_seen, .. }) = stored
+                && old.heard
+                && old.standing().is_online()
+                && old.standing() != device.state.standing()
+            {
+                writes.last_days.push(history::mark(&id, *last_seen, old.standing()));
+            }
+            writes.add(stored.map(|stored| &stored.state), device, now);
         }
         let mut tallies = writes.apply(tx)?;
         let findings = self.findings.into_iter().map(|(device, finding)| (device, finding, now)).collect();
@@ -143,6 +152,7 @@ struct Writes {
     unlisted: Vec<Args>,
     coverage: Vec<Args>,
     days: Vec<Args>,
+    last_days: Vec<Args>,
     alarms: Vec<queue::Entry>,
     hardware: BTreeSet<String>,
     tallies: Changes,
@@ -211,11 +221,30 @@ impl Writes {
         tx.run_batch(listing, &self.unlisted, &unlist)?;
         tx.insert("device_facets", listing, &self.listed, "")?;
         tx.insert("coverage_changes", "device_id, at, agent, username, state, reason", &self.coverage, "")?;
+        trim_coverage_changes(tx, &self.coverage)?;
+        history::record(tx, &self.last_days)?;
         history::record(tx, &self.days)?;
         roster::rejoin(tx, &self.hardware)?;
         queue::alarms(tx, self.alarms)?;
         Ok(self.tallies)
     }
+}
+
+/// Keeps the newest changes of each device that has just added some, so that none can fill the database.
+fn trim_coverage_changes(tx: &Tx, added: &[Args]) -> Result<()> {
+    const KEPT: usize = 20_000;
+    let mut devices: Vec<Args> = added.iter().map(|row| args![row.first()]).collect();
+    devices.dedup();
+    let sql = format!(
+        "SELECT b.device_id, (SELECT seq FROM coverage_changes c WHERE c.device_id = b.device_id
+                              ORDER BY seq DESC LIMIT 1 OFFSET {KEPT}) FROM batch b"
+    );
+    for (device_id, newest_extra) in tx.batch::<(String, Option<i64>)>("device_id", &devices, &sql)? {
+        if let Some(seq) = newest_extra {
+            tx.run("DELETE FROM coverage_changes WHERE device_id = $1 AND seq <= $2", args![device_id, seq])?;
+        }
+    }
+    Ok(())
 }
 
 fn replacing(columns: &str) -> String {

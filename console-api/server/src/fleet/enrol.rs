@@ -1,23 +1,18 @@
-//! Enrolment: an enrolment token and a device's secret for a credential. Refusals are kept for the
-//! administrator, who can approve a machine that was revoked.
+//! Enrolment: an enrolment token and a device's secret for a credential.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use axum::http::StatusCode;
 use hookward_events::time;
-use hookward_wire::device::{Enroll, Enrolled, Machine};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use hookward_wire::device::{CLONED, Enroll, Enrolled, Machine};
 
 use super::device::{Device, Devices};
 use super::identity::{self, Credential};
+use super::refusals::{self, NEEDS_APPROVAL, Refused};
 use super::{Standing, presence, report};
-use crate::access::{Role, audit, tokens};
-use crate::db::{Conditions, Tx, args};
-use crate::list::{List, Page, Paging, Time};
+use crate::access::{Role, tokens};
+use crate::db::{Tx, args};
 use crate::problem::{Problem, Result};
-
-pub const NEEDS_APPROVAL: &str = "needs_approval";
 
 pub struct Applicant {
     token: String,
@@ -35,6 +30,11 @@ impl Applicant {
         let issued = Credential::issue(&secret);
         Ok(Self { token, credential: Credential::parse(&issued)?, issued, machine })
     }
+
+    pub fn refused(&self, problem: &Problem) -> Refused {
+        let device_id = self.credential.device_id.clone();
+        Refused { device_id, machine: self.machine.clone(), problem: problem.clone() }
+    }
 }
 
 /// What the database says of a batch's applicants.
@@ -49,29 +49,22 @@ pub fn apply(tx: &Tx, applicants: Vec<Applicant>) -> Result<Vec<Result<Enrolled>
     let ids = || applicants.iter().map(|applicant| &applicant.credential.device_id);
     let mut devices = Devices::lock(tx, ids())?;
     let checks = Checks::load(tx, &applicants)?;
-    let (mut admitted, mut refused) = (Vec::new(), BTreeMap::new());
+    let mut admitted = Vec::new();
+    let mut refused = Vec::new();
     let mut decide = |applicant: &Applicant| {
-        let (device_id, machine) = (applicant.credential.device_id.clone(), &applicant.machine);
         if let Err(problem) = admit(&mut devices, &checks, applicant, now) {
-            let Machine { hostname, hardware_serial, .. } = machine;
-            let row = args![device_id, now, hostname, hardware_serial, problem.code, problem.message, 1];
             // A clone needs nothing of the administrator, and has a finding.
-            if problem.code != hookward_wire::device::CLONED {
-                refused.insert(device_id, row);
+            if problem.code != CLONED {
+                refused.push(applicant.refused(&problem));
             }
             return Err(problem);
         }
-        admitted.push(args![device_id, identity::hardware(machine)]);
+        let device_id = applicant.credential.device_id.clone();
+        admitted.push(args![device_id, identity::hardware(&applicant.machine)]);
         Ok(Enrolled { version: hookward_wire::VERSION, device_id, credential: applicant.issued.clone() })
     };
     let results = applicants.iter().map(&mut decide).collect();
-    tx.insert(
-        "refused_enrolments",
-        "id, at, hostname, hardware_serial, code, reason, attempts",
-        &refused.into_values().collect::<Vec<_>>(),
-        "ON CONFLICT (id) DO UPDATE SET at = excluded.at, code = excluded.code, reason = excluded.reason,
-         attempts = refused_enrolments.attempts + 1",
-    )?;
+    refusals::record(tx, refused, now)?;
     tx.run_batch(
         "id, hardware",
         &admitted,
@@ -107,7 +100,7 @@ impl<'a> Checks<'a> {
 }
 
 /// The outer error is the database's, the inner one the token's.
-fn check_token(tx: &Tx, token: &str) -> Result<Result<()>> {
+pub fn check_token(tx: &Tx, token: &str) -> Result<Result<()>> {
     Ok(match tokens::verify(tx, token) {
         Ok(token) if token.role == Role::Enroll => Ok(()),
         Ok(token) => {
@@ -152,49 +145,4 @@ fn admit(devices: &mut Devices, checks: &Checks, applicant: &Applicant, now: i64
     (device.digest, device.last_seen, device.state.absence) = ("enrolled".to_owned(), now, None);
     devices.put(device);
     Ok(())
-}
-
-/// Lets a revoked machine in at its next try.
-pub fn approve(tx: &Tx, actor: &str, id: &str) -> Result<()> {
-    let sql = "UPDATE refused_enrolments SET approved_by = $2 WHERE id = $1 AND code = $3 RETURNING hostname";
-    let hostname: String = tx
-        .one(sql, args![id, actor, NEEDS_APPROVAL])?
-        .ok_or_else(|| Problem::not_found(format!("enrolment `{id}` that waits for approval")))?;
-    audit::record(tx, actor, "enrolment.approve", id, &hostname)
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct RefusedEnrolment {
-    /// The id that the device would have.
-    pub id: String,
-    pub last_attempt: Time,
-    pub hostname: String,
-    pub hardware_serial: String,
-    pub code: String,
-    pub reason: String,
-    pub attempts: i64,
-    pub approved_by: String,
-}
-
-#[derive(Clone, Default, Deserialize, JsonSchema)]
-pub struct RefusedEnrolments {}
-
-impl List for RefusedEnrolments {
-    type Item = RefusedEnrolment;
-    const COLUMNS: &[&str] =
-        &["id", "last_attempt", "hostname", "hardware_serial", "code", "reason", "attempts", "approved_by"];
-
-    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<RefusedEnrolment>> {
-        let mut filter = Conditions::default();
-        if let Some((at, id)) = paging.after::<(i64, String)>()? {
-            filter.and("(at, id) < (?, ?)", args![at, id]);
-        }
-        let sql = format!(
-            "SELECT id, at, hostname, hardware_serial, code, reason, attempts, approved_by
-             FROM refused_enrolments {filter} ORDER BY at DESC, id DESC {}",
-            paging.sql()
-        );
-        Ok(paging
-            .page(tx.all(&sql, filter.args)?, |row: &RefusedEnrolment| (row.last_attempt.0, row.id.clone())))
-    }
 }

@@ -31,13 +31,36 @@ pub fn record(tx: &Tx, rows: &[Args]) -> Result<()> {
     tx.insert("device_days", "block, device_id, protected, unprotected", rows, MERGE)
 }
 
-/// Carries the standing of the online devices after the id `after` into today. Gives the last id, if any.
-pub fn carry_over(tx: &Tx, after: &str, now: i64) -> Result<Option<String>> {
-    let sql = "SELECT id, standing FROM devices WHERE id > $1 ORDER BY id LIMIT 2000";
-    let mut devices: Vec<(String, Standing)> = tx.all(sql, args![after])?;
-    let online = devices.iter().filter(|(_, standing)| standing.is_online());
-    record(tx, &online.map(|(id, standing)| mark(id, now, *standing)).collect::<Vec<_>>())?;
-    Ok(devices.pop().map(|(id, _)| id))
+/// What one step of a pass over the devices found.
+pub struct Noted {
+    /// Where the next step begins; none after the last device.
+    pub last_id: Option<String>,
+    /// Whether one of these devices is online and has yet to report today.
+    pub awaits_a_report: bool,
+}
+
+/// An unchanged heartbeat only notes its time. For some online devices after the id `after`, this marks the
+/// day of that time with their standing, so that a day without a report stays unmarked.
+pub fn note_reports(tx: &Tx, after: &str, now: i64) -> Result<Noted> {
+    let sql = format!(
+        "SELECT d.id, standing, last_seen, COALESCE(x.protected | x.unprotected, 0)
+         FROM (SELECT id, standing FROM devices WHERE id > $1 ORDER BY id LIMIT 2000) d JOIN pulses p ON p.id = d.id
+         LEFT JOIN device_days x ON x.block = last_seen / {DAY} / {BLOCK} AND x.device_id = d.id ORDER BY d.id"
+    );
+    let mut noted = Noted { last_id: None, awaits_a_report: false };
+    let mut rows = Vec::new();
+    for (id, standing, last_seen, marked) in tx.all::<(String, Standing, i64, i64)>(&sql, args![after])? {
+        if standing.is_online() {
+            let day = last_seen / DAY;
+            noted.awaits_a_report |= day < now / DAY;
+            if marked >> (day % BLOCK) & 1 == 0 {
+                rows.push(mark(&id, last_seen, standing));
+            }
+        }
+        noted.last_id = Some(id);
+    }
+    record(tx, &rows)?;
+    Ok(noted)
 }
 
 /// Adds to the day's average.

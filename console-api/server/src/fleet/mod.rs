@@ -8,6 +8,7 @@ pub mod history;
 pub mod identity;
 pub mod listing;
 pub mod presence;
+pub mod refusals;
 pub mod report;
 pub mod roster;
 mod trail;

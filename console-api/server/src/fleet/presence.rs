@@ -3,7 +3,7 @@
 use hookward_events::named_enum;
 
 use super::device::{self, Device, Devices};
-use super::{Standing, identity};
+use super::{Standing, identity, refusals};
 use crate::access::audit;
 use crate::db::{Args, Tx, args};
 use crate::problem::{Problem, Result};
@@ -81,6 +81,9 @@ named_enum! {
 pub fn act(tx: &Tx, actor: &str, id: &str, action: DeviceAction, now: i64) -> Result<()> {
     let mut devices = Devices::lock(tx, [id])?;
     let mut device = devices.get(id).ok_or_else(|| Problem::not_found(format!("device `{id}`")))?.clone();
+    if action == DeviceAction::Revoke {
+        refusals::withdraw_approvals_of(tx, actor, id, &device.state.report.machine)?;
+    }
     let absence = match (action, device.state.standing()) {
         (DeviceAction::Retire, standing) if standing.is_counted() => Standing::Retired,
         (DeviceAction::Revoke, standing) if standing != Standing::Revoked => Standing::Revoked,

@@ -1,20 +1,24 @@
-//! Stands before every route: checks the caller, bounds the request, and gives every error one shape.
+//! Stands before every route: checks the caller, only then reads the body, and gives every error one shape.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::header::{self, HeaderMap, HeaderValue};
+use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use hookward_events::time;
 
-use super::Access;
-use crate::access::{Caller, Role, sessions, tokens};
-use crate::fleet::identity::Credential;
-use crate::pages;
-use crate::problem::{Problem, Result};
+use super::{Access, body, identify};
+use crate::access::shares::{OpenRequest, Traffic};
+use crate::access::strangers::Door;
+use crate::access::{Caller, Role};
+use crate::connections::{Connection, Source};
+use crate::problem::{self, Problem, Result};
 use crate::serve::App;
+use crate::{api, pages};
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
@@ -34,29 +38,52 @@ pub struct Gate {
     pub is_page: bool,
 }
 
-pub async fn guard(State(gate): State<Gate>, mut request: Request, next: Next) -> Response {
+pub async fn guard(State(gate): State<Gate>, request: Request, next: Next) -> Response {
     let began = Instant::now();
-    let back_to = (gate.is_page && request.method() == Method::GET).then(|| request.uri().clone());
-    let admitted = gate.admit(&mut request).await;
-    let caller = request.extensions().get::<Caller>().cloned();
-    let mut response = match admitted {
-        Err(problem) => problem.into_response(),
-        Ok(()) => tokio::time::timeout(DEADLINE, next.run(request)).await.unwrap_or_else(|_| {
-            Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "The request took too long.").into_response()
-        }),
+    let (mut parts, body) = request.into_parts();
+    let back_to = (gate.is_page && parts.method == Method::GET).then(|| parts.uri.clone());
+    let admitted = gate.admit(&mut parts, body.size_hint().exact()).await;
+    let caller = parts.extensions.get::<Caller>().cloned();
+    let has_body = !body.is_end_stream();
+    let handled = match admitted {
+        Ok(_open_request) => {
+            let handled = tokio::time::timeout(DEADLINE, gate.handle(parts, body, next)).await;
+            handled.unwrap_or_else(|_| Err(too_long()))
+        }
+        Err(refusal) => {
+            if gate.access == Access::Enrolment {
+                api::device::note_refused_token(&gate.app, body, &refusal).await;
+            }
+            Err(refusal)
+        }
     };
+    let is_body_unread = has_body && handled.is_err();
+    let mut response = handled.into_response();
     let is_ours = response.extensions().get::<Problem>().is_some()
         || response.extensions().get::<Explained>().is_some();
     if response.status().is_client_error() && !is_ours {
         response = gate.reword(response).await.into_response();
     }
     gate.app.metrics.request(gate.number, response.status(), began.elapsed());
-    match response.extensions().get::<Problem>() {
-        Some(problem) if gate.is_page => {
-            finish(pages::failure(problem, caller.as_ref(), back_to.as_ref()), true)
-        }
-        _ => finish(response, gate.is_page),
+    let problem = response.extensions().get::<Problem>().cloned();
+    if let Some(problem) = &problem
+        && gate.is_page
+    {
+        response = pages::failure(problem, caller.as_ref(), back_to.as_ref());
     }
+    if response.status() == StatusCode::TOO_MANY_REQUESTS || problem.is_some_and(|own| own.asks_to_wait()) {
+        // A device puts off its next heartbeat for as long as this says, and must not seem offline for that.
+        let retry_after = problem::retry_after(gate.app.options.heartbeat_seconds);
+        response.headers_mut().insert(header::RETRY_AFTER, retry_after);
+    }
+    if is_body_unread {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    finish(response, gate.is_page)
+}
+
+fn too_long() -> Problem {
+    Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "The request took too long.")
 }
 
 pub async fn not_found(uri: Uri) -> Response {
@@ -87,20 +114,6 @@ fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
-pub fn bearer(headers: &HeaderMap) -> Result<&str> {
-    let given = text(headers, "authorization").and_then(|value| value.split_once(' '));
-    given
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .map(|(_, token)| token.trim())
-        .ok_or_else(|| {
-            Problem::new(
-                StatusCode::UNAUTHORIZED,
-                "unauthenticated",
-                "Send a token as `Authorization: Bearer TOKEN`.",
-            )
-        })
-}
-
 /// Whether the browser's connection is encrypted, if only as far as a proxy.
 pub fn is_https(app: &App, headers: &HeaderMap) -> bool {
     app.options.tls.is_on()
@@ -118,55 +131,71 @@ fn is_cross_site(headers: &HeaderMap) -> bool {
 }
 
 impl Gate {
-    async fn admit(&self, request: &mut Request) -> Result<()> {
-        if !request.method().is_safe() && is_cross_site(request.headers()) {
+    /// Decides from the headers alone. A device's request counts against its share while the result is held.
+    async fn admit(&self, parts: &mut Parts, declared_bytes: Option<u64>) -> Result<Option<OpenRequest<'_>>> {
+        if !parts.method.is_safe() && is_cross_site(&parts.headers) {
             let message = "Another site sent this request. Open the console itself and try again.";
             return Err(Problem::new(StatusCode::FORBIDDEN, "cross_site", message));
         }
+        let app = &self.app;
+        let connection = parts.extensions.get::<Arc<Connection>>().cloned();
+        let connection =
+            connection.ok_or_else(|| Problem::unavailable(anyhow::anyhow!("a request has no connection")))?;
+        let source = self.source(&parts.headers, &connection);
+        parts.extensions.insert(source);
+        let mut open_request = None;
         match self.access {
-            Access::Open | Access::Enrolment => {}
+            Access::Open => return Ok(None),
+            Access::Enrolment => identify::enrolment(app, source, &parts.headers).await?,
             Access::Role(needed) => {
-                let caller = self.caller(request.headers()).await?;
-                request.extensions_mut().insert(caller.clone());
+                let caller = identify::caller(app, source, &parts.headers).await?;
+                parts.extensions.insert(caller.clone());
                 permit(&caller, needed)?;
             }
-            Access::Device | Access::DeviceInBatch => {
-                let credential = Credential::parse(bearer(request.headers())?)?;
-                self.app.limits.spend(&credential.hash, 1, time::now())?;
-                if self.access == Access::Device {
-                    let presented = credential.clone();
-                    self.app.db.read(move |tx| presented.verify(tx)).await?;
-                }
-                request.extensions_mut().insert(credential);
+            Access::Device(traffic) => {
+                let credential = identify::device(app, source, &parts.headers, traffic).await?;
+                let body_bytes = body::most_bytes(declared_bytes, self.body_bytes)?;
+                open_request = Some(app.shares.admit(&credential, traffic, body_bytes)?);
+                parts.extensions.insert(credential);
             }
         }
-        let declared =
-            text(request.headers(), "content-length").and_then(|length| length.parse::<usize>().ok());
-        if declared.is_some_and(|length| length > self.body_bytes) { Err(self.too_large()) } else { Ok(()) }
+        connection.mark_known();
+        Ok(open_request)
     }
 
-    async fn caller(&self, headers: &HeaderMap) -> Result<Caller> {
-        match (bearer(headers).map(str::to_owned), sessions::presented(headers)) {
-            (Ok(token), _) => self.app.db.read(move |tx| Ok(tokens::verify(tx, &token)?.caller())).await,
-            (Err(missing), None) => Err(missing),
-            (Err(missing), Some(session)) => {
-                self.app.db.read(move |tx| sessions::find(tx, &session)).await?.ok_or(missing)
-            }
+    fn source(&self, headers: &HeaderMap, connection: &Connection) -> Source {
+        if self.app.options.behind_proxy {
+            identify::forwarded_for(headers).unwrap_or(connection.source)
+        } else {
+            connection.source
         }
     }
 
-    fn too_large(&self) -> Problem {
-        Problem::too_large(format!(
-            "This route takes a body of at most {} KiB. Nothing was stored.",
-            self.body_bytes / 1024
-        ))
+    /// Reads the body and runs the handler. An error is the body's.
+    async fn handle(&self, parts: Parts, body: Body, next: Next) -> Result<Response> {
+        if parts.method.is_safe() {
+            return Ok(next.run(Request::from_parts(parts, Body::empty())).await);
+        }
+        let pool = self
+            .app
+            .body_memory
+            .pool(self.access, body::most_bytes(body.size_hint().exact(), self.body_bytes)?);
+        let (bytes, _memory) = body::read(body, self.body_bytes, pool).await?;
+        let secret = identify::bearer(&parts.headers).unwrap_or_default().to_owned();
+        let response = next.run(Request::from_parts(parts, bytes.into())).await;
+        // These two were let in on the strength of an earlier check, and their batch may have refused them.
+        if matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+            match self.access {
+                Access::Enrolment => self.app.strangers.forget(Door::Enrolment, &secret),
+                Access::Device(Traffic::Heartbeat) => self.app.strangers.forget(Door::Device, &secret),
+                _ => {}
+            }
+        }
+        Ok(response)
     }
 
     /// Turns the framework's refusal of a body or a path into one of ours.
     async fn reword(&self, response: Response) -> Problem {
-        if response.status() == StatusCode::PAYLOAD_TOO_LARGE {
-            return self.too_large();
-        }
         let said = axum::body::to_bytes(response.into_body(), self.body_bytes * 8).await.unwrap_or_default();
         Problem::invalid(hookward_events::text::cut(&String::from_utf8_lossy(&said), 500))
     }

@@ -1,8 +1,10 @@
 //! From the table of routes to a router. A route states who may call it and what it takes and gives; the
 //! guard and the OpenAPI document both come from that, so neither can miss a route.
 
+pub mod body;
 mod csv;
 mod guard;
+pub mod identify;
 pub mod openapi;
 
 use std::sync::Arc;
@@ -16,25 +18,24 @@ use axum::routing::{MethodFilter, MethodRouter, on};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
-pub use self::guard::{Explained, bearer, is_https};
+pub use self::guard::{Explained, is_https};
 use crate::access::Role;
+use crate::access::shares::Traffic;
 use crate::list::{List, Page, Paging};
 use crate::problem::{Problem, Result};
 use crate::serve::App;
 
 const DEFAULT_BODY_BYTES: usize = 64 * 1024;
 
-/// Who may call a route, and what its handler is given.
+/// Who may call a route, and what its handler is given besides `Extension<Source>`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Access {
     Open,
     /// That role or a higher one, by token or session. Gives `Extension<Caller>`.
     Role(Role),
-    /// An enrolled device. Gives `Extension<Credential>`.
-    Device,
-    /// As `Device`, but the handler's batch checks the credential, which spares a query.
-    DeviceInBatch,
-    /// The handler checks the enrolment token, since it records those that it refuses.
+    /// An enrolled device, within its share of that traffic. Gives `Extension<Credential>`.
+    Device(Traffic),
+    /// An enrolment token.
     Enrolment,
 }
 
@@ -53,6 +54,7 @@ pub struct Route {
     summary: String,
     queries: Vec<SchemaOf>,
     body: Option<Content>,
+    body_is_optional: bool,
     reply: Option<Content>,
 }
 
@@ -63,10 +65,11 @@ impl Route {
             method,
             path: path.to_owned(),
             access,
-            body_bytes: DEFAULT_BODY_BYTES,
+            body_bytes: if access == Access::Open { body::SMALL_BYTES } else { DEFAULT_BODY_BYTES },
             summary: String::new(),
             queries: Vec::new(),
             body: None,
+            body_is_optional: false,
             reply: None,
         }
     }
@@ -101,6 +104,10 @@ impl Route {
         Self { body: Some(("application/json", SchemaGenerator::subschema_for::<T>)), ..self }
     }
 
+    pub fn may_take<T: JsonSchema>(self) -> Self {
+        Self { body_is_optional: true, ..self.takes::<T>() }
+    }
+
     pub fn takes_text(self, media_type: &'static str) -> Self {
         Self { body: Some((media_type, String::json_schema)), ..self }
     }
@@ -114,7 +121,7 @@ impl Route {
         Self { reply: Some((media_type, String::json_schema)), ..self }
     }
 
-    /// The largest body; 64 KiB otherwise.
+    /// The largest body. Otherwise it is 64 KiB, or 16 KiB on a route that is open to anyone.
     pub fn up_to(self, body_bytes: usize) -> Self {
         Self { body_bytes, ..self }
     }
@@ -130,8 +137,8 @@ pub fn router(app: &App, routes: Vec<Route>) -> Router {
             body_bytes,
             is_page: route.summary.is_empty(),
         };
-        let guarded =
-            (DefaultBodyLimit::max(body_bytes), axum::middleware::from_fn_with_state(gate, guard::guard));
+        // The guard reads the body, within the route's own limit.
+        let guarded = (DefaultBodyLimit::disable(), axum::middleware::from_fn_with_state(gate, guard::guard));
         router.route(&route.path, route.handler.route_layer(guarded))
     };
     let wrong_method = async || {

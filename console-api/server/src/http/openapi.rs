@@ -48,7 +48,7 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
         Access::Open => json!([]),
         Access::Role(role) => json!([{"token": [role]}]),
         Access::Enrolment => json!([{"token": ["enroll"]}]),
-        Access::Device | Access::DeviceInBatch => json!([{"device": []}]),
+        Access::Device(_) => json!([{"device": []}]),
     };
     let parameters = parameters(route, schemas);
     if !parameters.is_empty() {
@@ -56,8 +56,7 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     }
     if let Some(body) = route.body {
         let description = format!("At most {} KiB.", route.body_bytes / 1024);
-        operation["requestBody"] =
-            json!({"description": description, "required": true, "content": content(body, schemas)});
+        operation["requestBody"] = json!({"description": description, "required": !route.body_is_optional, "content": content(body, schemas)});
     }
     operation["responses"] = match route.reply {
         Some(reply) => json!({"200": {"description": "Done.", "content": content(reply, schemas)}}),

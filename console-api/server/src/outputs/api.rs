@@ -15,8 +15,11 @@ use crate::serve::App;
 
 pub fn routes() -> Vec<Route> {
     let mut routes = vec![
-        Route::post("/api/v1/outputs", ADMIN, set).api("Add or replace an output").takes::<NewOutput>(),
-        Route::post("/api/v1/outputs/{name}/test", ADMIN, test).api("Queue a test record, and try at once"),
+        Route::post("/api/v1/outputs", ADMIN, set)
+            .api("Add an output, or change the fields that are given")
+            .takes::<NewOutput>(),
+        Route::post("/api/v1/outputs/{name}/test", ADMIN, test)
+            .api("Send a test record at once; the list then shows how it went"),
         Route::post("/api/v1/outputs/{name}/remove", ADMIN, remove).api("Remove an output and its queue"),
     ];
     routes.extend(Route::list::<Outputs>(
@@ -36,7 +39,7 @@ async fn set(app: State<App>, caller: Extension<Caller>, new: Json<NewOutput>) -
 }
 
 async fn test(app: State<App>, caller: Extension<Caller>, name: Path<String>) -> Result<StatusCode> {
-    change(&app, move |tx| super::test(tx, &caller.name, &name)).await
+    super::delivery::test(&app, caller.0.name, name.0).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 async fn remove(app: State<App>, caller: Extension<Caller>, name: Path<String>) -> Result<StatusCode> {

@@ -1,16 +1,19 @@
 //! Empties the queue. A replica leases an output for one turn, and deletes records only once the receiver
-//! has them, so that a crash may repeat a record and never loses one.
+//! has answered for them, so that a crash may repeat a record and never loses one.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hookward_events::text::{cut, printable};
-use hookward_events::time::{self, HOUR, MINUTE, SECOND};
+use hookward_events::time::{self, SECOND};
+use serde::Deserialize;
 
 use super::line::Line;
-use super::protocols::{self, Failure};
-use super::{OutputKind, Target};
-use crate::db::{Tx, args};
+use super::progress::Progress;
+use super::reply::{self, Outcome};
+use super::{OutputKind, Target, protocols, queue};
+use crate::access::audit;
+use crate::db::{Tx, args, settings};
 use crate::outgoing;
 use crate::problem::Result;
 use crate::serve::App;
@@ -19,15 +22,19 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 const LEASE: i64 = 40 * SECOND;
 /// No request starts with less than this left of the lease.
 const LAST_REQUEST: i64 = (outgoing::TIMEOUT.as_secs() as i64 + 5) * SECOND;
+/// After this a turn ends, so that another device's new record need not wait for a slow receiver's backlog.
+const TURN: Duration = Duration::from_secs(2);
+/// The same, while the records at fault in a refused request are being looked for.
+const LONGEST_TURN: Duration = Duration::from_secs(20);
 const RECORDS_A_TURN: usize = 500;
 /// Of queued text. With a format's wrapping, a request stays near half of the 1 MB that Splunk takes.
 const REQUEST_BYTES: usize = 384 * 1024;
-const LONGEST_WAIT: i64 = 5 * MINUTE;
-const MOST_REFUSALS: i64 = 3;
+/// Slack takes one message a second.
+const SLACK_PAUSE: Duration = Duration::from_secs(1);
 
 pub async fn keep_delivering(app: App) {
-    let sql = "SELECT name FROM outputs WHERE retry_at <= $1 AND leased_until <= $1
-               AND EXISTS (SELECT 1 FROM output_queue WHERE output = outputs.name AND not_before <= $1)";
+    let sql = "SELECT name FROM outputs WHERE stopped = 0 AND retry_at <= $1 AND leased_until <= $1
+               AND EXISTS (SELECT 1 FROM output_queue WHERE output = outputs.name)";
     while !*app.stopping.borrow() {
         // The sweep reports a database that is away.
         let due: Result<Vec<String>> = app.db.read(move |tx| tx.all(sql, args![time::now()])).await;
@@ -48,136 +55,158 @@ async fn drain(app: App, name: String) {
     }
 }
 
-struct Turn {
-    name: String,
-    leased_until: i64,
-    target: Target,
-    /// Each record's number in the queue, and its text.
-    records: Vec<(i64, String)>,
-}
-
-#[derive(Default)]
-struct Progress {
-    /// How many of the turn's records, from the first, the receiver has answered for.
-    settled: usize,
-    /// How many of those it said that it threw away.
-    discarded: usize,
-    failure: Option<Failure>,
-}
-
 /// Says whether to go on at once.
 async fn take_turn(app: &App, name: String) -> Result<bool> {
-    let Some(turn) = app.db.write(move |tx| Turn::lease(tx, name)).await? else { return Ok(false) };
-    let progress = turn.send(app).await;
-    let go_on = progress.failure.is_none() && turn.records.len() == RECORDS_A_TURN;
-    app.db.write(move |tx| turn.end(tx, progress)).await?;
+    let Some((mut turn, records)) = app.db.write(move |tx| Turn::begin(tx, name)).await? else {
+        return Ok(false);
+    };
+    turn.send(app, &records).await?;
+    let settled = turn.progress.settled();
+    let go_on = turn.progress.wait.is_none() && (settled < records.len() || settled == RECORDS_A_TURN);
+    app.db.write(move |tx| turn.end(tx, &records[..settled])).await?;
     Ok(go_on)
 }
 
-/// Doubles from a second. The jitter keeps consoles that share a receiver from returning together.
-fn back_off(failures: i64) -> i64 {
-    let longest = (SECOND << (failures - 1).clamp(0, 20)).min(LONGEST_WAIT);
-    fastrand::i64(longest * 3 / 4..=longest)
+/// Sends a test record at once, past the queue. Only if it arrives does the output stop waiting.
+pub async fn test(app: &App, actor: String, name: String) -> Result<()> {
+    let (output, tester) = (name.clone(), actor.clone());
+    let prepare = app.db.write(move |tx| {
+        let target = Target::load(tx, &output)?.ok_or_else(|| super::missing(&output))?;
+        audit::record(tx, &tester, "output.test", &output, "")?;
+        Ok((target, settings::epoch(tx)?))
+    });
+    let (target, epoch) = prepare.await?;
+    let mut progress = Progress::default();
+    progress.add(post(app, &target, &[queue::test_record(&name, &actor, epoch)?]).await, 1);
+    let save = app.db.write(move |tx| {
+        progress.save_health(tx, &name, time::now())?;
+        if progress.last_error.is_none() { super::end_wait(tx, &name) } else { Ok(()) }
+    });
+    save.await
+}
+
+async fn post(app: &App, target: &Target, lines: &[Line]) -> Outcome {
+    let request = protocols::request(target, lines, app.options.public_url.as_ref());
+    match async { app.outgoing.send(request?).await }.await {
+        Ok(answer) => reply::read(target.settings.0.kind, &answer),
+        Err(cause) => {
+            let message = format!("No answer: {}.", printable(cut(&cause.root_cause().to_string(), 300)));
+            Outcome::Failed { message, retry_after: 0 }
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Queued {
+    seq: i64,
+    body: String,
+}
+
+/// As many of the first records as one request holds.
+fn first_request(records: &[Queued], kind: OutputKind) -> &[Queued] {
+    let mut bytes = 0;
+    let fits = |record: &&Queued| {
+        bytes += record.body.len();
+        bytes <= REQUEST_BYTES
+    };
+    let count = records.iter().take(protocols::records_a_request(kind)).take_while(fits).count();
+    &records[..count.max(1).min(records.len())]
+}
+
+struct Turn {
+    name: String,
+    began: Instant,
+    leased_until: i64,
+    target: Target,
+    progress: Progress,
 }
 
 impl Turn {
-    fn lease(tx: &Tx, name: String) -> Result<Option<Self>> {
+    fn begin(tx: &Tx, name: String) -> Result<Option<(Self, Vec<Queued>)>> {
         let now = time::now();
-        let sql =
-            "UPDATE outputs SET leased_until = $3 WHERE name = $1 AND retry_at <= $2 AND leased_until <= $2
+        let leased_until = now + LEASE;
+        let sql = "UPDATE outputs SET leased_until = $3
+                   WHERE name = $1 AND stopped = 0 AND retry_at <= $2 AND leased_until <= $2
                    RETURNING settings, url, secret";
-        let Some(target) = tx.one(sql, args![name, now, now + LEASE])? else { return Ok(None) };
-        let sql =
-            "SELECT seq, body FROM output_queue WHERE output = $1 AND not_before <= $2 ORDER BY seq LIMIT $3";
-        let records = tx.all(sql, args![name, now, RECORDS_A_TURN])?;
-        Ok(Some(Self { name, leased_until: now + LEASE, target, records }))
+        let Some(target) = tx.one(sql, args![name, now, leased_until])? else { return Ok(None) };
+        let sql = "SELECT seq, body FROM output_queue WHERE output = $1 ORDER BY due, seq LIMIT $2";
+        let records = tx.all(sql, args![name, RECORDS_A_TURN])?;
+        let turn = Self { name, began: Instant::now(), leased_until, target, progress: Progress::default() };
+        Ok(Some((turn, records)))
     }
 
-    async fn send(&self, app: &App) -> Progress {
+    /// Sends records in order, so that those which are settled are always the first.
+    async fn send(&mut self, app: &App, records: &[Queued]) -> Result<()> {
         let kind = self.target.settings.0.kind;
-        let (mut progress, mut most) = (Progress::default(), protocols::records_a_request(kind));
-        while progress.settled < self.records.len()
-            && progress.failure.is_none()
-            && time::now() < self.leased_until - LAST_REQUEST
-            && !*app.stopping.borrow()
-        {
-            let mut bytes = 0;
-            let rest = self.records.iter().skip(progress.settled).take(most);
-            let batch: Vec<_> = rest
-                .take_while(|(_, body)| {
-                    let is_first = bytes == 0;
-                    bytes += body.len();
-                    is_first || bytes <= REQUEST_BYTES
-                })
-                .collect();
-            match self.post(app, &batch).await {
-                Ok(discarded) => {
-                    progress.settled += batch.len();
-                    progress.discarded += discarded.min(batch.len());
-                }
-                // Halving finds the record at fault.
-                Err(failure) if failure.blames_records && batch.len() > 1 => most = batch.len() / 2,
-                Err(failure) => progress.failure = Some(failure),
+        // The halves of refused requests that are still to be sent, the next one last.
+        let mut halves: Vec<&[Queued]> = Vec::new();
+        loop {
+            let settled = self.progress.settled();
+            let time_allowed = if halves.is_empty() { TURN } else { LONGEST_TURN };
+            let is_over = settled == records.len()
+                || self.progress.wait.is_some()
+                || (settled > 0 && self.began.elapsed() > time_allowed)
+                || *app.stopping.borrow();
+            if is_over || !self.keep_lease(app).await? {
+                return Ok(());
             }
-            if kind == OutputKind::Slack {
-                // Slack takes one message a second.
-                tokio::time::sleep(Duration::from_secs(1)).await;
+            let batch = halves.pop().unwrap_or_else(|| first_request(&records[settled..], kind));
+            let lines: Result<Vec<Line>, _> =
+                batch.iter().map(|own| serde_json::from_str(&own.body)).collect();
+            let outcome = match lines {
+                Ok(lines) => post(app, &self.target, &lines).await,
+                Err(_) => Outcome::Refused("A waiting record cannot be read.".to_owned()),
+            };
+            if kind == OutputKind::Slack && outcome == Outcome::Delivered {
+                tokio::time::sleep(SLACK_PAUSE).await;
+            }
+            if matches!(outcome, Outcome::Refused(_)) && batch.len() > 1 {
+                // Halving finds the records at fault, and gets the others through.
+                let (first, second) = batch.split_at(batch.len() / 2);
+                halves.extend([second, first]);
+            } else {
+                self.progress.add(outcome, batch.len());
             }
         }
-        progress
     }
 
-    async fn post(&self, app: &App, batch: &[&(i64, String)]) -> Result<usize, Failure> {
-        let lines: Result<Vec<Line>, _> = batch.iter().map(|(_, body)| serde_json::from_str(body)).collect();
-        let lines = lines.map_err(|_| Failure::of_records("A waiting record cannot be read."))?;
-        let request = protocols::request(&self.target, &lines, app.options.public_url.as_ref());
-        let reply = async { app.outgoing.send(request?).await }.await.map_err(|cause| {
-            Failure::new(format!("No answer: {}.", printable(cut(&cause.root_cause().to_string(), 300))))
-        })?;
-        protocols::outcome(self.target.settings.0.kind, &reply)
+    /// Renews the lease if a request could outlast it, and says whether it is still ours.
+    async fn keep_lease(&mut self, app: &App) -> Result<bool> {
+        let now = time::now();
+        if now < self.leased_until - LAST_REQUEST {
+            return Ok(true);
+        }
+        let sql = "UPDATE outputs SET leased_until = $3 WHERE name = $1 AND leased_until = $2";
+        let values = args![self.name, self.leased_until, now + LEASE];
+        let is_renewed = app.db.write(move |tx| tx.run(sql, values)).await? > 0;
+        if is_renewed {
+            self.leased_until = now + LEASE;
+        }
+        Ok(is_renewed)
     }
 
-    fn end(self, tx: &Tx, Progress { settled, discarded, failure }: Progress) -> Result<()> {
-        let (name, now) = (&self.name, time::now());
-        let sql =
-            "UPDATE outputs SET leased_until = 0 WHERE name = $1 AND leased_until = $2 RETURNING failures";
+    fn end(self, tx: &Tx, settled: &[Queued]) -> Result<()> {
+        let Self { name, leased_until, target, progress, .. } = self;
+        let now = time::now();
+        let sql = "UPDATE outputs SET leased_until = 0 WHERE name = $1 AND leased_until = $2
+                   RETURNING backoffs, url, secret";
         // Without the lease, another replica is sending these records and will count them.
-        let Some(mut failures) = tx.one::<i64>(sql, args![name, self.leased_until])? else { return Ok(()) };
-        if settled > 0 {
-            let numbers: Vec<_> = self.records.iter().take(settled).map(|(seq, _)| args![seq]).collect();
-            let sql = "DELETE FROM output_queue WHERE seq IN (SELECT seq FROM batch)";
-            tx.run_batch("seq", &numbers, sql)?;
-            let sql =
-                "UPDATE outputs SET delivered = delivered + $2, refused = refused + $3, delivered_at = $4,
-                       failures = 0, last_error = '' WHERE name = $1";
-            tx.run(sql, args![name, settled - discarded, discarded, now])?;
-            failures = 0;
+        let Some((backoffs, url, secret)) =
+            tx.one::<(i64, String, String)>(sql, args![name, leased_until])?
+        else {
+            return Ok(());
+        };
+        let numbers: Vec<_> = settled.iter().map(|record| args![record.seq]).collect();
+        tx.run_batch("seq", &numbers, "DELETE FROM output_queue WHERE seq IN (SELECT seq FROM batch)")?;
+        progress.save_health(tx, &name, now)?;
+        progress.save_refusals(tx, &name)?;
+        if let (Some(_), Some(error)) = (progress.wait, &progress.last_error) {
+            log::warn!("output {name}: {error}");
         }
-        let Some(failure) = failure else { return Ok(()) };
-        log::warn!("output {name}: {}", failure.message);
-        let mut dropped = 0;
-        if let Some((seq, _)) = self.records.get(settled).filter(|_| failure.blames_records) {
-            // It steps aside and is tried again, as a receiver with the wrong key refuses good records too.
-            let sql = "UPDATE output_queue SET refusals = refusals + 1, not_before = $2 WHERE seq = $1";
-            tx.run(sql, args![seq, now + HOUR])?;
-            let sql = "DELETE FROM output_queue WHERE seq = $1 AND refusals >= $2";
-            dropped = tx.run(sql, args![seq, MOST_REFUSALS])?;
+        // If the output was edited during the turn, the reply says nothing about where it sends now.
+        if url == target.url && secret == target.secret {
+            progress.save_wait(tx, &name, backoffs, now)?;
         }
-        let wait = back_off(failures + 1).max(failure.retry_after.min(HOUR));
-        let sql = "UPDATE outputs SET failures = $2, last_error = $3, retry_at = $4, refused = refused + $5
-                   WHERE name = $1";
-        tx.run(sql, args![name, failures + 1, failure.message, now + wait, dropped]).map(drop)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn waits_double_up_to_five_minutes() {
-        for (failures, longest) in [(1, SECOND), (4, 8 * SECOND), (10, 5 * MINUTE), (i64::MAX, 5 * MINUTE)] {
-            assert!((longest * 3 / 4..=longest).contains(&back_off(failures)), "{failures}");
-        }
+        Ok(())
     }
 }

@@ -20,6 +20,8 @@ pub struct Output {
     /// Attempts that have failed since the last delivery.
     pub failures: i64,
     pub last_error: String,
+    /// The receiver has said that it is gone. Records wait until the output is saved or passes a test.
+    pub stopped: bool,
     pub retry_at: Option<Time>,
     pub delivered_at: Option<Time>,
     pub queued: i64,
@@ -31,6 +33,8 @@ pub struct Output {
     pub expired: i64,
     /// Dropped because the receiver would not take them.
     pub refused: i64,
+    /// Why the last of those was refused.
+    pub last_refusal: String,
 }
 
 impl Output {
@@ -39,40 +43,43 @@ impl Output {
     }
 }
 
+#[derive(Deserialize)]
+struct Row {
+    name: String,
+    settings: Doc<OutputSettings>,
+    url: String,
+    failures: i64,
+    last_error: String,
+    stopped: i64,
+    retry_at: i64,
+    delivered_at: i64,
+    delivered: i64,
+    overflowed: i64,
+    expired: i64,
+    refused: i64,
+    last_refusal: String,
+}
+
 pub fn all(tx: &Tx) -> Result<Vec<Output>> {
-    type Row = (String, Doc<OutputSettings>, String, i64, String, i64, i64, i64, i64, i64, i64);
-    let sql =
-        "SELECT name, settings, url, failures, last_error, retry_at, delivered_at, delivered, overflowed,
-               expired, refused FROM outputs ORDER BY name";
+    let sql = "SELECT name, settings, url, failures, last_error, stopped, retry_at, delivered_at, delivered,
+               overflowed, expired, refused, last_refusal FROM outputs ORDER BY name";
     let output = |row: Row| {
-        let (
-            name,
-            Doc(settings),
-            url,
-            failures,
-            last_error,
-            retry_at,
-            delivered_at,
-            delivered,
-            overflowed,
-            expired,
-            refused,
-        ) = row;
-        let (queued, oldest) = queue::waiting(tx, &name)?;
         Ok(Output {
-            name,
-            destination: origin(&url),
-            settings,
-            failures,
-            last_error,
-            retry_at: (retry_at > time::now()).then_some(Time(retry_at)),
-            delivered_at: (delivered_at > 0).then_some(Time(delivered_at)),
-            queued,
-            oldest_queued_at: oldest.map(Time),
-            delivered,
-            overflowed,
-            expired,
-            refused,
+            queued: queue::length(tx, &row.name)?,
+            oldest_queued_at: queue::oldest(tx, &row.name)?.map(Time),
+            name: row.name,
+            destination: origin(&row.url),
+            settings: row.settings.0,
+            failures: row.failures,
+            last_error: row.last_error,
+            stopped: row.stopped != 0,
+            retry_at: (row.retry_at > time::now()).then_some(Time(row.retry_at)),
+            delivered_at: (row.delivered_at > 0).then_some(Time(row.delivered_at)),
+            delivered: row.delivered,
+            overflowed: row.overflowed,
+            expired: row.expired,
+            refused: row.refused,
+            last_refusal: row.last_refusal,
         })
     };
     tx.all(sql, args![])?.into_iter().map(output).collect()

@@ -80,7 +80,8 @@ impl Line {
     pub fn link(&self, console: Option<&Url>) -> Option<String> {
         let page = match &self.record {
             Record::Finding(_) if self.sequence > 0 => format!("/findings/{}", self.sequence),
-            _ if self.device_id.is_empty() => "/admin/outputs".to_owned(),
+            Record::Finding(finding) if finding.rule_id == super::TEST_RULE => "/admin/outputs".to_owned(),
+            _ if self.device_id.is_empty() => "/policy".to_owned(),
             _ => format!("/devices/{}", self.device_id),
         };
         console.map(|console| hookward_wire::route_url(console, &page))

@@ -1,7 +1,7 @@
-//! Each kind of receiver: the request that it takes, and what its reply means.
+//! The request that each kind of receiver takes.
 
 use anyhow::Context;
-use axum::http::{Request, Response, header};
+use axum::http::{Request, header};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
@@ -115,93 +115,5 @@ fn any_value(value: Value) -> Value {
             json!({"arrayValue": {"values": Value::from_iter(items.into_iter().map(any_value))}})
         }
         object => json!({"kvlistValue": {"values": attributes(object)}}),
-    }
-}
-
-pub struct Failure {
-    /// Never quotes the receiver, which may repeat a secret.
-    pub message: String,
-    /// Whether other records might get through.
-    pub blames_records: bool,
-    /// In milliseconds.
-    pub retry_after: i64,
-}
-
-impl Failure {
-    pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), blames_records: false, retry_after: 0 }
-    }
-
-    pub fn of_records(message: &str) -> Self {
-        Self { blames_records: true, ..Self::new(message) }
-    }
-}
-
-/// For a request that was taken, how many of its records the receiver threw away.
-pub fn outcome(kind: OutputKind, reply: &Response<Vec<u8>>) -> Result<usize, Failure> {
-    let (status, body) = (reply.status(), reply.body().trim_ascii());
-    let said: Value = serde_json::from_slice(body).unwrap_or_default();
-    let splunk_code = said["code"].as_u64().filter(|_| kind == OutputKind::Splunk);
-    let is_its_own = match kind {
-        OutputKind::Webhook => true,
-        OutputKind::Slack => matches!(body, b"ok" | b""),
-        OutputKind::Splunk => splunk_code == Some(0),
-        OutputKind::Otlp => body.is_empty() || said.is_object(),
-    };
-    let advice = match status.as_u16() {
-        200..300 if is_its_own => {
-            let rejected = &said["partialSuccess"]["rejectedLogRecords"];
-            let count = rejected.as_u64().or_else(|| rejected.as_str()?.parse().ok());
-            return Ok(count.filter(|_| kind == OutputKind::Otlp).map_or(0, |count| count as usize));
-        }
-        200..300 => "That was not this kind of receiver's reply: check the address, and any proxy.",
-        300..400 => "Redirects are not followed: give the final address.",
-        400 | 413 | 422 => "It refused a record: check the secret, the format and the receiver's log.",
-        401 | 403 => "Check the secret.",
-        404 | 405 | 410 => "Check the address.",
-        _ => "It will be tried again.",
-    };
-    let code = splunk_code.map(|code| format!(" (HEC code {code})")).unwrap_or_default();
-    Err(Failure {
-        message: format!("The receiver answered {status}{code}. {advice}"),
-        // Splunk also answers 400 for a wrong index or channel. These codes are about an event.
-        blames_records: matches!(status.as_u16(), 400 | 413 | 422)
-            && splunk_code.is_none_or(|code| matches!(code, 6 | 12 | 13 | 15)),
-        retry_after: retry_after(reply).unwrap_or(0),
-    })
-}
-
-fn retry_after(reply: &Response<Vec<u8>>) -> Option<i64> {
-    let text = reply.headers().get(header::RETRY_AFTER)?.to_str().ok()?;
-    let as_date = || Some(jiff::fmt::rfc2822::parse(text).ok()?.timestamp().as_millisecond() - time::now());
-    text.parse().ok().map(|seconds: i64| seconds.saturating_mul(SECOND)).or_else(as_date)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn reply(status: u16, body: &str) -> Response<Vec<u8>> {
-        Response::builder().status(status).header("retry-after", "7").body(body.into()).unwrap()
-    }
-
-    #[test]
-    fn a_proxys_sign_in_page_is_no_delivery() {
-        for kind in [OutputKind::Slack, OutputKind::Splunk, OutputKind::Otlp] {
-            assert!(outcome(kind, &reply(200, "<html>Sign in</html>")).is_err_and(|why| !why.blames_records));
-        }
-    }
-
-    #[test]
-    fn a_wrong_index_is_not_the_records_fault() {
-        let blames = |body| outcome(OutputKind::Splunk, &reply(400, body)).unwrap_err().blames_records;
-        assert_eq!([blames(r#"{"code":7}"#), blames(r#"{"code":6}"#)], [false, true]);
-    }
-
-    #[test]
-    fn a_partial_success_and_a_wish_to_wait_are_read() {
-        let partial = reply(200, r#"{"partialSuccess": {"rejectedLogRecords": "2"}}"#);
-        assert_eq!(outcome(OutputKind::Otlp, &partial).ok(), Some(2));
-        assert_eq!(outcome(OutputKind::Otlp, &reply(429, "")).unwrap_err().retry_after, 7 * SECOND);
     }
 }

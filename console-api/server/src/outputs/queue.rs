@@ -1,8 +1,8 @@
-//! Joining the queue, inside the transaction that stores a record, and the queue's bounds.
+//! Joining the queue, inside the transaction that stores a record.
 
 use std::collections::{BTreeSet, HashMap};
 
-use hookward_events::time::{self, DAY};
+use hookward_events::time::{self, SECOND};
 use hookward_events::{Event, Finding, Outcome, Record, Severity};
 
 use super::line::Line;
@@ -13,8 +13,11 @@ use crate::fleet::device;
 use crate::problem::Result;
 use crate::records::store;
 
-const KEPT: i64 = 7 * DAY;
-const TRIMMED_AT_ONCE: i64 = 20_000;
+/// A device's records are due this far apart. They are sent as soon as the receiver can take them all the
+/// same, but another device's new record goes ahead of those that are not yet due.
+const SPACING: i64 = SECOND;
+
+const FLEET_TOPICS: [Topic; 2] = [Topic::Findings, Topic::Alarms];
 
 pub struct Entry {
     topic: Topic,
@@ -43,6 +46,10 @@ impl Entry {
     }
 
     fn is_for(&self, output: &OutputSettings) -> bool {
+        // What concerns the whole fleet goes wherever either findings or alarms go.
+        if self.line.device_id.is_empty() {
+            return FLEET_TOPICS.iter().any(|topic| output.send.contains(topic));
+        }
         output.send.contains(&self.topic)
             && (self.topic != Topic::Findings || self.line.severity() >= output.min_severity)
     }
@@ -104,6 +111,14 @@ pub fn alarms(tx: &Tx, entries: Vec<Entry>) -> Result<()> {
     add(tx, &outputs, entries)
 }
 
+/// Queues a finding that is about the whole fleet.
+pub fn fleet_alarm(tx: &Tx, mut finding: Finding, now: i64) -> Result<()> {
+    // The same change at another time is news again.
+    finding.id = format!("{}-{now}", finding.id);
+    let outputs = subscribers(tx, FLEET_TOPICS.into_iter())?;
+    add(tx, &outputs, vec![Entry::unstored(Topic::Alarms, "", finding, now)])
+}
+
 fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<Entry>) -> Result<()> {
     // The simulated fleet must never page anyone. A real device's id is hexadecimal.
     entries.retain(|entry| {
@@ -113,69 +128,63 @@ fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<Entry>) -> Result<()> {
     if entries.is_empty() {
         return Ok(());
     }
-    let ids: BTreeSet<_> = entries.iter().map(|entry| &entry.line.device_id).collect();
-    let devices = device::load(tx, ids, false)?.into_iter();
+    let ids: BTreeSet<_> = entries.iter().map(|entry| entry.line.device_id.clone()).collect();
+    let devices = device::load(tx, &ids, false)?.into_iter();
     let machines: HashMap<_, _> = devices.map(|device| (device.id, device.state.report.machine)).collect();
-    let (epoch, now, mut rows) = (settings::epoch(tx)?, time::now(), Vec::new());
+    let epoch = settings::epoch(tx)?;
+    let now = time::now();
+    let mut last_due = last_due(tx, outputs, &ids)?;
+    let mut rows = Vec::new();
     for entry in entries {
         let takers: Vec<_> = outputs.iter().filter(|(_, Doc(output))| entry.is_for(output)).collect();
         let mut line = Line { epoch: epoch.clone(), ..entry.line };
         if let Some(machine) = machines.get(&line.device_id) {
-            (line.hostname, line.hardware_serial) =
-                (machine.hostname.clone(), machine.hardware_serial.clone());
+            line.hostname = machine.hostname.clone();
+            line.hardware_serial = machine.hardware_serial.clone();
         }
+        let device_id = line.device_id.clone();
+        let severity = line.severity() as i64;
         let body = line.bounded();
-        rows.extend(takers.into_iter().map(|(name, _)| args![name, now, body]));
+        for (name, _) in takers {
+            let due = last_due.entry((name.clone(), device_id.clone())).or_default();
+            *due = now.max(*due + SPACING);
+            rows.push(args![name, now, body, device_id, severity, *due]);
+        }
     }
-    insert(tx, &rows)
+    tx.insert("output_queue", "output, queued_at, body, device_id, severity, due", &rows, "")
 }
 
-fn insert(tx: &Tx, rows: &[Args]) -> Result<()> {
-    tx.insert("output_queue", "output, queued_at, body", rows, "")
+/// When the last waiting record is due, by output and device; 0 if none waits.
+fn last_due(
+    tx: &Tx,
+    outputs: &[Subscriber],
+    ids: &BTreeSet<String>,
+) -> Result<HashMap<(String, String), i64>> {
+    let pairs: Vec<Args> =
+        outputs.iter().flat_map(|(name, _)| ids.iter().map(move |id| args![name, id])).collect();
+    let sql = "SELECT b.output, b.device_id, COALESCE((
+                   SELECT MAX(due) FROM output_queue q WHERE q.output = b.output AND q.device_id = b.device_id), 0)
+               FROM batch b";
+    let found: Vec<(String, String, i64)> = tx.batch("output, device_id", &pairs, sql)?;
+    Ok(found.into_iter().map(|(name, id, due)| ((name, id), due)).collect())
 }
 
-pub fn test_record(tx: &Tx, name: &str, actor: &str) -> Result<()> {
-    let (message, now) = (format!("{actor} is testing the output {name}."), time::now());
+pub(super) fn test_record(name: &str, actor: &str, epoch: String) -> Result<Line> {
+    let message = format!("{actor} is testing the output {name}.");
+    let now = time::now();
     let finding = Finding {
         id: format!("{}{}", store::OWN_PREFIX, secret::random::<8>()?),
-        ..store::noticed("hookward.output_test", "A test of this output", Severity::Info, message, now)
+        ..store::noticed(super::TEST_RULE, "A test of this output", Severity::Info, message, now)
     };
-    let line =
-        Line { epoch: settings::epoch(tx)?, ..Entry::unstored(Topic::Findings, "", finding, now).line };
-    insert(tx, &[args![name, now, line.bounded()]])
+    Ok(Line { epoch, ..Entry::unstored(Topic::Findings, "", finding, now).line })
 }
 
-/// Drops and counts what is too old or past an output's limit.
-pub fn trim(tx: &Tx) -> Result<()> {
-    let sql = "SELECT name, settings FROM outputs ORDER BY name FOR UPDATE";
-    for (name, Doc(output)) in tx.all::<Subscriber>(sql, args![])? {
-        // Rows are numbered as they come, so only the first need a look.
-        let drop_first = |count: i64, before: i64| {
-            let sql = "DELETE FROM output_queue WHERE queued_at < $3
-                       AND seq IN (SELECT seq FROM output_queue WHERE output = $1 ORDER BY seq LIMIT $2)";
-            tx.run(sql, args![name, count, before])
-        };
-        let (waiting, oldest) = waiting(tx, &name)?;
-        let cutoff = time::now() - KEPT;
-        let expired =
-            if oldest.is_some_and(|at| at < cutoff) { drop_first(TRIMMED_AT_ONCE, cutoff)? } else { 0 };
-        let excess = waiting.saturating_sub_unsigned(expired) - i64::from(output.queue_limit);
-        let overflowed = if excess > 0 { drop_first(excess, i64::MAX)? } else { 0 };
-        if expired + overflowed > 0 {
-            log::warn!(
-                "output {name}: dropped {expired} expired records and {overflowed} past its queue_limit"
-            );
-            let sql =
-                "UPDATE outputs SET expired = expired + $2, overflowed = overflowed + $3 WHERE name = $1";
-            tx.run(sql, args![name, expired, overflowed])?;
-        }
-    }
-    Ok(())
+/// How many records wait for an output.
+pub fn length(tx: &Tx, name: &str) -> Result<i64> {
+    Ok(tx.one("SELECT COUNT(*) FROM output_queue WHERE output = $1", args![name])?.unwrap_or(0))
 }
 
-/// How many records wait for an output, and since when the first has.
-pub fn waiting(tx: &Tx, name: &str) -> Result<(i64, Option<i64>)> {
-    let count = tx.one("SELECT COUNT(*) FROM output_queue WHERE output = $1", args![name])?;
-    let sql = "SELECT queued_at FROM output_queue WHERE output = $1 ORDER BY seq LIMIT 1";
-    Ok((count.unwrap_or(0), tx.one(sql, args![name])?))
+/// Since when the first of them has waited.
+pub fn oldest(tx: &Tx, name: &str) -> Result<Option<i64>> {
+    tx.one("SELECT queued_at FROM output_queue WHERE output = $1 ORDER BY seq LIMIT 1", args![name])
 }

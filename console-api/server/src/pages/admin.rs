@@ -13,7 +13,7 @@ use crate::access::audit::Audit;
 use crate::access::tokens::{self, CreatedToken, DEFAULT_DAYS, NewToken, Tokens};
 use crate::api::people;
 use crate::db::Tx;
-use crate::fleet::enrol::{self, NEEDS_APPROVAL, RefusedEnrolments};
+use crate::fleet::refusals::{self, NEEDS_APPROVAL, RefusedEnrolment, RefusedEnrolments};
 use crate::http::Params;
 use crate::list::List;
 use crate::problem::Result;
@@ -102,21 +102,35 @@ pub async fn enrolments(visit: Visit) -> Result<Markup> {
                     td.wide { (ui::text(&refused.reason)) }
                     td.number { (ui::number(refused.attempts)) }
                     td { (ui::ago(refused.last_attempt, visit.now)) }
-                    td {
-                        @if !refused.approved_by.is_empty() {
-                            (ui::label("good", "approved")) small { (ui::text(&refused.approved_by)) }
-                        } @else if refused.code == NEEDS_APPROVAL {
-                            form method="post" action={ "/admin/enrolments/" (refused.id) "/approve" } { button { "Approve" } }
-                        }
-                    }
+                    td { (approval(refused)) }
                 }))
             })
         })
         .await
 }
 
+fn approval(refused: &RefusedEnrolment) -> Markup {
+    let action = |verb: &str| format!("/admin/enrolments/{}/{verb}", refused.id);
+    let question = format!(
+        "This machine was revoked. Let it enrol again? It says that it is {}, which the console cannot check.",
+        ui::text(&refused.hostname)
+    );
+    html! {
+        @if !refused.approved_by.is_empty() {
+            (ui::label("good", "approved")) small { (ui::text(&refused.approved_by)) }
+            form method="post" action=(action("withdraw")) { button { "Take back" } }
+        } @else if refused.code == NEEDS_APPROVAL {
+            (ui::confirm("Approve", &question, &action("approve"), html! {}))
+        }
+    }
+}
+
 pub async fn approve(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
-    visit.change("/admin/enrolments", move |tx, actor| enrol::approve(tx, actor, &id)).await
+    visit.change("/admin/enrolments", move |tx, actor| refusals::approve(tx, actor, &id)).await
+}
+
+pub async fn withdraw_approval(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
+    visit.change("/admin/enrolments", move |tx, actor| refusals::withdraw_approval(tx, actor, &id)).await
 }
 
 pub async fn audit(visit: Visit, Params(filter): Params<Audit>) -> Result<Markup> {

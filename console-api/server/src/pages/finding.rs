@@ -32,14 +32,14 @@ pub async fn page(visit: Visit, Path(number): Path<i64>) -> Result<Markup> {
                     (ui::card("Details", html! {}, details(&view)))
                     div {
                         (ui::card("Triage", html! {}, triage_form(&view, visit)))
-                        // What Hookward itself notices is no rule of the policy.
-                        @if !finding.rule_id.starts_with("hookward.") {
+                        // What Hookward itself notices is no rule of the policy, but a call that it could not judge can be let through.
+                        @if !finding.rule_id.starts_with("hookward.") || finding.rule_id == hookward_policies::UNJUDGED {
                             (ui::card("If this should be allowed", html! {}, html! {
                                 p.muted { "Add this to the end of " code { "policy.toml" } ", then build and push the bundle." }
                                 pre.copy #exception { (exception(&view, visit.now)) }
                             }))
                             @if visit.caller.may(Role::Operator) && matches!(finding.outcome, Outcome::Blocked | Outcome::Asked) {
-                                (super::rollout::pause_form(&view))
+                                (super::rollout::pause_form(tx, &view)?)
                             }
                         }
                     }

@@ -65,6 +65,7 @@ pub fn routes() -> Vec<Route> {
         Route::post("/admin/tokens/{id}/revoke", ADMIN, admin::revoke_token),
         Route::get("/admin/enrolments", ADMIN, admin::enrolments),
         Route::post("/admin/enrolments/{id}/approve", ADMIN, admin::approve),
+        Route::post("/admin/enrolments/{id}/withdraw", ADMIN, admin::withdraw_approval),
         Route::get("/admin/outputs", ADMIN, outputs::page),
         Route::post("/admin/outputs", ADMIN, outputs::set),
         Route::post("/admin/outputs/{name}/test", ADMIN, outputs::test),

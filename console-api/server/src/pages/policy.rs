@@ -128,6 +128,7 @@ pub async fn changes(visit: Visit, Params(Pair { from, to }): Params<Pair>) -> R
                 (ui::heading("What changed", html! { a.button href={ "/api/v1/bundles/" (to) } download={ (to) ".bundle" } { "Download" } }))
                 form.filters { (menu("from", "From", from)) (menu("to", "To", Some(to))) button { "Compare" } }
                 @for line in &diff.newly_enforced { p.notice.warn { strong { "Newly enforced: " } (ui::text(line)) } }
+                @for line in &diff.weakened { p.notice.bad { strong { "Weakened: " } (ui::text(line)) } }
                 (ui::card("In short", html! {}, html! {
                     @if diff.changes.is_empty() { p.empty { "No rule or setting differs." } }
                     ul { @for line in &diff.changes { li { (ui::text(line)) } } }

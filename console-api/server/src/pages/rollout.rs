@@ -9,9 +9,10 @@ use maud::{Markup, html};
 use super::ui;
 use super::visit::Visit;
 use crate::access::Role;
+use crate::bundles::Published;
 use crate::db::Tx;
 use crate::list::Time;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 use crate::records::findings::FindingView;
 use crate::rollout::{self, pauses, trials, waves};
 
@@ -26,20 +27,34 @@ pub fn cards(tx: &Tx, visit: &Visit) -> Result<Markup> {
 }
 
 fn waves_card(overview: &Overview, rollout: &Rollout, may_act: bool) -> Markup {
-    let button = |verb, step: Step, question: &str| {
-        ui::confirm(
-            verb,
-            question,
-            "/policy/rollout",
-            html! { input type="hidden" name="step" value=(step); },
-        )
+    let button = |verb, step: Step, question: &str, more: Markup| {
+        let fields = html! {
+            (more)
+            input type="hidden" name="step" value=(step);
+            input type="hidden" name="serial" value=(rollout.serial);
+            input type="hidden" name="reached" value=(rollout.reached);
+            input type="hidden" name="halts" value=(rollout.halts);
+        };
+        ui::confirm(verb, question, "/policy/rollout", fields)
     };
+    let changes = |from: u64, to: u64| {
+        html! {
+            p.foot { a href={ "/policy/changes?from=" (from) "&to=" (to) } { "What that enforces and weakens" } }
+        }
+    };
+    let Rollout { serial, base_serial, rollback_serial, .. } = *rollout;
     let actions = html! { @if may_act {
         @if let (RolloutState::Running, Some(next)) = (rollout.state, rollout.waves.get(rollout.reached)) {
-            (button("Advance", Step::Advance, &format!("Send this bundle to {}?", ui::text(&next.to_string()))))
+            @let question = format!("Send bundle {serial} to {}?", ui::text(&next.to_string()));
+            (button("Advance", Step::Advance, &question, changes(base_serial, serial)))
         }
-        @if rollout.state == RolloutState::Halted { (button("Resume", Step::Resume, "Go on in spite of what halted it?")) }
-        @if rollout.state != RolloutState::Aborted { (button("Abort", Step::Abort, "Give every device the earlier rules again?")) }
+        @if rollout.state == RolloutState::Halted {
+            (button("Resume", Step::Resume, "Go on in spite of what halted it?", html! {}))
+        }
+        @if rollout.state != RolloutState::Aborted {
+            @let question = format!("Take bundle {serial} back, and give every device the earlier rules again?");
+            (button("Abort", Step::Abort, &question, changes(serial, rollback_serial)))
+        }
     } };
     let tone = match rollout.state {
         RolloutState::Running | RolloutState::Complete => "good",
@@ -99,13 +114,15 @@ fn trial_card(trial: &TrialResults) -> Markup {
 }
 
 /// For a finding's page: lets this developer, or everyone, past the rule for a while.
-pub fn pause_form(view: &FindingView) -> Markup {
+pub fn pause_form(tx: &Tx, view: &FindingView) -> Result<Markup> {
+    let published = Published::load(tx)?.serial;
     let finding = &view.finding;
     let fields = |user: &str, device_id: &str| {
         html! {
             @for (name, value) in [("rule_id", &*finding.rule_id), ("user", user), ("device_id", device_id)] {
                 input type="hidden" name=(name) value=(ui::text(value));
             }
+            input type="hidden" name="serial" value=(published);
             label { "Minutes" input type="number" name="minutes" min="1" value="60" required; }
             label { "Reason" input name="reason" maxlength="200"; }
         }
@@ -115,11 +132,14 @@ pub fn pause_form(view: &FindingView) -> Markup {
         (ui::confirm("Pause for this developer", "For this user, on this device.", "/policy/pauses", fields(&finding.user, &view.device_id)))
         (ui::confirm("Pause for everyone", "For every user, on every device.", "/policy/pauses", fields("", "")))
     };
-    ui::card("If someone is stuck now", html! {}, body)
+    Ok(ui::card("If someone is stuck now", html! {}, body))
 }
 
-pub async fn steer(visit: Visit, Form(Steer { step }): Form<Steer>) -> Result<Redirect> {
-    visit.change("/policy", move |tx, actor| waves::steer(tx, actor, step)).await
+pub async fn steer(visit: Visit, Form(steer): Form<Steer>) -> Result<Redirect> {
+    if steer.serial.is_none() || steer.reached.is_none() {
+        return Err(Problem::invalid("That page does not say which rollout it showed. Load it again."));
+    }
+    visit.change("/policy", move |tx, actor| waves::steer(tx, actor, steer)).await
 }
 
 pub async fn pause(visit: Visit, Form(new): Form<NewPause>) -> Result<Redirect> {

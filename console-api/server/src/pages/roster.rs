@@ -1,20 +1,60 @@
 //! The MDM's device list against the fleet: the machines that never enrolled.
 
+use axum::body::Bytes;
 use axum::extract::Multipart;
 use axum::extract::multipart::MultipartError;
-use axum::response::Redirect;
+use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
 
 use super::ui;
 use super::visit::Visit;
 use crate::access::Role;
 use crate::api::people;
-use crate::fleet::roster::{self, Roster, RosterShow};
-use crate::http::Params;
+use crate::fleet::roster::{self, Columns, Roster, RosterShow};
+use crate::http::{Explained, Params};
 use crate::list::List;
 use crate::problem::{Problem, Result};
 
+/// An upload that was refused, and what the form needs for the next try.
+#[derive(Default)]
+struct Refused {
+    cause: String,
+    columns: Columns,
+    headings: Vec<String>,
+}
+
 pub async fn page(visit: Visit, Params(filter): Params<Roster>) -> Result<Markup> {
+    show(visit, filter, Refused::default()).await
+}
+
+fn form(verb: &str, refused: &Refused) -> Markup {
+    let Columns { serial_column, name_column, owner_column } = &refused.columns;
+    let fields = [
+        ("serial_column", "Column of serial numbers", serial_column),
+        ("name_column", "Column of names", name_column),
+        ("owner_column", "Column of owners", owner_column),
+    ];
+    html! {
+        @if !refused.cause.is_empty() { p.notice.bad role="alert" { (ui::text(&refused.cause)) } }
+        form.card method="post" action="/roster" enctype="multipart/form-data" {
+            div.filters {
+                label.grow {
+                    "Device list as CSV, from Jamf, Intune, Kandji or a spreadsheet"
+                    input type="file" name="file" accept=".csv,.tsv,.txt" required;
+                }
+            }
+            div.filters {
+                @for (name, label, chosen) in fields {
+                    label { (label) input name=(name) value=(chosen) list="headings" placeholder="Its heading, if unusual"; }
+                }
+                datalist #headings { @for heading in &refused.headings { option value=(ui::text(heading)) {} } }
+                button.primary { (verb) }
+            }
+        }
+    }
+}
+
+async fn show(visit: Visit, filter: Roster, refused: Refused) -> Result<Markup> {
     visit
         .page("Roster", move |tx, visit| {
             let summary = roster::summary(tx)?;
@@ -26,13 +66,7 @@ pub async fn page(visit: Visit, Params(filter): Params<Roster>) -> Result<Markup
                 (ui::heading("Roster", visit.csv("roster")))
                 p.lead { "A console cannot see a machine that never enrolled. Your MDM's device list shows them, joined by serial number." }
                 @if visit.caller.may(Role::Operator) {
-                    form.card.filters method="post" action="/roster" enctype="multipart/form-data" {
-                        label.grow {
-                            "Device list as CSV, from Jamf, Intune, Kandji or a spreadsheet, with a Serial Number column"
-                            input type="file" name="file" accept=".csv,.tsv,.txt" required;
-                        }
-                        button.primary { @if summary.machines > 0 { "Replace the roster" } @else { "Upload" } }
-                    }
+                    (form(if summary.machines > 0 { "Replace the roster" } else { "Upload" }, &refused))
                 }
                 @if let Some(uploaded_at) = summary.uploaded_at {
                     p.notice.warn[summary.missing > 0] {
@@ -62,11 +96,34 @@ pub async fn page(visit: Visit, Params(filter): Params<Roster>) -> Result<Markup
         .await
 }
 
-pub async fn upload(visit: Visit, mut form: Multipart) -> Result<Redirect> {
-    let refuse = |cause: MultipartError| Problem::new(cause.status(), "invalid", cause.body_text());
-    let field = form.next_field().await.map_err(refuse)?.ok_or_else(|| Problem::invalid("Choose a file."))?;
+async fn read_form(mut form: Multipart) -> Result<(Option<Bytes>, Columns), MultipartError> {
+    let mut file = None;
+    let mut columns = Columns::default();
+    while let Some(field) = form.next_field().await? {
+        match field.name().unwrap_or_default() {
+            "serial_column" => columns.serial_column = field.text().await?,
+            "name_column" => columns.name_column = field.text().await?,
+            "owner_column" => columns.owner_column = field.text().await?,
+            "file" => file = Some(field.bytes().await?),
+            _ => {}
+        }
+    }
+    Ok((file, columns))
+}
+
+pub async fn upload(visit: Visit, form: Multipart) -> Result<Response> {
+    let (file, columns) = read_form(form).await.map_err(|cause| Problem::invalid(cause.body_text()))?;
+    let file = file.ok_or_else(|| Problem::invalid("Choose a file."))?;
     let (app, caller) = visit.as_api();
-    people::replace_roster(app, caller, field.bytes().await.map_err(refuse)?)
-        .await
-        .map(|_| Redirect::to("/roster"))
+    match people::replace_roster(app, caller, Params(columns.clone()), file.clone()).await {
+        Ok(_) => Ok(Redirect::to("/roster").into_response()),
+        Err(problem) if problem.status.is_client_error() => {
+            let headings = tokio::task::spawn_blocking(move || roster::headings(&file)).await?;
+            let page = show(visit, Roster::default(), Refused { cause: problem.message, columns, headings });
+            let mut response = (problem.status, page.await?).into_response();
+            response.extensions_mut().insert(Explained);
+            Ok(response)
+        }
+        Err(failure) => Err(failure),
+    }
 }

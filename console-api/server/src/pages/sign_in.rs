@@ -1,14 +1,18 @@
 //! Signing in with a token, typed or in a link, and signing out.
 
-use axum::Form;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
+use axum::{Extension, Form};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{layout, ui};
-use crate::access::{Role, oidc, sessions, tokens};
+use crate::access::strangers::{Attempt, Door};
+use crate::access::tokens::{self, Token};
+use crate::access::{Role, links, oidc, sessions};
+use crate::connections::Source;
+use crate::db::Tx;
 use crate::http::{self, Params};
 use crate::problem::{Problem, Result};
 use crate::serve::App;
@@ -39,31 +43,56 @@ fn form(app: &App, next: &str, problem: Option<&Problem>) -> Markup {
     layout::alone("Sign in", &body)
 }
 
-pub async fn page(app: State<App>, headers: HeaderMap, Params(given): Params<SignIn>) -> Result<Response> {
+pub async fn page(
+    app: State<App>,
+    source: Extension<Source>,
+    headers: HeaderMap,
+    Params(given): Params<SignIn>,
+) -> Result<Response> {
     match given.token {
-        Some(_) => submit(app, headers, Form(given)).await,
+        Some(_) => submit(app, source, headers, Form(given)).await,
         None => Ok(form(&app, &given.next, None).into_response()),
     }
 }
 
+fn persons_token(tx: &Tx, secret: &str) -> Result<Token> {
+    let token = tokens::verify(tx, secret)?;
+    if token.role == Role::Enroll {
+        let message = "An enrolment token can only enrol devices.";
+        return Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", message));
+    }
+    Ok(token)
+}
+
+/// Opens a session for a token, or for a link's. A wrong one never waits for the database's writer.
+async fn open_session(app: &App, source: Source, secret: String) -> Result<String> {
+    let is_link = secret.starts_with(links::PREFIX);
+    let presented = secret.clone();
+    let look_up = app.db.read(move |tx| {
+        if is_link {
+            links::verify(tx, &presented).map(drop)
+        } else {
+            persons_token(tx, &presented).map(drop)
+        }
+    });
+    app.strangers.check(Attempt { door: Door::SignIn, source, secret: &secret }, look_up).await?;
+    let open = move |tx: &Tx| {
+        if is_link {
+            return sessions::open(tx, &links::redeem(tx, &secret)?, None);
+        }
+        let token = persons_token(tx, &secret)?;
+        sessions::open(tx, &token.caller(), Some(&token))
+    };
+    app.db.write(open).await
+}
+
 pub async fn submit(
     State(app): State<App>,
+    Extension(source): Extension<Source>,
     headers: HeaderMap,
     Form(given): Form<SignIn>,
 ) -> Result<Response> {
-    let token = given.token.unwrap_or_default();
-    let opened = app.db.write(move |tx| {
-        let token = tokens::verify(tx, &token)?;
-        if token.role == Role::Enroll {
-            return Err(Problem::new(
-                StatusCode::FORBIDDEN,
-                "forbidden",
-                "An enrolment token can only enrol devices.",
-            ));
-        }
-        sessions::open(tx, &token.caller(), Some(&token))
-    });
-    match opened.await {
+    match open_session(&app, source, given.token.unwrap_or_default().trim().to_owned()).await {
         Ok(session) => Ok(signed_in(&app, &headers, &session, &given.next)),
         Err(problem) if problem.status.is_client_error() => {
             let mut response = (problem.status, form(&app, &given.next, Some(&problem))).into_response();
@@ -83,9 +112,17 @@ pub fn signed_in(app: &App, headers: &HeaderMap, session: &str, next: &str) -> R
     ([(header::SET_COOKIE, cookie)], Redirect::to(if is_ours { next } else { "/" })).into_response()
 }
 
-pub async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<Response> {
+pub async fn sign_out(
+    State(app): State<App>,
+    Extension(source): Extension<Source>,
+    headers: HeaderMap,
+) -> Result<Response> {
     if let Some(session) = sessions::presented(&headers) {
-        app.db.write(move |tx| sessions::close(tx, &session)).await?;
+        match http::identify::session(&app, source, &session).await {
+            Ok(_) => app.db.write(move |tx| sessions::close(tx, &session)).await?,
+            Err(problem) if problem.code == "unauthenticated" => {}
+            Err(failure) => return Err(failure),
+        }
     }
     Ok(signed_in(&app, &headers, "", "/login"))
 }

@@ -1,5 +1,6 @@
 //! Signing in through the OpenID Connect provider: there, and back.
 
+use axum::Extension;
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -7,8 +8,10 @@ use hookward_events::text::{cut, printable};
 use serde::Deserialize;
 
 use super::sign_in;
-use crate::access::oidc::{Attempt, BEGIN, Person};
+use crate::access::oidc::{Attempt, BEGIN, Person, StillFailing};
+use crate::access::strangers::Door;
 use crate::access::{Caller, audit, secret, sessions};
+use crate::connections::Source;
 use crate::http::{self, Params};
 use crate::problem::{Problem, Result};
 use crate::serve::App;
@@ -46,7 +49,9 @@ fn offered(app: &App) -> Result<()> {
 
 /// The cause may describe the provider's set-up, so it is for the log alone.
 fn provider_failed(cause: anyhow::Error) -> Problem {
-    log::error!("single sign-on: {}", printable(cut(&format!("{cause:#}"), 1000)));
+    if !cause.is::<StillFailing>() {
+        log::error!("single sign-on: {}", printable(cut(&format!("{cause:#}"), 1000)));
+    }
     let message =
         "Signing in with the provider failed; the console's log says why. Try again, or use a token.";
     Problem::new(StatusCode::BAD_GATEWAY, "provider_failed", message)
@@ -75,6 +80,7 @@ pub async fn begin(
 
 pub async fn finish(
     State(app): State<App>,
+    Extension(source): Extension<Source>,
     headers: HeaderMap,
     Params(given): Params<Returned>,
 ) -> Result<Response> {
@@ -91,19 +97,33 @@ pub async fn finish(
         let said = format!("{} {}", given.error, given.error_description);
         return Err(refusal(format!("The provider did not sign you in: {}", cut(&said, 300))));
     }
-    let Person { subject, name, role } =
-        Attempt(secret).finish(&app, given.code).await.map_err(provider_failed)?;
-    let opened = app.db.write(move |tx| match role {
-        Ok(role) => {
-            audit::record(tx, &name, "sso.accept", &subject, "")?;
-            sessions::open(tx, &Caller { name, role }, None).map(Ok)
-        }
-        Err(why) => {
-            audit::record(tx, &name, "sso.refuse", &subject, &why)?;
-            Ok(Err(refusal(format!("{name} may not use this console: {why}. Ask its administrator."))))
-        }
-    });
-    let session = opened.await??;
+    let turn = app.strangers.provider_turn(source).await?;
+    let person = Attempt(secret).finish(&app, given.code).await;
+    drop(turn);
+    let person =
+        person.map_err(|cause| app.strangers.refuse(Door::SingleSignOn, source, provider_failed(cause)))?;
+    let session = open_session(&app, source, person).await?;
     let next = hex::decode(next).ok().and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default();
     with_cookie(sign_in::signed_in(&app, &headers, &session, &next), "", http::is_https(&app, &headers))
+}
+
+async fn open_session(app: &App, source: Source, person: Person) -> Result<String> {
+    let Person { subject, name, role } = person;
+    match role {
+        Ok(role) => {
+            let opened = app.db.write(move |tx| {
+                audit::record(tx, &name, "sso.accept", &subject, "")?;
+                sessions::open(tx, &Caller { name, role }, None)
+            });
+            opened.await
+        }
+        Err(why) => {
+            let told = refusal(format!("{name} may not use this console: {why}. Ask its administrator."));
+            let told = app.strangers.refuse(Door::SingleSignOn, source, told);
+            if app.strangers.may_record(&told) {
+                app.db.write(move |tx| audit::record(tx, &name, "sso.refuse", &subject, &why)).await?;
+            }
+            Err(told)
+        }
+    }
 }

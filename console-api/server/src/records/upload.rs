@@ -53,6 +53,11 @@ impl Upload {
         Ok(Self { rejected: sent.len() - records.len(), records })
     }
 
+    /// How many of its records could be read.
+    pub fn records(&self) -> usize {
+        self.records.len()
+    }
+
     pub fn store(self, tx: &Tx, device_id: &str, now: i64) -> Result<Uploaded> {
         // One upload of a device at a time, so that an answer and its findings cannot miss each other.
         tx.run("SELECT id FROM devices WHERE id = $1 FOR UPDATE", args![device_id])?;

@@ -14,25 +14,25 @@ use super::{Asker, overview, pauses, trials, waiting, waves};
 use crate::access::Caller;
 use crate::api::{self, people};
 use crate::fleet::identity::Credential;
-use crate::http::{Access, Route};
-use crate::problem::Result;
-use crate::routes::{OPERATOR, VIEWER};
+use crate::http::Route;
+use crate::problem::{Problem, Result};
+use crate::routes::{DEVICE, OPERATOR, VIEWER};
 use crate::serve::App;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::post(WAIT, Access::Device, wait)
+        Route::post(WAIT, DEVICE, wait)
             .api("Wait for a push, a trial or a pause")
             .takes::<Wait>()
             .up_to(8 * 1024)
             .gives::<Waited>(),
-        Route::get(&format!("{}/{{serial}}", hookward_wire::device::BUNDLES), Access::Device, bundle)
+        Route::get(&format!("{}/{{serial}}", hookward_wire::device::BUNDLES), DEVICE, bundle)
             .api("Download a bundle")
             .gives::<Value>(),
-        Route::get(&format!("{DEVICE_TRIALS}/{{serial}}"), Access::Device, trial_file)
+        Route::get(&format!("{DEVICE_TRIALS}/{{serial}}"), DEVICE, trial_file)
             .api("Download a trial")
             .gives::<Value>(),
-        Route::post(DEVICE_TRIALS, Access::Device, report)
+        Route::post(DEVICE_TRIALS, DEVICE, report)
             .api("Report what a trial matched")
             .takes::<TrialReport>()
             .up_to(1024 * 1024),
@@ -83,7 +83,7 @@ async fn report(
     Extension(credential): Extension<Credential>,
     Json(report): Json<TrialReport>,
 ) -> Result<StatusCode> {
-    let _turn = app.limits.upload_turn().await?;
+    let _turn = app.upload_turns.acquire().await.map_err(Problem::unavailable)?;
     app.db
         .write(move |tx| trials::take(tx, &credential.device_id, report))
         .await
@@ -97,9 +97,9 @@ async fn status(State(app): State<App>) -> Result<Json<Overview>> {
 async fn steer(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
-    Json(Steer { step }): Json<Steer>,
+    Json(steer): Json<Steer>,
 ) -> Result<Json<Overview>> {
-    app.db.write(move |tx| waves::steer(tx, &caller.name, step).and_then(|()| overview(tx))).await.map(Json)
+    app.db.write(move |tx| waves::steer(tx, &caller.name, steer).and_then(|()| overview(tx))).await.map(Json)
 }
 
 async fn results(State(app): State<App>) -> Result<Json<TrialResults>> {
@@ -112,7 +112,7 @@ async fn begin_trial(
     Json(new): Json<NewTrial>,
 ) -> Result<Json<TrialResults>> {
     app.db
-        .write(move |tx| trials::begin(tx, &caller.name, &new.trial).and_then(|()| trials::results(tx)))
+        .write(move |tx| trials::begin(tx, &caller.name, &new).and_then(|()| trials::results(tx)))
         .await
         .map(Json)
 }

@@ -102,7 +102,10 @@ pub fn check(tx: &Tx) -> Result<()> {
             return Ok(());
         };
         audit::record(tx, "console", "rollout.halt", &rollout.serial.to_string(), &reason)?;
-        (rollout.state, rollout.reason, watch.blamed) = (RolloutState::Halted, reason, blamed);
+        rollout.state = RolloutState::Halted;
+        rollout.reason = reason;
+        rollout.halts += 1;
+        watch.blamed = blamed;
         Ok(())
     })
 }

@@ -9,7 +9,9 @@ pub mod releases;
 pub mod trials;
 pub mod waiting;
 pub mod waves;
+pub mod weakening;
 
+use axum::http::StatusCode;
 use hookward_events::time::{self, SECOND};
 use hookward_wire::device::HeartbeatReply;
 use hookward_wire::rollout::{Overview, Pause, PausedRule};
@@ -52,6 +54,20 @@ impl Plan {
         let value = change(&mut plan)?;
         settings::set(tx, PLAN, serde_json::to_string(&plan).map_err(Problem::unavailable)?)?;
         Ok(value)
+    }
+}
+
+fn conflict(message: impl Into<String>) -> Problem {
+    Problem::new(StatusCode::CONFLICT, "rollout_conflict", message)
+}
+
+/// Refuses an action if its caller says that they were `shown` something other than what is there `now`.
+fn check_shown<T: PartialEq + std::fmt::Display>(what: &str, shown: Option<T>, now: T) -> Result<()> {
+    match shown {
+        Some(shown) if shown != now => Err(conflict(format!(
+            "Nothing was done, since this has changed after you looked: {what} is {now}, not {shown}. Look again."
+        ))),
+        _ => Ok(()),
     }
 }
 

@@ -4,7 +4,7 @@
 use hookward_events::time::{self, MINUTE};
 use hookward_wire::rollout::{NewPause, Pause};
 
-use super::Plan;
+use super::{Plan, check_shown, weakening};
 use crate::access::{audit, secret};
 use crate::bundles::{self, Published};
 use crate::db::Tx;
@@ -15,7 +15,7 @@ const MOST_PAUSES: usize = 200;
 const TEXT_BYTES: usize = 500;
 
 pub fn begin(tx: &Tx, actor: &str, new: NewPause) -> Result<Pause> {
-    let NewPause { rule_id, user, device_id, minutes, reason } = new;
+    let NewPause { rule_id, user, device_id, minutes, reason, serial: shown_serial } = new;
     if [&rule_id, &user, &device_id, &reason]
         .iter()
         .any(|text| text.len() > TEXT_BYTES || text.contains(char::is_control))
@@ -26,11 +26,13 @@ pub fn begin(tx: &Tx, actor: &str, new: NewPause) -> Result<Pause> {
     if serial == 0 {
         return Err(Problem::invalid("No bundle is published, so there is no rule to pause."));
     }
+    check_shown("the published bundle", shown_serial, serial)?;
     let contents = bundles::contents(tx, serial)?;
     let unreadable = |cause| {
         Problem::invalid(format!("This console cannot read the published bundle; upgrade it. {cause}"))
     };
-    if contents.rules().map_err(unreadable)?.iter().all(|rule| rule.id != rule_id) {
+    let is_in_bundle = contents.rules().map_err(unreadable)?.iter().any(|rule| rule.id == rule_id);
+    if !is_in_bundle && rule_id != hookward_policies::UNJUDGED {
         return Err(Problem::not_found(format!("rule `{rule_id}` in the published bundle")));
     }
     let allowed = contents.longest_pause().map_err(unreadable)?;
@@ -45,37 +47,50 @@ pub fn begin(tx: &Tx, actor: &str, new: NewPause) -> Result<Pause> {
     if !device_id.is_empty() {
         listing::find(tx, &device_id)?;
     }
-    let (id, now) = (secret::random::<6>()?, time::now());
     let pause = Pause {
-        id,
+        id: secret::random::<6>()?,
         rule_id,
         user: user.trim().into(),
         device_id,
         reason,
         paused_by: actor.into(),
-        until: now + length,
+        until: time::now() + length,
     };
-    Plan::change(tx, |plan| {
-        plan.pauses.retain(|pause| pause.until > now);
-        if plan.pauses.len() >= MOST_PAUSES {
-            return Err(Problem::invalid(format!(
-                "{MOST_PAUSES} pauses are running. End some, or pause the rule for everyone."
-            )));
+    Plan::change(tx, |plan| add(tx, &mut plan.pauses, pause))
+}
+
+fn is_same_scope(a: &Pause, b: &Pause) -> bool {
+    a.rule_id == b.rule_id && a.user == b.user && a.device_id == b.device_id
+}
+
+/// A rule has one pause for the same people, so that ending the one that is shown ends it for them.
+fn add(tx: &Tx, pauses: &mut Vec<Pause>, mut pause: Pause) -> Result<Pause> {
+    let now = time::now();
+    pauses.retain(|other| other.until > now);
+    if let Some(running) = pauses.iter().find(|other| is_same_scope(other, &pause)) {
+        // A double click asks for the same length a moment later.
+        if pause.until < running.until + MINUTE / 2 {
+            return Ok(running.clone());
         }
-        plan.pauses.push(pause.clone());
-        let detail = format!("for {} until {}. {}", pause.whom(), time::format(pause.until), pause.reason);
-        audit::record(tx, actor, "rule.pause", &pause.rule_id, detail.trim_end())
-    })?;
+        pause.id = running.id.clone();
+    }
+    pauses.retain(|other| other.id != pause.id);
+    if pauses.len() >= MOST_PAUSES {
+        let message = format!("{MOST_PAUSES} pauses are running. End some, or pause the rule for everyone.");
+        return Err(Problem::invalid(message));
+    }
+    pauses.push(pause.clone());
+    let detail = format!("for {} until {}. {}", pause.whom(), time::format(pause.until), pause.reason);
+    audit::record(tx, &pause.paused_by, "rule.pause", &pause.rule_id, detail.trim_end())?;
+    weakening::report_pause(tx, &pause)?;
     Ok(pause)
 }
 
 pub fn end(tx: &Tx, actor: &str, id: &str) -> Result<Pause> {
     Plan::change(tx, |plan| {
-        let pause = plan
-            .pauses
-            .extract_if(.., |pause| pause.id == id)
-            .next()
-            .ok_or_else(|| Problem::not_found("such pause"))?;
+        let pause = plan.pauses.iter().find(|pause| pause.id == id).cloned();
+        let pause = pause.ok_or_else(|| Problem::not_found("such pause"))?;
+        plan.pauses.retain(|other| other.id != id);
         audit::record(tx, actor, "rule.unpause", &pause.rule_id, &format!("for {}", pause.whom()))?;
         Ok(pause)
     })

@@ -1,5 +1,6 @@
 //! Releases of the device's programs: the console stores them and offers them in waves, and cannot sign one.
 
+use axum::body::Bytes;
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use base64::Engine;
@@ -7,16 +8,16 @@ use base64::engine::general_purpose::STANDARD;
 use hookward_policies::bundle::{Envelope, PayloadType};
 use hookward_wire::release::{
     ADVANCE, DEVICE_RELEASES, Manifest, NewRelease, Offer, Offered, RELEASE, RELEASE_BYTES, ReleaseFile,
-    ReleaseStatus, WITHDRAW,
+    ReleaseStatus, ShownRelease, WITHDRAW,
 };
 use sha2::{Digest, Sha256};
 
-use super::{Asker, Plan, waves};
+use super::{Asker, Plan, check_shown, waves};
 use crate::access::{Caller, audit, secret};
 use crate::db::{Tx, args};
-use crate::http::{Access, Route};
+use crate::http::Route;
 use crate::problem::{Problem, Result};
-use crate::routes::{OPERATOR, VIEWER};
+use crate::routes::{DEVICE, OPERATOR, VIEWER};
 use crate::serve::App;
 
 /// Small enough for a slow line to fetch within a request's time, and for a whole wave to fetch at once.
@@ -27,7 +28,7 @@ const MOST_NAME_BYTES: usize = 64;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get(&format!("{DEVICE_RELEASES}/{{id}}/{{part}}"), Access::Device, part)
+        Route::get(&format!("{DEVICE_RELEASES}/{{id}}/{{part}}"), DEVICE, part)
             .api("Download a part of a release")
             .gives_text("text/plain"),
         Route::get(RELEASE, VIEWER, show)
@@ -40,8 +41,12 @@ pub fn routes() -> Vec<Route> {
             .gives::<ReleaseStatus>(),
         Route::post(ADVANCE, OPERATOR, advance)
             .api("Offer the release to the next wave")
+            .may_take::<ShownRelease>()
             .gives::<ReleaseStatus>(),
-        Route::post(WITHDRAW, OPERATOR, withdraw).api("Stop offering the release").gives::<ReleaseStatus>(),
+        Route::post(WITHDRAW, OPERATOR, withdraw)
+            .api("Stop offering the release")
+            .may_take::<ShownRelease>()
+            .gives::<ReleaseStatus>(),
     ]
 }
 
@@ -135,14 +140,29 @@ async fn push(
     app.db.write(store).await.map(Json)
 }
 
+/// The body is optional, and may also be `null`.
+fn shown(body: &[u8]) -> Result<ShownRelease> {
+    if body.trim_ascii().is_empty() {
+        return Ok(ShownRelease::default());
+    }
+    let shown: Option<ShownRelease> = serde_json::from_slice(body)
+        .map_err(|cause| Problem::invalid(format!("The body is not a `version` and `passed`: {cause}")))?;
+    Ok(shown.unwrap_or_default())
+}
+
 async fn advance(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
+    body: Bytes,
 ) -> Result<Json<ReleaseStatus>> {
+    let shown = shown(&body)?;
     let step = move |tx: &Tx| {
         change(tx, |offered| {
+            let version = version(offered)?;
+            check_shown("the release on offer", shown.version.as_ref(), &version)?;
+            check_shown("the number of waves that are over", shown.passed, offered.passed)?;
             offered.passed = offered.waves.len().min(offered.passed + 1);
-            audit::record(tx, &caller.name, "release.advance", &version(offered)?, "")
+            audit::record(tx, &caller.name, "release.advance", &version, "")
         })
     };
     app.db.write(step).await.map(Json)
@@ -151,10 +171,15 @@ async fn advance(
 async fn withdraw(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
+    body: Bytes,
 ) -> Result<Json<ReleaseStatus>> {
+    let shown = shown(&body)?;
     let step = move |tx: &Tx| {
         change(tx, |offered| {
-            audit::record(tx, &caller.name, "release.withdraw", &version(&std::mem::take(offered))?, "")
+            let version = version(offered)?;
+            check_shown("the release on offer", shown.version.as_ref(), &version)?;
+            *offered = Offered::default();
+            audit::record(tx, &caller.name, "release.withdraw", &version, "")
         })
     };
     app.db.write(step).await.map(Json)

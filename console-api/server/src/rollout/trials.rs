@@ -4,9 +4,11 @@ use axum::http::StatusCode;
 use hookward_events::text;
 use hookward_events::time::{self, DAY};
 use hookward_policies::bundle::{self, Trial};
-use hookward_wire::rollout::{EXAMPLE_BYTES, EXAMPLES, Judged, RuleResults, TrialReport, TrialResults};
+use hookward_wire::rollout::{
+    EXAMPLE_BYTES, EXAMPLES, Judged, NewTrial, RuleResults, TrialReport, TrialResults,
+};
 
-use super::Plan;
+use super::{Plan, check_shown};
 use crate::access::audit;
 use crate::db::{Doc, Tx, args};
 use crate::fleet::facets::Standings;
@@ -15,7 +17,8 @@ use crate::problem::{Problem, Result};
 /// Long enough for a laptop that is shut over a weekend.
 const OFFERED_FOR: i64 = 7 * DAY;
 
-pub fn begin(tx: &Tx, actor: &str, file: &str) -> Result<()> {
+pub fn begin(tx: &Tx, actor: &str, new: &NewTrial) -> Result<()> {
+    let file = &new.trial;
     let refuse = |cause: bundle::Refused| Problem::invalid(format!("No trial was started: {cause}."));
     let (Trial { days, contents }, now) = (Trial::inspect(file.as_bytes()).map_err(refuse)?, time::now());
     let serial = contents.serial;
@@ -34,6 +37,7 @@ pub fn begin(tx: &Tx, actor: &str, file: &str) -> Result<()> {
                 "That trial has already been started.",
             ));
         }
+        check_shown("the latest trial", new.replaces, plan.trial_serial)?;
         (plan.trial_serial, plan.trial_until) = (serial, now + OFFERED_FOR);
         for table in ["trials", "trial_files", "trial_devices", "trial_rules"] {
             tx.run(&format!("DELETE FROM {table}"), args![])?;

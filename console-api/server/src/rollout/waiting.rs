@@ -38,17 +38,18 @@ pub struct Waiting {
 
 impl Waiting {
     pub fn new(options: &Options) -> Self {
-        // Each holds a connection open, and they must leave descriptors for everything else.
-        let descriptors = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
-        let room = u64::from(options.long_polls).min(descriptors / 2);
-        if room < options.long_polls.into() {
+        // Each holds a connection open, and they must leave room for everything else.
+        let connections = crate::connections::capacity();
+        let wanted = options.long_polls as usize;
+        let room = wanted.min(connections / 3);
+        if room < wanted {
             log::warn!(
-                "only {room} devices can wait for a push, since this process may open {descriptors} files"
+                "only {room} devices can wait for a push, since the limit on open files allows {connections} connections"
             );
         }
         Self {
             directions: watch::Sender::default(),
-            room: Semaphore::new(room as usize),
+            room: Semaphore::new(room),
             download_gap: Duration::from_secs(1) / options.downloads_per_second,
             next_download: Mutex::new(Instant::now()),
         }

@@ -1,14 +1,14 @@
 //! A push that reaches the fleet a wave at a time, and can be taken back without a key.
 
-use axum::http::StatusCode;
 use hookward_events::time;
 use hookward_wire::operator::Push;
-use hookward_wire::rollout::{Rollout, RolloutState, Step, Wave};
+use hookward_wire::rollout::{Rollout, RolloutState, Steer, Step, Wave};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::halt::Watch;
-use super::{Asker, Plan};
+use super::weakening::Replaced;
+use super::{Asker, Plan, check_shown, conflict};
 use crate::access::audit;
 use crate::bundles::{self, Published};
 use crate::db::Tx;
@@ -20,10 +20,6 @@ pub const MOST_WAVES: usize = 20;
 pub struct Progress {
     pub rollout: Rollout,
     pub watch: Watch,
-}
-
-fn conflict(message: impl Into<String>) -> Problem {
-    Problem::new(StatusCode::CONFLICT, "rollout_conflict", message)
 }
 
 /// Whether a device is in `wave`. Its place among the hundred is drawn anew for each `draw`, so that the same
@@ -50,10 +46,6 @@ impl Progress {
         // A device cannot go back to a lower serial, and its refusal must stay in sight.
         Some(if is_due || asker.has.contains(serial) { *serial } else { *base_serial })
     }
-
-    fn is_open(&self) -> bool {
-        matches!(self.rollout.state, RolloutState::Running | RolloutState::Halted)
-    }
 }
 
 /// Publishes a bundle and gives its serial. A push to everyone ends any rollout, so that a fix is never held up.
@@ -63,8 +55,11 @@ pub fn push(tx: &Tx, actor: &str, push: Push) -> Result<u64> {
         if serial == base_serial {
             return Ok(serial);
         }
-        let was_open = plan.rollout.take().is_some_and(|progress| progress.is_open());
+        check_shown("the published bundle", push.replaces, base_serial)?;
+        let replaced = Replaced::load(tx)?;
+        let was_open = plan.rollout.take().is_some_and(|progress| progress.rollout.is_open());
         bundles::publish(tx, actor, serial)?;
+        replaced.report(tx, actor, "pushed")?;
         let mut waves: Vec<Wave> =
             push.waves.into_iter().take_while(|wave| *wave != Wave::Percent(100)).collect();
         if waves.is_empty() {
@@ -93,7 +88,8 @@ pub fn push(tx: &Tx, actor: &str, push: Push) -> Result<u64> {
         }
         waves.push(Wave::Percent(100));
         let (state, reason) = (RolloutState::Running, String::new());
-        let rollout = Rollout { serial, base_serial, rollback_serial, waves, reached: 1, state, reason };
+        let rollout =
+            Rollout { serial, base_serial, rollback_serial, waves, reached: 1, state, reason, halts: 0 };
         audit::record(tx, actor, "rollout.start", &serial.to_string(), &reach(&rollout))?;
         plan.rollout = Some(Progress { rollout, watch: Watch::begin(tx, time::now())? });
         Ok(serial)
@@ -105,13 +101,19 @@ fn reach(rollout: &Rollout) -> String {
     format!("to {}", waves.join(", "))
 }
 
-pub fn steer(tx: &Tx, actor: &str, step: Step) -> Result<()> {
+pub fn steer(tx: &Tx, actor: &str, steer: Steer) -> Result<()> {
+    let step = steer.step;
     Plan::change(tx, |plan| {
         let Some(Progress { rollout, watch }) = &mut plan.rollout else {
             return Err(conflict(
                 "The last push went to everyone at once. `hookward bundle rollback` takes it back.",
             ));
         };
+        check_shown("the bundle of the rollout", steer.serial, rollout.serial)?;
+        if step != Step::Abort {
+            check_shown("the rollout's wave", steer.reached, rollout.reached)?;
+            check_shown("the number of the rollout's halts", steer.halts, rollout.halts)?;
+        }
         match (step, rollout.state) {
             (Step::Advance, RolloutState::Running) => {
                 rollout.reached += 1;
@@ -124,7 +126,9 @@ pub fn steer(tx: &Tx, actor: &str, step: Step) -> Result<()> {
                 (rollout.state, rollout.reason) = (RolloutState::Running, String::new());
             }
             (Step::Abort, RolloutState::Running | RolloutState::Halted | RolloutState::Complete) => {
+                let replaced = Replaced::load(tx)?;
                 bundles::publish(tx, actor, rollout.rollback_serial)?;
+                replaced.report(tx, actor, "aborted a rollout, which published")?;
                 rollout.state = RolloutState::Aborted;
             }
             (Step::Advance, RolloutState::Halted) => {

@@ -3,6 +3,7 @@
 //   node provider.mjs PACKAGES_FOLDER CALLBACK_URL id_token|userinfo
 //
 // The last says where groups are sent. Its sign-in page takes `?as=NAME,GROUP,…` and asks for no password.
+// The group `verified` or `unverified` also sets `email_verified`.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { createRequire } from "node:module";
@@ -20,12 +21,14 @@ const issuer = `http://127.0.0.1:${port}`;
 /** @type {(context: unknown, accountId: string) => object} */
 const findAccount = (_, accountId) => {
   const [name, ...groups] = accountId.split(",");
-  return { accountId, claims: () => ({ sub: accountId, email: `${name}@example.com`, groups }) };
+  const verified = groups.includes("unverified") ? false : groups.includes("verified") || undefined;
+  const claims = { sub: accountId, email: `${name}@example.com`, email_verified: verified, groups };
+  return { accountId, claims: () => claims };
 };
 
 const provider = new Provider(issuer, {
   clients: [{ client_id: "console", client_secret: "client secret", redirect_uris: [callback] }],
-  claims: { email: ["email"], groups: ["groups"] },
+  claims: { email: ["email", "email_verified"], groups: ["groups"] },
   conformIdTokenClaims: groupsIn === "userinfo",
   features: { devInteractions: { enabled: false }, userinfo: { enabled: groupsIn === "userinfo" } },
   pkce: { required: () => true },

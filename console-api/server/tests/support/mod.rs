@@ -3,6 +3,7 @@
 pub mod browser;
 mod device;
 pub mod postgres;
+pub mod raw;
 pub mod receiver;
 
 use std::io::{BufRead, BufReader};
@@ -179,6 +180,11 @@ impl Api {
 
     pub fn post(&self, path: &str, body: Value) -> Reply {
         Reply::of(self.request(Method::POST, path, &self.admin).json(&body))
+    }
+
+    /// Sends a form of the dashboard.
+    pub fn submit(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
+        Reply::of(self.request(Method::POST, path, &self.admin).form(fields))
     }
 
     /// Every item of the list at `/api/v1/LIST`, which may have a query.

@@ -10,7 +10,7 @@ const KEEPER: &str = r#"
     trap '' INT
     "$1/initdb" -D "$2/data" -U hookward -A trust -E UTF8 --no-locale --no-sync >"$2/log" 2>&1 || exit
     while :; do
-        "$1/postgres" -D "$2/data" -k "$2" -c listen_addresses= -c max_connections=300 $3 >>"$2/log" 2>&1 &
+        "$1/postgres" -D "$2/data" -k "$2" -p "$4" -c listen_addresses= -c max_connections=300 $3 >>"$2/log" 2>&1 &
         read -r _; closed=$?
         kill -QUIT $!; wait $!
         [ $closed = 0 ] || break
@@ -21,6 +21,7 @@ const KEEPER: &str = r#"
 pub struct Cluster {
     pub keeper: Child,
     folder: PathBuf,
+    port: u16,
 }
 
 fn programs() -> PathBuf {
@@ -39,6 +40,11 @@ fn programs() -> PathBuf {
 impl Cluster {
     /// `settings` are the server's own options, such as `-c shared_buffers=1GB`.
     pub fn start(settings: &str) -> Self {
+        Self::start_on(5432, settings)
+    }
+
+    /// The port only names the Unix socket, unless `settings` give `listen_addresses`.
+    pub fn start_on(port: u16, settings: &str) -> Self {
         let folder = tempfile::tempdir().unwrap().keep();
         let mut command = Command::new("sh");
         command
@@ -46,6 +52,7 @@ impl Cluster {
             .arg(programs())
             .arg(&folder)
             .arg(settings)
+            .arg(port.to_string())
             .current_dir(&folder);
         // PostgreSQL refuses to run as root.
         #[cfg(unix)]
@@ -57,7 +64,7 @@ impl Cluster {
         }
         let keeper =
             command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let cluster = Self { keeper, folder };
+        let cluster = Self { keeper, folder, port };
         let deadline = Instant::now() + Duration::from_secs(90);
         while sql(&cluster.url("postgres"), "SELECT 1").is_err() {
             let log = || std::fs::read_to_string(cluster.folder.join("log"));
@@ -68,7 +75,7 @@ impl Cluster {
     }
 
     fn url(&self, database: &str) -> String {
-        format!("postgres:///{database}?user=hookward&host={}", self.folder.display())
+        format!("postgres:///{database}?user=hookward&host={}&port={}", self.folder.display(), self.port)
     }
 
     /// The address of a new, empty database.

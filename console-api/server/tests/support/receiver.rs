@@ -33,14 +33,22 @@ pub struct Receiver {
 impl Receiver {
     /// `status` answers a body. A failure's reply repeats the request's address and headers.
     pub fn start(status: impl Fn(&str) -> u16 + Clone + Send + Sync + 'static) -> Self {
+        Self::answering(move |body| (status(body), None))
+    }
+
+    /// `answer` gives the status for a body, and the reply's text if that is not to be the usual one.
+    pub fn answering(
+        answer: impl Fn(&str) -> (u16, Option<&'static str>) + Clone + Send + Sync + 'static,
+    ) -> Self {
         let requests = Arc::<Mutex<Vec<Received>>>::default();
         let kept = Arc::clone(&requests);
         let handler = move |uri: Uri, headers: HeaderMap, body: String| async move {
-            let status = status(&body);
-            let reply = match (status, uri.path()) {
-                (200, "/services/collector/event") => r#"{"text":"Success","code":0}"#.to_owned(),
-                (200, "/v1/logs") => "{}".to_owned(),
-                (200, _) => "ok".to_owned(),
+            let (status, text) = answer(&body);
+            let reply = match (text, status, uri.path()) {
+                (Some(text), ..) => text.to_owned(),
+                (None, 200, "/services/collector/event") => r#"{"text":"Success","code":0}"#.to_owned(),
+                (None, 200, "/v1/logs") => "{}".to_owned(),
+                (None, 200, _) => "ok".to_owned(),
                 _ => format!("{uri} {headers:?}"),
             };
             let headers =
@@ -55,6 +63,10 @@ impl Receiver {
         let url = format!("http://{}", listener.local_addr().unwrap());
         runtime.spawn(axum::serve(listener, axum::Router::new().fallback(handler)).into_future());
         Self { url, requests, _runtime: runtime }
+    }
+
+    pub fn requests(&self) -> Vec<Received> {
+        self.requests.lock().unwrap().clone()
     }
 
     /// The requests that it answered with 200.

@@ -1,6 +1,7 @@
 //! The MDM's list of machines, joined with the fleet by serial number to find those that never enrolled.
 
 mod parse;
+mod table;
 
 use std::collections::BTreeSet;
 
@@ -8,7 +9,7 @@ use hookward_events::{named_enum, time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::parse::{Parsed, parse};
+pub use self::parse::{Columns, Parsed, headings, parse};
 use super::Standing;
 use crate::access::audit;
 use crate::db::{Conditions, Tx, args, containing, settings};

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 
 use csv::StringRecord;
 use hookward_events::text;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
+use super::table::{self, Row};
 use crate::fleet::identity;
 use crate::problem::{Problem, Result};
 
@@ -38,6 +41,21 @@ const OWNER: &[&str] = &[
 ];
 /// How far down the header may stand, below titles and notes.
 const HEADER_ROWS: usize = 30;
+const SEPARATORS: [u8; 4] = *b"|\t;,";
+/// The most headings that a refusal lists.
+const HEADINGS_SHOWN: usize = 100;
+
+/// Which columns to read, each by its heading. One that is not given is looked for under the usual headings.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Columns {
+    /// The heading of the serial numbers, such as `Seriennummer`.
+    pub serial_column: String,
+    /// The heading of the machines' names.
+    pub name_column: String,
+    /// The heading of their owners.
+    pub owner_column: String,
+}
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Parsed {
@@ -50,17 +68,93 @@ fn refuse(cause: impl std::fmt::Display) -> Problem {
     Problem::invalid(format!("{cause} The roster was not changed."))
 }
 
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
-    let mut reader = csv::ReaderBuilder::new();
-    reader.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(separator);
-    // A flexible reader of valid text has no way to fail.
-    reader.from_reader(text.as_bytes()).into_records().flatten()
+/// A heading as it is compared: its letters and digits, in lower case.
+fn plain(heading: &str) -> String {
+    heading.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
 }
 
-fn column(header: &StringRecord, names: &[&str]) -> Option<usize> {
-    let plain =
-        |cell: &str| cell.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
-    names.iter().find_map(|name| header.iter().position(|cell| plain(cell) == *name))
+/// The place of the column that the user chose, or else of the first with a `usual` heading.
+fn column(header: &StringRecord, chosen: &str, usual: &[&str]) -> Option<usize> {
+    let headed = |wanted: &str| header.iter().position(|cell| plain(cell) == wanted);
+    let chosen = chosen.trim();
+    if chosen.is_empty() {
+        return usual.iter().find_map(|wanted| headed(wanted));
+    }
+    match header.iter().position(|cell| cell == chosen) {
+        None if !plain(chosen).is_empty() => headed(&plain(chosen)),
+        exact => exact,
+    }
+}
+
+struct Header<'a> {
+    row: Row<'a>,
+    separator: u8,
+    /// How many rows come before it.
+    place: usize,
+    serial_at: usize,
+}
+
+/// The first row with a heading for serial numbers, under the separator that gives it the most cells.
+fn find_header<'a>(text: &'a str, columns: &Columns) -> Option<Header<'a>> {
+    let with_separator = |separator| {
+        table::rows(text, separator).take(HEADER_ROWS).enumerate().find_map(|(place, row)| {
+            let serial_at = column(&row.cells, &columns.serial_column, SERIAL)?;
+            Some(Header { row, separator, place, serial_at })
+        })
+    };
+    let headers = SEPARATORS.into_iter().filter_map(with_separator);
+    headers.max_by_key(|header| (Reverse(header.place), header.row.cells.len()))
+}
+
+/// The first rows, under the separator that gives the fullest one, and the place of that row among them.
+fn top_rows(text: &str) -> Option<(Vec<Row<'_>>, usize)> {
+    let with_separator = |separator| {
+        let rows: Vec<_> = table::rows(text, separator).take(HEADER_ROWS).collect();
+        let filled = rows.iter().map(|row| row.cells.iter().filter(|cell| !cell.is_empty()).count());
+        let (place, most) = filled.enumerate().min_by_key(|(_, filled)| Reverse(*filled))?;
+        Some((rows, place, most))
+    };
+    let (rows, place, _) =
+        SEPARATORS.into_iter().filter_map(with_separator).max_by_key(|(.., most)| *most)?;
+    Some((rows, place))
+}
+
+fn headings_of(row: &Row) -> Vec<String> {
+    let filled = row.cells.iter().filter(|cell| !cell.is_empty());
+    filled.take(HEADINGS_SHOWN).map(|cell| text::cut(cell, 128).to_owned()).collect()
+}
+
+/// The cells of the row that is likeliest to be the header, for the user to choose among.
+pub fn headings(file: &[u8]) -> Vec<String> {
+    let text = table::decode(file).unwrap_or_default();
+    top_rows(&text).map(|(rows, place)| headings_of(&rows[place])).unwrap_or_default()
+}
+
+fn no_such_column(heading: &str, parameter: &str, header: &Row) -> Problem {
+    refuse(format!(
+        "No column is headed \"{}\". Choose one by its heading, in the form or as `{parameter}`. The file has: {}.",
+        text::cut(heading, 128),
+        headings_of(header).join(", ")
+    ))
+}
+
+fn no_header(text: &str, columns: &Columns) -> Problem {
+    let Some((rows, place)) = top_rows(text) else { return refuse("The file is empty.") };
+    // A stray quote in a title can take the header into its cell.
+    if let Err(cause) = rows[..=place].iter().try_for_each(|row| row.check_quotes(usize::MAX)) {
+        return refuse(cause);
+    }
+    let wanted =
+        if columns.serial_column.trim().is_empty() { "Serial Number" } else { &columns.serial_column };
+    no_such_column(wanted, "serial_column", &rows[place])
+}
+
+/// The place of a column that a file may lack, unless the user chose it.
+fn optional_column(header: &Row, chosen: &str, parameter: &str, usual: &[&str]) -> Result<Option<usize>> {
+    match column(&header.cells, chosen, usual) {
+        None if !chosen.trim().is_empty() => Err(no_such_column(chosen, parameter, header)),
+        found => Ok(found),
+    }
 }
 
 /// Whether a spreadsheet has taken a long serial number for a number and rounded it, as in `1.23457E+15`.
@@ -68,49 +162,53 @@ fn is_rounded(serial: &str) -> bool {
     serial.contains("E+") && serial.replace(',', ".").parse::<f64>().is_ok()
 }
 
-pub fn parse(file: &[u8]) -> Result<Parsed> {
+/// The serial number in a cell, which is empty if the cell holds none.
+fn serial(cell: &str) -> Result<String, String> {
+    // Spreadsheets keep digits as text by writing `="0123"` or `'0123`.
+    let serial = identity::serial(cell.trim_matches(['=', '"', '\'']));
+    if is_rounded(&serial) {
+        let remedy = "Format that column as text, or upload the MDM's own export.";
+        Err(format!("a spreadsheet has rounded the serial number to {serial}. {remedy}"))
+    } else if serial.contains('"') {
+        Err("the serial number has a stray quote (\") in it. Remove the quote.".to_owned())
+    } else {
+        Ok(serial)
+    }
+}
+
+pub fn parse(file: &[u8], columns: &Columns) -> Result<Parsed> {
     if file.starts_with(b"PK\x03\x04") {
         return Err(refuse(
             "This is a zip archive or an Excel workbook. Unpack it or save it as CSV, and upload that.",
         ));
     }
-    let (text, _, _) = encoding_rs::UTF_8.decode(file);
-    let header_with = |separator: &u8| {
-        let (place, header, serial) =
-            rows(&text, *separator).take(HEADER_ROWS).enumerate().find_map(|(place, row)| {
-                let serial = column(&row, SERIAL)?;
-                Some((place, row, serial))
-            })?;
-        Some((*separator, place, header, serial))
-    };
-    let headers = b"|\t;,".iter().filter_map(header_with);
-    let found = headers.max_by_key(|(_, place, header, _)| (Reverse(*place), header.len()));
-    let (separator, place, header, serial_at) = found.ok_or_else(|| {
-        refuse("No column is headed \"Serial Number\". Add that field to the export, or rename its heading.")
-    })?;
-    let (name_at, owner_at) = (column(&header, NAME), column(&header, OWNER));
+    let text = table::decode(file).map_err(refuse)?;
+    let Header { row: header, separator, place, serial_at } =
+        find_header(&text, columns).ok_or_else(|| no_header(&text, columns))?;
+    let width = header.cells.len();
+    header.check_quotes(width).map_err(refuse)?;
+    let name_at = optional_column(&header, &columns.name_column, "name_column", NAME)?;
+    let owner_at = optional_column(&header, &columns.owner_column, "owner_column", OWNER)?;
     let mut parsed = Parsed::default();
-    let is_data = |row: &StringRecord| row.iter().any(|cell| !cell.is_empty()) && *row != header;
-    for row in rows(&text, separator).skip(place + 1).filter(is_data) {
-        let line = row.position().map_or(0, csv::Position::line);
-        if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
+    for row in table::rows(&text, separator).skip(place + 1) {
+        row.check_quotes(width).map_err(refuse)?;
+        if row.cells.iter().all(str::is_empty) || row.cells == header.cells {
+            continue;
+        }
+        if row.cells.iter().skip(width).any(|cell| !cell.is_empty()) {
             return Err(refuse(format!(
-                "Line {line} has more cells than the header. Put quotes around a cell that holds the separator."
+                "Line {} has more cells than the header. Put quotes around a cell that holds the separator.",
+                row.line()
             )));
         }
         let cell =
-            |at: Option<usize>| text::cut(at.and_then(|at| row.get(at)).unwrap_or_default(), 128).to_owned();
-        // Spreadsheets keep digits as text by writing `="0123"` or `'0123`.
-        let serial = identity::serial(cell(Some(serial_at)).trim_matches(['=', '"', '\'']));
-        if is_rounded(&serial) {
-            let remedy = "Format that column as text, or upload the MDM's own export.";
-            return Err(refuse(format!(
-                "Line {line}: a spreadsheet has rounded the serial number to {serial}. {remedy}"
-            )));
-        } else if serial.is_empty() || serial.contains('\0') {
-            parsed.without_serial += 1;
-        } else {
-            parsed.machines.insert(serial, (cell(name_at), cell(owner_at)));
+            |at: Option<usize>| text::cut(at.and_then(|at| row.cells.get(at)).unwrap_or_default(), 128);
+        match serial(cell(Some(serial_at))) {
+            Err(cause) => return Err(refuse(format!("Line {}: {cause}", row.line()))),
+            Ok(serial) if serial.is_empty() => parsed.without_serial += 1,
+            Ok(serial) => {
+                parsed.machines.insert(serial, (cell(name_at).to_owned(), cell(owner_at).to_owned()));
+            }
         }
     }
     if parsed.machines.is_empty() {
@@ -122,6 +220,10 @@ pub fn parse(file: &[u8]) -> Result<Parsed> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn parse(file: &[u8]) -> Result<Parsed> {
+        super::parse(file, &Columns::default())
+    }
 
     const CLEAN: &str = "Computer Name,Serial Number,Username\nlap-1,C02AB,zoë\nlap-2,0042X,\n";
 
@@ -158,11 +260,73 @@ mod tests {
     }
 
     #[test]
+    fn a_stray_quote_is_refused_with_its_line_whatever_the_line_ends() {
+        for (rows, line) in [
+            ("a,A1,\n\"b,A2,\nc,A3,\n", 3),
+            ("a,A1,\n\nb,A2,\"Jo\nc,A3,\n", 4),
+            ("a,A1,\nb,A2,\"", 3),
+            ("a,A1,\"two\nlines\"\nb,\"A2,\n\"c\",A3,\n", 4),
+            ("\"a,A1,\nb,A2,\nc 27\",A3,\n", 2),
+            ("\"a,A1,\"Jo\"\n", 2),
+            ("a,A1,\nb,A\"2,\n", 3),
+        ] {
+            for line_end in ["\n", "\r\n", "\r"] {
+                let file = format!("name,serial,owner\n{rows}").replace('\n', line_end);
+                let said = parse(file.as_bytes()).unwrap_err().message;
+                assert!(
+                    said.starts_with(&format!("Line {line}")) && said.contains("quote"),
+                    "{file:?}: {said}"
+                );
+            }
+        }
+        for file in ["serial,\"name\nA1,a\nA2,b\n", "\"All laptops\nserial,name\nA1,a\n"] {
+            assert!(
+                parse(file.as_bytes()).unwrap_err().message.starts_with("Line 1 has a stray quote"),
+                "{file}"
+            );
+        }
+    }
+
+    #[test]
+    fn quotes_and_line_ends_that_belong_to_a_cell_are_kept() {
+        let file = "name,serial,notes\niMac 27\",A1,\"lent out,\nback in May\"\n\"Jo's \"\"Mac\"\"\" ,A2,\n";
+        let parsed = parse(file.as_bytes()).unwrap();
+        assert_eq!([&parsed.machines["A1"].0, &parsed.machines["A2"].0], ["iMac 27\"", "Jo's \"Mac\""]);
+    }
+
+    #[test]
+    fn text_in_another_encoding_is_refused_with_how_to_save_it() {
+        let unmarked: Vec<u8> = "serial\nA1\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for (file, line) in [(&b"serial,owner\r\nA1,jo\r\nA2,zo\xeb\r\n"[..], 3), (&unmarked, 1)] {
+            let said = parse(file).unwrap_err().message;
+            assert!(
+                said.starts_with(&format!("Line {line} is not UTF-8")) && said.contains("CSV UTF-8"),
+                "{said}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_column_can_be_chosen_by_its_heading_in_any_script() {
+        let file = "Inventar;;\n名前;序列号;Gerätename\nx;A1;lap-1\n".as_bytes();
+        assert!(parse(file).unwrap_err().message.contains("The file has: 名前, 序列号, Gerätename."));
+        let mut columns = Columns {
+            serial_column: "序列号".into(),
+            name_column: "GERÄTENAME".into(),
+            ..Columns::default()
+        };
+        assert_eq!(super::parse(file, &columns).unwrap().machines["A1"].0, "lap-1");
+        columns.owner_column = "Benutzer".into();
+        assert!(super::parse(file, &columns).unwrap_err().message.contains("`owner_column`"));
+    }
+
+    #[test]
     fn a_list_that_cannot_be_trusted_is_refused_with_its_cause() {
         for (file, cause) in [
             ("name,model\nlap-1,X\n", "No column is headed"),
             ("serial\nA1\n1.23457E+15\n", "Line 3: a spreadsheet has rounded"),
             ("name,serial\nSmith, J,A1\n", "Line 2 has more cells"),
+            ("name,serial\r\n\r\na,A1\r\nSmith, J,A2\r\n", "Line 4 has more cells"),
             ("serial\n", "No row below"),
             ("PK\x03\x04", "Excel workbook"),
         ] {
