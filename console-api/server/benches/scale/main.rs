@@ -3,12 +3,14 @@
 //!     cargo bench -p hookward-server --bench scale -- fleet --devices 100000 --postgres
 //!     cargo bench -p hookward-server --bench scale -- pages --devices 100000 --findings 2000000
 //!     cargo bench -p hookward-server --bench scale -- push --devices 5000
+//!     cargo bench -p hookward-server --bench scale -- load
 //!
 //! It exits 1 if a target is missed.
 
 #![allow(clippy::unwrap_used)]
 
 mod fleet;
+mod load;
 mod pages;
 #[path = "../../tests/support/postgres.rs"]
 mod postgres;
@@ -23,6 +25,8 @@ use clap::Parser;
 enum Benchmark {
     /// Simulates a fleet, and sets a heartbeat's cost beside that of /healthz
     Fleet(fleet::Options),
+    /// Measures the console's memory under unfinished requests, idle connections and one device flat out
+    Load(load::Options),
     /// Times every page with a simulated fleet, and with a tenth of it
     Pages(pages::Options),
     /// Times a push to devices that wait for one
@@ -41,6 +45,7 @@ fn main() -> ExitCode {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let met = match Benchmark::parse_from(arguments) {
         Benchmark::Fleet(options) => runtime.block_on(fleet::run(options)),
+        Benchmark::Load(options) => runtime.block_on(load::run(options)),
         Benchmark::Push(options) => runtime.block_on(push::run(options)),
         Benchmark::Pages(options) => runtime.block_on(pages::run(options)),
     };

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -20,6 +20,10 @@ pub struct Rig {
     cluster: Option<(Cluster, String)>,
     folder: tempfile::TempDir,
     pub base: String,
+    /// Another build of `hookward-console`, to measure in place of this one.
+    pub program: Option<PathBuf>,
+    /// The limit on open files to run it under.
+    pub open_files: Option<u32>,
 }
 
 impl Rig {
@@ -30,7 +34,14 @@ impl Rig {
             let url = cluster.database();
             (cluster, url)
         });
-        Self { server: None, cluster, folder: tempfile::tempdir().unwrap(), base: String::new() }
+        Self {
+            server: None,
+            cluster,
+            folder: tempfile::tempdir().unwrap(),
+            base: String::new(),
+            program: None,
+            open_files: None,
+        }
     }
 
     pub fn database(&self) -> &'static str {
@@ -38,7 +49,12 @@ impl Rig {
     }
 
     fn command(&self, words: &[&str]) -> Command {
-        let mut command = Command::new(std::env::current_exe().unwrap());
+        let program = self.program.clone().unwrap_or_else(|| std::env::current_exe().unwrap());
+        let mut command = Command::new(&program);
+        if let Some(files) = self.open_files {
+            command = Command::new("prlimit");
+            command.arg(format!("--nofile={files}")).arg(program);
+        }
         command
             .env(AS_CONSOLE, "1")
             .env_remove("HOOKWARD_DATABASE_URL")
