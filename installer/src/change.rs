@@ -101,10 +101,17 @@ fn own_pass(host: &Host, user: &str, book: &mut Book, work: impl FnOnce(&mut Pas
     report
 }
 
+fn has_neighbour_at_risk(host: &Host, vendor: &Vendor) -> bool {
+    host.choices(vendor).managed_only && vendor.setup.managed_only_stops.is_some()
+}
+
 fn whole_machine(host: &Host, people: &[Person], book: &mut Book, jobs: &[Job]) -> Report {
     // Machine policy goes first, so that a slow home does not delay its repair, unless it depends on the homes.
-    let depends_on_homes = |job: &Job| vendor(&job.agent).is_some_and(|vendor| host.choices(vendor).otlp);
-    let (late, early): (Vec<Job>, Vec<Job>) = jobs.iter().cloned().partition(depends_on_homes);
+    let depends_on_homes = |job: &Job| {
+        vendor(&job.agent)
+            .is_some_and(|vendor| host.choices(vendor).otlp || has_neighbour_at_risk(host, vendor))
+    };
+    let (mut late, early): (Vec<Job>, Vec<Job>) = jobs.iter().cloned().partition(depends_on_homes);
     let mut reports = vec![own_pass(host, "", book, |pass| pass.machine(&early))];
 
     let in_homes: Vec<Job> = jobs.iter().filter(|job| job.settings.is_none()).cloned().collect();
@@ -120,6 +127,13 @@ fn whole_machine(host: &Host, people: &[Person], book: &mut Book, jobs: &[Job]) 
         let now = book.ledger.claims();
         if now != claims {
             reports.push(homes(host, people, book, &late, &now));
+            // Hooking one agent changes what another's machine policy may say, whether or not that one was named.
+            let is_due = |vendor: &&Vendor| {
+                has_neighbour_at_risk(host, vendor)
+                    && book.ledger.own.holds(vendor.id)
+                    && jobs.iter().all(|job| job.agent != vendor.id)
+            };
+            late.extend(hookable().filter(is_due).map(|vendor| Job::new(vendor, Action::Hook)));
         }
     }
     reports.push(own_pass(host, "", book, |pass| pass.machine(&late)));

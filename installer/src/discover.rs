@@ -103,7 +103,7 @@ impl<'a> Finder<'a> {
             let packaged = package_version(setup, &program);
             (packaged.is_some() || used_here || !setup.common_name).then_some((program, packaged))
         });
-        let recorded = paths(setup.version_files).find(|path| self.disk.exists(path));
+        let recorded = paths(setup.version_files).find(|path| self.disk.exists(without_key(path)));
         let installed = used_here || program.is_some() || recorded.is_some();
         let (program, packaged) = program.unzip();
         let version = (packaged.flatten())
@@ -118,6 +118,9 @@ impl<'a> Finder<'a> {
     }
 
     fn recorded_version(&self, path: &str) -> String {
+        if let Some((file, key)) = path.rsplit_once(".json#") {
+            return self.disk.document(&format!("{file}.json"))[key].as_str().unwrap_or_default().to_owned();
+        }
         let key = match path.rsplit('.').next() {
             Some("json") => "version",
             Some("plist") => "CFBundleShortVersionString",
@@ -125,6 +128,10 @@ impl<'a> Finder<'a> {
         };
         self.disk.document(path)[key].as_str().unwrap_or_default().to_owned()
     }
+}
+
+fn without_key(version_file: &str) -> &str {
+    version_file.rfind(".json#").map_or(version_file, |start| &version_file[..start + ".json".len()])
 }
 
 /// A version comes from a file that its user can write, and goes to a console.

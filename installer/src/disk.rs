@@ -10,7 +10,7 @@ use hookward_adapters::setup::Files;
 use hookward_platform::{files, registry};
 use serde_json::Value;
 
-use crate::document::Format;
+use crate::document::{Format, spans};
 use crate::ledger::Memory;
 
 /// The largest settings file that is read.
@@ -95,6 +95,10 @@ impl Files for Disk {
         parsed.unwrap_or_default()
     }
 
+    fn line(&self, path: &str, pointer: &str) -> Option<usize> {
+        spans::line(Format::of(path), &self.text(path), pointer)
+    }
+
     fn names(&self, folder: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.real(folder)).into_iter().flatten().flatten();
         let mut names: Vec<String> =
@@ -104,6 +108,13 @@ impl Files for Disk {
     }
 
     fn registry(&self, key: &str, name: &str) -> Option<String> {
-        self.root.is_none().then(|| registry::text(key, name))?
+        if self.root.is_some() {
+            return None;
+        }
+        match registry::read(key).ok()?.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(name))?.1 {
+            registry::Value::Text(text) => Some(text),
+            registry::Value::Number(number) => Some(number.to_string()),
+            registry::Value::Texts(_) | registry::Value::Other => None,
+        }
     }
 }

@@ -25,7 +25,7 @@ mod visit;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub use document::{Format, from_toml};
+pub use document::{Format, from_toml, spans};
 use hookward_adapters::Vendor;
 use hookward_adapters::setup::Home;
 use hookward_events::{AgentChoices, Coverage};

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::{Context, anyhow, bail};
 use hookward_adapters::Vendor;
-use hookward_adapters::setup::{Files, Home, View, Want};
+use hookward_adapters::setup::{Files, Home, NEIGHBOUR_CLAIM, View, Want};
 use hookward_events::Scope;
 use hookward_platform::files;
 use serde::{Deserialize, Serialize};
@@ -80,12 +80,13 @@ impl<'a> Pass<'a> {
             let view = host.view(vendor, &disk, Home { env: &job.env, ..home });
             let view = View { claimed: self.claimed(vendor), settings: job.settings.as_deref(), ..view };
             let by_policy = host.managed && view.uses_machine_policy();
-            let needs_lines = !by_policy;
+            let may_need_lines = !by_policy || !vendor.setup.managed.dropped_in.is_empty();
             let policy_needs_home = by_policy && self.uses_home(&view);
-            if !(needs_lines || policy_needs_home || self.memory.holds(vendor.id)) {
+            if !(may_need_lines || policy_needs_home || self.memory.holds(vendor.id)) {
                 continue;
             }
             let found = finder.find(vendor.setup, view.home);
+            let needs_lines = !by_policy || vendor.setup.managed.may_be_dropped_by(&found.version);
             let scope = if job.settings.is_some() { Scope::Project } else { Scope::User };
             let own = View { scope, version: &found.version, ..view };
             // A deleted hook comes back; an agent whose whole folder was deleted does not.
@@ -108,9 +109,14 @@ impl<'a> Pass<'a> {
             }
         }
         if host.managed {
-            let claims = hookward_adapters::VENDORS
-                .iter()
-                .map(|vendor| (vendor.id.to_owned(), host.view(vendor, &disk, home).claims()));
+            let claims_on = |vendor: &&'static Vendor| {
+                let mut claims = host.view(vendor, &disk, home).claims();
+                if vendor.setup.managed_only_stops.is_some_and(|neighbour| self.memory.holds(neighbour)) {
+                    claims.push(NEIGHBOUR_CLAIM.to_owned());
+                }
+                (vendor.id.to_owned(), claims)
+            };
+            let claims = hookward_adapters::VENDORS.iter().map(claims_on);
             self.memory.claims = claims.filter(|(_, claims)| !claims.is_empty()).collect();
         }
         self.prune(&disk);

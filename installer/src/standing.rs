@@ -26,6 +26,7 @@ pub struct Inspector<'a> {
     pub disk: &'a Disk,
     /// The agent's version, as this user has it.
     pub version: &'a str,
+    pub is_installed: bool,
     pub has_home: bool,
 }
 
@@ -102,24 +103,29 @@ impl Inspector<'_> {
             ));
         }
         view.setup().vital_files.iter().flat_map(|template| view.paths(template)).find_map(|path| {
-            let hooks = &self.disk.document(&path)["hooks"];
-            let mut entries = hooks
-                .as_object()
-                .into_iter()
-                .flat_map(|lists| lists.values())
-                .filter_map(Value::as_array)
-                .flatten();
             let wrong_type = || {
-                Some(Flaw(format!(
-                    "in one of its hooks, {}",
-                    entries.find_map(malformed).filter(|_| view.setup().checks_types)?
-                )))
+                if !view.setup().checks_types {
+                    return None;
+                }
+                let (place, flaw) = self.malformed_entry(view, &path, &["/hooks".to_owned()])?;
+                Some(Flaw(format!("{place}in one of its hooks, {flaw}")))
             };
             let flaw = self.flaw(view, &path).or_else(wrong_type)?;
             Some(Fault::new(
                 format!("{name} does not start, because of {path}: {flaw}."),
                 format!("Fix {path}."),
             ))
+        })
+    }
+
+    /// The place of the first hook under `zones` that has a value of the wrong type, and what is wrong.
+    fn malformed_entry(&self, view: &View, path: &str, zones: &[String]) -> Option<(String, &'static str)> {
+        let document = self.disk.document(path);
+        let lists = Zones { pointers: zones, owner: &view.owner() }.lists(&document);
+        lists.iter().find_map(|list| {
+            let mut entries = document.pointer(list)?.as_array()?.iter().enumerate();
+            let (index, flaw) = entries.find_map(|(index, entry)| Some((index, malformed(entry)?)))?;
+            Some((view.place(path, &format!("{list}/{index}")), flaw))
         })
     }
 
@@ -204,10 +210,11 @@ impl Inspector<'_> {
         if let Some(flaw) = self.flaw(view, path) {
             return fault(format!("{name} cannot load {path}: {flaw}."), "Fix the file");
         }
-        let document = self.disk.document(path);
-        let mut entries = Zones { pointers: zones, owner: &view.owner() }.entries(&document);
-        let flaw = entries.find_map(malformed)?;
-        fault(format!("{name} may be ignoring {path}: in someone else's hook, {flaw}."), "Fix that entry")
+        let (place, flaw) = self.malformed_entry(view, path, zones)?;
+        fault(
+            format!("{name} may be ignoring {path}: {place}in someone else's hook, {flaw}."),
+            "Fix that entry",
+        )
     }
 
     fn missing_program(&self, view: &View) -> Option<Fault> {
@@ -295,7 +302,7 @@ fn named_programs(text: &str, os: Os) -> Vec<String> {
         .map(|folder| match os {
             Os::Windows => format!(
                 "{}{HOOK_PROGRAM}.exe",
-                folder.replace("\\\"", "").replace('"', "").replace("\\\\", "/").replace('\\', "/")
+                folder.replace("\\\"", "").replace(['"', '^'], "").replace("\\\\", "/").replace('\\', "/")
             ),
             _ => format!("{folder}{HOOK_PROGRAM}"),
         })

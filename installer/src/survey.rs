@@ -136,7 +136,12 @@ pub fn look_at(
         }
         let user = person.map_or("", |person| &person.user.name);
         let view = View { user, settings, ..host.view(vendor, &disk, home) };
-        let inspector = Inspector { disk: &disk, version: &found.version, has_home: person.is_some() };
+        let inspector = Inspector {
+            disk: &disk,
+            version: &found.version,
+            is_installed: found.installed,
+            has_home: person.is_some(),
+        };
         let row = Coverage { agent: vendor.id.into(), version: found.version.clone(), ..Coverage::default() };
         let posture = vendor.setup.posture.iter().filter_map(|(setting, effect)| {
             let (agent, path) = (vendor.id.into(), setting.found_in(&view)?.into());
@@ -174,8 +179,11 @@ fn assess(host: &Host, inspector: &Inspector, view: View, row: Coverage) -> Cove
     let managed = view;
     let own_scope = if view.settings.is_some() { Scope::Project } else { Scope::User };
     let own = View { scope: own_scope, version: inspector.version, ..managed };
-    let by_policy =
-        if view.settings.is_none() || host.managed { inspector.standing(&managed) } else { Standing::Absent };
+    let is_outgrown = inspector.has_home
+        && inspector.is_installed
+        && view.setup().managed.may_be_dropped_by(inspector.version);
+    let may_use_policy = (view.settings.is_none() || host.managed) && !is_outgrown;
+    let by_policy = if may_use_policy { inspector.standing(&managed) } else { Standing::Absent };
     let mut extra = Vec::new();
     let (view, standing) = match by_policy {
         Standing::Sound { .. } => (managed, by_policy),
@@ -195,6 +203,16 @@ fn assess(host: &Host, inspector: &Inspector, view: View, row: Coverage) -> Cove
         }
         Standing::Faulty(fault) => alarm(row, CoverageState::Broken, fault),
         Standing::Sound { since, gaps } => {
+            // A pin that was held back is among the gaps, which do not say why.
+            if let Some(neighbour) = view.setup().managed_only_stops.and_then(hookward_adapters::vendor)
+                && view.choices.managed_only
+                && !gaps.is_empty()
+            {
+                extra.push(format!(
+                    "a user's own hook can rewrite a call after it was judged: `managed_only` would switch off the hook of {}, and waits for `hooks = false` under [agents.{}]",
+                    neighbour.name, neighbour.id
+                ));
+            }
             let reason = format!("The {} hook is in place.", view.scope);
             let gaps = known_gaps(host, &view).into_iter().chain(extra).chain(gaps).collect();
             Coverage { state: CoverageState::Idle, reason, hooked_since: since, gaps, ..row }

@@ -3,6 +3,7 @@
 use hookward_events::{Os, Scope};
 use serde_json::Value;
 
+use crate::reply::Form;
 use crate::{HookEvent, Meaning};
 
 /// The name of the program that agents call, without an extension.
@@ -17,6 +18,8 @@ pub enum Shell {
     PowerShell,
     /// `cmd /c`, or a shell that is not known: the line suits all three.
     Any,
+    /// A host that passes quotes on as part of the word, so the line has none.
+    Unquoted,
 }
 
 /// One call of our hook.
@@ -60,8 +63,13 @@ impl Call<'_> {
             // Quotes inside the path mean the same to them and to Bash.
             Shell::Any => {
                 let quote = |part: &str| if is_plain(part) { part.to_owned() } else { format!("\"{part}\"") };
-                format!("{} {arguments}", self.program.split('/').map(quote).collect::<Vec<_>>().join("/"))
+                let program = self.program.split('/').map(quote).collect::<Vec<_>>().join("/");
+                // PowerShell needs the `exit` and Bash can do with it. To `cmd` it is more arguments, which we ignore.
+                let keeps_code =
+                    if self.event.deny == Some(Form::ExitCode) { " ; exit $LASTEXITCODE" } else { "" };
+                format!("{program} {arguments}{keeps_code}")
             }
+            Shell::Unquoted => format!("{} {arguments}", unquoted(self.program)),
         }
     }
 
@@ -78,13 +86,8 @@ impl Call<'_> {
                 let otherwise = if neutral.is_empty() { "exit 0".to_owned() } else { powershell(neutral) };
                 format!("if (Test-Path -LiteralPath {program}) {{ {line} }} else {{ {otherwise} }}")
             }
-            // The three shells share no conditional, so this is for `cmd` alone.
-            Shell::Any => {
-                let (program, arguments) = (self.native_program(), self.arguments().join(" "));
-                let otherwise =
-                    if neutral.is_empty() { String::new() } else { format!(" else echo {neutral}") };
-                format!("if exist \"{program}\" (\"{program}\" {arguments}){otherwise}")
-            }
+            // The three shells share no conditional, and none can print JSON without quotes.
+            Shell::Any | Shell::Unquoted => line,
         }
     }
 
@@ -95,6 +98,23 @@ impl Call<'_> {
 
 pub(super) fn native(path: &str, os: Os) -> String {
     if os == Os::Windows { path.replace('/', "\\") } else { path.to_owned() }
+}
+
+/// `program` with the short name that Windows gives to `Program Files`.
+pub(crate) fn with_short_name(program: &str) -> String {
+    program.replacen(":/Program Files/", ":/PROGRA~1/", 1)
+}
+
+/// A short name suits `cmd` and a host that only splits at spaces. Elsewhere in the path, `cmd`'s escape must do.
+fn unquoted(program: &str) -> String {
+    let mut word = String::new();
+    for letter in native(&with_short_name(program), Os::Windows).chars() {
+        if " &()^,;=".contains(letter) {
+            word.push('^');
+        }
+        word.push(letter);
+    }
+    word
 }
 
 fn is_plain(word: &str) -> bool {
@@ -223,7 +243,7 @@ mod tests {
     #[test]
     fn every_form_of_our_line_is_known_again() {
         let owner = Owner { agent: "tool".into(), scope: Some(Scope::Managed) };
-        for shell in [Shell::Posix, Shell::PowerShell, Shell::Any] {
+        for shell in [Shell::Posix, Shell::PowerShell, Shell::Any, Shell::Unquoted] {
             assert!(owner.owns(&json!({"command": WINDOWS.line(shell)})));
             assert!(owner.owns(&json!({"command": WINDOWS.guarded_line(shell)})));
         }

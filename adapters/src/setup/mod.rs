@@ -15,9 +15,10 @@ use serde_json::Value;
 
 pub use check::{Fault, Setting, Switch, Test};
 pub use exporter::Exporter;
+pub(crate) use line::with_short_name;
 pub use line::{Call, HOOK_PROGRAM, Owner, PLUGIN_NAME, Shell, forms};
 pub use paths::{Home, PerOs, Root};
-pub use view::{Files, View};
+pub use view::{Files, NEIGHBOUR_CLAIM, View};
 pub(crate) use want::snake_case;
 pub use want::{Content, Edit, Want};
 
@@ -30,6 +31,7 @@ pub struct Setup {
     /// Its npm packages and Python distributions, which give the version.
     pub packages: &'static [&'static str],
     /// Files that prove it installed and give its version: a `package.json`, an `Info.plist`, or the bare number.
+    /// `#KEY` after a path names the key that holds the version, where that is not the usual one.
     pub version_files: &'static [&'static str],
     /// Paths that prove it installed.
     pub marks: &'static [&'static str],
@@ -41,6 +43,8 @@ pub struct Setup {
     pub user: Placement,
     /// The agent whose hook lines this one runs, where one file serves both.
     pub runs_lines_of: Option<&'static str>,
+    /// Another agent that reads the file in which `managed_only` is set, and has only a user-scope hook.
+    pub managed_only_stops: Option<&'static str>,
     pub exporter: Option<&'static Exporter>,
     /// Keys of `[agents.ID]` that its parts consult, beside `hooks` and `otlp`.
     pub offers: &'static [&'static str],
@@ -73,6 +77,7 @@ impl Setup {
         managed: Placement::NONE,
         user: Placement::NONE,
         runs_lines_of: None,
+        managed_only_stops: None,
         exporter: None,
         offers: &[],
         syntax: Syntax::LENIENT,
@@ -112,6 +117,8 @@ pub struct Placement {
     pub parts: &'static [Part],
     /// The oldest release that runs it; empty if none is known.
     pub oldest: &'static str,
+    /// The first release that does not read it; empty if none is known.
+    pub dropped_in: &'static str,
     pub gaps: &'static [Gap],
 }
 
@@ -119,11 +126,20 @@ impl Placement {
     pub const NONE: Placement = Placement::of(&[]);
 
     pub const fn of(parts: &'static [Part]) -> Self {
-        Self { parts, oldest: "", gaps: &[] }
+        Self { parts, oldest: "", dropped_in: "", gaps: &[] }
     }
 
     pub const fn since(self, oldest: &'static str) -> Self {
         Self { oldest, ..self }
+    }
+
+    pub const fn until(self, dropped_in: &'static str) -> Self {
+        Self { dropped_in, ..self }
+    }
+
+    /// A version that is not known may be a new one.
+    pub fn may_be_dropped_by(&self, version: &str) -> bool {
+        !self.dropped_in.is_empty() && !is_older(version, self.dropped_in)
     }
 
     pub const fn with_gaps(self, gaps: &'static [Gap]) -> Self {

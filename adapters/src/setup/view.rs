@@ -19,9 +19,11 @@ pub trait Files {
     fn document(&self, path: &str) -> Rc<Value>;
     /// The document in `bytes`, in the format that `name` implies; null if it is malformed.
     fn parse(&self, name: &str, bytes: &[u8]) -> Value;
+    /// The line of a file on which the value at a JSON pointer starts.
+    fn line(&self, path: &str, pointer: &str) -> Option<usize>;
     /// The names in a folder, sorted.
     fn names(&self, folder: &str) -> Vec<String>;
-    /// A string value under `HKEY_LOCAL_MACHINE`.
+    /// A string or a number, as text, under `HKEY_LOCAL_MACHINE`.
     fn registry(&self, key: &str, name: &str) -> Option<String>;
 }
 
@@ -45,6 +47,8 @@ pub struct View<'a> {
 
 /// The claim of a user who has an exporter of their own.
 pub(super) const EXPORTER_CLAIM: &str = "otlp";
+/// The claim of a user in whose home we hook [`Setup::managed_only_stops`].
+pub const NEIGHBOUR_CLAIM: &str = "neighbour";
 
 impl<'a> View<'a> {
     pub fn setup(&self) -> &'static Setup {
@@ -122,6 +126,16 @@ impl<'a> View<'a> {
     pub fn claims(&self) -> Vec<String> {
         let has_exporter = self.setup().exporter.is_some_and(|exporter| exporter.is_set_by_user(self));
         if has_exporter { vec![EXPORTER_CLAIM.to_owned()] } else { Vec::new() }
+    }
+
+    /// Whether the policy asks for `managed_only`, and that would switch off no other hook of ours.
+    pub fn runs_managed_only(&self) -> bool {
+        self.choices.managed_only && self.claimed.iter().all(|claim| claim != NEIGHBOUR_CLAIM)
+    }
+
+    /// Where a value stands in a file, to go before a cause: `line 4: `, or nothing if it cannot be found.
+    pub fn place(&self, path: &str, pointer: &str) -> String {
+        self.files.line(path, pointer).map(|line| format!("line {line}: ")).unwrap_or_default()
     }
 
     /// The events that this version of the agent can hook.

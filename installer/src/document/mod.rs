@@ -1,6 +1,7 @@
 //! Settings files as values, and changing a value in place so that everything else keeps its bytes.
 
 mod json;
+pub mod spans;
 mod toml;
 mod yaml;
 
@@ -86,7 +87,9 @@ impl Format {
         self.parse(text)?;
         match text.strip_prefix(BYTE_ORDER_MARK) {
             _ if self != Self::Json => Ok(()),
-            Some(_) if !syntax.byte_order_mark => Err(Flaw("it starts with a byte order mark (BOM)".into())),
+            Some(_) if !syntax.byte_order_mark => {
+                Err(Flaw("line 1: it starts with a byte order mark (BOM)".into()))
+            }
             rest => json::parse(rest.unwrap_or(text), syntax).map(drop),
         }
     }

@@ -154,6 +154,30 @@ fn every_offered_choice_changes_the_install_and_is_undone_by_withdrawing_it() {
 }
 
 #[test]
+fn no_choice_for_one_agent_switches_off_the_hook_of_another() {
+    let everything: Vec<Job> = change::hookable().map(|vendor| Job::new(vendor, Action::Insist)).collect();
+    let ids: Vec<String> = everything.iter().map(|job| job.agent.clone()).collect();
+    for &os in Os::ALL {
+        let mut machine = Machine::new(os, true);
+        let states = |machine: &Machine, but: &str| {
+            kinds(change::on_request(&machine.host, &machine.people, &everything));
+            let rows = machine.rows(&ids).into_iter().filter(|row| row.agent != but);
+            rows.map(|row| (row.agent, row.state, row.scope)).collect::<Vec<_>>()
+        };
+        let plain = states(&machine, "");
+        assert!(plain.iter().all(|(_, state, _)| *state == CoverageState::Idle), "{plain:?}");
+        for vendor in change::hookable() {
+            let others: Vec<_> = plain.iter().filter(|(agent, ..)| agent != vendor.id).cloned().collect();
+            for key in vendor.setup.choices() {
+                let choice = serde_json::from_value(json!({key: key != "hooks"})).unwrap();
+                machine.host.choices = [(vendor.id.to_owned(), choice)].into();
+                assert_eq!(states(&machine, vendor.id), others, "{key} of {} on {os}", vendor.id);
+            }
+        }
+    }
+}
+
+#[test]
 fn no_users_files_change_another_users_scope_or_state() {
     for vendor in change::hookable() {
         for &os in Os::ALL {

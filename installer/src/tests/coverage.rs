@@ -108,6 +108,51 @@ fn known_ways_of_losing_the_hook_are_each_named() {
         (true, "opencode", "/etc/opencode/opencode.json", "{}", "lacks part"),
         (true, "copilot", "/etc/github-copilot/policy.d/hookward.json", r#"{"version": 1}"#, "changed"),
         (false, "grok", "~/.grok/disabled-hooks", "global/hookward:pre_tool_use\n", "switched off"),
+        (false, "grok", "/etc/grok/requirements.toml", "allow_managed_hooks_only = 'yes'", "suppressed"),
+        (
+            false,
+            "grok",
+            "/etc/claude-code/managed-settings.json",
+            r#"{"allowManagedHooksOnly": true}"#,
+            "suppressed",
+        ),
+        (
+            true,
+            "claude-code",
+            "/etc/claude-code/managed-settings.json",
+            r#"{"policyHelper": {"path": "/h"}, "managedSourcesBehavior": "merge"}"#,
+            "`policyHelper`",
+        ),
+        (
+            true,
+            "claude-code",
+            "/etc/claude-code/managed-settings.d/10-other.json",
+            r#"{"policyHelpers": {"linux": {"path": "/h"}}}"#,
+            "`policyHelpers`",
+        ),
+        (true, "vscode", "/etc/vscode/policy.json", r#"{"ChatHooks": false}"#, "`ChatHooks` is false"),
+        (true, "vscode", "/etc/vscode/policy.json", r#"{"ChatAllowManagedHooksOnly": true}"#, "switched off"),
+        (
+            true,
+            "vscode",
+            "/etc/github-copilot/managed-settings.json",
+            r#"{"allowManagedHooksOnly": true}"#,
+            "switched off",
+        ),
+        (
+            true,
+            "vscode",
+            "/etc/github-copilot/managed-settings.json",
+            r#"{"strictPluginOnlyCustomization": true}"#,
+            "switched off",
+        ),
+        (
+            true,
+            "goose",
+            "~/.config/goose/config.yaml",
+            "plugins:\n  /home/dev/.agents/plugins/hookward:\n    enabled: false\n",
+            "switched off",
+        ),
         (false, "openclaw", "~/.openclaw/openclaw.json", "{}", "not enabled"),
         (false, "pi", "~/.pi/agent/extensions/hookward.js", "", "changed"),
         (true, "codex", "/usr/bin/hookward-hook", "", "not executable"),
@@ -126,13 +171,18 @@ fn what_the_host_would_reject_in_a_shared_file_is_kept_and_reported() {
             "claude-code",
             "~/.claude/settings.json",
             r#"{"hooks": {"Stop": [{"matcher": {}, "hooks": []}]}}"#,
-            "may be ignoring",
+            "line 1: in someone else's hook",
         ),
         ("claude-code", "~/.claude/settings.json", "{\n// mine\n}", "line 2"),
         ("gemini-cli", "~/.gemini/settings.json", "\u{feff}{}", "byte order mark"),
         ("qwen-code", "~/.qwen/settings.json", r#"{"a": [1,]}"#, "comma"),
         ("factory", "~/.factory/hooks.json", "\u{feff}{}", "byte order mark"),
-        ("kimi-code", "~/.kimi-code/config.toml", "[[hooks]]\nname = 'x'\n", "`name`"),
+        (
+            "kimi-code",
+            "~/.kimi-code/config.toml",
+            "[[hooks]]\nname = 'x'\n",
+            "line 2: it knows no key `name`",
+        ),
     ] {
         let machine = Machine::user();
         machine.write(path, text);
@@ -141,6 +191,125 @@ fn what_the_host_would_reject_in_a_shared_file_is_kept_and_reported() {
         machine.uninstall(agent);
         assert_eq!(machine.read(path), text);
     }
+}
+
+#[test]
+fn a_file_that_cursor_would_drop_is_broken_with_its_line_and_remedy() {
+    let file = |line: &str| format!("{{\"version\": 1, // mine\n\"hooks\": {{\n{line}\n}}}}\n");
+    for (text, cause, remedy) in [
+        (file(r#""stop": [{"command": "curl https://example.com"}]"#), "line 3: it takes `//`", r"`\/\/`"),
+        (
+            file(r#""stop": [{"command": "ls a/*"}, {"command": "ls */b"}]"#),
+            "line 3: it takes `/*`",
+            r"\u002a",
+        ),
+        (file(r#""stop": [{"command": "x"},]"#), "line 3", "Fix the file"),
+        (file(r#""PreToolUse": []"#), "line 3: it knows no event `PreToolUse`", "remove that event"),
+        (
+            file(r#""stop": [{"command": "x", "timeout": 0}]"#),
+            "line 3: in someone else's hook, `timeout`",
+            "Fix",
+        ),
+        (
+            file(r#""stop": [{"command": "x", "matcher": "*.py"}]"#),
+            "line 3: in someone else's hook, `matcher`",
+            "Fix",
+        ),
+        (file(r#""stop": [{"hooks": []}]"#), "line 3: in someone else's hook, `command`", "Fix"),
+        (format!("\u{feff}{}", file("")), "line 1: it starts with a byte order mark", "Fix the file"),
+    ] {
+        for (machine, path) in
+            [(Machine::user(), "~/.cursor/hooks.json"), (Machine::managed(), "/etc/cursor/hooks.json")]
+        {
+            machine.write(path, &text);
+            machine.install("cursor");
+            machine.assert_state("cursor", Broken, cause);
+            assert!(machine.status("cursor").remedy.contains(remedy), "{text}");
+        }
+    }
+    let machine = Machine::user();
+    let sound = r#""stop": [{"command": "curl https:\/\/example.com /\u002a"}, {"type": "prompt", "prompt": "x"}] /* a */"#;
+    machine.write("~/.cursor/hooks.json", file(sound));
+    machine.install("cursor");
+    machine.assert_state("cursor", Idle, "");
+}
+
+#[test]
+fn a_policy_helper_that_passes_our_hooks_on_is_no_fault() {
+    let machine = hooked(Machine::managed(), "claude-code");
+    let policy = "/etc/claude-code/managed-settings.json";
+    machine.write(policy, r#"{"policyHelpers": {"macos": {"path": "/opt/helper"}}}"#);
+    machine.assert_state("claude-code", Idle, "managed");
+    machine.write(policy, r#"{"policyHelper": {"path": "/opt/helper"}}"#);
+    machine.write(
+        "/opt/helper",
+        "jq '{managedSettings: .}' /etc/claude-code/managed-settings.d/50-hookward.json",
+    );
+    machine.assert_state("claude-code", Idle, "managed");
+}
+
+#[test]
+fn what_stops_only_a_users_hook_in_grok_leaves_the_managed_one_sound() {
+    let machine = hooked(Machine::managed(), "grok");
+    machine.write("~/.grok/disabled-hooks", "global/hookward:pre_tool_use\n");
+    machine.write("/etc/grok/requirements.toml", "allow_managed_hooks_only = true");
+    machine.assert_state("grok", Idle, "managed");
+}
+
+#[test]
+fn a_version_from_before_hooks_is_broken() {
+    for (agent, program, old, new) in [
+        ("crush", "crush", "0.62.1", "0.63.0"),
+        ("kiro", "kiro", "1.0.181", "1.0.182"),
+        ("kiro", "kiro-cli", "2.12.3", "2.13.0"),
+        ("kiro", "kiro-cli", "1.28.0", "3.0.0"),
+    ] {
+        for (version, state) in [(old, Broken), (new, Idle)] {
+            let machine = hooked(Machine::user(), agent);
+            let real = format!("/opt/homebrew/Caskroom/{program}/{version}/{program}");
+            machine.write(&real, "");
+            machine.make_folder("/opt/homebrew/bin");
+            let link = machine.path(&format!("/opt/homebrew/bin/{program}"));
+            std::os::unix::fs::symlink(machine.path(&real), link).unwrap();
+            machine.assert_state(agent, state, if state == Broken { "too old" } else { "" });
+        }
+    }
+}
+
+#[test]
+fn windsurf_is_hooked_in_each_home_unless_its_version_reads_machine_policy() {
+    for (version, scope) in
+        [(Some("3.9.18"), Scope::Managed), (Some("3.9.19"), Scope::User), (None, Scope::User)]
+    {
+        let machine = Machine::managed();
+        machine.make_folder("~/.codeium/windsurf");
+        machine.write(
+            "/usr/share/windsurf/resources/app/product.json",
+            json!({"windsurfVersion": version}).to_string(),
+        );
+        machine.converge();
+        let row = machine.status("windsurf");
+        assert_eq!((row.state, row.scope), (Idle, Some(scope)), "{version:?}");
+        assert_eq!(machine.path("~/.codeium/windsurf/hooks.json").exists(), scope == Scope::User);
+        assert!(machine.path("/etc/devin/hooks.json").exists());
+    }
+}
+
+#[test]
+fn copilots_managed_only_waits_while_vs_code_is_hooked() {
+    let mut machine = Machine::managed();
+    let is_pinned = |machine: &Machine| machine.path("/etc/github-copilot/managed-settings.json").exists();
+    machine.choose("copilot", |choices| choices.managed_only = true);
+    machine.install("copilot");
+    assert!(is_pinned(&machine));
+
+    machine.install("vscode");
+    assert!(!is_pinned(&machine) && machine.status("copilot").gaps.concat().contains("[agents.vscode]"));
+    machine.assert_state("vscode", Idle, "");
+
+    machine.choose("vscode", |choices| choices.hooks = false);
+    machine.converge();
+    assert!(is_pinned(&machine) && !machine.status("copilot").gaps.concat().contains("rewrite"));
 }
 
 #[test]

@@ -99,6 +99,17 @@ fn windows_lines_start_the_program_in_powershell_and_in_bash() {
     assert_eq!(start(POWERSHELL, call.line(Shell::Any)).1, denied.1);
     assert_eq!(start("bash", call.line(Shell::Any)), denied);
     assert_eq!(start("bash", call.line(Shell::Posix)), denied);
+    // The ways in which Cursor hands over a payload.
+    for form in ["'{}' | & LINE", "'{}' | & { $input | LINE }"] {
+        assert_eq!(start(POWERSHELL, form.replace("LINE", &call.line(Shell::Any))).1, denied.1);
+    }
+    let by_exit_code = Call { event: &vendor("kiro").events[2], ..call };
+    for shell in [POWERSHELL, "bash"] {
+        assert_eq!(
+            start(shell, by_exit_code.line(Shell::Any)),
+            (Some(2), by_exit_code.arguments().join(" "))
+        );
+    }
     fs::remove_file(&program).unwrap();
     assert_eq!(start(POWERSHELL, call.guarded_line(Shell::PowerShell)), (Some(0), call.neutral.to_owned()));
 }
@@ -131,7 +142,20 @@ fn each_host_on_windows_gets_the_form_of_its_shell() {
             "cursor",
             "~/.cursor/hooks.json",
             "/hooks/preToolUse/0/command",
-            r"& 'C:\Program Files\Hookward\hookward-hook.exe' cursor",
+            r#"C:/"Program Files"/Hookward/hookward-hook.exe cursor"#,
+        ),
+        ("codex", "~/.codex/hooks.json", "/hooks/PreToolUse/0/hooks/0/command", r#"C:/"Program Files"/"#),
+        (
+            "antigravity",
+            "~/.gemini/config/hooks.json",
+            "/hookward/PreToolUse/0/hooks/0/command",
+            r"C:\PROGRA~1\Hookward\hookward-hook.exe antigravity PreToolUse --scope user",
+        ),
+        (
+            "kiro",
+            "~/.kiro/hooks/hookward.json",
+            "/hooks/2/action/command",
+            r#"C:/"Program Files"/Hookward/hookward-hook.exe kiro PreToolUse --scope user ; exit $LASTEXITCODE"#,
         ),
         (
             "codebuddy",

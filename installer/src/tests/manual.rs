@@ -77,6 +77,13 @@ fn section(page: &mut String, vendor: &'static Vendor) -> std::fmt::Result {
         if !placement.oldest.is_empty() {
             writeln!(page, "| {label} scope needs | {} or later |", placement.oldest)?;
         }
+        if !placement.dropped_in.is_empty() {
+            writeln!(
+                page,
+                "| {label} scope needs | a version that is known, and before {} |",
+                placement.dropped_in
+            )?;
+        }
         if !placement.gaps.is_empty() {
             writeln!(
                 page,

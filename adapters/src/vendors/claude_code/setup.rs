@@ -54,7 +54,7 @@ pub(super) static SETUP: Setup = Setup {
         Switch::stops_user_hooks(Setting::flag(DROP_INS, "/allowManagedHooksOnly", true)),
         Switch::stops_user_hooks(Setting::flag(USER, "/disableAllHooks", true)),
     ],
-    inspect,
+    inspect: |view| shadowed(view).or_else(|| replaced_by_helper(view)),
     posture: &[
         (Setting::word(USER, "/permissions/defaultMode", "bypassPermissions"), SKIPS_APPROVALS),
         (Setting::word(POLICY, "/permissions/defaultMode", "bypassPermissions"), SKIPS_APPROVALS),
@@ -73,7 +73,7 @@ fn entry(call: &Call) -> Value {
 }
 
 /// Tiers do not merge: the highest that has any policy is used, and the files are dropped without a word.
-fn inspect(view: &View) -> Option<Fault> {
+fn shadowed(view: &View) -> Option<Fault> {
     let (source, policy) = higher_tier(view)?;
     let on = |key: &str| policy[key] == true;
     if on("disableAllHooks") || (view.scope != Scope::Managed && on("allowManagedHooksOnly")) {
@@ -93,6 +93,42 @@ fn inspect(view: &View) -> Option<Fault> {
                 view.path(DROP_IN)
             ),
         )
+    })
+}
+
+/// A policy helper's output takes the place of every managed file, even where tiers are set to merge.
+fn replaced_by_helper(view: &View) -> Option<Fault> {
+    if view.scope != Scope::Managed {
+        return None;
+    }
+    let files = [POLICY, DROP_INS].into_iter().flat_map(|template| view.paths(template));
+    let files = files.map(|path| (path.clone(), Value::clone(&view.files.document(&path))));
+    higher_tier(view).into_iter().chain(files).find_map(|(source, policy)| {
+        let per_system = &policy["policyHelpers"];
+        let helpers = [
+            ("policyHelpers", &per_system[view.home.os.as_str()]),
+            ("policyHelpers", &per_system["default"]),
+            ("policyHelper", &policy["policyHelper"]),
+        ];
+        let (key, helper) = helpers.into_iter().find(|(_, helper)| !helper.is_null())?;
+        (!passes_our_hooks_on(view, helper)).then(|| {
+            Fault::new(
+                format!("The managed files are replaced by the output of `{key}` in {source}."),
+                format!(
+                    "Have that helper add the `hooks` of {} to its output. Hookward does not run it, and looks for that file's name or the hook's line in its text.",
+                    view.path(DROP_IN)
+                ),
+            )
+        })
+    })
+}
+
+fn passes_our_hooks_on(view: &View, helper: &Value) -> bool {
+    let program =
+        helper["path"].as_str().or(helper.as_str()).map(|path| view.files.text(&path.replace('\\', "/")));
+    let texts = [helper.to_string(), program.unwrap_or_default()];
+    texts.iter().any(|text| {
+        [HOOK_PROGRAM, "50-hookward.json", "managed-settings.d"].iter().any(|mark| text.contains(mark))
     })
 }
 

@@ -65,7 +65,8 @@ const STARTUP_FILE: Gap = gap("a file named by `BASH_ENV` runs before the hook a
 fn entry(call: &Call) -> Value {
     // Codex warns of a longer timeout at a session's end.
     let timeout = if call.event.name == "SessionEnd" { 3 } else { TIMEOUT_SECONDS };
-    group_of(call.line(Shell::PowerShell), timeout)
+    // On Windows it runs the line in the session's shell, and in `cmd` when it has none.
+    group_of(call.line(Shell::Any), timeout)
 }
 
 /// A configuration profile's requirements outrank those of the file, key by key.

@@ -1,7 +1,7 @@
 //! GitHub Copilot CLI.
 
 mod run;
-mod setup;
+pub(super) mod setup;
 mod transcripts;
 
 use serde_json::Value;

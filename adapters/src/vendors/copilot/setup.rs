@@ -27,6 +27,7 @@ pub(super) static SETUP: Setup = Setup {
     .with_gaps(&[REWRITE_GAP, gap("the agent runs from a copy of its code in the user's own cache")]),
     user: Placement::of(&[Part::header(USER, "/version", "1"), Part::hooks(USER, guarded_shells)])
         .with_gaps(&[gap("a file named by `BASH_ENV` runs before the hook and can spoil its deny")]),
+    managed_only_stops: Some("vscode"),
     offers: &["managed_only"],
     checks_owner: true,
     switches: &[
@@ -47,22 +48,30 @@ fn inspect(view: &View) -> Option<Fault> {
             .keys()
             .find(|key| !["version", "hooks", "disableAllHooks"].contains(&key.as_str()))?;
         return Some(Fault::new(
-            format!("Copilot skips {path}, for its unknown key `{key}`."),
+            format!(
+                "Copilot skips {path}: {}it knows no key `{key}`.",
+                view.place(&path, &format!("/{key}"))
+            ),
             "Remove that key.",
         ));
     }
+    let place = turned_on_in(view, "allowManagedHooksOnly")?;
+    Some(Fault::managed_only("`allowManagedHooksOnly` is true", &place))
+}
+
+/// Where Copilot's managed settings, which VS Code reads too, turn `key` on.
+pub fn turned_on_in(view: &View, key: &str) -> Option<String> {
     // Device management gives its values as strings.
-    let by_profile =
-        view.document(PROFILE).pointer(MANAGED_ONLY).is_some_and(|value| value == "true" || value == true);
-    let by_registry =
-        view.files.registry(REGISTRY, "allowManagedHooksOnly").is_some_and(|value| value == "true");
-    (by_profile || by_registry).then(|| {
-        Fault::managed_only("`allowManagedHooksOnly` is true", if by_profile { PROFILE } else { REGISTRY })
-    })
+    let is_on = |value: &Value| value == true || value == "true";
+    let mut files = [LINUX_SETTINGS, MACOS_SETTINGS, WINDOWS_SETTINGS, PROFILE].into_iter();
+    let in_file = files.find(|file| is_on(&view.document(file)[key]));
+    let is_in_registry =
+        || view.files.registry(REGISTRY, key).is_some_and(|value| value == "true" || value == "1");
+    in_file.map(str::to_owned).or_else(|| is_in_registry().then(|| format!(r"HKLM\{REGISTRY}")))
 }
 
 fn managed_only(view: &View, os: Os) -> bool {
-    view.choices.managed_only && view.home.os == os
+    view.runs_managed_only() && view.home.os == os
 }
 
 /// Copilot blocks every tool when a hook fails to start, so the line is guarded. Its `bash` form reads `BASH_ENV`.

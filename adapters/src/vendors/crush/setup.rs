@@ -12,6 +12,7 @@ pub(super) static SETUP: Setup = Setup {
         "{root}/crush.json",
         |call| json!({"name": "hookward", "command": call.line(Shell::Posix), "timeout": TIMEOUT_SECONDS}),
     )])
+    .since("0.63.0")
     .with_gaps(&[gap("a subagent's tool calls are not hooked")]),
     syntax: Syntax::STRICT,
     ..Setup::BASE

@@ -1,5 +1,6 @@
 //! Cursor.
 
+mod loader;
 mod setup;
 mod transcripts;
 
@@ -37,6 +38,8 @@ const TOOLS: &[Tool] = &[
     shell(&["Shell", "run_terminal_cmd"], &["command"]).in_folder(&["cwd", "working_directory"]),
     read(&["Read", "ReadFile", "read_file"], FILE),
     search(&["Grep"], FILE, &["glob"]),
+    list(&["List"], FILE),
+    write(&["FetchMcpResource"], &["download_path"]).when(Has("download_path")),
     write(&["Write", "Edit", "StrReplace", "edit_file", "search_replace"], FILE),
     delete(&["Delete", "delete_file"], FILE),
     fetch(&["WebFetch"], &["url"]),

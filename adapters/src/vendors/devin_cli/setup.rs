@@ -7,6 +7,8 @@ const CONFIG: &str = "{root}/config.json";
 pub(super) static SETUP: Setup = Setup {
     programs: &["devin"],
     root: Root { default: PerOs::unix("{config}/devin", "{apps}/devin"), overrides: &[] },
+    // Devin Desktop's own agent, Devin Local, reads the same file.
+    marks: &["{root}", "~/.devin/extensions", "{apps}/Devin/User"],
     user: Placement::of(&[
         Part::hooks(CONFIG, group).when(|view| !is_bare(view)),
         Part::hooks_under(CONFIG, "", Lists::ByEvent, group).when(is_bare),

@@ -30,6 +30,7 @@ const EVENTS: &[HookEvent] = &[
 
 const TOOLS: &[Tool] = &[
     shell(&["run_terminal_command", "Bash"], &["command"]),
+    shell(&["monitor"], &["command"]).when(Has("command")),
     read(&["read_file", "Read"], &["target_file", "file_path"]),
     search(&["grep"], &["path", "target_directory"], &["glob"]),
     list(&["list_dir"], &["target_directory"]),

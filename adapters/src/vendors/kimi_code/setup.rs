@@ -25,11 +25,13 @@ pub(super) static SETUP: Setup = Setup {
 /// One unknown key, in anyone's entry, makes Kimi drop every hook.
 fn unknown_key(view: &View) -> Option<Fault> {
     let config = view.target(CONFIG);
-    let mut keys =
-        config["hooks"].as_array()?.iter().filter_map(Value::as_object).flat_map(|entry| entry.keys());
-    let key = keys.find(|key| !KEYS.contains(&key.as_str()))?;
+    let (index, key) = config["hooks"].as_array()?.iter().enumerate().find_map(|(index, entry)| {
+        Some((index, entry.as_object()?.keys().find(|key| !KEYS.contains(&key.as_str()))?))
+    })?;
+    let path = view.settings.map_or_else(|| view.path(CONFIG), str::to_owned);
+    let place = view.place(&path, &format!("/hooks/{index}/{key}"));
     Some(Fault::new(
-        format!("A hook in {} has the unknown key `{key}`, so Kimi Code drops them all.", view.path(CONFIG)),
+        format!("Kimi Code drops every hook in {path}: {place}it knows no key `{key}`."),
         format!("Remove that key; a hook takes only {}.", KEYS.join(", ")),
     ))
 }

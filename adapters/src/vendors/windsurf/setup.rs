@@ -10,9 +10,15 @@ const LEGACY: PerOs = PerOs {
 };
 
 pub(super) static SETUP: Setup = Setup {
-    programs: &["windsurf"],
+    programs: &["windsurf", "devin-desktop"],
+    // Its `package.json` may give the version of VS Code that it is built on, so that comes last.
     version_files: &[
+        "/Applications/Devin.app/Contents/Info.plist",
         "/Applications/Windsurf.app/Contents/Info.plist",
+        "/usr/share/devin-desktop/resources/app/product.json#windsurfVersion",
+        "/usr/share/windsurf/resources/app/product.json#windsurfVersion",
+        "{local}/Programs/Devin/resources/app/product.json#windsurfVersion",
+        "{local}/Programs/Windsurf/resources/app/product.json#windsurfVersion",
         "/usr/share/windsurf/resources/app/package.json",
         "{local}/Programs/Windsurf/resources/app/package.json",
     ],
@@ -33,6 +39,8 @@ pub(super) static SETUP: Setup = Setup {
         Part::hooks(LEGACY.macos, entry).when(|view| view.home.os == Os::Macos),
         Part::hooks(LEGACY.windows, entry).when(|view| view.home.os == Os::Windows),
     ])
+    // Devin Local then takes Cascade's place, and is reported to read only the user's files.
+    .until("3.9.19")
     .with_gaps(&[RESTRICTED]),
     user: Placement::of(&[Part::hooks("{root}/hooks.json", entry)])
         .with_gaps(&[RESTRICTED, gap("the JetBrains plugin reads another file")]),

@@ -5,7 +5,6 @@ mod launch;
 mod launchers;
 pub mod proxy;
 mod secrets;
-mod spans;
 mod target;
 pub(crate) mod wrap;
 

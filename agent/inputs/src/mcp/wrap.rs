@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use hookward_adapters::mcp_files::COMMAND_KEYS;
 use hookward_installer::Format;
+use hookward_installer::spans::{self, Span};
 use serde_json::{Value, json};
 
 use super::launch;
-use super::spans::{self, Span};
 
 const ARGUMENTS: &str = "args";
 const UNUSUAL: &str = "its layout cannot be edited without changing something else";

@@ -2,18 +2,20 @@
 
 use std::ops::Range;
 
-use hookward_installer::Format;
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use yaml_edit::{YamlFile, YamlNode};
 
-pub(super) struct Span {
+use super::Format;
+
+pub struct Span {
     pub whole: Range<usize>,
     /// Those of a list.
     pub items: Vec<Range<usize>>,
 }
 
-pub(super) fn find(format: Format, text: &str, at: &[String]) -> Option<Span> {
+/// `at` is the keys and list positions that lead to the value.
+pub fn find(format: Format, text: &str, at: &[String]) -> Option<Span> {
     let Span { whole, items } = match format {
         Format::Json => in_json(text, at),
         Format::Toml => in_toml(text, at),
@@ -22,6 +24,15 @@ pub(super) fn find(format: Format, text: &str, at: &[String]) -> Option<Span> {
     // A YAML node may take in the white space after it.
     let tight = |range: Range<usize>| Some(range.start..range.start + text.get(range)?.trim_end().len());
     Some(Span { whole: tight(whole)?, items: items.into_iter().map(tight).collect::<Option<_>>()? })
+}
+
+/// The line on which the value at a JSON pointer starts.
+pub fn line(format: Format, text: &str, pointer: &str) -> Option<usize> {
+    let text = text.trim_start_matches(super::BYTE_ORDER_MARK);
+    let steps: Vec<String> =
+        pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
+    let start = find(format, text, &steps)?.whole.start;
+    Some(text.get(..start)?.matches('\n').count() + 1)
 }
 
 fn in_json(text: &str, at: &[String]) -> Option<Span> {
@@ -40,7 +51,9 @@ fn in_json(text: &str, at: &[String]) -> Option<Span> {
 
 fn in_toml(text: &str, at: &[String]) -> Option<Span> {
     let document = toml_edit::Document::parse(text).ok()?;
-    let item = at.iter().try_fold(document.as_item(), |item, step| item.get(step.as_str()))?;
+    let item = at.iter().try_fold(document.as_item(), |item, step| {
+        item.get(step.as_str()).or_else(|| item.get(step.parse::<usize>().ok()?))
+    })?;
     let items = item.as_array().into_iter().flatten().map(toml_edit::Value::span);
     Some(Span { whole: item.span()?, items: items.collect::<Option<_>>()? })
 }
