@@ -17,9 +17,11 @@ mod inputs;
 mod layers;
 mod mdm;
 mod proxy;
+mod reporting;
 mod rig;
 mod rollout;
 mod sessions;
+mod settings;
 // Only there can a test stand in for the system's certificates.
 #[cfg(target_os = "linux")]
 mod tls;

@@ -3,12 +3,30 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use crate::rig::{http, text};
+
+/// What becomes of a request.
+#[derive(Clone, Copy, Debug)]
+pub enum Fate {
+    PassedOn,
+    /// With this status, and these lines added to the reply's head.
+    Refused(u16, &'static str),
+    /// Neither passed on nor answered.
+    Hangs,
+    /// Passed on, and the connection is closed without the reply.
+    ReplyLost,
+}
+
+/// Takes a request's path and body.
+type Rule = Box<dyn Fn(&str, &str) -> Fate + Send>;
 
 #[derive(Default)]
 struct Shared {
     bodies: Vec<u8>,
+    paths: Vec<(String, Instant)>,
+    rule: Option<Rule>,
     /// A part of a path, and what to answer for it with status 200.
     substitutes: Vec<(&'static str, Vec<u8>)>,
 }
@@ -38,6 +56,22 @@ impl Proxy {
             substitutes.iter().map(|(path, body)| (*path, body.to_vec())).collect();
     }
 
+    /// Decides the fate of requests from now on, by their path and body.
+    pub fn set_rule(&self, rule: impl Fn(&str, &str) -> Fate + Send + 'static) {
+        self.shared.lock().unwrap().rule = Some(Box::new(rule));
+    }
+
+    /// Gives requests whose path holds `part` this fate, and passes the others on.
+    pub fn set_fate(&self, part: &'static str, fate: Fate) {
+        self.set_rule(move |path, _| if path.contains(part) { fate } else { Fate::PassedOn });
+    }
+
+    /// When each request came whose path holds `part`.
+    pub fn times_of(&self, part: &str) -> Vec<Instant> {
+        let shared = self.shared.lock().unwrap();
+        shared.paths.iter().filter(|(path, _)| path.contains(part)).map(|(_, time)| *time).collect()
+    }
+
     pub fn all_that_was_sent(&self) -> String {
         text(&self.shared.lock().unwrap().bodies)
     }
@@ -52,6 +86,23 @@ fn pass_on(mut stream: &TcpStream, console: &str, shared: &Mutex<Shared>) -> Opt
     input.read_exact(&mut body).ok()?;
     let mut request_line = head.first()?.split(' ');
     let (method, path) = (request_line.next()?, request_line.next()?);
+    let fate = {
+        let mut shared = shared.lock().unwrap();
+        shared.paths.push((path.to_owned(), Instant::now()));
+        shared.rule.as_ref().map_or(Fate::PassedOn, |rule| rule(path, &text(&body)))
+    };
+    match fate {
+        Fate::Refused(status, headers) => {
+            return write!(
+                stream,
+                "HTTP/1.1 {status} \r\n{headers}connection: close\r\ncontent-length: 0\r\n\r\n"
+            )
+            .ok();
+        }
+        // Until the device hangs up.
+        Fate::Hangs => return input.read_to_end(&mut body).ok().map(drop),
+        Fate::PassedOn | Fate::ReplyLost => {}
+    }
     let substitute = {
         let mut shared = shared.lock().unwrap();
         shared.bodies.extend(&body);
@@ -65,6 +116,9 @@ fn pass_on(mut stream: &TcpStream, console: &str, shared: &Mutex<Shared>) -> Opt
         let response = request.send().ok()?;
         Some((response.status().as_u16(), response.bytes().ok()?.to_vec()))
     })?;
+    if matches!(fate, Fate::ReplyLost) {
+        return None;
+    }
     write!(stream, "HTTP/1.1 {status} \r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len())
         .ok()?;
     stream.write_all(&body).ok()

@@ -17,6 +17,7 @@ macro_rules! live {
 
 mod agent;
 mod bypasses;
+mod crowds;
 mod endpoint;
 mod every_agent;
 mod faults;

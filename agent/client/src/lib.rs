@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, anyhow};
 use hookward_events::{text, time};
 use hookward_platform::files;
+use hookward_wire::device::{CLONED, UNKNOWN_DEVICE};
 use hookward_wire::{Refusal, route_url};
 use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::{Certificate, NoProxy, Proxy, header, redirect};
@@ -35,6 +36,56 @@ impl fmt::Display for Refused {
 }
 
 impl std::error::Error for Refused {}
+
+/// Why a request failed, as far as that decides what to do next.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Failure {
+    /// No connection was made.
+    Unreachable,
+    /// The console does not accept the device.
+    NotAccepted,
+    /// The device has had its share for now.
+    RateLimited,
+    /// The console is busy, or is down behind its proxy.
+    Unavailable,
+    /// A console of an earlier release lacks the route.
+    NotFound,
+    TooLarge,
+    /// The request was cut off, or no reply came in time.
+    BrokenOff,
+    /// Any other answer, which what was sent may have caused.
+    Rejected,
+}
+
+impl Failure {
+    /// `error` is from a request of [`Console`].
+    pub fn of(error: &anyhow::Error) -> Self {
+        if let Some(Refused { status, refusal, .. }) = error.downcast_ref() {
+            return match status {
+                _ if [UNKNOWN_DEVICE, CLONED, "revoked"].contains(&refusal.code.as_str()) => {
+                    Self::NotAccepted
+                }
+                401 | 407 => Self::NotAccepted,
+                404 | 405 => Self::NotFound,
+                413 => Self::TooLarge,
+                429 => Self::RateLimited,
+                502..=504 => Self::Unavailable,
+                _ => Self::Rejected,
+            };
+        }
+        match error.downcast_ref::<reqwest::Error>() {
+            Some(error) if error.is_connect() => Self::Unreachable,
+            Some(_) => Self::BrokenOff,
+            None if error.is::<std::io::Error>() => Self::BrokenOff,
+            None => Self::Rejected,
+        }
+    }
+}
+
+/// How long the refusal behind `error` asked the device to wait.
+pub fn retry_after(error: &anyhow::Error) -> Option<Duration> {
+    error.downcast_ref::<Refused>()?.retry_after
+}
 
 #[derive(Clone)]
 pub struct Console {

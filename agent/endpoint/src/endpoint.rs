@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use hookward_platform::{random, users};
@@ -16,8 +17,10 @@ use crate::inputs::mcp::Inventory;
 use crate::intake::Intake;
 use crate::keeping::Keeping;
 use crate::policy::InForce;
-use crate::settings::{Found, Settings};
-use crate::state::{PRIVATE, Saved, State};
+use crate::settings::settling::{PARTIAL_WAIT, SettingsInForce};
+use crate::settings::{Settings, sources};
+use crate::state::{self, PRIVATE, Saved, State};
+use crate::sync::Inbox;
 use crate::{lock, probation};
 
 /// The part of [`Health`] that fails while the state folder cannot be written.
@@ -35,10 +38,7 @@ pub struct Endpoint {
     pub is_daemon: bool,
     pub latencies: Latencies,
     pub inventory: Inventory,
-    /// The long poll that the last heartbeat's reply invited.
-    pub invitation: Mutex<Option<crate::sync::Invitation>>,
-    /// The releases that the last heartbeat's reply offered.
-    pub offers: Mutex<Option<Vec<hookward_wire::release::Offer>>>,
+    pub inbox: Mutex<Inbox>,
     pub repairs: Mutex<Repairs>,
     /// Tells this run of the daemon from that of a clone. Empty without a daemon.
     pub run_id: String,
@@ -50,7 +50,7 @@ pub struct Endpoint {
     /// Set when the policy or the settings change, until the hooks have been brought in line.
     pub hooks_are_stale: AtomicBool,
     reloading: Mutex<()>,
-    settings: Mutex<Arc<Settings>>,
+    settings: Mutex<SettingsInForce>,
     in_force: Mutex<Arc<InForce>>,
     identity: Mutex<Option<Identity>>,
     people: Mutex<HashMap<users::Id, Arc<Person>>>,
@@ -68,8 +68,7 @@ impl Endpoint {
             identity: Mutex::new(identity),
             latencies: Latencies::default(),
             inventory: Inventory::default(),
-            invitation: Mutex::default(),
-            offers: Mutex::default(),
+            inbox: Mutex::default(),
             repairs: Mutex::default(),
             run_id: if is_daemon { random::hex(8) } else { String::new() },
             intake: Intake::default(),
@@ -77,7 +76,10 @@ impl Endpoint {
             reloading: Mutex::default(),
             has_news: AtomicBool::new(false),
             hooks_are_stale: AtomicBool::new(true),
-            settings: Mutex::new(Arc::new(state.load().ok().flatten().unwrap_or_default())),
+            settings: Mutex::new(SettingsInForce::new(
+                state.load().ok().flatten().unwrap_or_default(),
+                state.load().ok().flatten().unwrap_or_default(),
+            )),
             in_force: Mutex::new(Arc::new(InForce::missing()?)),
             health: Mutex::new(state.load().ok().flatten().unwrap_or_default()),
             people: Mutex::default(),
@@ -88,7 +90,7 @@ impl Endpoint {
     }
 
     pub fn settings(&self) -> Arc<Settings> {
-        lock(&self.settings).clone()
+        lock(&self.settings).settings.clone()
     }
 
     pub fn in_force(&self) -> Arc<InForce> {
@@ -103,15 +105,9 @@ impl Endpoint {
     /// Reads the settings and the policy again. Whichever is now wrong stays as it last was, and is reported.
     pub fn reload(&self) {
         let _alone = lock(&self.reloading);
-        let fault = match Settings::read(&self.state) {
-            Ok(Some(Found { settings, warning, .. })) => {
-                *lock(&self.settings) = Arc::new(settings);
-                warning
-            }
-            Ok(None) if *self.settings() == Settings::default() => None,
-            Ok(None) => Some("the device's settings are gone. The last good settings stay in force".into()),
-            Err(error) => Some(format!("{error:#}. The last good settings stay in force")),
-        };
+        let reading = Settings::read(&self.state);
+        let still_for = sources::still_for(&self.state);
+        let fault = lock(&self.settings).take(reading, still_for, Instant::now());
         self.set_error("settings", fault);
         let (device, old) = (self.facts().device(), self.in_force());
         let loaded = match (InForce::load(&self.state, &device), old.bundle()) {
@@ -125,7 +121,24 @@ impl Endpoint {
         };
         match loaded {
             Ok(in_force) => self.put_in_force(in_force),
-            Err(error) => self.set_error("policy", Some(format!("{error:#}"))),
+            Err(error) => {
+                self.set_error("policy", Some(format!("{error:#}")));
+                self.save_files();
+            }
+        }
+    }
+
+    /// How long until changed settings have settled; `None` if no change is waiting.
+    pub fn settings_wait_left(&self) -> Option<Duration> {
+        lock(&self.settings).wait_left(Instant::now())
+    }
+
+    /// [`Self::reload`] for a person who may have just edited the settings, and expects the edit to count.
+    pub fn reload_when_settled(&self) {
+        self.reload();
+        if let Some(wait) = self.settings_wait_left().filter(|wait| *wait <= PARTIAL_WAIT) {
+            std::thread::sleep(wait);
+            self.reload();
         }
     }
 
@@ -169,7 +182,13 @@ impl Endpoint {
             if probation::may_save(&in_force, &self.state) {
                 in_force.save(&self.state)?;
             }
+            if in_force.is_missing() && self.settings().report_only {
+                // The replies would keep the last policy's `on_error`, which may be to deny.
+                state::write_if_changed(&self.state.0.replies(), b"", state::PUBLIC)?;
+            }
             self.state.save(&self.facts())?;
+            let given = lock(&self.settings).given.clone();
+            self.state.save(&given)?;
             self.state.save(&*self.settings())
         };
         self.report(SAVING, save());

@@ -58,7 +58,7 @@ impl Endpoint {
     /// Removes the copies of erased text that the store's log keeps. It is cheap when there are none.
     pub fn purge_erased_text(&self) -> Result<()> {
         let Some(erasure) = self.read(Store::unpurged_erasure)? else { return Ok(()) };
-        self.read(Store::empty_log)?;
+        self.read(Store::purge)?;
         self.write(|writer| writer.set_purged(erasure))
     }
 

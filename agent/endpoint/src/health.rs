@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use hookward_events::text;
 use hookward_wire::device::RefusedBundle;
 use serde::{Deserialize, Serialize};
 
 use crate::endpoint::Endpoint;
 use crate::lock;
 use crate::state::{PUBLIC, Saved};
+
+const ERROR_BYTES: usize = 8 * 1024;
 
 /// How things last went. Any user may read it, with or without a daemon.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +31,15 @@ impl Saved for Health {
     const MODE: u32 = PUBLIC;
 }
 
+impl Health {
+    /// The machine's errors, and then those of single users, whose parts are named "… of USER".
+    pub fn errors_in_order(&self) -> Vec<String> {
+        let mut errors = Vec::from_iter(&self.errors);
+        errors.sort_by_key(|(part, _)| part.contains(" of "));
+        errors.into_iter().map(|(_, error)| error.clone()).collect()
+    }
+}
+
 impl Endpoint {
     pub fn health(&self) -> Health {
         lock(&self.health).clone()
@@ -45,14 +57,16 @@ impl Endpoint {
 
     /// Says what is wrong with one part, or that nothing is. A fault is logged when it starts, not while it lasts.
     pub fn set_error(&self, part: &str, fault: Option<String>) {
+        let fault = fault.map(|fault| text::cut(&hookward_events::scrub(&fault), ERROR_BYTES).to_owned());
+        if lock(&self.health).errors.get(part) == fault.as_ref() {
+            return;
+        }
         self.update_health(|health| match fault {
             Some(fault) => {
-                let fault = hookward_events::scrub(&fault).into_owned();
-                if health.errors.insert(part.to_owned(), fault.clone()).is_none_or(|old| old != fault)
-                    && self.is_daemon
-                {
+                if self.is_daemon {
                     log::error!("{fault}");
                 }
+                health.errors.insert(part.to_owned(), fault);
             }
             None => drop(health.errors.remove(part)),
         });

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result};
 use hookward_adapters::setup::HOOK_PROGRAM;
-use hookward_events::{Event, time};
+use hookward_events::{Event, text, time};
 use hookward_installer::{ChangeKind, Site};
 use hookward_platform::lasting;
 
@@ -45,6 +45,27 @@ pub fn site(state: &State, in_force: &InForce, report_only: bool) -> Result<Site
     })
 }
 
+/// As `hooks = false` for every agent would. Unlike an uninstall, that suspends nothing and forgets nothing that a
+/// user asked for, so the hooks come back when `report_only` goes.
+fn switch_hooks_off(site: &mut Site) {
+    site.report_only = false;
+    for vendor in hookward_adapters::VENDORS {
+        site.choices.entry(vendor.id.to_owned()).or_default().hooks = false;
+    }
+}
+
+/// The errors as one, in which neither their number nor the length of one hides the rest.
+fn summary(errors: &[String]) -> Option<String> {
+    const MOST_SHOWN: usize = 10;
+    const BYTES_EACH: usize = 700;
+    let shown: Vec<&str> = errors.iter().take(MOST_SHOWN).map(|error| text::cut(error, BYTES_EACH)).collect();
+    match errors.len() {
+        0 => None,
+        1 => Some(shown.concat()),
+        count => Some(format!("{count} faults with agents' settings, among them: {}", shown.join("; "))),
+    }
+}
+
 /// Recent repairs, by file.
 #[derive(Default)]
 pub struct Repairs(Vec<(PathBuf, i64)>);
@@ -71,14 +92,20 @@ impl Endpoint {
         self.hooks_are_stale.load(Ordering::Relaxed)
     }
 
-    /// Installs what is missing and repairs what was changed. Only the daemon does this.
+    /// Installs what is missing and repairs what was changed, which only the daemon does. With `report_only`, it
+    /// takes the hooks out.
     pub fn tend_hooks(&self) {
         let mut repairs = lock(&self.repairs);
         self.hooks_are_stale.store(false, Ordering::Relaxed);
-        if !self.is_daemon || self.in_force().is_missing() {
+        let mut site = match self.site() {
+            Ok(site) => site,
+            Err(error) => return self.set_error("hooks", Some(format!("{error:#}"))),
+        };
+        if site.report_only {
+            switch_hooks_off(&mut site);
+        } else if !self.is_daemon || self.in_force().is_missing() {
             return;
         }
-        let Some(site) = self.report("hooks", self.site()) else { return };
         let contested = repairs.contested(time::now());
         let mut report = hookward_installer::converge(&site, &contested);
         for change in report.changes {
@@ -103,6 +130,6 @@ impl Endpoint {
                 path.display()
             )
         }));
-        self.set_error("hooks", (!report.errors.is_empty()).then(|| report.errors.join("; ")));
+        self.set_error("hooks", summary(&report.errors));
     }
 }

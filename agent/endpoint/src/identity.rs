@@ -143,9 +143,9 @@ impl Facts {
     /// From the settings if this user can read them, else as they were last saved.
     pub fn read(state: &State) -> Self {
         let saved: Self = state.load().ok().flatten().unwrap_or_default();
-        match crate::settings::Settings::read(state) {
-            Ok(Some(found)) => Self::new(&found.settings, saved.device_id),
-            _ => saved,
+        match crate::settings::Settings::read_if_settled(state) {
+            Some(settings) => Self::new(&settings, saved.device_id),
+            None => saved,
         }
     }
 

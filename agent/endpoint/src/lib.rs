@@ -27,6 +27,7 @@ mod policy;
 mod probation;
 mod proof;
 mod request;
+mod retention;
 mod sequences;
 mod settings;
 mod spool;

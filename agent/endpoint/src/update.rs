@@ -78,7 +78,7 @@ pub fn keep_new() -> impl FnMut(&Endpoint) {
                 tried = None;
             }
         }
-        let Some(offers) = lock(&endpoint.offers).clone() else { return };
+        let Some(offers) = lock(&endpoint.inbox).offers() else { return };
         let keys = endpoint.settings().update_keys.clone();
         let offer = offers.into_iter().find(|offer| !keys.is_empty() && offer.system == own_system());
         if tried
@@ -136,7 +136,7 @@ fn install(endpoint: &Endpoint, offer: &Offer) -> Result<()> {
         swap.reject(&offer.id, fault.clone())?;
         return Err(anyhow!(fault));
     }
-    // No exchange with the console is cut in two.
+    // No heartbeat is cut in two.
     let _turn = endpoint.state.take_turn("sync");
     swap.commit(&offer.id)?;
     log::info!("starting again as version {}", release.version());

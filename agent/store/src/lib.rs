@@ -8,6 +8,7 @@ mod inputs;
 mod lookups;
 mod migrations;
 mod notes;
+mod outbox;
 mod purge;
 mod query;
 mod shipping;
@@ -28,9 +29,10 @@ use hookward_events::time;
 use hookward_platform::files;
 pub use migrations::OldPrograms;
 use migrations::{MIGRATIONS, Migration};
+pub use outbox::Owed;
 pub use query::{Filter, Kind, Stored};
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
-pub use shipping::Shipment;
+pub use shipping::{Lane, Room, Shipment};
 pub use sightings::{Channel, Placed, Seen, Session, Witness};
 use stakes::Stakes;
 pub use usage::{Tally, Usage};
@@ -120,7 +122,7 @@ impl Store {
         }
         let mut db = Connection::open(path)?;
         db.busy_timeout(BUSY_WAIT)?;
-        db.set_prepared_statement_cache_capacity(48);
+        db.set_prepared_statement_cache_capacity(80);
         migrations::refuse_newer(&db, path, migrations)?;
         db.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;

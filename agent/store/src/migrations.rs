@@ -19,7 +19,10 @@ pub struct Migration {
 }
 
 /// In order. One that was released is never changed.
-pub const MIGRATIONS: &[Migration] = &[Migration { sql: include_str!("schema.sql"), format: FIRST_FORMAT }];
+pub const MIGRATIONS: &[Migration] = &[
+    Migration { sql: include_str!("schema.sql"), format: FIRST_FORMAT },
+    Migration { sql: include_str!("outbox.sql"), format: FIRST_FORMAT },
+];
 
 /// Whether the programs that ran before these may yet come back, as they do when a self-update fails.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,10 +3,14 @@
 
 use std::time::Duration;
 
-use crate::{Error, Result, Store, Writer, notes, run};
+use crate::{Error, Result, Store, Writer, first, notes, run};
 
 /// The note with the number of the last marker, until the text that it accounts for is purged.
 const UNPURGED: &str = "unpurged erasure";
+/// A note that is there while the file must be rebuilt.
+const REBUILD: &str = "rebuild";
+/// More records than fit in the pages among which SQLite moves the oldest ones.
+const MOVED_RECORDS: i64 = 500;
 /// Emptying the log keeps writers out while it waits for readers.
 const READERS_WAIT: Duration = Duration::from_millis(50);
 
@@ -16,7 +20,12 @@ impl Store {
         self.note(UNPURGED)
     }
 
-    pub fn empty_log(&self) -> Result<()> {
+    /// Fails with [`Error::BeingRead`] if erased text must stay for now.
+    pub fn purge(&self) -> Result<()> {
+        if self.note::<bool>(REBUILD)?.is_some() {
+            self.db.execute_batch("VACUUM")?;
+            run(&self.db, "DELETE FROM notes WHERE name = ?", [REBUILD])?;
+        }
         // This does most of the work, and holds up no writer.
         self.checkpoint()?;
         self.db.busy_timeout(READERS_WAIT)?;
@@ -33,6 +42,16 @@ impl Store {
 impl Writer<'_> {
     pub(crate) fn note_erasure(&self) -> Result<()> {
         notes::set(&self.db, UNPURGED, &self.head.sequence)
+    }
+
+    /// When the oldest records are deleted, SQLite moves the next ones between pages, and leaves copies in the unused
+    /// parts of those pages. Only rebuilding the file removes them, which is slow, so it is done only for such records.
+    pub(crate) fn rebuild_if_moved(&self, sequence: i64) -> Result<()> {
+        let oldest: i64 = first(&self.db, "SELECT min(seq) FROM records", [], |row| row.get(0))?.unwrap_or(1);
+        if oldest > 1 && sequence < oldest + MOVED_RECORDS {
+            self.set_note(REBUILD, &true)?;
+        }
+        Ok(())
     }
 
     /// Notes that the log was emptied after `erasure`. A later erasure stays unpurged.

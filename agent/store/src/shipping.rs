@@ -1,80 +1,134 @@
-//! Which records the console is still owed.
+//! Choosing the next upload from the outbox, so that no user and no record can hold back the others.
+//!
+//! Users share each upload, and a user's findings go before their other events. The records of an upload that was
+//! refused move to a lane of their own, where they are sent again in halves until the one at fault is alone.
 
 use std::collections::BTreeMap;
 
-use rusqlite::{Connection, params};
+use rusqlite::params;
 
-use crate::{Result, Store, Writer, all, first, notes};
+use crate::{Result, Store, Writer, all, first, run};
 
-const POSITION: &str = "shipped through";
-/// How many of the actions before a finding go with it.
-const LEAD_UP: u32 = 5;
+/// The column `lane` of the outbox.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lane {
+    New = 0,
+    /// These were in an upload that was refused.
+    Suspect = 1,
+    /// Each of these was refused by itself.
+    Refused = 2,
+}
 
-/// Records as JSON, oldest first, and the position to save once the console has them all.
+impl Lane {
+    pub const ALL: [Self; 3] = [Self::New, Self::Suspect, Self::Refused];
+}
+
+/// The most that an upload may hold. Its first record goes whatever its size.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    pub records: usize,
+    pub bytes: usize,
+}
+
 #[derive(Debug, Default)]
 pub struct Shipment {
-    pub records: Vec<String>,
-    pub through: i64,
-}
-
-pub(crate) fn position(db: &Connection) -> Result<i64> {
-    Ok(notes::get(db, POSITION)?.unwrap_or(0))
-}
-
-fn owed(with_events: bool) -> String {
-    let kinds = if with_events { "" } else { "kind <> 'event' AND " };
-    format!("FROM records WHERE {kinds}kind <> 'marker' AND seq > ?1 AND NOT repeat AND body IS NOT NULL")
+    /// Each record's JSON, by its number. It has none if 0.1.0 erased it after it was queued.
+    pub records: BTreeMap<i64, Option<String>>,
+    pub bytes: usize,
+    /// The last user who had a turn.
+    pub last_user: Option<String>,
 }
 
 impl Store {
-    pub fn pending(&self, with_events: bool) -> Result<u64> {
-        let sql = format!("SELECT count(*) {}", owed(with_events));
-        let count: Option<i64> = first(&self.db, &sql, [position(&self.db)?], |row| row.get(0))?;
-        Ok(count.unwrap_or(0).unsigned_abs())
-    }
-
-    /// The next upload, within `most_records` and `most_bytes`; empty when nothing is owed.
-    pub fn shipment(&self, with_events: bool, most_records: usize, most_bytes: usize) -> Result<Shipment> {
-        let mut through = position(&self.db)?;
-        let sql = format!("SELECT seq, kind, body {} ORDER BY seq LIMIT ?2", owed(with_events));
-        let rows: Vec<(i64, String, String)> =
-            all(&self.db, &sql, [through, most_records as i64], |row| row.try_into())?;
-        let (mut records, mut bytes) = (BTreeMap::new(), 0);
-        for (sequence, kind, body) in rows {
-            let mut group =
-                if kind == "finding" && !with_events { self.context(sequence)? } else { Vec::new() };
-            group.retain(|(sequence, _)| !records.contains_key(sequence));
-            group.push((sequence, body));
-            bytes += group.iter().map(|(_, body)| body.len() + 1).sum::<usize>();
-            if !records.is_empty() && (bytes > most_bytes || records.len() + group.len() > most_records) {
+    /// The next upload from a lane; empty if the lane is. Users have their turns in order, beginning after `last_user`.
+    pub fn shipment(&self, lane: Lane, room: Room, last_user: Option<&str>) -> Result<Shipment> {
+        let _snapshot = self.db.unchecked_transaction()?;
+        let mut users = self.users_in(lane)?;
+        let served = users.partition_point(|user| Some(user.as_str()) <= last_user);
+        users.rotate_left(served);
+        if lane != Lane::New {
+            // One user's records may all be refused, and must not take another's with them again.
+            users.truncate(1);
+        }
+        let mut shipment = Shipment::default();
+        for (index, user) in users.iter().enumerate() {
+            if !self.add_share(&mut shipment, lane, user, room, users.len() - index)? {
                 break;
             }
-            records.extend(group);
-            through = sequence;
+            shipment.last_user = Some(user.clone());
         }
-        Ok(Shipment { records: records.into_values().collect(), through })
+        Ok(shipment)
     }
 
-    /// The events that a finding cites, and the last few actions of its session.
-    fn context(&self, finding: i64) -> Result<Vec<(i64, String)>> {
-        let sql =
-            "SELECT cited.seq, cited.body FROM records finding, json_each(finding.body, '$.event_ids') ids
-                   CROSS JOIN records cited ON cited.id = ids.value AND cited.user = finding.user
-                   WHERE finding.seq = ?1 AND cited.body IS NOT NULL AND cited.kind = 'event'
-                   UNION SELECT * FROM (
-                       SELECT earlier.seq, earlier.body FROM records finding CROSS JOIN records earlier
-                       ON earlier.session_id = finding.session_id AND earlier.seq < ?1
-                       WHERE finding.seq = ?1 AND finding.session_id <> '' AND earlier.user = finding.user
-                       AND earlier.agent = finding.agent AND earlier.kind = 'event' AND NOT earlier.repeat
-                       AND earlier.body ->> 'action_id' = earlier.id
-                       ORDER BY earlier.seq DESC LIMIT ?2)";
-        all(&self.db, sql, params![finding, LEAD_UP + 1], |row| row.try_into())
+    /// In order. Each is one step through the index, however many records they have.
+    fn users_in(&self, lane: Lane) -> Result<Vec<String>> {
+        let sql = "WITH RECURSIVE users (name) AS (
+                       SELECT min(user) FROM outbox WHERE lane = ?1
+                       UNION ALL SELECT (SELECT min(user) FROM outbox WHERE lane = ?1 AND user > name)
+                       FROM users WHERE name IS NOT NULL)
+                   SELECT name FROM users WHERE name IS NOT NULL";
+        all(&self.db, sql, [lane as i64], |row| row.get(0))
+    }
+
+    /// Adds a user's equal share of the room that is left, and at least one record. Gives whether there was room.
+    fn add_share(
+        &self,
+        shipment: &mut Shipment,
+        lane: Lane,
+        user: &str,
+        room: Room,
+        users_left: usize,
+    ) -> Result<bool> {
+        let mut most_records = (room.records - shipment.records.len()).div_ceil(users_left);
+        let share_ends_at = shipment.bytes + room.bytes.saturating_sub(shipment.bytes) / users_left;
+        let sql = "SELECT seq, body, batch FROM outbox LEFT JOIN records USING (seq)
+                   WHERE lane = ? AND outbox.user = ? ORDER BY refusals, urgent DESC, outbox.seq";
+        let mut query = self.db.prepare_cached(sql)?;
+        let mut rows = query.query(params![lane as i64, user])?;
+        let mut taken = 0;
+        while let Some(row) = rows.next()? {
+            let (sequence, body, batch): (i64, Option<String>, Option<u32>) = row.try_into()?;
+            if let Some(batch) = batch {
+                most_records = most_records.min(batch as usize);
+            }
+            let bytes = shipment.bytes + body.as_ref().map_or(0, |body| body.len() + 1);
+            let most_bytes = if taken == 0 { room.bytes } else { share_ends_at };
+            if taken >= most_records || (bytes > most_bytes && !shipment.records.is_empty()) {
+                break;
+            }
+            shipment.records.insert(sequence, body);
+            shipment.bytes = bytes;
+            taken += 1;
+        }
+        Ok(taken > 0)
+    }
+
+    pub fn count_in(&self, lane: Lane) -> Result<u64> {
+        let sql = "SELECT count(*) FROM outbox WHERE lane = ?";
+        let count: Option<i64> = first(&self.db, sql, [lane as i64], |row| row.get(0))?;
+        Ok(count.unwrap_or(0).unsigned_abs())
     }
 }
 
 impl Writer<'_> {
-    /// Saves how far the console has been told. 0 makes everything owed again.
-    pub fn shipped_through(&self, sequence: i64) -> Result<()> {
-        self.set_note(POSITION, &sequence)
+    pub fn set_delivered(&self, shipment: &Shipment) -> Result<()> {
+        for &sequence in shipment.records.keys() {
+            let sql = "DELETE FROM outbox WHERE seq = ? RETURNING user";
+            if let Some(user) = first(&self.db, sql, [sequence], |row| row.get::<_, String>(0))? {
+                self.trim_again_from(sequence, &user)?;
+            }
+        }
+        self.note_shipped()
+    }
+
+    /// Nothing is given up: the fault may be the console's, or a firewall's that will be mended.
+    pub fn set_refused(&self, shipment: &Shipment) -> Result<()> {
+        let count = shipment.records.len() as i64;
+        let lane = if count == 1 { Lane::Refused } else { Lane::Suspect };
+        let sql = "UPDATE outbox SET lane = ?, batch = ?, refusals = refusals + ? WHERE seq = ?";
+        for sequence in shipment.records.keys() {
+            run(&self.db, sql, params![lane as i64, (count / 2).max(1), lane == Lane::Refused, sequence])?;
+        }
+        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use hookward_platform::files;
 use serde::{Deserialize, Serialize};
 
-use crate::{EPOCH, Result, Tally, Writer, first, notes, shipping};
+use crate::{EPOCH, Result, Tally, Writer, first, notes, outbox};
 
 #[derive(Serialize, Deserialize)]
 pub struct Count {
@@ -29,7 +29,8 @@ impl Writer<'_> {
     pub(crate) fn count(&self) -> Result<Count> {
         let (sequence, epoch) = (self.head.sequence, notes::get(&self.db, EPOCH)?.unwrap_or_default());
         let sql = "SELECT coalesce(sum(losses) + max(0, min(sum(records), ?)), 0) FROM usage";
-        let at_stake = first(&self.db, sql, [sequence - shipping::position(&self.db)?], |row| row.get(0))?;
+        let at_stake =
+            first(&self.db, sql, [sequence - outbox::shipped_through(&self.db)?], |row| row.get(0))?;
         Ok(Count { epoch, sequence, at_stake: at_stake.unwrap_or(0) })
     }
 }

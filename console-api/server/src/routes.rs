@@ -61,6 +61,11 @@ fn for_devices() -> Vec<Route> {
             .takes::<Heartbeat>()
             .up_to(device_api::HEARTBEAT_BYTES)
             .gives::<HeartbeatReply>(),
+        Route::post(device::DIRECTIONS, DEVICE, api::directions::ask)
+            .api("Learn which bundle to run, without reporting")
+            .takes::<device::AskDirections>()
+            .up_to(8 * 1024)
+            .gives::<HeartbeatReply>(),
         Route::post(device::RECORDS, Access::Device(Traffic::Upload), device_api::upload)
             .api("Upload findings, events and answers")
             .takes::<Upload>()

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use hookward_events::CoverageState;
 use hookward_events::time::{self, DAY, HOUR, MINUTE};
-use hookward_wire::device::Heartbeat;
+use hookward_events::{Coverage, CoverageState};
+use hookward_wire::device::{DIRECTIONS, Heartbeat, LeftOut, LeftOutRows, Trail};
 use serde_json::json;
 
-use crate::support::{Console, Device, Storage, eventually, on_both};
+use crate::support::{Console, Device, Reply, Storage, eventually, on_both};
 
 on_both!(
     enrolling_again_gives_the_same_device_and_hardware_is_no_key,
@@ -19,6 +19,9 @@ on_both!(
     a_wiped_machine_retires_its_old_record,
     a_revoked_machine_needs_approval_to_enrol_again,
     a_chain_that_goes_back_forks_or_starts_anew_raises_one_finding_each,
+    a_chain_that_grew_from_an_unknown_record_is_asked_about_until_the_device_answers,
+    rows_that_were_left_out_are_shown_as_a_count_and_never_taken_for_health,
+    directions_can_be_had_without_a_heartbeat_and_keep_no_device_online,
     each_day_keeps_whether_a_device_was_protected,
     a_day_without_a_report_is_not_seen,
     a_revoke_ends_an_approval,
@@ -219,6 +222,63 @@ fn a_chain_that_goes_back_forks_or_starts_anew_raises_one_finding_each(storage: 
         raised.splice(..0, Some(rule).filter(|rule| !rule.is_empty()));
         assert_eq!(console.column("findings", "rule_id"), raised, "at {epoch} {sequence} {head}");
     }
+}
+
+fn a_chain_that_grew_from_an_unknown_record_is_asked_about_until_the_device_answers(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    for (name, head_at_10, findings) in [("reply-lost", "aa", 0), ("restored", "00", 1)] {
+        let mut device = Device::reporting(&console, name);
+        let trail = &mut device.heartbeat.trail;
+        *trail = Trail {
+            sequence: 30,
+            head: "cc".into(),
+            earlier_sequence: 5,
+            answers_checks: true,
+            ..trail.clone()
+        };
+        for _ in 0..2 {
+            assert_eq!(device.beat().json()["trail_check"], 10);
+        }
+        device.heartbeat.trail.earlier_sequence = 10;
+        device.heartbeat.trail.earlier_head = head_at_10.into();
+        assert_eq!(device.beat().json()["trail_check"], 0);
+        assert_eq!(device.shown()["trail_sequence"], 30);
+        assert_eq!(console.column("findings", "rule_id"), vec!["hookward.trail_forked"; findings]);
+    }
+}
+
+fn rows_that_were_left_out_are_shown_as_a_count_and_never_taken_for_health(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let mut device = Device::reporting(&console, "shared");
+    for (state, standing) in [(CoverageState::Idle, "protected"), (CoverageState::Silent, "unprotected")] {
+        device.heartbeat.left_out.coverage = vec![LeftOutRows { state, rows: 7 }];
+        device.beat().json();
+        assert_eq!(device.shown()["standing"], standing);
+    }
+
+    // The first release's devices send all that they have.
+    device.heartbeat.left_out = LeftOut::default();
+    let row = device.heartbeat.coverage[0].clone();
+    device.heartbeat.coverage =
+        (0..600).map(|number| Coverage { user: format!("user{number}"), ..row.clone() }).collect();
+    device.heartbeat.errors = vec!["an error".into(); 40];
+    device.beat().json();
+    let shown = device.shown();
+    assert_eq!(shown["left_out"]["coverage"], json!([{"state": "active", "rows": 100}]));
+    assert!(shown["errors"][0].as_str().unwrap().contains("100 active coverage rows, 9 errors"));
+}
+
+fn directions_can_be_had_without_a_heartbeat_and_keep_no_device_online(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let device = Device::reporting(&console, "laptop");
+    let mut by_heartbeat = device.beat().json();
+    let last_seen = device.shown()["last_seen"].take();
+    let ask = || Reply::of(device.post(DIRECTIONS).json(&json!({"version": 1})));
+    let asked = ask().json();
+    by_heartbeat["time"] = asked["time"].clone();
+    assert_eq!((asked, device.shown()["last_seen"].take()), (by_heartbeat, last_seen));
+    device.act("revoke");
+    assert_eq!(ask().status, 403);
 }
 
 fn each_day_keeps_whether_a_device_was_protected(storage: Storage) {

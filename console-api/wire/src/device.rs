@@ -1,7 +1,7 @@
 //! What a device and the console say to each other. This file lists everything that leaves a machine,
 //! apart from the fields of the records themselves.
 
-use hookward_events::Coverage;
+use hookward_events::{Coverage, CoverageState};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub const ENROLL: &str = "/api/v1/device/enroll";
 /// `POST` [`Heartbeat`] with the device's credential, as for every route below.
 pub const HEARTBEAT: &str = "/api/v1/device/heartbeat";
+/// `POST` [`AskDirections`]: gives what the reply to a heartbeat would, for a device whose heartbeats do not arrive.
+pub const DIRECTIONS: &str = "/api/v1/device/directions";
 /// `GET` with `/SERIAL` added: the signed bundle, byte for byte as it was pushed.
 pub const BUNDLES: &str = "/api/v1/device/bundles";
 /// `POST` [`Upload`].
@@ -69,6 +71,39 @@ pub struct Heartbeat {
     pub trail: Trail,
     /// What is wrong on the device now, a sentence each.
     pub errors: Vec<String>,
+    #[serde(skip_serializing_if = "LeftOut::is_empty")]
+    pub left_out: LeftOut,
+}
+
+/// What a heartbeat had no room for. The first of its errors says the same in words.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LeftOut {
+    /// The worst state comes first.
+    pub coverage: Vec<LeftOutRows>,
+    pub mcp_servers: u64,
+    pub errors: u64,
+    pub groups: u64,
+    pub trusted_keys: u64,
+    /// The five users with the most rows and servers left out.
+    pub users: Vec<String>,
+}
+
+/// How many coverage rows in one state were left out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LeftOutRows {
+    pub state: CoverageState,
+    pub rows: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AskDirections {
+    pub version: u32,
+    pub groups: Vec<String>,
+    /// The bundles that the device runs or has refused.
+    pub has: Vec<u64>,
 }
 
 /// An MCP server that an agent is set up to use.
@@ -123,6 +158,8 @@ pub struct Trail {
     /// has it now; empty if unknown. It shows a chain that was cut and has grown again.
     pub earlier_sequence: u64,
     pub earlier_head: String,
+    /// Whether the device answers a reply's `trail_check`.
+    pub answers_checks: bool,
     /// Records that wait to be uploaded.
     pub pending: u64,
     /// Records lost to a stated limit, or with an earlier store.
@@ -156,6 +193,10 @@ pub struct HeartbeatReply {
     /// The console's clock, in Unix milliseconds.
     #[serde(default)]
     pub time: i64,
+    /// The record at which the console last saw the device's chain, if this heartbeat did not vouch for it; else 0.
+    /// The device sends the heartbeat again, with this as `earlier_sequence`.
+    #[serde(default)]
+    pub trail_check: u64,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

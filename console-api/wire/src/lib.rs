@@ -3,6 +3,7 @@
 //! Every message has defaults for what it lacks and ignores what it does not know, so that programs one
 //! release apart always meet. Internal to Hookward: no stable API.
 
+pub mod budget;
 pub mod device;
 pub mod operator;
 pub mod release;

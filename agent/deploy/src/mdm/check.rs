@@ -9,6 +9,7 @@ use super::{File, Values};
 
 /// Intune keeps 2,048 characters of a script's output.
 const LINE_BYTES: usize = 1500;
+const FAULT_BYTES: usize = 300;
 /// Each fact that must be true: its field, what is wrong if it is not, and what the device's user can do.
 const CONDITIONS: [(&str, &str, &str); 4] = [
     (
@@ -39,6 +40,8 @@ pub struct Standing {
     pub policy_verified: bool,
     pub report_only: bool,
     pub coverage: Vec<Coverage>,
+    /// Why the settings cannot be used.
+    pub settings_fault: Option<String>,
 }
 
 #[derive(Args)]
@@ -56,7 +59,8 @@ pub struct CheckArgs {
 impl CheckArgs {
     /// Gives whether to exit 0.
     pub fn run(self, standing: &Standing) -> Result<bool> {
-        let Standing { service_running, enrolled, policy_verified, report_only, coverage } = standing;
+        let Standing { service_running, enrolled, policy_verified, report_only, coverage, settings_fault } =
+            standing;
         let mut agents = Vec::from_iter(coverage.iter().map(|row| format!("{}={}", row.agent, row.state)));
         agents.sort();
         agents.dedup();
@@ -69,9 +73,12 @@ impl CheckArgs {
             "agents": text::cut(&agents.join(" "), LINE_BYTES),
             "last_event": coverage.iter().filter_map(|row| row.last_hook_event.as_deref()).max().unwrap_or("never"),
         });
-        let faults = Vec::from_iter(
+        let mut faults = Vec::from_iter(
             CONDITIONS.iter().filter(|(field, ..)| report[*field] != true).map(|(_, fault, _)| *fault),
         );
+        if let Some(fault) = settings_fault {
+            faults.insert(0, text::cut(fault, FAULT_BYTES));
+        }
         report["health"] = if faults.is_empty() { "healthy".into() } else { faults.join("; ").into() };
         match if self.json { &report } else { &report[self.field.as_deref().unwrap_or("health")] } {
             Value::String(line) => println!("{}", text::printable(line)),

@@ -28,13 +28,17 @@ impl MdmCommand {
                 .run(|texts| Ok(serde_json::to_value(Settings::given(texts)?)?))
                 .map(|()| ExitCode::SUCCESS),
             Self::Check(args) => {
-                let status = Status::gather(&Client::new());
+                let client = Client::new();
+                let status = Status::gather(&client);
                 let standing = Standing {
                     service_running: status.daemon_running,
                     enrolled: !status.facts.device_id.is_empty(),
                     policy_verified: status.bundle_verified,
                     report_only: status.facts.report_only,
                     coverage: status.coverage,
+                    settings_fault: crate::settings::check(&client.state)
+                        .err()
+                        .map(|error| format!("{error:#}")),
                 };
                 args.run(&standing).map(healthy_if)
             }

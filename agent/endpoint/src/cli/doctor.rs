@@ -88,13 +88,13 @@ impl Checks {
 
     fn device(&mut self, client: &Client, status: &Status) {
         match Settings::read(&client.state) {
-            Ok(Some(Found { settings, origin, warning })) => {
+            Ok(Some(Found { settings, origin, warning, .. })) => {
                 let level = if warning.is_some() { Level::Warn } else { Level::Ok };
                 self.add("settings", level, warning.unwrap_or(origin), "Correct the key's spelling.");
                 self.console(&settings, status);
             }
             Ok(None) => self.add("settings", Level::Ok, "none, so this device reports to no console", ""),
-            Err(_) if !client.state.is_ours() => {
+            Err(error) if crate::settings::is_closed_to_this_user(&error, &client.state) => {
                 self.add("settings", Level::Warn, "they were not checked", "Run this as an administrator.")
             }
             Err(error) => self.add(

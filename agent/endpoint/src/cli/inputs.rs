@@ -54,7 +54,10 @@ fn tend(endpoint: &Endpoint) {
     let (mut local, mut bundle) = (Looks::default(), Looks::default());
     loop {
         let saved = Looks::of(BUNDLE_FILES.map(|name| endpoint.state.path(name)));
-        if local.changed_to(configuration(endpoint)) | bundle.changed_to(saved) {
+        if local.changed_to(configuration(endpoint))
+            | bundle.changed_to(saved)
+            | endpoint.settings_wait_left().is_some_and(|wait| wait.is_zero())
+        {
             endpoint.reload();
         }
         endpoint.report("store", endpoint.flush());

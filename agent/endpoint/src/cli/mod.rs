@@ -178,6 +178,10 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Why(args) => args.run(),
         Command::Agents(args) => args.run(site),
         Command::Hook(command) => {
+            if command.changes_this_machine() {
+                // The settings may say to write no hook.
+                crate::settings::check(&State::find())?;
+            }
             let code = command.run(site, add_evidence)?;
             let state = State::find();
             // Under a machine install, the daemon prepares an ordinary user's key and spool.

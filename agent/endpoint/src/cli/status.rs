@@ -72,8 +72,16 @@ impl Status {
         let Health { last_sync, clock_skew_ms, bundle_verified, refused_bundle, errors } =
             state.load().ok().flatten().unwrap_or_default();
         status.errors.extend(errors.into_values());
-        status.facts = Facts::read(state);
-        match InForce::current(state) {
+        // A daemon takes a moment to pick up new settings, and until then it judges by the ones that it saved.
+        let saved_facts = if status.daemon_running { state.load().ok().flatten() } else { None };
+        status.facts = saved_facts.unwrap_or_else(|| Facts::read(state));
+        if let Err(error) = crate::settings::check(state) {
+            let fault = format!("{error:#}");
+            if !status.errors.iter().any(|known| known.starts_with(&fault)) {
+                status.errors.push(fault);
+            }
+        }
+        match InForce::load(state, &status.facts.device()) {
             Ok(in_force) => status.describe(&in_force),
             Err(error) => status.errors.push(format!("{error:#}")),
         }
@@ -235,6 +243,9 @@ pub fn sync(json: bool) -> Result<ExitCode> {
             format!("Bundle {bundle_serial} is")
         };
         say!("Synced with {console_url}. {policy} in force; {uploaded} records were uploaded.");
+    }
+    for warning in &synced.warnings {
+        eprintln!("warning: {}", printable(warning));
     }
     if let Some(RefusedBundle { serial, reason }) = &synced.refused_bundle {
         eprintln!("error: bundle {serial} was refused, and the policy is as it was: {}", printable(reason));

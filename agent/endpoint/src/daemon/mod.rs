@@ -1,5 +1,6 @@
 //! `hookward daemon`: the socket, and a thread for each chore, so that a slow one holds up no other.
 
+mod agenda;
 pub mod listener;
 mod reporting;
 pub mod watch;
@@ -16,7 +17,7 @@ use hookward_platform::socket;
 use hookward_platform::users::User;
 use hookward_relay::layout::Layout;
 
-use self::reporting::Reporting;
+use self::reporting::CurrentReporting;
 use self::watch::{Homes, Looks};
 use crate::endpoint::{Endpoint, SAVING};
 use crate::state::State;
@@ -86,14 +87,19 @@ impl Daemon {
         daemon.repeat("export", 5 * TICK, |endpoint| {
             _ = endpoint.report("export", endpoint.export_to_file())
         })?;
+        daemon.repeat("settings", TICK, reload())?;
         daemon.repeat("hooks", TICK, tend(homes.clone()))?;
         daemon.repeat("transcripts", READ_TRANSCRIPTS, follow(homes))?;
         daemon.repeat("proofs", CHECK_HOOKS / 2, |endpoint| {
             _ = endpoint.report("proofs", endpoint.prove_what_is_new())
         })?;
-        daemon.repeat("news", TICK, Endpoint::wait_for_news)?;
-        let mut reporting = Reporting::new();
-        daemon.repeat("console", TICK, move |endpoint| reporting.tick(endpoint))?;
+        let reporting = Arc::new(CurrentReporting::default());
+        for (name, chore) in reporting::CHORES {
+            let reporting = reporting.clone();
+            daemon.repeat(name, TICK, move |endpoint| {
+                chore(&reporting.for_settings(endpoint.settings()), endpoint)
+            })?;
+        }
         Ok(daemon)
     }
 
@@ -145,17 +151,28 @@ pub fn configuration(endpoint: &Endpoint) -> Looks {
     Looks::of(policy.map(|entry| entry.path().to_owned()).chain(settings))
 }
 
-/// Picks up new settings and policy, and puts back a hook that was changed.
-fn tend(homes: Arc<Mutex<Homes>>) -> impl FnMut(&Endpoint) {
-    let (mut configured, mut hooked, mut hook_files) =
-        (Looks::default(), Looks::default(), Vec::<PathBuf>::new());
-    let (mut check, mut saved) = (Every(CHECK_HOOKS, None), Looks::default());
+/// Picks up new settings and a new local policy.
+fn reload() -> impl FnMut(&Endpoint) {
+    let mut files = Looks::default();
     let mut registry = None;
     move |endpoint| {
-        let before = std::mem::replace(&mut registry, settings::registry_values(&endpoint.state.0).ok());
-        if configured.changed_to(configuration(endpoint)) | (before != registry) {
+        let files_changed = files.changed_to(configuration(endpoint));
+        let registry_before =
+            std::mem::replace(&mut registry, settings::registry_values(&endpoint.state.0).ok());
+        let has_settled = endpoint.settings_wait_left() == Some(Duration::ZERO);
+        if files_changed || registry != registry_before || has_settled {
             endpoint.reload();
         }
+    }
+}
+
+/// Puts back a hook that was changed, and a saved policy that was damaged.
+fn tend(homes: Arc<Mutex<Homes>>) -> impl FnMut(&Endpoint) {
+    let mut check = Every(CHECK_HOOKS, None);
+    let mut saved = Looks::default();
+    let mut hooked = Looks::default();
+    let mut hook_files = Vec::<PathBuf>::new();
+    move |endpoint| {
         let is_due = check.is_due();
         if is_due {
             endpoint.meet_people();

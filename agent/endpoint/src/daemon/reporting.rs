@@ -1,97 +1,179 @@
-//! When the daemon talks to the console. Every wait is drawn at random, so that a fleet never arrives at once.
+//! The daemon's jobs with the console. Each has a thread, and runs when the [`Agenda`] says.
 
-use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
 
 use anyhow::Result;
+use hookward_client::{Console, retry_after};
+use hookward_store::Lane;
 
+use super::agenda::{Agenda, Job};
 use crate::endpoint::Endpoint;
+use crate::lock;
 use crate::settings::Settings;
-use hookward_client::{Console, Refused};
+use crate::sync::{RefusedBefore, Sent, Uploader};
 
-const FIRST_CONTACT_WITHIN: Duration = Duration::from_secs(5);
-const USUAL_INTERVAL: Duration = Duration::from_secs(60);
-const LONGEST_WAIT: Duration = Duration::from_secs(3600);
-const FIRST_RETRY: Duration = Duration::from_secs(4);
+/// The work of one thread, which is called about once a second.
+pub type Chore = fn(&Reporting, &Endpoint);
 
+pub const CHORES: [(&str, Chore); 5] = [
+    ("heartbeat", Reporting::heartbeat),
+    ("pull", Reporting::pull),
+    ("news", Reporting::wait_for_news),
+    ("trial", Reporting::trial),
+    ("upload", Reporting::upload),
+];
+
+/// What the threads share. New settings replace it, so that a job which began under the old ones changes nothing.
 pub struct Reporting {
-    /// The settings that `console` was made from.
-    settings: Option<Settings>,
-    console: Option<Console>,
-    due: Instant,
-    interval: Duration,
-    failures: u32,
+    settings: Arc<Settings>,
+    /// Made when first needed.
+    console: Mutex<Option<Console>>,
+    agenda: Mutex<Agenda>,
+    uploader: Mutex<Uploader>,
+    /// The lanes, in the order of their next turns.
+    lanes: Mutex<[Lane; Lane::ALL.len()]>,
+    has_pulled: AtomicBool,
+    /// Set when a new bundle is in force, until the hooks have been brought in line for the heartbeat that says so.
+    has_new_bundle: AtomicBool,
 }
 
-/// The wait after `failures` in a row. It is spread after it is capped, or retries would bunch up at the cap.
-fn retry_wait(failures: u32, cap: Duration, random: f64) -> Duration {
-    FIRST_RETRY.saturating_mul(1 << failures.min(16)).min(cap).mul_f64(0.5 + random / 2.0)
+#[derive(Default)]
+pub struct CurrentReporting(Mutex<Option<Arc<Reporting>>>);
+
+impl CurrentReporting {
+    pub fn for_settings(&self, settings: Arc<Settings>) -> Arc<Reporting> {
+        let mut current = lock(&self.0);
+        current.take_if(|reporting| reporting.settings != settings);
+        current.get_or_insert_with(|| Arc::new(Reporting::new(settings))).clone()
+    }
 }
 
 impl Reporting {
-    pub fn new() -> Self {
-        Self { settings: None, console: None, due: Instant::now(), interval: USUAL_INTERVAL, failures: 0 }
-    }
-
-    pub fn tick(&mut self, endpoint: &Endpoint) {
-        let settings = endpoint.settings();
-        let is_new = self.settings.as_ref() != Some(&*settings);
-        if is_new {
-            (self.settings, self.console, self.failures) = (Some((*settings).clone()), None, 0);
-            self.due = Instant::now() + FIRST_CONTACT_WITHIN.mul_f64(fastrand::f64());
-        }
-        if Instant::now() >= self.due {
-            // After a failure the certificates are read again: the missing root may have been delivered since.
-            let console = self
-                .console
-                .clone()
-                .filter(|_| self.failures == 0)
-                .map_or_else(|| settings.connect(), |console| Ok(Some(console)));
-            // New settings may trust a bundle that the old ones refused.
-            let insist = self.console.is_none();
-            self.console = console.as_ref().ok().cloned().flatten();
-            let synced = endpoint.sync(console, insist).map(|synced| synced.interval_seconds);
-            self.plan_next(synced);
-        } else if let Some(console) =
-            self.console.as_ref().filter(|_| self.failures == 0 && endpoint.has_news.load(Ordering::Relaxed))
-            && let Err(error) = endpoint.upload_news(console.clone())
-        {
-            self.plan_next(Err(error));
+    fn new(settings: Arc<Settings>) -> Self {
+        Self {
+            settings,
+            console: Mutex::default(),
+            agenda: Mutex::new(Agenda::new(Instant::now())),
+            uploader: Mutex::new(Uploader::new()),
+            lanes: Mutex::new(Lane::ALL),
+            has_pulled: AtomicBool::new(false),
+            has_new_bundle: AtomicBool::new(false),
         }
     }
 
-    fn plan_next(&mut self, interval_seconds: Result<u64>) {
-        let wait = match interval_seconds {
-            Ok(seconds) => {
-                self.interval = if seconds == 0 {
-                    USUAL_INTERVAL
-                } else {
-                    Duration::from_secs(seconds).min(LONGEST_WAIT)
-                };
-                self.failures = 0;
-                self.interval.mul_f64(0.8 + 0.4 * fastrand::f64())
-            }
-            Err(error) => {
-                let asked = error
-                    .downcast_ref::<Refused>()
-                    .and_then(|refused| refused.retry_after)
-                    .unwrap_or_default();
-                self.failures += 1;
-                asked.min(LONGEST_WAIT) + retry_wait(self.failures - 1, self.interval, fastrand::f64())
-            }
-        };
-        self.due = Instant::now() + wait;
+    fn agenda(&self) -> MutexGuard<'_, Agenda> {
+        lock(&self.agenda)
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    fn finish(&self, job: Job, outcome: &Result<()>, endpoint: &Endpoint) {
+        let interval_seconds = lock(&endpoint.inbox).interval_seconds();
+        let mut agenda = self.agenda();
+        agenda.set_interval(interval_seconds);
+        match outcome {
+            Ok(()) => agenda.succeeded(job, Instant::now()),
+            Err(error) => agenda.failed(job, retry_after(error), Instant::now()),
+        }
+    }
 
-    #[test]
-    fn retries_grow_and_stay_spread_at_the_cap() {
-        let range =
-            |failures| [0.0, 1.0].map(|random| retry_wait(failures, USUAL_INTERVAL, random).as_secs());
-        assert_eq!([0, 1, 3, 4, 4000].map(range), [[2, 4], [4, 8], [16, 32], [30, 60], [30, 60]]);
+    /// The console, once the heartbeat's thread has enrolled the device with it.
+    fn enrolled_console(&self, endpoint: &Endpoint) -> Option<Console> {
+        lock(&self.console).clone().filter(|console| endpoint.is_enrolled_with(console))
+    }
+
+    /// The console, if `job` is to run now.
+    fn begin(&self, job: Job, endpoint: &Endpoint) -> Option<Console> {
+        let console = self.enrolled_console(endpoint)?;
+        self.agenda().begin(job, Instant::now()).then_some(console)
+    }
+
+    fn heartbeat(&self, endpoint: &Endpoint) {
+        if !self.agenda().begin(Job::Heartbeat, Instant::now()) {
+            return;
+        }
+        if self.has_new_bundle.swap(false, Ordering::Relaxed) {
+            endpoint.tend_hooks();
+        }
+        self.finish(Job::Heartbeat, &self.send_heartbeat(endpoint), endpoint);
+        endpoint.apply_retention();
+    }
+
+    fn send_heartbeat(&self, endpoint: &Endpoint) -> Result<()> {
+        // After a failure the certificates are read again: the missing root may have been delivered since.
+        if lock(&self.console).is_none() || endpoint.has_error(crate::sync::HEARTBEAT) {
+            let console = endpoint.connect()?;
+            *lock(&self.console) = console;
+        }
+        let console = lock(&self.console).clone();
+        console.map_or(Ok(()), |console| endpoint.send_heartbeat(&console))
+    }
+
+    fn pull(&self, endpoint: &Endpoint) {
+        let Some(console) = self.begin(Job::Pull, endpoint) else { return };
+        let serial_before = endpoint.in_force().policy.serial();
+        let refused_before = endpoint.health().refused_bundle;
+        // New settings may trust a bundle that the old ones refused.
+        let has_pulled = self.has_pulled.load(Ordering::Relaxed);
+        let pulled =
+            endpoint.pull(&console, if has_pulled { RefusedBefore::Skip } else { RefusedBefore::FetchAgain });
+        self.finish(Job::Pull, &pulled, endpoint);
+        if pulled.is_ok() {
+            self.has_pulled.store(true, Ordering::Relaxed);
+            self.agenda().hurry(Job::Trial, Instant::now());
+        }
+        let has_new_bundle = endpoint.in_force().policy.serial() != serial_before;
+        self.has_new_bundle.fetch_or(has_new_bundle, Ordering::Relaxed);
+        if has_new_bundle || endpoint.health().refused_bundle != refused_before {
+            self.agenda().hurry(Job::Heartbeat, Instant::now());
+        }
+    }
+
+    fn wait_for_news(&self, endpoint: &Endpoint) {
+        let Some(console) = self.enrolled_console(endpoint) else { return };
+        if endpoint.wait_for_news(&console) {
+            // The first release's console tells its news only in reply to a heartbeat.
+            let next = if endpoint.ask_directions(&console).is_ok() { Job::Pull } else { Job::Heartbeat };
+            self.agenda().hurry(next, Instant::now());
+        }
+    }
+
+    fn trial(&self, endpoint: &Endpoint) {
+        if let Some(console) = self.begin(Job::Trial, endpoint) {
+            endpoint.run_trial(&console);
+            self.finish(Job::Trial, &Ok(()), endpoint);
+        }
+    }
+
+    /// Sends at most one upload.
+    fn upload(&self, endpoint: &Endpoint) {
+        if endpoint.has_news.swap(false, Ordering::Relaxed) {
+            self.agenda().hurry(Job::Upload(Lane::New), Instant::now());
+        }
+        let mut lanes = lock(&self.lanes);
+        for _ in Lane::ALL {
+            let lane = lanes[0];
+            lanes.rotate_left(1);
+            let job = Job::Upload(lane);
+            let Some(console) = self.begin(job, endpoint) else { continue };
+            let sent = endpoint
+                .queue_what_is_owed(&console)
+                .and_then(|()| endpoint.upload_next(&console, &mut lock(&self.uploader), lane));
+            let mut agenda = self.agenda();
+            let now = Instant::now();
+            match sent {
+                Ok(Sent::Nothing) => {
+                    agenda.succeeded(job, now);
+                    continue;
+                }
+                Ok(Sent::Delivered(_)) => {
+                    agenda.succeeded(job, now);
+                    agenda.hurry(job, now);
+                }
+                Ok(Sent::Refused(error)) => agenda.upload_was_refused(lane, retry_after(&error), now),
+                Err(error) => agenda.uploads_failed(retry_after(&error), now),
+            }
+            return;
+        }
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! [`hookward_relay::settings`] defines the keys, and [`sources`] reads the places that hold them.
 
+pub mod settling;
 pub mod sources;
 #[cfg(test)]
 mod tests;
 
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
@@ -16,8 +18,10 @@ use hookward_relay::settings::{Kind, SETTINGS};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::settling::GivenKeys;
 pub use self::sources::registry_values;
 use self::sources::{Source, Values};
+use crate::identity::Facts;
 use crate::state::State;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,20 +38,55 @@ pub struct Settings {
     pub report_only: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Found {
     pub settings: Settings,
     /// The places that they came from, as a phrase.
     pub origin: String,
     /// Names the keys that this version does not know.
     pub warning: Option<String>,
+    pub given: GivenKeys,
+}
+
+/// The sources could be read, and one holds a value that its key cannot have.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct WrongValue(String);
+
+/// For commands that act on the settings. Fails if they do not parse, or if a value is wrong and there are no last
+/// good settings to go on with.
+pub fn check(state: &State) -> Result<()> {
+    let has_last_good =
+        || state.load::<Facts>().ok().flatten().is_some_and(|facts| facts != Facts::default());
+    match Settings::read(state) {
+        Err(error) if is_closed_to_this_user(&error, state) => Ok(()),
+        Err(error) if error.is::<WrongValue>() && has_last_good() => Ok(()),
+        reading => reading.map(drop),
+    }
+}
+
+/// Whether reading the settings failed only because they are the administrator's.
+pub fn is_closed_to_this_user(error: &anyhow::Error, state: &State) -> bool {
+    let is_denied = |cause: &io::Error| cause.kind() == io::ErrorKind::PermissionDenied;
+    !state.is_ours() && error.downcast_ref().is_some_and(is_denied)
 }
 
 impl Settings {
     /// `None` if there is no file, profile or registry key.
     pub fn read(state: &State) -> Result<Option<Found>> {
         let sources = sources::read(state)?;
-        (!sources.is_empty()).then(|| Self::merge(&sources)).transpose()
+        if sources.is_empty() {
+            return Ok(None);
+        }
+        Self::merge(&sources).map(Some).map_err(|error| WrongValue(format!("{error:#}")).into())
+    }
+
+    /// For a process that keeps no settings in force. `None` unless they can be read, and are not being replaced.
+    pub fn read_if_settled(state: &State) -> Option<Self> {
+        let found = Self::read(state).ok()??;
+        let in_force: GivenKeys = state.load().ok().flatten().unwrap_or_default();
+        let wait = in_force.wait_for(&found.given);
+        (wait.is_zero() || wait <= sources::still_for(state)).then_some(found.settings)
     }
 
     /// Values from a command line, read as a device would read them.
@@ -56,20 +95,24 @@ impl Settings {
     }
 
     fn merge(sources: &[Source]) -> Result<Found> {
-        let (mut merged, mut unknown) = (Values::new(), Vec::new());
+        let mut merged = Values::new();
+        let mut unknown = Vec::new();
+        let mut given = GivenKeys::default();
         for Source { name, values } in sources.iter().rev() {
-            for (key, given) in values {
+            for (key, value) in values {
                 let Some(setting) = SETTINGS.iter().find(|setting| setting.key.eq_ignore_ascii_case(key))
                 else {
                     unknown.push(format!("{name}: `{}` is ignored", text::printable(text::cut(key, 64))));
                     continue;
                 };
                 // An installer writes an empty text for each property that it was not given.
-                if !merged.contains_key(setting.key)
-                    && given.as_str().is_none_or(|text| !text.trim().is_empty())
-                {
+                if value.as_str().is_some_and(|text| text.trim().is_empty()) {
+                    continue;
+                }
+                given.0.entry(name.clone()).or_default().insert(setting.key.into());
+                if !merged.contains_key(setting.key) {
                     let value =
-                        typed(setting.kind, given).and_then(|value| Self::checked(setting.key, value));
+                        typed(setting.kind, value).and_then(|value| Self::checked(setting.key, value));
                     merged.insert(
                         setting.key.into(),
                         value.with_context(|| format!("{name}: `{}`", setting.key))?,
@@ -83,6 +126,7 @@ impl Settings {
             origin: Vec::from_iter(sources.iter().rev().map(|source| source.name.as_str())).join(" over "),
             warning: (!unknown.is_empty())
                 .then(|| format!("{}: the settings are {keys}", unknown.join("; "))),
+            given,
         })
     }
 

@@ -2,8 +2,9 @@
 
 use std::io::{self, Cursor};
 use std::path::Path;
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use hookward_platform::registry;
 use hookward_relay::layout::Layout;
 use hookward_relay::settings::{REGISTRY_KEY, SETTINGS};
@@ -32,6 +33,21 @@ pub fn read(state: &State) -> Result<Vec<Source>> {
     Ok(sources)
 }
 
+/// How long the sources are known to have been as they are now.
+pub fn still_for(state: &State) -> Duration {
+    // The registry does not say when it was changed.
+    if state.0.machine && hookward_events::Os::HOST == hookward_events::Os::Windows {
+        return Duration::ZERO;
+    }
+    let age = |path: &Path| {
+        // A file that is not there went at the latest when its folder last changed.
+        let metadata = path.ancestors().find_map(|path| path.metadata().ok());
+        metadata.and_then(|metadata| metadata.modified().ok()?.elapsed().ok()).unwrap_or_default()
+    };
+    let file_age = age(&state.settings());
+    state.0.profile().map_or(file_age, |profile| file_age.min(age(profile)))
+}
+
 pub fn registry_values(layout: &Layout) -> io::Result<Vec<(String, registry::Value)>> {
     if layout.machine { registry::read(REGISTRY_KEY) } else { Ok(Vec::new()) }
 }
@@ -43,7 +59,12 @@ fn file(path: &Path, parse: fn(&[u8]) -> Result<Values>) -> Result<Option<Source
 }
 
 pub fn toml(bytes: &[u8]) -> Result<Values> {
-    let text = encoding_rs::UTF_8.decode(bytes).0;
+    // A byte order mark may say that it is UTF-16. Without one, that encoding shows by its NUL bytes.
+    let (text, _, has_invalid_bytes) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(
+        !has_invalid_bytes && !text.contains('\0'),
+        "it is not UTF-8 text. Save it again with the encoding UTF-8, which Notepad offers under Save As"
+    );
     // The library's own message quotes the line, which may hold a secret.
     hookward_installer::from_toml(&text).map_err(|error| {
         let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();

@@ -108,6 +108,25 @@ fn a_fault_names_its_source_and_key_and_never_quotes_a_secret() {
 }
 
 #[test]
+fn a_file_in_another_encoding_is_refused_with_how_to_save_it() {
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    let utf32: Vec<u8> = "\u{feff}groups = []".chars().flat_map(|c| u32::from(c).to_le_bytes()).collect();
+    for bytes in [
+        b"groups = ['Z\xfcrich']".to_vec(),
+        b"# Z\xfcrich\ngroups = []".to_vec(),
+        b"\xef\xbb\xbfgroups = ['Z\xfcrich']".to_vec(),
+        utf16("groups = []"),
+        [utf16("\u{feff}groups = [] #"), vec![0x00, 0xd8]].concat(),
+        utf32,
+    ] {
+        assert!(
+            toml(&bytes).unwrap_err().to_string().contains("Save it again with the encoding UTF-8"),
+            "{bytes:?}"
+        );
+    }
+}
+
+#[test]
 fn a_profile_that_is_cut_short_is_a_fault_and_no_empty_one() {
     for bytes in [&PROFILE.as_bytes()[..300], b"bplist00\x01", b""] {
         assert!(profile(bytes).is_err());

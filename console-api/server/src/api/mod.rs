@@ -1,6 +1,7 @@
 //! The API's handlers. They only translate: the work is in the modules that they call.
 
 pub mod device;
+pub mod directions;
 pub mod people;
 
 use std::sync::LazyLock;

@@ -163,11 +163,11 @@ impl Writes {
         let (id, state) = (&device.id, &mut device.state);
         self.relist(id, before, state);
         self.alarms.extend(alarms::of(id, before.unwrap_or(&State::default()), state, now));
+        let missing = if state.report.left_out.coverage.is_empty() { "removed" } else { "left out" };
         for (row, state) in
             coverage_changes(before.map_or(&[], |before| &before.report.coverage), &state.report.coverage)
         {
-            let (state, reason) =
-                state.map_or(("removed", ""), |state| (state.as_str(), row.reason.as_str()));
+            let (state, reason) = state.map_or((missing, ""), |state| (state.as_str(), row.reason.as_str()));
             self.coverage.push(args![id, now, row.agent, row.user, state, reason]);
         }
         let (standing, hardware) = (state.standing(), identity::hardware(&state.report.machine));

@@ -9,7 +9,7 @@ use hookward_wire::device::{CLONED, Enroll, Enrolled, Machine};
 use super::device::{Device, Devices};
 use super::identity::{self, Credential};
 use super::refusals::{self, NEEDS_APPROVAL, Refused};
-use super::{Standing, presence, report};
+use super::{Standing, presence};
 use crate::access::{Role, tokens};
 use crate::db::{Tx, args};
 use crate::problem::{Problem, Result};
@@ -26,7 +26,7 @@ impl Applicant {
         if secret.len() < 16 {
             return Err(Problem::invalid("`secret` must be random and have at least 16 characters."));
         }
-        report::bound_machine(&mut machine);
+        machine.bound();
         let issued = Credential::issue(&secret);
         Ok(Self { token, credential: Credential::parse(&issued)?, issued, machine })
     }

@@ -14,7 +14,8 @@ use crate::db::{Doc, Tx, args, settings};
 use crate::problem::Result;
 use crate::rollout::{Asker, Directions};
 
-const COLUMNS: &str = "id, credential, digest, at, sequence, head, earlier_sequence, earlier_head, vitals";
+const COLUMNS: &str =
+    "id, credential, digest, at, sequence, head, earlier_sequence, earlier_head, last_reported, vitals";
 
 /// Checks the credential, that the report is the same and that the chain only grew; then notes the time.
 const UNCHANGED: &str = "
@@ -23,6 +24,7 @@ const UNCHANGED: &str = "
     WHERE pulses.id = b.id AND pulses.credential = b.credential AND pulses.digest = b.digest
       AND (b.sequence > trail_sequence OR (b.sequence = trail_sequence AND b.head = trail_head))
       AND (b.earlier_sequence <> trail_sequence OR b.earlier_head = trail_head)
+      AND (b.sequence = trail_sequence OR b.last_reported IN (-1, trail_sequence))
     RETURNING pulses.id";
 
 /// The replies lack the interval, which is each replica's own setting.
@@ -38,11 +40,12 @@ pub fn apply(tx: &Tx, beats: Vec<(Credential, Beat)>) -> Result<Vec<Result<Heart
         let has = [policy.bundle_serial, policy.refused.as_ref().map_or(0, |refused| refused.serial)];
         let directed = directions
             .reply(&Asker { device_id: &credential.device_id, groups: &machine.groups, has: &has }, now);
+        let mut reply =
+            HeartbeatReply { version: hookward_wire::VERSION, epoch: epoch.clone(), time: now, ..directed };
         if !unchanged.contains(&credential.device_id) {
-            take(&mut devices, &credential, beat)?;
+            reply.trail_check = take(&mut devices, &credential, beat)?.unwrap_or(0);
         }
-        let (version, epoch) = (hookward_wire::VERSION, epoch.clone());
-        Ok(HeartbeatReply { version, epoch, time: now, ..directed })
+        Ok(reply)
     };
     let replies = beats.into_iter().map(reply).collect();
     devices.save(tx, now)?;
@@ -56,7 +59,7 @@ fn note_unchanged(tx: &Tx, beats: &[(Credential, Beat)]) -> Result<HashSet<Strin
     // An id that comes twice takes the long way, where each heartbeat is checked by itself.
     let alone = beats.iter().filter(|(credential, _)| calls.get(credential.device_id.as_str()) == Some(&1));
     let row = |(Credential { device_id, hash }, beat): &(Credential, Beat)| {
-        let Beat { digest, received_at, mark, earlier, vitals, .. } = beat;
+        let Beat { digest, received_at, mark, earlier, last_reported, vitals, .. } = beat;
         args![
             device_id,
             hash,
@@ -66,13 +69,15 @@ fn note_unchanged(tx: &Tx, beats: &[(Credential, Beat)]) -> Result<HashSet<Strin
             mark.head,
             earlier.sequence,
             earlier.head,
+            last_reported.unwrap_or(-1),
             Doc(vitals)
         ]
     };
     Ok(tx.batch(COLUMNS, &alone.map(row).collect::<Vec<_>>(), UNCHANGED)?.into_iter().collect())
 }
 
-fn take(devices: &mut Devices, credential: &Credential, beat: Beat) -> Result<()> {
+/// Gives the record at which the device is to vouch for its chain, if it must.
+fn take(devices: &mut Devices, credential: &Credential, mut beat: Beat) -> Result<Option<u64>> {
     let known = devices.get(&credential.device_id).filter(|device| device.credential == credential.hash);
     let mut device = known.ok_or_else(identity::unknown)?.clone();
     if device.state.absence == Some(Standing::Revoked) {
@@ -86,9 +91,15 @@ fn take(devices: &mut Devices, credential: &Credential, beat: Beat) -> Result<()
     if let Some(finding) = trail::check(&device, &beat) {
         devices.raise(&device.id, finding);
     }
+    let mut trail_check = None;
+    if trail::needs_vouching(&device, &beat) {
+        // The mark stays, so the question is asked again if this reply is lost too.
+        beat.mark = device.mark.clone();
+        trail_check = Some(device.mark.sequence.unsigned_abs());
+    }
     absorb(&mut device, beat);
     devices.put(device);
-    Ok(())
+    Ok(trail_check)
 }
 
 /// Makes `beat` the device's latest word.

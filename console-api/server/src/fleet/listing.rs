@@ -1,7 +1,7 @@
 //! Devices and the inventory as the API and the dashboard show them.
 
 use hookward_events::{Coverage, CoverageState, named_enum};
-use hookward_wire::device::{Machine, McpServer, PolicyState};
+use hookward_wire::device::{LeftOut, Machine, McpServer, PolicyState};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,7 @@ pub struct DeviceView {
     pub coverage: Vec<Coverage>,
     pub mcp_servers: Vec<McpServer>,
     pub errors: Vec<String>,
+    pub left_out: LeftOut,
     pub trail_epoch: String,
     pub trail_sequence: i64,
     pub trail_head: String,
@@ -54,6 +55,7 @@ impl From<Device> for DeviceView {
             policy: state.report.policy,
             mcp_servers: state.report.mcp_servers,
             errors: state.report.errors,
+            left_out: state.report.left_out,
             trail_epoch: state.report.trail_epoch,
             trail_sequence: mark.sequence,
             trail_head: mark.head,

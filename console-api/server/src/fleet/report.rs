@@ -1,17 +1,10 @@
 //! A heartbeat, bounded and split in two: the report, which seldom changes, and the vitals, which always do.
 
-use hookward_events::{Coverage, CoverageState, text};
-use hookward_wire::device::{Heartbeat, Machine, McpServer, PolicyState};
+use hookward_events::{Coverage, CoverageState};
+use hookward_wire::device::{Heartbeat, LeftOut, Machine, McpServer, PolicyState};
 use serde::{Deserialize, Serialize};
 
 use crate::access::secret;
-
-const NAME: usize = 128;
-const SENTENCE: usize = 1000;
-/// Coverage rows, and MCP servers.
-const ROWS: usize = 500;
-/// Groups, keys, errors and gaps.
-const FEW: usize = 32;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,6 +16,8 @@ pub struct Report {
     pub coverage: Vec<Coverage>,
     pub mcp_servers: Vec<McpServer>,
     pub errors: Vec<String>,
+    #[serde(skip_serializing_if = "LeftOut::is_empty")]
+    pub left_out: LeftOut,
     pub trail_epoch: String,
 }
 
@@ -54,48 +49,10 @@ pub struct Beat {
     pub mark: Mark,
     /// Where the device now has the mark that it sent last time; sequence -1 if it does not say.
     pub earlier: Mark,
+    /// The record at which the device believes that the console last saw its chain; none if it cannot be asked for
+    /// another.
+    pub last_reported: Option<i64>,
     pub received_at: i64,
-}
-
-fn cut<const N: usize>(limit: usize, texts: [&mut String; N]) {
-    for value in texts {
-        value.truncate(text::cut(value, limit).len());
-        if value.contains('\0') {
-            *value = value.replace('\0', "?");
-        }
-    }
-}
-
-fn cut_list(limit: usize, texts: &mut Vec<String>) {
-    texts.truncate(FEW);
-    texts.iter_mut().for_each(|text| cut(limit, [text]));
-}
-
-pub fn bound_machine(machine: &mut Machine) {
-    let Machine { hostname, os, arch, hardware_serial, machine_id, hookward_version, groups } = machine;
-    cut(NAME, [hostname, os, arch, hardware_serial, machine_id, hookward_version]);
-    cut_list(NAME, groups);
-}
-
-fn bound_policy(policy: &mut PolicyState) {
-    cut(NAME, [&mut policy.mode]);
-    cut_list(NAME, &mut policy.trusted_keys);
-    if let Some(refused) = &mut policy.refused {
-        cut(SENTENCE, [&mut refused.reason]);
-    }
-}
-
-fn bound_coverage(row: &mut Coverage) {
-    cut(
-        NAME,
-        [&mut row.agent, &mut row.user, &mut row.version, &mut row.proof, &mut row.proof_agent_version],
-    );
-    cut(SENTENCE, [&mut row.reason, &mut row.remedy]);
-    cut_list(SENTENCE, &mut row.gaps);
-    cut_list(SENTENCE, &mut row.problems);
-    for time in [&mut row.last_hook_event, &mut row.last_use, &mut row.proof_time].into_iter().flatten() {
-        cut(NAME, [time]);
-    }
 }
 
 /// Exchanges a row's counters with `counters`.
@@ -111,13 +68,31 @@ fn swap_counters(row: &mut Coverage, (last_hook_event, last_use, numbers): &mut 
 }
 
 impl Beat {
-    pub fn new(heartbeat: Heartbeat, received_at: i64) -> Self {
-        let Heartbeat { machine, run_id, policy, coverage, mcp_servers, mut trail, errors, sent_at, .. } =
-            heartbeat;
-        cut(NAME, [&mut trail.epoch, &mut trail.head, &mut trail.earlier_head]);
-        let mut report =
-            Report { machine, run_id, policy, coverage, mcp_servers, errors, trail_epoch: trail.epoch };
-        report.bound();
+    pub fn new(mut heartbeat: Heartbeat, received_at: i64) -> Self {
+        heartbeat.bound();
+        heartbeat.coverage.sort_by(|a, b| (&a.agent, &a.user).cmp(&(&b.agent, &b.user)));
+        let Heartbeat {
+            machine,
+            run_id,
+            policy,
+            coverage,
+            mcp_servers,
+            trail,
+            errors,
+            left_out,
+            sent_at,
+            ..
+        } = heartbeat;
+        let mut report = Report {
+            machine,
+            run_id,
+            policy,
+            coverage,
+            mcp_servers,
+            errors,
+            left_out,
+            trail_epoch: trail.epoch,
+        };
         let take = |row: &mut Coverage| {
             let mut counters = Counters::default();
             swap_counters(row, &mut counters);
@@ -137,31 +112,13 @@ impl Beat {
             vitals,
             mark: Mark { sequence: place(trail.sequence), head: trail.head },
             earlier: Mark { sequence: earlier, head: trail.earlier_head },
+            last_reported: trail.answers_checks.then_some(place(trail.earlier_sequence)),
             received_at,
         }
     }
 }
 
 impl Report {
-    fn bound(&mut self) {
-        bound_machine(&mut self.machine);
-        bound_policy(&mut self.policy);
-        cut(NAME, [&mut self.run_id]);
-        cut_list(SENTENCE, &mut self.errors);
-        if self.coverage.len() > ROWS {
-            // The rows that are dropped must not be the alarms.
-            self.coverage.sort_by_key(|row| row.state);
-            self.coverage.truncate(ROWS);
-        }
-        self.coverage.iter_mut().for_each(bound_coverage);
-        self.coverage.sort_by(|a, b| (&a.agent, &a.user).cmp(&(&b.agent, &b.user)));
-        self.mcp_servers.truncate(ROWS);
-        for server in &mut self.mcp_servers {
-            cut(NAME, [&mut server.agent, &mut server.user, &mut server.name, &mut server.transport]);
-            cut(SENTENCE, [&mut server.target]);
-        }
-    }
-
     /// The coverage as the device sent it.
     pub fn coverage_with(&self, vitals: &Vitals) -> Vec<Coverage> {
         let mut rows = self.coverage.clone();
@@ -188,7 +145,12 @@ impl Report {
             }
             format!("{} is {}: {reason}", row.agent, row.state)
         });
-        let mut gaps: Vec<String> = policy.map(str::to_owned).into_iter().chain(agents).collect();
+        let left_out =
+            self.left_out.coverage.iter().filter(|counted| counted.state <= CoverageState::Unverified);
+        let left_out =
+            left_out.map(|counted| format!("Rows that the report had no room for are {}.", counted.state));
+        let mut gaps: Vec<String> =
+            policy.map(str::to_owned).into_iter().chain(left_out).chain(agents).collect();
         gaps.dedup();
         gaps
     }
@@ -196,6 +158,9 @@ impl Report {
 
 #[cfg(test)]
 mod tests {
+    use hookward_wire::budget::MOST_ROWS;
+    use hookward_wire::device::LeftOutRows;
+
     use super::*;
 
     fn beat(row: Coverage) -> Beat {
@@ -214,10 +179,12 @@ mod tests {
 
     #[test]
     fn an_alarm_survives_a_flood_of_healthy_rows() {
-        let mut coverage = vec![Coverage { state: CoverageState::Active, ..Coverage::default() }; 2 * ROWS];
+        let mut coverage =
+            vec![Coverage { state: CoverageState::Active, ..Coverage::default() }; 2 * MOST_ROWS];
         coverage.push(Coverage { state: CoverageState::Broken, ..Coverage::default() });
         let report = Beat::new(Heartbeat { coverage, ..Heartbeat::default() }, 0).report;
-        assert_eq!(report.coverage.len(), ROWS);
+        assert_eq!(report.coverage.len(), MOST_ROWS);
+        assert_eq!(report.left_out.coverage, [LeftOutRows { state: CoverageState::Active, rows: 501 }]);
         assert!(report.coverage.iter().any(|row| row.state == CoverageState::Broken));
     }
 }

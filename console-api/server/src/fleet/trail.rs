@@ -6,6 +6,15 @@ use super::device::Device;
 use super::report::{Beat, Mark};
 use crate::records::store;
 
+/// Whether the chain has grown from a record other than the one at which the console last saw it. A reply that was
+/// lost does that, and so does a restored snapshot; only the chain's value at the console's record tells them apart.
+pub fn needs_vouching(device: &Device, beat: &Beat) -> bool {
+    let known = device.mark.sequence;
+    device.state.report.trail_epoch == beat.report.trail_epoch
+        && (1..beat.mark.sequence).contains(&known)
+        && beat.last_reported.is_some_and(|reported| reported != known)
+}
+
 pub fn check(device: &Device, beat: &Beat) -> Option<Finding> {
     let (old_epoch, epoch) = (&device.state.report.trail_epoch, &beat.report.trail_epoch);
     let Mark { sequence, head } = &device.mark;

@@ -36,8 +36,11 @@ pub fn of(device_id: &str, before: &State, after: &State, now: i64) -> Vec<Entry
     }
     for was in old.iter().filter(|was| was.state.is_alarm()) {
         let state = twin(was, new).map(|row| row.state);
-        if state.is_none_or(|state| !state.is_alarm()) {
-            let state = state.map_or("gone", |state| state.as_str());
+        // A row that is missing may be among those that the report had no room for.
+        let left_out = &after.report.left_out;
+        if !state.map_or(left_out.has_alarms(), |state| state.is_alarm()) {
+            let missing = if left_out.coverage.is_empty() { "gone" } else { "no alarm, or gone" };
+            let state = state.map_or(missing, |state| state.as_str());
             let what = ("hookward.coverage_cleared", "A coverage alarm has ended", Severity::Info);
             say(
                 Topic::Alarms,

@@ -21,6 +21,8 @@ use crate::list::{List, Paging, Time};
 use crate::problem::Result;
 use crate::records::findings::FindingFilter;
 
+const PROBLEMS_SHOWN: usize = 10;
+
 pub async fn page(visit: Visit, Path(id): Path<String>) -> Result<Markup> {
     visit
         .page("Device", move |tx, visit| {
@@ -31,7 +33,12 @@ pub async fn page(visit: Visit, Path(id): Path<String>) -> Result<Markup> {
             Ok(html! {
                 (ui::heading(&device.machine.hostname, html! { (ui::badge(device.standing)) (actions(&device, visit)) }))
                 (notices(&device))
-                (ui::card("Coverage", html! {}, ui::table(&headings, &device.coverage, "No AI agent is reported.", |row| coverage(row, visit.now))))
+                (ui::card("Coverage", html! {}, html! {
+                    (ui::table(&headings, &device.coverage, "No AI agent is reported.", |row| coverage(row, visit.now)))
+                    @for counted in &device.left_out.coverage {
+                        p.notice { (ui::badge(counted.state)) " Rows left out of the report: " (ui::number(counted.rows)) ". " (where_to_look("hookward status")) }
+                    }
+                }))
                 div.columns { (machine(&device, visit.now)) (policy(tx, &device)?) }
                 (ui::card(
                     "Recent findings",
@@ -78,7 +85,8 @@ fn actions(device: &DeviceView, visit: &Visit) -> Markup {
 
 fn notices(device: &DeviceView) -> Markup {
     html! {
-        @for problem in device.problems.iter().take(10) { p.notice.warn { (ui::text(problem)) } }
+        @for problem in device.problems.iter().take(PROBLEMS_SHOWN) { p.notice.warn { (ui::text(problem)) } }
+        @if device.problems.len() > PROBLEMS_SHOWN { p.notice.warn { "The other problems are under Coverage." } }
         @if let Some(refused) = &device.policy.refused {
             p.notice.bad { "Refused bundle " (refused.serial) ": " (ui::text(&refused.reason)) }
         }
@@ -87,6 +95,10 @@ fn notices(device: &DeviceView) -> Markup {
             p.notice { "This machine has since enrolled as " (ui::device_link(&device.replaced_by, "a new device")) "." }
         }
     }
+}
+
+fn where_to_look(command: &str) -> Markup {
+    html! { "To list them, run " code { (command) } " on the device as an administrator." }
 }
 
 fn coverage(row: &Coverage, now: i64) -> Markup {
@@ -168,7 +180,14 @@ fn mcp_servers(device: &DeviceView) -> Markup {
             td.wide { (ui::code(&server.target)) }
         }
     });
-    ui::card("MCP servers", html! {}, table)
+    let left_out = device.left_out.mcp_servers;
+    let body = html! {
+        (table)
+        @if left_out > 0 {
+            p.notice { "Servers left out of the report: " (ui::number(left_out)) ". " (where_to_look("hookward mcp list")) }
+        }
+    };
+    ui::card("MCP servers", html! {}, body)
 }
 
 fn past(tx: &Tx, visit: &Visit, id: &str) -> Result<Markup> {

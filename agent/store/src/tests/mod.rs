@@ -5,6 +5,8 @@ use hookward_redact::Redactor;
 
 use super::*;
 
+mod uploads;
+
 struct Fixture {
     store: Store,
     folder: tempfile::TempDir,
@@ -59,7 +61,11 @@ impl Fixture {
                 outcome: Outcome::Blocked,
                 ..Finding::about(&event)
             };
-            writer.tally(&event.user, "agent", &Tally { records: 1, ..Tally::default() })?;
+            writer.tally(
+                &event.user,
+                "agent",
+                &Tally { records: 1 + i64::from(forbidden), ..Tally::default() },
+            )?;
             writer.append(&event.clone().into_record(&placed.action_id, Verdict::Pass), placed.repeat)?;
             if forbidden {
                 writer.raise(&session, &redactor().record(Record::Finding(finding.into())))?;
@@ -79,6 +85,10 @@ impl Fixture {
 
     fn silent(&self) -> Option<String> {
         self.store.silent_session("dev", "agent", 0).unwrap()
+    }
+
+    fn trim(&mut self, limits: &Limits) {
+        while self.store.write(|writer| writer.trim(limits)).unwrap() {}
     }
 
     /// All that the store's files hold.
@@ -194,24 +204,6 @@ fn the_verdict_that_was_returned_settles_a_findings_outcome() {
 }
 
 #[test]
-fn a_finding_ships_with_the_five_actions_before_it_and_no_other_event() {
-    let mut fixture = Fixture::new();
-    for command in ["1", "2", "3", "4", "5", "6", "7", "forbidden", "9"] {
-        fixture.see("hook", EXACT, exec("s", "", command));
-    }
-    let shipment = fixture.store.shipment(false, 500, 1 << 20).unwrap();
-    let ids: Vec<_> = shipment
-        .records
-        .iter()
-        .map(|body| serde_json::from_str::<Record>(body).unwrap().id().to_owned())
-        .collect();
-    assert_eq!(ids, ["e3", "e4", "e5", "e6", "e7", "e8", "f-e8"]);
-    assert_eq!(fixture.store.shipment(true, 4, 1 << 20).unwrap().through, 4);
-    fixture.store.write(|writer| writer.shipped_through(shipment.through)).unwrap();
-    assert_eq!((fixture.store.pending(false).unwrap(), fixture.store.pending(true).unwrap()), (0, 1));
-}
-
-#[test]
 fn verify_names_the_first_record_that_was_tampered_with() {
     for (tampering, sequence, cause) in [
         ("UPDATE records SET body = replace(body, 'echo', 'true') WHERE seq > 2", 3, "edited"),
@@ -238,7 +230,7 @@ fn verify_names_the_first_record_that_was_tampered_with() {
 fn a_forgotten_session_leaves_the_disk_stays_out_and_keeps_the_chain() {
     let mut fixture = Fixture::with_five();
     assert_eq!(fixture.store.write(|writer| writer.forget("a")).unwrap(), 3);
-    fixture.store.empty_log().unwrap();
+    fixture.store.purge().unwrap();
     assert!(fixture.see("transcript", RAN, exec("a", "", "again")).is_none());
     assert_eq!(
         (fixture.ids(Kind::Event), fixture.store.verify().unwrap()),
@@ -249,17 +241,22 @@ fn a_forgotten_session_leaves_the_disk_stays_out_and_keeps_the_chain() {
 }
 
 #[test]
-fn erasing_leaves_no_copy_of_records_that_earlier_erasures_moved_between_pages() {
-    let mut fixture = Fixture::new();
-    for number in 0..3000 {
-        let session = format!("s{}", number * number / 7 % 5);
-        let command = format!("echo words-of-{session} ").repeat(1 + number * 31 % 40);
-        fixture.see("hook", EXACT, exec(&session, "", &command));
-    }
-    for session in ["s3", "s0", "s4", "s1", "s2"] {
-        assert!(fixture.store.write(|writer| writer.forget(session)).unwrap() > 0);
-        fixture.store.empty_log().unwrap();
-        assert_eq!(fixture.on_disk().matches(&format!("words-of-{session}")).count(), 0, "{session}");
+fn forget_leaves_no_copy_of_records_that_retention_moved_between_pages() {
+    for round in 1..40 {
+        let mut fixture = Fixture::new();
+        for number in 0..60 {
+            let session = format!("s{}", number % 2);
+            let command = format!("echo words-of-{session} ").repeat(1 + number * number * round % 37);
+            fixture.see("hook", EXACT, exec(&session, "", &command));
+        }
+        for through in [round % 7 + 1, round % 11 + 9, round % 13 + 21] {
+            fixture.store.db.execute("DELETE FROM records WHERE seq <= ?", [through as i64]).unwrap();
+        }
+        for session in ["s0", "s1"] {
+            fixture.store.write(|writer| writer.forget(session)).unwrap();
+            fixture.store.purge().unwrap();
+            assert!(!fixture.on_disk().contains(&format!("words-of-{session}")), "round {round}");
+        }
     }
 }
 
@@ -270,31 +267,14 @@ fn a_reader_that_keeps_erased_text_on_the_disk_is_reported() {
     reader.db.execute_batch("BEGIN").unwrap();
     reader.head().unwrap();
     fixture.store.write(|writer| writer.forget("a")).unwrap();
-    assert!(matches!(fixture.store.empty_log(), Err(Error::BeingRead { .. })));
+    assert!(matches!(fixture.store.purge(), Err(Error::BeingRead { .. })));
     drop(reader);
 
     let erasure = fixture.store.unpurged_erasure().unwrap().unwrap();
-    fixture.store.empty_log().unwrap();
+    fixture.store.purge().unwrap();
     fixture.store.write(|writer| writer.forget("b")).unwrap();
     fixture.store.write(|writer| writer.set_purged(erasure)).unwrap();
     assert_eq!(fixture.store.unpurged_erasure().unwrap(), Some(erasure + 1));
-}
-
-#[test]
-fn limits_keep_the_chain_and_count_what_the_console_never_got() {
-    let mut fixture = Fixture::with_five();
-    fixture.see("hook", EXACT, Event { user: "other".into(), ..exec("s", "", "ls") });
-    fixture.store.write(|writer| writer.shipped_through(1)).unwrap();
-    let mut limits = Limits { keep_since: 0, records_per_user: 2, owes_findings: true, owes_events: true };
-    while fixture.store.write(|writer| writer.trim(&limits)).unwrap() {}
-    assert_eq!(
-        (fixture.ids(Kind::Event).join(" "), fixture.store.verify().unwrap()),
-        ("e4 e5 e6".into(), Ok(7))
-    );
-    limits.keep_since = i64::MAX;
-    while fixture.store.write(|writer| writer.trim(&limits)).unwrap() {}
-    assert_eq!((fixture.ids(Kind::Event).len(), fixture.store.verify().unwrap()), (0, Ok(2)));
-    assert_eq!(fixture.store.usage().unwrap().iter().map(|usage| usage.tally.losses).sum::<i64>(), 5);
 }
 
 #[test]
@@ -318,7 +298,7 @@ fn a_store_that_replaces_another_counts_what_was_never_uploaded_as_lost() {
     let earlier_losses = Tally { losses: 10, ..Tally::default() };
     fixture
         .store
-        .write(|writer| writer.shipped_through(1).and(writer.tally("dev", "", &earlier_losses)))
+        .write(|writer| writer.set_note("shipped through", &1).and(writer.tally("dev", "", &earlier_losses)))
         .unwrap();
     let path = fixture.folder.path().join("store.db");
     drop(fixture.store);
@@ -355,7 +335,6 @@ fn records_from_a_clock_that_was_far_ahead_do_not_stop_retention() {
     let stamp = "UPDATE records SET stored = stored + ?1 * (seq = 1) - ?1 * (seq IN (2, 4))";
     fixture.store.db.execute(stamp, [400 * time::DAY]).unwrap();
     let keep_since = time::now() - time::DAY;
-    let limits = Limits { keep_since, records_per_user: 10, owes_findings: false, owes_events: false };
-    while fixture.store.write(|writer| writer.trim(&limits)).unwrap() {}
+    fixture.trim(&Limits { keep_since, records_per_user: 10, owed: Owed::Nothing });
     assert_eq!(fixture.ids(Kind::Event), ["e3", "e4"]);
 }
