@@ -16,6 +16,7 @@ mod reply;
 pub mod run;
 pub mod setup;
 pub mod sources;
+pub mod sparse;
 mod tools;
 pub mod transcript;
 mod vendor;

@@ -131,3 +131,21 @@ fn evidence_is_no_more_and_no_less_than_the_repository_holds() {
         }
     }
 }
+
+#[test]
+fn the_agents_that_send_each_session_field_with_a_call_are_listed() {
+    // These also come from variables and from our plugins, which a captured payload does not show.
+    let from_elsewhere = ["cli_version", "entrypoint", "sub_agent"];
+    for capture in Capture::all().into_iter().filter(|capture| capture.os == Os::Linux) {
+        let payloads = capture.payloads();
+        let events = payloads.iter().flat_map(|(name, payload)| capture.decode(name, payload).events);
+        let calls: Vec<_> =
+            events.filter(|event| event.event_type.is_action()).map(|call| call.compact()).collect();
+        for (field, agents) in hookward_adapters::sparse::SESSION_FIELDS {
+            let is_sent = calls.iter().any(|call| call.get(field).is_some());
+            if is_sent || !from_elsewhere.contains(field) {
+                assert_eq!(agents.contains(&capture.vendor.id), is_sent, "{} {field}", capture.vendor.id);
+            }
+        }
+    }
+}

@@ -141,3 +141,57 @@ fn a_push_warns_of_devices_that_would_refuse_it_and_a_dry_run_publishes_nothing(
     assert!(said.contains("No rule or setting changes") && !said.contains("warning"), "{said}");
     assert!(text(&console.bundle(&["push", "bundle"]).stdout).contains("already published"));
 }
+
+fn write_rule(author: &Device, keys: &str) {
+    write(
+        author.home().join("p/rules/own.yaml"),
+        format!("id: own.r\nversion: '1'\ntitle: Own\nseverity: low\n{keys}"),
+    );
+}
+
+#[test]
+fn the_folder_of_an_explained_call_is_its_project_under_either_name_of_the_home() {
+    let author = author();
+    write_rule(&author, "enforce: true\nexpr: effects.writes.exists(p, !p.startsWith(event.project_path))");
+    let real = author.home().canonicalize().unwrap().join("real");
+    let link = author.home().join("link");
+    fs::create_dir_all(real.join("app")).unwrap();
+    std::os::unix::fs::symlink(&real, &link).unwrap();
+    let verdict = |command| {
+        let place = ["--home", link.to_str().unwrap(), "--cwd", "real/app"];
+        author
+            .column(&[&["rules", "explain", "--policy", "p", command], &place[..]].concat(), "verdict")
+            .remove(0)
+    };
+    assert_eq!(
+        [verdict("touch a"), verdict("touch ~/app/a"), verdict("touch ../a")],
+        ["pass", "pass", "deny"]
+    );
+}
+
+#[test]
+fn an_enforcing_rule_on_a_field_that_hooks_leave_empty_is_warned_of_with_the_agents() {
+    let author = author();
+    author.ok(&["bundle", "keygen", "key"]);
+    let warning = |keys: &str| {
+        write_rule(&author, keys);
+        let checked = text(&author.run(&["rules", "check", "--policy", "p"]).stderr);
+        assert_eq!(
+            checked,
+            text(&author.run(&["bundle", "build", "p", "--key", "key", "--out", "b"]).stderr)
+        );
+        checked.lines().next().unwrap_or_default().to_owned()
+    };
+    let branch = warning("enforce: true\nexpr: event.git_branch == 'main'");
+    assert!(
+        branch.contains("own.yaml:6:7: `event.git_branch` is empty") && branch.contains("claude-code"),
+        "{branch}"
+    );
+    let model = warning("enforce: true\nexpr: event.model != 'approved'");
+    assert!(model.contains("gemini-cli") && !model.contains("codex"), "{model}");
+    assert_eq!(
+        warning("enforce: true\nexpr: event.source_agent == 'codex' && event.model != 'approved'"),
+        ""
+    );
+    assert_eq!(warning("expr: event.git_branch == 'main'"), "");
+}

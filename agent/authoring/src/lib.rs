@@ -11,17 +11,31 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 pub use bundle::{BundleCommand, ConsoleArgs, KeyArgs};
-use hookward_policies::{Problems, Ruleset, Source};
+use hookward_adapters::sparse;
+use hookward_policies::{Problems, Ruleset, Source, SparseField};
 pub use rules::RulesCommand;
 
 /// A policy folder with every check made, those that need to know the agents included.
 fn load_folder(folder: &Path) -> Result<(Source, Ruleset), Problems> {
     let source = Source::read(folder)?;
-    let ruleset = Ruleset::load(&source)?;
+    let mut ruleset = Ruleset::load(&source)?;
     let agents: BTreeMap<_, _> =
         hookward_adapters::VENDORS.iter().map(|vendor| (vendor.id, vendor.setup.choices())).collect();
     ruleset.check_agents(&source, &agents)?;
+    ruleset.warn_of_sparse_fields(&source, &sparse_fields());
     Ok((source, ruleset))
+}
+
+fn sparse_fields() -> Vec<SparseField<'static>> {
+    let hooked =
+        hookward_adapters::VENDORS.iter().filter(|vendor| vendor.has_hooks()).map(|vendor| vendor.id);
+    let field = |name, senders: &[&str]| {
+        let (filled_for, empty_for) = hooked.clone().partition(|agent| senders.contains(agent));
+        SparseField { name, filled_for, empty_for, comes_later: false }
+    };
+    let of_session = sparse::SESSION_FIELDS.iter().map(|(name, senders)| field(name, senders));
+    let later = sparse::LATER_FIELDS.iter().map(|name| SparseField { comes_later: true, ..field(name, &[]) });
+    of_session.chain(later).collect()
 }
 
 fn write_file(path: &Path, text: &str) -> Result<()> {

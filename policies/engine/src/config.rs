@@ -1,6 +1,7 @@
 //! Reads `policy.toml`: the settings, the tables that change them for a group, and the exceptions.
 
 use std::fmt::Display;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use hookward_events::{CommandsKept, ContentKept, Verdict, time};
@@ -8,7 +9,9 @@ use toml_edit::{Document, Item, Table, TableLike, Value};
 
 use crate::expr::{Condition, Options, Remark};
 use crate::problem::{File, Problem, Problems, suggest};
+use crate::ruleset::Language;
 use crate::settings::{Mode, Settings, Upload, admits};
+use crate::toml_slips;
 
 const SETTING_KEYS: [&str; 16] = [
     "mode",
@@ -61,15 +64,15 @@ pub(crate) struct Config {
     /// Each agent, with the keys that are set for it to other than their defaults.
     pub agents: Vec<(Mention, Vec<Mention>)>,
     pub warnings: Vec<Problem>,
+    pub language: Language,
 }
 
 impl Config {
     pub fn read(file: &File, thorough: bool) -> Result<Self, Problems> {
         let document = Document::parse(file.text).map_err(|error| {
-            file.problem(
-                error.span().map_or(0, |span| span.start),
-                error.message().trim().replace('\n', ": "),
-            )
+            let offset = error.span().map_or(0, |span| span.start);
+            let problem = file.problem(offset, error.message().trim().replace('\n', ": "));
+            problem.help(toml_slips::likely_cause(file.text, offset).unwrap_or_default())
         })?;
         let mut reader = Reader { file, thorough, config: Self::default(), problems: Problems::default() };
         let mut base = Settings::default();
@@ -144,7 +147,15 @@ impl Reader<'_> {
     }
 
     fn flag(&mut self, entry: Entry) -> bool {
-        self.expect(entry, entry.item.as_bool(), "true or false, without quotes")
+        let flag = entry.item.as_bool().or_else(|| self.quoted(entry));
+        self.expect(entry, flag, "true or false")
+    }
+
+    /// A number or a boolean in quotes, as templates and MDMs' forms write them.
+    fn quoted<T: FromStr>(&mut self, entry: Entry) -> Option<T> {
+        let value = entry.item.as_str()?.trim().to_ascii_lowercase().parse().ok()?;
+        self.config.language = Language::V0_2;
+        Some(value)
     }
 
     fn text(&mut self, entry: Entry) -> String {
@@ -203,11 +214,8 @@ impl Reader<'_> {
             "read_transcripts" => settings.read_transcripts = self.flag(entry),
             "export_file" => settings.export_file = self.flag(entry),
             "retention_days" => {
-                let days = entry
-                    .item
-                    .as_integer()
-                    .filter(|days| (1..=36_500).contains(days))
-                    .map(|days| days as u32);
+                let number = entry.item.as_integer().or_else(|| self.quoted(entry));
+                let days = number.filter(|days| (1..=36_500).contains(days)).map(|days| days as u32);
                 settings.retention_days = self.expect(entry, days, "a whole number from 1 to 36500");
             }
             "console_may_pause" => {

@@ -8,7 +8,6 @@ use crate::budget::Budget;
 use crate::expr::{Condition, Facts, Trace};
 use crate::judge::analyze;
 use crate::policy::Active;
-use crate::rule::Body;
 use crate::ruleset::nearest_pattern;
 use crate::settings::{covers, lists};
 use crate::{Context, Policy};
@@ -54,10 +53,7 @@ impl Policy {
         let (steps, denied) = (Budget::new(&facts).each, judgement.is_denied());
         let workings = |active: &Active| {
             let rule = &active.rule;
-            let conditions = match &rule.body {
-                Body::Single(condition) => std::slice::from_ref(condition),
-                Body::Sequence(sequence) => &sequence.steps,
-            };
+            let conditions = rule.conditions();
             let is_telling =
                 |condition: &Condition| condition.test(&facts, denied, &mut { steps }) != Ok(false);
             let asked = lists(asked, &rule.id);

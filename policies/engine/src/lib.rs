@@ -18,7 +18,9 @@ mod ruleset;
 mod sequence;
 mod settings;
 mod source;
+mod sparse_fields;
 pub mod testing;
+pub mod toml_slips;
 mod unjudged;
 pub mod written;
 mod yaml;
@@ -33,13 +35,13 @@ pub use ruleset::{RuleSummary, Ruleset};
 pub use sequence::{SequenceState, Sessions};
 pub use settings::{Mode, Settings, Upload};
 pub use source::Source;
+pub use sparse_fields::SparseField;
 pub use unjudged::{SPLIT_OR_SIMPLIFY, UNJUDGED};
 
 /// A length of time such as `90s` or `1h30m`.
-fn duration(text: &str) -> Option<jiff::SignedDuration> {
-    if text == "0" { Some(jiff::SignedDuration::ZERO) } else { text.trim().parse().ok() }
-}
-
 fn duration_millis(text: &str) -> Option<i64> {
-    duration(text)?.as_millis().try_into().ok()
+    if text == "0" {
+        return Some(0);
+    }
+    text.trim().parse::<jiff::SignedDuration>().ok()?.as_millis().try_into().ok()
 }

@@ -8,7 +8,6 @@ use hookward_events::Verdict;
 use crate::bundle::VerifiedBundle;
 use crate::config::Exception;
 use crate::expr::Directory;
-use crate::rule::Body;
 use crate::ruleset::Scrutiny;
 use crate::settings::{admits, covers};
 use crate::{Mode, Problems, Rule, RuleSummary, Ruleset, Settings, Source, UNJUDGED, unjudged};
@@ -78,13 +77,8 @@ impl Policy {
 
     pub(crate) fn of(settings: Settings, mut rules: Vec<Active>) -> Self {
         rules.sort_by_key(|active| Reverse(active.verdict));
-        let conditions = rules.iter().enumerate().flat_map(|(at, active)| {
-            let own = match &active.rule.body {
-                Body::Single(condition) => std::slice::from_ref(condition),
-                Body::Sequence(sequence) => &sequence.steps[..],
-            };
-            own.iter().map(move |condition| (at, condition))
-        });
+        let conditions = (rules.iter().enumerate())
+            .flat_map(|(at, active)| active.rule.conditions().iter().map(move |condition| (at, condition)));
         let sequences = (0..rules.len()).filter(|at| rules[*at].rule.is_sequence()).collect();
         let directory = Directory::new(conditions);
         Self { serial: 0, settings, directory, sequences, rules, unjudged_exceptions: Vec::new() }

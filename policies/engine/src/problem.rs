@@ -52,8 +52,11 @@ impl fmt::Display for Problem {
             let marks = "^".repeat(self.width.clamp(1, EXCERPT_CHARS / 2));
             write!(f, "\n{line:>5} | {}\n      | {:indent$}{marks}", part(EXCERPT_CHARS), "")?;
         }
-        if let Some(at) =
-            self.excerpt.chars().position(|c| matches!(c, '\u{a0}' | '\u{200b}' | '\u{202f}' | '\u{3000}'))
+        if !self.help.contains("no-break")
+            && let Some(at) = self
+                .excerpt
+                .chars()
+                .position(|c| matches!(c, '\u{a0}' | '\u{200b}' | '\u{202f}' | '\u{3000}'))
         {
             write!(
                 f,

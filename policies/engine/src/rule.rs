@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::expr::{Condition, Options};
 use crate::problem::{File, Problem, Problems, suggest};
+use crate::ruleset::Language;
 
 const MAX_MESSAGE_BYTES: usize = 512;
 
@@ -26,6 +27,7 @@ pub struct Rule {
     /// What its own keys ask for.
     pub(crate) verdict: Verdict,
     pub(crate) body: Body,
+    pub(crate) language: Language,
     /// Changes whenever what the rule matches does.
     pub(crate) fingerprint: String,
 }
@@ -56,15 +58,8 @@ struct Keys {
     sequence: Option<Spanned<SequenceKeys>>,
     enforce: Option<bool>,
     deny_message: Option<Spanned<String>>,
-    action: Option<Action>,
+    action: Option<Spanned<String>>,
     groups: Option<Vec<String>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Action {
-    Deny,
-    Ask,
 }
 
 #[derive(Deserialize)]
@@ -92,6 +87,14 @@ impl Rule {
     pub fn is_sequence(&self) -> bool {
         matches!(self.body, Body::Sequence(_))
     }
+
+    /// Its one condition, or its steps.
+    pub(crate) fn conditions(&self) -> &[Condition] {
+        match &self.body {
+            Body::Single(condition) => std::slice::from_ref(condition),
+            Body::Sequence(sequence) => &sequence.steps,
+        }
+    }
 }
 
 impl RuleReader<'_> {
@@ -111,6 +114,15 @@ impl RuleReader<'_> {
             let help = suggest(&keys.severity.value, Severity::ALL.iter().map(|severity| severity.as_str()));
             file.at(&keys.severity, format!("unknown severity `{}`", keys.severity.value)).help(help).into()
         }));
+        let mut action = Verdict::Deny;
+        let mut language = Language::V0_1;
+        if let Some(written) = &keys.action {
+            let chosen = file.choice(written, &[Verdict::Deny, Verdict::Ask]);
+            action = problems.note(chosen.map_err(Problems::from)).unwrap_or(action);
+            if written.value != action.as_str() {
+                language = Language::V0_2;
+            }
+        }
         let mut digest = Sha256::new();
         let body =
             problems.note(match (keys.expr.filter(|expr| !expr.value.trim().is_empty()), keys.sequence) {
@@ -140,11 +152,8 @@ impl RuleReader<'_> {
             in_catalog: false,
             file: file.name.clone(),
             enabled: keys.enabled.unwrap_or(true),
-            verdict: match (keys.enforce, keys.action) {
-                (Some(true), Some(Action::Ask)) => Verdict::Ask,
-                (Some(true), _) => Verdict::Deny,
-                _ => Verdict::Pass,
-            },
+            verdict: if keys.enforce == Some(true) { action } else { Verdict::Pass },
+            language,
             body,
         })
     }

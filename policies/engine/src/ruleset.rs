@@ -105,7 +105,7 @@ impl Ruleset {
         // A pattern may be meant for a rule that failed to load.
         let mut problems = problems.or(Problems::default())?;
         let matches_no_rule = |(pattern, _): &&Mention| !rules.keys().any(|id| covers(pattern, id));
-        let mut language = Language::default();
+        let mut language = rules.values().map(|rule| rule.language).fold(config.language, Language::max);
         let mut unmatched: Vec<_> = config.patterns.iter().filter(matches_no_rule).collect();
         for mention in config.excepted_patterns.iter().filter(matches_no_rule) {
             if covers(&mention.0, UNJUDGED) {

@@ -26,19 +26,19 @@ struct Keys {
 #[serde(deny_unknown_fields)]
 struct CaseKeys {
     name: Option<String>,
-    expect: Expect,
+    expect: Spanned<String>,
     expect_enforcement: Option<bool>,
     events: Option<Vec<Spanned<Value>>>,
     command: Option<String>,
     tool: Option<String>,
-    os: Option<Os>,
+    os: Option<Spanned<String>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Expect {
-    Match,
-    NoMatch,
+hookward_events::named_enum! {
+    pub enum Expect {
+        Match = "match",
+        NoMatch = "no_match",
+    }
 }
 
 struct Case<'a> {
@@ -135,16 +135,18 @@ impl<'a> CaseReader<'a> {
                 .collect::<Result<_, _>>()?,
             _ => return Err(file.at(case, "a case needs either `events` or `command`").into()),
         };
-        if keys.expect == Expect::NoMatch && keys.expect_enforcement.is_some() {
+        let expect = file.choice(&keys.expect, Expect::ALL)?;
+        let os = keys.os.as_ref().map(|os| file.choice(os, Os::ALL)).transpose()?;
+        if expect == Expect::NoMatch && keys.expect_enforcement.is_some() {
             return Err(file.at(case, "`expect_enforcement` goes only with `expect: match`").into());
         }
         Ok(Case {
             name: keys.name.clone().unwrap_or_else(|| name_of(&events)),
             place: Box::new(move |message| file.at(case, message)),
-            expect: keys.expect,
+            expect,
             enforcement: keys.expect_enforcement,
             events,
-            os: keys.os.unwrap_or(Os::Linux),
+            os: os.unwrap_or(Os::Linux),
         })
     }
 

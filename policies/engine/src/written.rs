@@ -27,6 +27,14 @@ pub fn event(json: Value) -> Result<Event, String> {
     if let Some(Value::String(text)) = fields.get("tool_input") {
         fields["tool_input"] = Value::Object(serde_json::from_str(text).unwrap_or_default());
     }
+    // Every name is in lower case, and people write them otherwise.
+    for key in ["source_type", "confidence", "actor", "verdict"] {
+        if let Some(Value::String(name)) = fields.get_mut(key) {
+            *name = name.trim().to_ascii_lowercase();
+        }
+    }
+    // The arguments can be most of a large event, and are moved so as not to be copied.
+    let arguments = fields.get_mut("tool_input").and_then(Value::as_object_mut).map(std::mem::take);
     let read = |json: &Value| <Event as serde::Deserialize>::deserialize(json);
     let json = Value::Object(fields);
     let mut event = read(&json).map_err(|error| {
@@ -36,11 +44,20 @@ pub fn event(json: Value) -> Result<Event, String> {
         let culprit = json.as_object().into_iter().flatten().find(|field| read(&alone(field)).is_err());
         format!("`{}`: {error}", culprit.map_or("", |(key, _)| key))
     })?;
+    drop(json);
+    event.tool_input = arguments.unwrap_or_default();
     for path in [&mut event.file_path, &mut event.project_path, &mut event.cwd] {
         *path = path.replace('\\', "/");
     }
+    // As with an agent that names only one of the two.
+    if event.project_path.is_empty() {
+        event.project_path.clone_from(&event.cwd);
+    } else if event.cwd.is_empty() {
+        event.cwd.clone_from(&event.project_path);
+    }
     if !event.content.is_empty() && event.content_preview.is_empty() && event.content_bytes == 0 {
-        event.set_content(&event.content.clone());
+        let content = std::mem::take(&mut event.content);
+        event.set_content(&content);
     }
     Ok(event)
 }

@@ -30,9 +30,6 @@ impl File<'_> {
                 _ => at(&format!("unknown key `{field}`")).help(suggest(field, expected.iter().copied())),
             }
             .over(field),
-            Error::SerdeUnknownVariant { variant, expected, .. } => {
-                at(&format!("unknown value `{variant}`")).help(suggest(variant, expected.iter().copied()))
-            }
             Error::SerdeMissingField { field, .. } => at(&format!("the key `{field}` is missing")),
             other => {
                 let line =
@@ -58,6 +55,18 @@ impl File<'_> {
 
     pub fn at<T>(&self, value: &Spanned<T>, message: impl Into<String>) -> Problem {
         self.problem(self.offset(value.referenced), message)
+    }
+
+    /// The one of `choices` that `written` names, in any letter case.
+    pub fn choice<T: Copy + ToString>(&self, written: &Spanned<String>, choices: &[T]) -> Result<T, Problem> {
+        let names: Vec<_> = choices.iter().map(T::to_string).collect();
+        match names.iter().position(|name| name.eq_ignore_ascii_case(written.value.trim())) {
+            Some(position) => Ok(choices[position]),
+            None => {
+                let help = suggest(&written.value, names.iter().map(String::as_str));
+                Err(self.at(written, format!("unknown value `{}`", written.value)).help(help))
+            }
+        }
     }
 
     /// YAML takes the `!` of `expr: ! x` for a tag and drops it, which would turn the rule inside out.

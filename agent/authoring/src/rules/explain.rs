@@ -38,7 +38,7 @@ pub struct ExplainArgs {
     /// The tool's name, which sets the dialect: Bash, PowerShell or cmd
     #[arg(long, value_name = "NAME", conflicts_with = "event")]
     tool: Option<String>,
-    /// The folder that it would run in
+    /// The folder that it would run in, which is also the project
     #[arg(long, value_name = "DIR", conflicts_with = "event")]
     cwd: Option<String>,
     #[command(flatten)]
@@ -88,8 +88,17 @@ impl ExplainArgs {
         };
         written::event(json!({
             "event_type": event_type, "source_type": "hook", "actor": "assistant", "tool_name": self.tool,
-            "cwd": self.cwd, "command": self.command, "file_path": self.read.as_ref().or(self.write.as_ref()),
+            "cwd": self.cwd.as_deref().map(full_path), "command": self.command, "file_path": self.read.as_ref().or(self.write.as_ref()),
         }))
+    }
+}
+
+/// A folder of any system, as it is. One that is relative is taken from where the command runs.
+fn full_path(folder: &str) -> String {
+    let is_full = folder.starts_with(['/', '\\', '~']) || folder.get(1..2) == Some(":");
+    match std::path::absolute(folder) {
+        Ok(path) if !is_full => path.to_string_lossy().into_owned(),
+        _ => folder.to_owned(),
     }
 }
 

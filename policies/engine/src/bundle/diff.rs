@@ -77,7 +77,7 @@ fn group_names(rulesets: &[&Ruleset]) -> Vec<String> {
 
 /// The sets of groups that a device may be in, the smallest first. Combinations matter, since one group may
 /// set the mode and another promote the rule.
-pub(super) fn scopes(rulesets: &[&Ruleset]) -> Vec<Vec<String>> {
+pub(crate) fn scopes(rulesets: &[&Ruleset]) -> Vec<Vec<String>> {
     let names = group_names(rulesets);
     let largest = match names.len() {
         count if count <= COMBINED_GROUPS => count,

@@ -1,7 +1,7 @@
 //! DSSE envelopes. A signature covers the payload's type, so one kind of thing cannot pass for another.
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT, URL_SAFE_PAD_INDIFFERENT};
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_BYTES, PublicKey, Refused, SecretKey};
@@ -40,6 +40,7 @@ pub struct Envelope {
     payload_type: PayloadType,
     pub payload: Vec<u8>,
     signatures: Vec<WireSignature>,
+    is_standard: bool,
 }
 
 impl Envelope {
@@ -50,10 +51,7 @@ impl Envelope {
             keyid: key.public().to_string(),
             sig: STANDARD.encode(key.sign(&message)),
         };
-        let signatures = keys.iter().map(sign).collect();
-        let wire =
-            Wire { payload_type: payload_type.to_string(), payload: STANDARD.encode(payload), signatures };
-        let text = serde_json::to_string_pretty(&wire).map_err(Refused::malformed)? + "\n";
+        let text = write(payload_type, payload, keys.iter().map(sign).collect())?;
         Self::open(text.as_bytes(), payload_type).map(|_| text)
     }
 
@@ -75,8 +73,27 @@ impl Envelope {
             1..=MAX_SIGNATURES => {}
             _ => return Err(Refused::malformed(format!("it has more than {MAX_SIGNATURES} signatures"))),
         }
-        let payload = STANDARD.decode(&wire.payload).map_err(Refused::malformed)?;
-        Ok(Self { payload_type, payload, signatures: wire.signatures })
+        let payload = decode(&wire.payload).map_err(Refused::malformed)?;
+        let is_standard = |text: &String| text.len().is_multiple_of(4) && !is_url_safe(text);
+        let is_standard =
+            is_standard(&wire.payload) && wire.signatures.iter().all(|signature| is_standard(&signature.sig));
+        Ok(Self { payload_type, payload, signatures: wire.signatures, is_standard })
+    }
+
+    /// The file as [`Self::seal`] would write it, if it came in another base64. Release 0.1.0 reads no other, and may
+    /// come back to a saved bundle after an update that fails.
+    pub(super) fn in_standard_base64(&self) -> Result<Option<String>, Refused> {
+        if self.is_standard {
+            return Ok(None);
+        }
+        let standard = |signature: &WireSignature| {
+            Some(WireSignature {
+                sig: STANDARD.encode(decode(&signature.sig).ok()?),
+                keyid: signature.keyid.clone(),
+            })
+        };
+        write(self.payload_type, &self.payload, self.signatures.iter().filter_map(standard).collect())
+            .map(Some)
     }
 
     /// Whether one of `keys` signed it.
@@ -102,8 +119,30 @@ impl Envelope {
 
 impl WireSignature {
     fn is_by(&self, key: &PublicKey, message: &[u8]) -> bool {
-        STANDARD.decode(&self.sig).is_ok_and(|signature| key.verifies(message, &signature))
+        decode(&self.sig).is_ok_and(|signature| key.verifies(message, &signature))
     }
+}
+
+fn write(
+    payload_type: PayloadType,
+    payload: &[u8],
+    signatures: Vec<WireSignature>,
+) -> Result<String, Refused> {
+    let wire = Wire { payload_type: payload_type.to_string(), payload: STANDARD.encode(payload), signatures };
+    Ok(serde_json::to_string_pretty(&wire).map_err(Refused::malformed)? + "\n")
+}
+
+/// DSSE lets a signer use either alphabet.
+fn decode(text: &str) -> Result<Vec<u8>, base64::DecodeError> {
+    if is_url_safe(text) {
+        URL_SAFE_PAD_INDIFFERENT.decode(text)
+    } else {
+        STANDARD_PAD_INDIFFERENT.decode(text)
+    }
+}
+
+fn is_url_safe(text: &str) -> bool {
+    text.contains('-') || text.contains('_')
 }
 
 /// DSSE's pre-authentication encoding.

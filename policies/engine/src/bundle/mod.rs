@@ -8,6 +8,7 @@ mod weakening;
 
 use std::fmt::Display;
 
+pub(crate) use diff::scopes;
 pub use diff::{Diff, FileDiff, diff};
 pub use envelope::{Envelope, PayloadType};
 use hookward_events::{text, time};
@@ -104,7 +105,7 @@ impl VerifiedBundle {
         self.contents.serial
     }
 
-    /// The file as it came.
+    /// The file to keep.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -260,7 +261,8 @@ pub fn accept(
     let floor = in_force.filter(|bundle| bundle.is_trusted_by(trust)).map(VerifiedBundle::serial);
     contents.suits(OWN_VERSION, trust.min_serial, floor)?;
     Ruleset::load_with(&contents.source, Scrutiny::All)?;
-    Ok(VerifiedBundle { bytes: bytes.to_vec(), envelope, contents })
+    let bytes = envelope.in_standard_base64()?.map_or_else(|| bytes.to_vec(), String::into_bytes);
+    Ok(VerifiedBundle { bytes, envelope, contents })
 }
 
 /// Opens the device's own copy of a bundle that it accepted, which only root can write. That bundle stays in

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cel::common::ast::{CallExpr, Expr, IdedExpr, operators};
 
 use super::Remark;
-use super::functions::{ADD, AS_JSON, DIFFERS, EQUALS, FUNCTIONS, Function, IN, INDEX, Style};
+use super::functions::{ADD, DIFFERS, EQUALS, FUNCTIONS, Function, IN, INDEX, Style};
 use super::glob::Globs;
 use super::lower::{Lowered, Lowering, member};
 use super::node::{Const, LoopKind, Node, Op};
@@ -65,7 +65,7 @@ impl Lowering {
             && matches!(nodes.first(), Some(Node { op: Op::Field(Field { name: "tool_input", .. }), .. }))
         {
             let map = nodes.remove(0);
-            nodes.insert(0, Node::new(Op::Call(&AS_JSON), vec![map], STR));
+            nodes.insert(0, Node::new(Op::ArgumentsAsJson, vec![map], STR));
         }
         let last = args.last().map_or(id, |last| last.id);
         match function {
@@ -135,7 +135,9 @@ impl Lowering {
         if let (Style::Infix(sign), [a, b], BOOL) = (function.style, &args[..], ty) {
             self.comparison(id, last_id, function.name, sign, a, b)?;
         }
-        Ok(Node::new(Op::Call(function), args, ty))
+        let node = Node::new(Op::Call(function), args, ty);
+        self.warn_if_it_always_fails(id, &node);
+        Ok(node)
     }
 
     fn comparison(

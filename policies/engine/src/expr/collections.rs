@@ -57,9 +57,36 @@ pub fn index<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
     match *args {
         [Value::List(list), Int(at)] => list.get(position(at)?).ok_or(OUT_OF_RANGE),
         [Value::List(list), Uint(at)] => at.try_into().ok().and_then(|at| list.get(at)).ok_or(OUT_OF_RANGE),
+        [Value::List(list), Double(at)] if at.fract() == 0.0 => {
+            list.get(position(at as i64)?).ok_or(OUT_OF_RANGE)
+        }
         [Map(map), key] => map.get(key, meter)?.ok_or(NO_SUCH_KEY),
         _ => Err(WRONG_TYPE),
     }
+}
+
+/// Whether these can be the keys of one map. Numbers that are equal are the same key.
+pub fn check_keys<'a>(keys: impl Iterator<Item = Value<'a>>) -> Result<(), Fault> {
+    #[derive(PartialEq, Eq, Hash)]
+    enum Key<'a> {
+        Flag(bool),
+        Number(i128),
+        Text(&'a str),
+    }
+    let mut seen = HashSet::new();
+    for key in keys {
+        let key = match key {
+            Bool(flag) => Key::Flag(flag),
+            Int(number) => Key::Number(number.into()),
+            Uint(number) => Key::Number(number.into()),
+            Str(text) => Key::Text(text),
+            _ => return Err(Fault::Failed("a map's key must be a string, a whole number or a boolean")),
+        };
+        if !seen.insert(key) {
+            return Err(Fault::Failed("a map has the same key twice"));
+        }
+    }
+    Ok(())
 }
 
 pub fn range<'a>(_: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {

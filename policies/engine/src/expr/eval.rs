@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use bumpalo::Bump;
 
-use super::Facts;
 use super::functions::{Function, MAX_ARGUMENTS};
 use super::glob::Globs;
 use super::loops::Candidates;
@@ -12,9 +11,12 @@ use super::node::{Node, Op, Root};
 use super::re2::Pattern;
 use super::schema::{Hookward, Record};
 use super::value::{Computed, Fault, List, Map, Meter, NO_SUCH_KEY, Value, WRONG_TYPE};
+use super::{Facts, collections};
 
 /// The steps that compiling a computed regular expression costs.
 const COMPILE_STEPS: usize = 50_000;
+/// The memory that an evaluation may take, besides two copies of the event's text.
+const ROOM_BYTES: usize = 12 << 20;
 
 /// One evaluation of one expression. `'e` is the event's life, and `'a` that of the values made on the way.
 pub struct Machine<'a, 'e> {
@@ -41,7 +43,11 @@ impl<'a, 'e> Machine<'a, 'e> {
     pub fn new(facts: &'a Facts<'e>, arena: &'a Bump, steps: u64) -> Self {
         Self {
             facts,
-            meter: Meter { left: steps, arena },
+            meter: Meter {
+                left: steps,
+                room: ROOM_BYTES + 2 * (facts.event.command.len() + facts.event.content.len()),
+                arena,
+            },
             denied: false,
             expects_unparsed: false,
             variables: Vec::new(),
@@ -89,6 +95,10 @@ impl<'a, 'e> Machine<'a, 'e> {
             }
             (Op::Not, [inner]) => Ok(Value::Bool(!self.test(inner)?)),
             (Op::Call(function), args) => self.call(function, args),
+            (Op::ComparePaths(function, origins), [first, second]) => {
+                let values = [self.eval(first)?, self.eval(second)?];
+                self.compare_paths(function, *origins, values)
+            }
             (Op::Loop(each), [range, condition, rest @ ..]) => {
                 self.repeat(each, range, condition, rest.first())
             }
@@ -108,6 +118,10 @@ impl<'a, 'e> Machine<'a, 'e> {
                 let (subject, globs) = (self.eval(subject)?, self.computed_globs(patterns)?);
                 Ok(Value::Bool(self.glob(subject, &globs)?.is_some()))
             }
+            (Op::GlobInEventPath(origin), [subject, patterns]) => {
+                self.glob_in_event_path(subject, *origin, patterns)
+            }
+            (Op::ArgumentsAsJson, _) => Ok(Value::Str(self.facts.arguments_as_json())),
             (Op::Matches(Some(pattern)), [subject]) => matches(self.eval(subject)?, pattern, &mut self.meter),
             (Op::Matches(None), [subject, pattern]) => {
                 let (subject, Value::Str(source)) = (self.eval(subject)?, self.eval(pattern)?) else {
@@ -146,6 +160,7 @@ impl<'a, 'e> Machine<'a, 'e> {
                 let pairs =
                     parts.as_chunks().0.iter().map(|[key, value]| Ok((self.eval(key)?, self.eval(value)?)));
                 let pairs = pairs.collect::<Result<Vec<_>, _>>()?;
+                collections::check_keys(pairs.iter().map(|(key, _)| *key))?;
                 Ok(Value::Map(Map::Pairs(self.meter.keep(&pairs)?)))
             }
             _ => Err(WRONG_TYPE),
@@ -225,7 +240,7 @@ impl<'a, 'e> Machine<'a, 'e> {
         for item in subject.each() {
             let Value::Str(text) = item else { return Err(WRONG_TYPE) };
             let mut steps = 0;
-            let found = globs.find(text, self.facts.place.home, &mut steps);
+            let found = globs.find(text, &self.facts.home, &mut steps);
             self.meter.spend(steps)?;
             if let Some(pattern) = found {
                 return Ok(Some((text, pattern)));
@@ -241,6 +256,10 @@ impl<'a, 'e> Machine<'a, 'e> {
             self.meter.spend(source.len().saturating_mul(16))?;
             sources.push(source.to_owned());
         }
+        self.prepare_globs(sources)
+    }
+
+    pub fn prepare_globs(&mut self, sources: Vec<String>) -> Result<Globs, Fault> {
         let globs = Globs::new(sources);
         let alternatives = globs.check().or(Err(Fault::Failed("a computed glob pattern is malformed")))?;
         self.meter.spend(100 * alternatives)?;

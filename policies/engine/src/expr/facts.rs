@@ -1,15 +1,17 @@
 //! Everything that rules are asked about one event, with the indexes that all of them share.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use hookward_events::Event;
 use hookward_shell::{Analysis, Place};
 
 use super::gate::Signs;
+use super::paths::EventPaths;
 use super::plan::Clue;
 use super::re2::Pattern;
 use super::schema::{Field, Record};
+use super::spelling::Home;
 use super::value::{Fault, Meter, Value};
 
 /// For each text in a field, the commands that have it.
@@ -18,14 +20,38 @@ type Index<'a> = HashMap<&'a str, Vec<usize>>;
 pub struct Facts<'a> {
     pub event: &'a Event,
     pub analysis: &'a Analysis,
-    pub place: Place<'a>,
+    place: Place<'a>,
+    pub(super) home: Home,
     pub(super) signs: Signs,
     indexes: RefCell<HashMap<&'static str, Index<'a>>>,
+    event_paths: OnceCell<EventPaths<'a>>,
+    arguments_as_json: OnceCell<String>,
 }
 
 impl<'a> Facts<'a> {
     pub fn new(event: &'a Event, analysis: &'a Analysis, place: Place<'a>) -> Self {
-        Self { event, analysis, place, signs: Signs::of(event, analysis), indexes: RefCell::default() }
+        Self {
+            event,
+            analysis,
+            home: Home::new(&place),
+            place,
+            signs: Signs::of(event, analysis),
+            indexes: RefCell::default(),
+            event_paths: OnceCell::new(),
+            arguments_as_json: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn event_paths(&self) -> &EventPaths<'a> {
+        self.event_paths.get_or_init(|| EventPaths::new(self.event, &self.place))
+    }
+
+    /// `event.tool_input` as JSON text, which is what numbat's rules search. Empty if there are no arguments.
+    pub(super) fn arguments_as_json(&self) -> &str {
+        self.arguments_as_json.get_or_init(|| match &self.event.tool_input {
+            arguments if arguments.is_empty() => String::new(),
+            arguments => serde_json::to_string(arguments).unwrap_or_default(),
+        })
     }
 
     /// Whether there is a command line, and nothing in it could be made out.
@@ -60,7 +86,7 @@ impl<'a> Facts<'a> {
             // A pattern is tried once on each text, however many commands have it.
             for (text, positions) in index {
                 let matches = match clue {
-                    Clue::Glob(globs) => globs.find(text, self.place.home, &mut steps).is_some(),
+                    Clue::Glob(globs) => globs.find(text, &self.home, &mut steps).is_some(),
                     Clue::Pattern(pattern) => {
                         steps += Pattern::cost(text);
                         pattern.regex().map_or(true, |regex| regex.is_match(text))

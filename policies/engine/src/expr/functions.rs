@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::types::*;
 use super::value::{Computed, Meter, Value};
-use super::{collections, scalars, strings};
+use super::{collections, scalars, strings, times};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -73,9 +73,6 @@ const TIME_PART: &[Signature] = &[(&[TIMESTAMP], INT), (&[TIMESTAMP, STR], INT),
 
 use Style::{Either, Global, Index, Infix, Member, Prefix};
 
-/// `event.tool_input` as JSON text, which is what numbat's rules search.
-pub static AS_JSON: Function = function("@json", Prefix(""), &[(&[MAP], STR)], strings::json);
-
 pub static FUNCTIONS: &[Function] = &[
     function(EQUALS, Infix("=="), ANY_TWO, scalars::equals),
     function(DIFFERS, Infix("!="), ANY_TWO, |meter, args| {
@@ -100,9 +97,7 @@ pub static FUNCTIONS: &[Function] = &[
     function("_/_", Infix("/"), NUMBERS, |_, args| {
         scalars::arithmetic(args, i128::checked_div, |a, b| a / b)
     }),
-    function("_%_", Infix("%"), NUMBERS.split_at(2).0, |_, args| {
-        scalars::arithmetic(args, i128::checked_rem, |a, b| a % b)
-    }),
+    function("_%_", Infix("%"), NUMBERS.split_at(2).0, scalars::remainder),
     function("-_", Prefix("-"), &[(&[INT], INT), (&[DOUBLE], DOUBLE)], scalars::negate),
     function(
         "size",
@@ -117,25 +112,23 @@ pub static FUNCTIONS: &[Function] = &[
     function("string", Global, &[(&[DYN], STR)], scalars::to_string),
     function("bool", Global, &[(&[STR], BOOL), (&[BOOL], BOOL)], scalars::to_bool),
     function("bytes", Global, &[(&[STR], BYTES), (&[BYTES], BYTES)], scalars::to_bytes),
-    function("timestamp", Global, &[(&[DYN], TIMESTAMP)], scalars::to_timestamp),
-    function("duration", Global, &[(&[STR], DURATION), (&[DURATION], DURATION)], scalars::to_duration),
+    function("timestamp", Global, &[(&[DYN], TIMESTAMP)], times::to_timestamp),
+    function("duration", Global, &[(&[STR], DURATION), (&[DURATION], DURATION)], times::to_duration),
     function("dyn", Global, &[(&[DYN], DYN)], |_, args| scalars::only(args)),
     function("type", Global, &[(&[DYN], KIND)], |_, args| Ok(Value::Kind(scalars::only(args)?.kind()))),
     // Times.
-    function("getFullYear", Member, DATE_PART, |_, args| scalars::part(args, 0, |at| at.year())),
-    function("getMonth", Member, DATE_PART, |_, args| scalars::part(args, 0, |at| (at.month() - 1).into())),
-    function("getDayOfYear", Member, DATE_PART, |_, args| scalars::part(args, 0, |at| at.day_of_year() - 1)),
-    function("getDayOfMonth", Member, DATE_PART, |_, args| {
-        scalars::part(args, 0, |at| (at.day() - 1).into())
-    }),
-    function("getDate", Member, DATE_PART, |_, args| scalars::part(args, 0, |at| at.day().into())),
+    function("getFullYear", Member, DATE_PART, |_, args| times::part(args, 0, |at| at.year())),
+    function("getMonth", Member, DATE_PART, |_, args| times::part(args, 0, |at| (at.month() - 1).into())),
+    function("getDayOfYear", Member, DATE_PART, |_, args| times::part(args, 0, |at| at.day_of_year() - 1)),
+    function("getDayOfMonth", Member, DATE_PART, |_, args| times::part(args, 0, |at| (at.day() - 1).into())),
+    function("getDate", Member, DATE_PART, |_, args| times::part(args, 0, |at| at.day().into())),
     function("getDayOfWeek", Member, DATE_PART, |_, args| {
-        scalars::part(args, 0, |at| at.weekday().to_sunday_zero_offset().into())
+        times::part(args, 0, |at| at.weekday().to_sunday_zero_offset().into())
     }),
-    function("getHours", Member, TIME_PART, |_, args| scalars::part(args, 3_600_000, |at| at.hour().into())),
-    function("getMinutes", Member, TIME_PART, |_, args| scalars::part(args, 60_000, |at| at.minute().into())),
-    function("getSeconds", Member, TIME_PART, |_, args| scalars::part(args, 1000, |at| at.second().into())),
-    function("getMilliseconds", Member, TIME_PART, |_, args| scalars::part(args, 1, |at| at.millisecond())),
+    function("getHours", Member, TIME_PART, |_, args| times::part(args, 3_600_000, |at| at.hour().into())),
+    function("getMinutes", Member, TIME_PART, |_, args| times::part(args, 60_000, |at| at.minute().into())),
+    function("getSeconds", Member, TIME_PART, |_, args| times::part(args, 1000, |at| at.second().into())),
+    function("getMilliseconds", Member, TIME_PART, |_, args| times::part(args, 1, |at| at.millisecond())),
     // Strings.
     function("contains", Member, TEXT_TEST, strings::contains),
     function("startsWith", Member, TEXT_TEST, |meter, args| {

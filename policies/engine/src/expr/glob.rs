@@ -1,10 +1,14 @@
 //! `glob`: path patterns, matched in linear time and without a regular expression, which would take
-//! longer to compile than a cold process has. Letter case is ignored, as macOS and Windows ignore it.
+//! longer to compile than a cold process has. ASCII letter case is ignored on every system, and on macOS and Windows
+//! so is whatever else their file systems ignore.
 
 use std::str::Chars;
 use std::sync::OnceLock;
 
+use hookward_events::Os;
+
 use super::sieve::{self, Sieve};
+use super::spelling::{Home, fold, strip_ignoring_case};
 
 const MAX_ALTERNATIVES: usize = 4096;
 
@@ -12,6 +16,10 @@ pub struct Globs {
     pub sources: Vec<String>,
     /// For each source. Its braces are multiplied out only when a text gets through its sieve.
     patterns: Vec<(Sieve, OnceLock<Shapes>)>,
+    is_ascii: bool,
+    /// The same patterns as macOS and Windows fold them, if they are not ASCII.
+    for_macos: OnceLock<Box<Globs>>,
+    for_windows: OnceLock<Box<Globs>>,
 }
 
 type Shapes = Result<Vec<Shape>, &'static str>;
@@ -42,6 +50,9 @@ impl Globs {
     pub fn new(sources: Vec<String>) -> Self {
         Self {
             patterns: sources.iter().map(|source| (Sieve::new(source), OnceLock::new())).collect(),
+            is_ascii: sources.iter().all(|source| source.is_ascii()),
+            for_macos: OnceLock::new(),
+            for_windows: OnceLock::new(),
             sources,
         }
     }
@@ -55,35 +66,59 @@ impl Globs {
         self.sources.iter().zip(&self.patterns).map(count).sum()
     }
 
-    /// The first pattern that matches. A path inside `home` also matches as `~/…`. Adds its cost to `steps`.
-    pub fn find(&self, text: &str, home: &str, steps: &mut usize) -> Option<&str> {
+    /// The first pattern that matches. A path in the home matches under each of its names. Adds its cost to `steps`.
+    pub fn find(&self, text: &str, home: &Home, steps: &mut usize) -> Option<&str> {
+        let position =
+            self.position(text, home, steps).or_else(|| self.position_folded(text, home, steps))?;
+        self.sources.get(position).map(String::as_str)
+    }
+
+    fn position_folded(&self, text: &str, home: &Home, steps: &mut usize) -> Option<usize> {
+        let folded = match home.os {
+            Os::Linux => return None,
+            _ if self.is_ascii && text.is_ascii() => return None,
+            Os::Macos => &self.for_macos,
+            Os::Windows => &self.for_windows,
+        };
+        let fold_all =
+            || Box::new(Self::new(self.sources.iter().map(|source| fold(source, home.os).into()).collect()));
+        let globs = if self.is_ascii { self } else { folded.get_or_init(fold_all) };
+        *steps += text.len();
+        globs.position(&fold(text, home.os), home, steps)
+    }
+
+    fn position(&self, text: &str, home: &Home, steps: &mut usize) -> Option<usize> {
         *steps += 1 + self.patterns.len() / 2 + text.len() / 8;
         let pairs = sieve::pairs_in(text);
-        let (mut lower, mut at_home) = (None, None);
-        let matches = |(source, (sieve, shapes)): &(&String, &(Sieve, OnceLock<Shapes>))| {
-            if !sieve.passes(pairs) {
+        let in_home = home.strip(text);
+        let mut lower = None;
+        self.sources.iter().zip(&self.patterns).position(|(source, (sieve, shapes))| {
+            let may_spell_home = in_home.is_some() && !source.starts_with(['~', '*']);
+            if !sieve.passes(if may_spell_home { pairs | home.pairs } else { pairs }) {
                 return false;
             }
             let shapes = shapes.get_or_init(|| expand(source)).as_deref().unwrap_or_default();
             *steps += (2 + shapes.len() / 2) * (1 + text.len() / 256);
             let lower: &String = lower.get_or_insert_with(|| text.to_ascii_lowercase());
+            let after_home = in_home.map(|rest| &lower[lower.len() - rest.len()..]);
             shapes.iter().any(|shape| {
-                shape.matches(lower)
-                    || (shape.prefix.starts_with('~')
-                        && at_home
-                            .get_or_insert_with(|| fold_home(lower, home))
-                            .as_ref()
-                            .is_some_and(|text| shape.matches(text)))
+                shape.matches_after(0, lower)
+                    || after_home.is_some_and(|rest| shape.matches_in_home(rest, home))
             })
-        };
-        self.sources.iter().zip(&self.patterns).find(matches).map(|(source, _)| source.as_str())
+        })
     }
 }
 
-fn fold_home(path: &str, home: &str) -> Option<String> {
-    let (start, rest) = path.split_at_checked(home.len()).filter(|_| home.len() > 1)?;
-    (start.eq_ignore_ascii_case(home) && (rest.is_empty() || rest.starts_with('/')))
-        .then(|| format!("~{rest}"))
+/// A pattern that matches just `text`.
+pub fn escape(text: &str) -> String {
+    let mut pattern = String::with_capacity(text.len());
+    for c in text.chars() {
+        if matches!(c, '\\' | '*' | '?' | '[' | ']' | '{' | '}' | ',') {
+            pattern.push('\\');
+        }
+        pattern.push(c);
+    }
+    pattern
 }
 
 fn expand(source: &str) -> Shapes {
@@ -198,10 +233,22 @@ impl Shape {
         Ok(Self { prefix: text(prefix), suffix: text(suffix), middle: middle.to_vec(), needle })
     }
 
+    /// Whether it starts with a name of the home, and goes on to match `rest`. A wildcard never stands for the home:
+    /// `/home/*/**` means other people's files.
+    fn matches_in_home(&self, rest: &str, home: &Home) -> bool {
+        if self.prefix.starts_with('~') {
+            return self.matches_after(1, rest);
+        }
+        let is_spelt_out = |name: &&String| strip_ignoring_case(&self.prefix, name).is_some();
+        home.names.iter().filter(is_spelt_out).any(|name| self.matches_after(name.len(), rest))
+    }
+
+    /// Whether it matches `text` once the first `skipped` bytes of its prefix are left out.
     #[inline]
-    fn matches(&self, text: &str) -> bool {
+    fn matches_after(&self, skipped: usize, text: &str) -> bool {
         // The affixes are short, and most texts differ at once, so a call to `memcmp` would cost more.
-        let Self { prefix, suffix, .. } = self;
+        let prefix = &self.prefix[skipped..];
+        let suffix = &self.suffix;
         let has_affixes = text.len() >= prefix.len() + suffix.len()
             && suffix.bytes().rev().zip(text.bytes().rev()).all(|(wanted, own)| wanted == own)
             && prefix.bytes().zip(text.bytes()).all(|(wanted, own)| wanted == own);
@@ -280,13 +327,14 @@ mod tests {
             ("ab*ba", &["abba"], &["aba"]),
             ("http**.sh", &["https://a/b.sh"], &["ftp://a.sh"]),
         ];
+        let home = Home::new(&crate::Context::sample(Os::Linux).place());
         for (pattern, matching, others) in cases {
             let globs = Globs::new(vec![pattern.to_string()]);
             for text in *matching {
-                assert_eq!(globs.find(text, "/home/dev", &mut 0), Some(*pattern), "{text}");
+                assert_eq!(globs.find(text, &home, &mut 0), Some(*pattern), "{text}");
             }
             for text in *others {
-                assert_eq!(globs.find(text, "/home/dev", &mut 0), None, "{pattern} {text}");
+                assert_eq!(globs.find(text, &home, &mut 0), None, "{pattern} {text}");
             }
         }
     }
@@ -318,7 +366,7 @@ mod tests {
             ]);
             let (sieve, Ok(shapes)) = (Sieve::new(&source), expand(&source)) else { continue };
             for text in [(); 20].map(|()| written(&["a", "B", "é", "/", ","])) {
-                if shapes.iter().any(|shape| shape.matches(&text.to_ascii_lowercase())) {
+                if shapes.iter().any(|shape| shape.matches_after(0, &text.to_ascii_lowercase())) {
                     assert!(sieve.passes(sieve::pairs_in(&text)), "{source} {text}");
                     matched += 1;
                 }

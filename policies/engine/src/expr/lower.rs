@@ -1,12 +1,13 @@
 //! Turns the parser's tree into a checked [`Node`]: resolves names, checks types, and folds constants.
 
+use bumpalo::Bump;
 use cel::common::ast::{ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators};
 
 use super::node::{Const, Loop, LoopKind, Node, Op, Root, SLOTS};
 use super::schema::{NOT_RECORDED, Shape};
 use super::types::*;
-use super::value::Value;
-use super::{Options, Remark};
+use super::value::{Fault, Meter, Value};
+use super::{Options, Remark, collections};
 use crate::problem::suggest;
 
 /// Bounds the evaluator's stack.
@@ -66,12 +67,36 @@ impl Lowering {
                     let EntryExpr::MapEntry(entry) = &entry.expr else { return Err(unsupported(expr.id)) };
                     parts.extend([self.lower(&entry.key)?, self.lower(&entry.value)?]);
                 }
-                Node::new(Op::Map, parts, MAP)
+                let node = Node::new(Op::Map, parts, MAP);
+                self.warn_if_it_always_fails(expr.id, &node);
+                node
             }
             Expr::Struct(_) | Expr::Unspecified => return Err(unsupported(expr.id)),
         };
         self.depth_left += 1;
         if node.height > MAX_HEIGHT { Err(too_deep()) } else { Ok(node) }
+    }
+
+    /// It is no error, since a bundle that a device has in force must go on loading.
+    pub fn warn_if_it_always_fails(&mut self, id: u64, node: &Node) {
+        fn constant(node: &Node) -> Option<Value<'_>> {
+            if let Op::Const(constant) = &node.op { Some(constant.value()) } else { None }
+        }
+        if !self.options.thorough {
+            return;
+        }
+        let arena = Bump::new();
+        let fault = match node.op {
+            Op::Map => collections::check_keys(node.args.iter().step_by(2).filter_map(constant)).err(),
+            Op::Call(function) => {
+                let Some(values) = node.args.iter().map(constant).collect::<Option<Vec<_>>>() else { return };
+                (function.code)(&mut Meter { left: 100_000, room: 100_000, arena: &arena }, &values).err()
+            }
+            _ => None,
+        };
+        if let Some(Fault::Failed(why)) = fault {
+            self.warnings.push((id, Remark::new(format!("`{node}` always fails: {why}"))));
+        }
     }
 
     pub fn is_variable(&self, name: &str) -> bool {

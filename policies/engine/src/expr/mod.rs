@@ -11,15 +11,19 @@ mod glob;
 mod loops;
 mod lower;
 mod node;
+mod origins;
+mod paths;
 mod plan;
 mod re2;
 mod scalars;
 mod schema;
 mod sieve;
+mod spelling;
 mod strings;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod times;
 mod trace;
 mod types;
 mod value;
@@ -30,7 +34,7 @@ pub use facts::Facts;
 pub use gate::Directory;
 use gate::Gate;
 use lower::Lowering;
-use node::{Node, Root};
+use node::{Node, Op, Root};
 pub use schema::NOT_RECORDED;
 pub use trace::Trace;
 pub use value::Fault;
@@ -103,6 +107,7 @@ impl Condition {
             Err(error) => return Err(place(vec![error])?.pop().unwrap_or_default()),
         };
         let warnings = if warnings.is_empty() { Vec::new() } else { place(warnings)? };
+        origins::mark_paths(&mut root);
         plan::optimize(&mut root);
         let (expects_unparsed, reads_denied) = (root.reads(Root::ParseFailed), root.reads(Root::Hookward));
         Ok((Self { gate: Gate::of(&root), root, expects_unparsed, reads_denied }, warnings))
@@ -123,6 +128,23 @@ impl Condition {
     /// How many turns its innermost loop takes over lists that the expression itself spells out.
     pub fn fixed_turns(&self) -> u64 {
         self.root.fixed_turns()
+    }
+
+    pub fn reads_event_field(&self, name: &str) -> bool {
+        self.root.reads_event_field(name)
+    }
+
+    /// The agents that it is limited to, if one of its `&&` terms names them.
+    pub fn agents(&self) -> Option<&[String]> {
+        self.root.terms().iter().find_map(|term| match (&term.op, &term.args[..]) {
+            (Op::Call(function), [field, agents])
+                if [functions::EQUALS, functions::IN].contains(&function.name)
+                    && matches!(field.op, Op::Field(schema::Field { name: "source_agent", .. })) =>
+            {
+                agents.texts()
+            }
+            _ => None,
+        })
     }
 
     pub fn trace(&self, facts: &Facts, denied: bool, steps: u64) -> Trace {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::functions::{Function, Style};
 use super::glob::Globs;
+use super::origins::Origin;
 use super::plan::Plan;
 use super::re2::Pattern;
 use super::schema::Field;
@@ -42,6 +43,12 @@ pub enum Op {
     /// Keys and values in turn.
     Map,
     Call(&'static Function),
+    /// `event.tool_input`, which is its argument, where a text is wanted.
+    ArgumentsAsJson,
+    /// A call of a comparison, with a path among its two arguments.
+    ComparePaths(&'static Function, [Origin; 2]),
+    /// A `glob` whose computed patterns start with a path of the event. It has the origin of what is matched.
+    GlobInEventPath(Origin),
     /// `None` where the pattern is computed, as a second argument.
     Matches(Option<Arc<Pattern>>),
     Glob(Option<Arc<Globs>>),
@@ -163,6 +170,13 @@ impl Node {
         matches!(self.op, Op::Root(own) if own == root) || self.args.iter().any(|arg| arg.reads(root))
     }
 
+    pub fn reads_event_field(&self, name: &str) -> bool {
+        match (&self.op, &self.args[..]) {
+            (Op::Field(field), [Node { op: Op::Root(Root::Event), .. }]) => field.name == name,
+            (_, args) => args.iter().any(|arg| arg.reads_event_field(name)),
+        }
+    }
+
     pub fn fixed_turns(&self) -> u64 {
         let most = |nodes: &[Node]| nodes.iter().map(Node::fixed_turns).max().unwrap_or(1);
         match (&self.op, &self.args[..]) {
@@ -199,7 +213,11 @@ impl Node {
     /// As an operand: in parentheses unless it binds tighter than any operator.
     fn operand(&self) -> String {
         match self.uncached().op {
-            Op::And | Op::Or | Op::If | Op::Call(Function { style: Style::Infix(_), .. }) => {
+            Op::And
+            | Op::Or
+            | Op::If
+            | Op::Call(Function { style: Style::Infix(_), .. })
+            | Op::ComparePaths(Function { style: Style::Infix(_), .. }, _) => {
                 format!("({self})")
             }
             _ => self.to_string(),
@@ -231,7 +249,7 @@ impl fmt::Display for Node {
             (Op::Or, terms) => f.write_str(&joined(terms, " || ")),
             (Op::Not, _) => write!(f, "!{}", first()),
             (Op::If, [test, yes, no]) => write!(f, "{test} ? {yes} : {no}"),
-            (Op::If | Op::Cached(_), _) => f.write_str(&rest(0)),
+            (Op::If | Op::Cached(_) | Op::ArgumentsAsJson, _) => f.write_str(&rest(0)),
             (Op::List, _) => write!(f, "[{}]", rest(0)),
             (Op::Map, parts) => {
                 write!(
@@ -248,13 +266,13 @@ impl fmt::Display for Node {
                 [only] => write!(f, "{}.glob({})", first(), Value::Str(only)),
                 several => write!(f, "{}.glob({})", first(), Value::List(List::Strs(several))),
             },
-            (Op::Glob(None), _) => write!(f, "{}.glob({})", first(), rest(1)),
+            (Op::Glob(None) | Op::GlobInEventPath(_), _) => write!(f, "{}.glob({})", first(), rest(1)),
             (Op::Loop(each), args) => {
                 let unconditional = args.len() == 3 && matches!(args[1].op, Op::Const(_));
                 let parts = rest(if unconditional { 2 } else { 1 });
                 write!(f, "{}.{}({}, {parts})", first(), each.kind.name(), each.variable)
             }
-            (Op::Call(function), args) => match (function.style, args) {
+            (Op::Call(function) | Op::ComparePaths(function, _), args) => match (function.style, args) {
                 (Style::Infix(sign), [_, right]) => write!(f, "{} {sign} {}", first(), right.operand()),
                 (Style::Index, _) => write!(f, "{}[{}]", first(), rest(1)),
                 (Style::Prefix(sign), _) => write!(f, "{sign}{}", first()),

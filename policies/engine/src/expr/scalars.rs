@@ -1,11 +1,8 @@
-//! Comparison, arithmetic, conversions and times.
+//! Comparison, arithmetic and conversions.
 
 use std::cmp::Ordering;
 
-use jiff::civil::DateTime;
-use jiff::fmt::temporal::DateTimeParser;
-use jiff::tz::TimeZone;
-
+use super::times;
 use super::value::Value::*;
 use super::value::{Computed, Fault, Meter, Value, WRONG_TYPE};
 
@@ -53,19 +50,27 @@ pub fn add<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
         [Bytes(a), Bytes(b)] => meter.keep(&[a, b].concat()).map(Bytes),
         [List(a), List(b)] => meter.list(a.iter().chain(b.iter())),
         [Timestamp(time), Duration(span)] | [Duration(span), Timestamp(time)] => {
-            time.checked_add(span).map(Timestamp).or(Err(OVERFLOW))
+            times::timestamp(time.checked_add(span).ok())
         }
-        [Duration(a), Duration(b)] => a.checked_add(b).map(Duration).ok_or(OVERFLOW),
+        [Duration(a), Duration(b)] => times::duration(a.checked_add(b)),
         _ => arithmetic(args, i128::checked_add, |a, b| a + b),
     }
 }
 
 pub fn subtract<'a>(_: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
     match *args {
-        [Timestamp(a), Timestamp(b)] => Ok(Duration(a.duration_since(b))),
-        [Timestamp(time), Duration(span)] => time.checked_sub(span).map(Timestamp).or(Err(OVERFLOW)),
-        [Duration(a), Duration(b)] => a.checked_sub(b).map(Duration).ok_or(OVERFLOW),
+        [Timestamp(a), Timestamp(b)] => times::duration(Some(a.duration_since(b))),
+        [Timestamp(time), Duration(span)] => times::timestamp(time.checked_sub(span).ok()),
+        [Duration(a), Duration(b)] => times::duration(a.checked_sub(b)),
         _ => arithmetic(args, i128::checked_sub, |a, b| a - b),
+    }
+}
+
+pub fn remainder<'a>(_: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
+    match *args {
+        [Int(a), Int(b)] => a.checked_rem(b).map(Int).ok_or(OVERFLOW),
+        [Uint(a), Uint(b)] => a.checked_rem(b).map(Uint).ok_or(OVERFLOW),
+        _ => Err(WRONG_TYPE),
     }
 }
 
@@ -86,20 +91,27 @@ fn whole<T: TryFrom<i128>>(meter: &mut Meter, args: &[Value]) -> Result<T, Fault
     let wide = match only(args)? {
         Int(n) => n.into(),
         Uint(n) => n.into(),
-        Double(n) if n.is_finite() => n as i128,
+        // CEL leaves out the least integer, since the doubles on both sides of it round to it.
+        Double(n) if n.is_finite() && n > i64::MIN as f64 => n as i128,
         Str(text) => parsed(meter, text)?,
-        Timestamp(time) => time.as_second().into(),
         _ => return Err(INCONVERTIBLE),
     };
     T::try_from(wide).or(Err(INCONVERTIBLE))
 }
 
 pub fn to_int<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
-    whole(meter, args).map(Int)
+    match only(args)? {
+        Timestamp(time) => Ok(Int(times::unix_seconds(time))),
+        _ => whole(meter, args).map(Int),
+    }
 }
 
 pub fn to_uint<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
-    whole(meter, args).map(Uint)
+    match only(args)? {
+        Double(n) if n < 0.0 => Err(INCONVERTIBLE),
+        Str(text) if text.starts_with(['-', '+']) => Err(INCONVERTIBLE),
+        _ => whole(meter, args).map(Uint),
+    }
 }
 
 pub fn to_double<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
@@ -107,7 +119,12 @@ pub fn to_double<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> 
         Int(n) => Ok(Double(n as f64)),
         Uint(n) => Ok(Double(n as f64)),
         Double(n) => Ok(Double(n)),
-        Str(text) => parsed(meter, text).map(Double),
+        Str(text) => match parsed::<f64>(meter, text)? {
+            too_large if too_large.is_infinite() && text.contains(|c: char| c.is_ascii_digit()) => {
+                Err(INCONVERTIBLE)
+            }
+            n => Ok(Double(n)),
+        },
         _ => Err(INCONVERTIBLE),
     }
 }
@@ -123,8 +140,8 @@ pub fn to_string<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> 
         Int(n) => n.to_string(),
         Uint(n) => n.to_string(),
         Double(n) => n.to_string(),
-        Timestamp(time) => time.to_string(),
-        Duration(span) => format!("{}s", span.as_secs_f64()),
+        Timestamp(time) => format!("{time}Z"),
+        Duration(span) => times::seconds_text(span),
         _ => return Err(INCONVERTIBLE),
     };
     meter.text(&text)
@@ -144,39 +161,4 @@ pub fn to_bytes<'a>(_: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
         bytes @ Bytes(_) => Ok(bytes),
         _ => Err(INCONVERTIBLE),
     }
-}
-
-pub fn to_timestamp<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
-    match only(args)? {
-        Str(text) => parsed(meter, text).map(Timestamp),
-        Int(seconds) => jiff::Timestamp::from_second(seconds).map(Timestamp).or(Err(INCONVERTIBLE)),
-        time @ Timestamp(_) => Ok(time),
-        _ => Err(INCONVERTIBLE),
-    }
-}
-
-pub fn to_duration<'a>(_: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
-    match only(args)? {
-        Str(text) => crate::duration(text).map(Duration).ok_or(INCONVERTIBLE),
-        span @ Duration(_) => Ok(span),
-        _ => Err(INCONVERTIBLE),
-    }
-}
-
-/// A part of a time in UTC or a given zone, or a duration in units of `millis` (0 if it has no such unit).
-pub fn part<'a>(args: &[Value<'a>], millis: i128, of: fn(DateTime) -> i16) -> Computed<'a> {
-    let (time, zone) = match *args {
-        [Duration(span)] => {
-            return span
-                .as_millis()
-                .checked_div(millis)
-                .and_then(|n| n.try_into().ok())
-                .map(Int)
-                .ok_or(WRONG_TYPE);
-        }
-        [Timestamp(time)] => (time, Ok(TimeZone::UTC)),
-        [Timestamp(time), Str(zone)] => (time, DateTimeParser::new().parse_time_zone(zone)),
-        _ => return Err(WRONG_TYPE),
-    };
-    Ok(Int(of(zone.or(Err(Fault::Failed("a time zone is unknown")))?.to_datetime(time)).into()))
 }

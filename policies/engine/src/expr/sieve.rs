@@ -2,7 +2,7 @@
 //! has each pair of adjacent characters that the pattern spells out.
 
 /// One bit for each pair of bytes, by a hash.
-type Pairs = u128;
+pub type Pairs = u128;
 
 pub struct Sieve {
     required: Pairs,

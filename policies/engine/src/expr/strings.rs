@@ -1,7 +1,7 @@
 //! Functions on strings. Positions count characters, as CEL's do.
 
 use super::value::Value::{Bool, Int, List, Str};
-use super::value::{Computed, Map, Meter, OUT_OF_RANGE, Value, WRONG_TYPE};
+use super::value::{Computed, Meter, OUT_OF_RANGE, Value, WRONG_TYPE};
 
 pub fn contains<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
     let [Str(text), Str(part)] = *args else { return Err(WRONG_TYPE) };
@@ -66,14 +66,6 @@ pub fn join<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
         pieces.push(piece);
     }
     Ok(Str(meter.arena.alloc_str(&pieces.join(separator))))
-}
-
-pub fn json<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
-    match *args {
-        [Value::Map(Map::Json(object))] if object.is_empty() => Ok(Str("")),
-        [Value::Map(Map::Json(object))] => meter.text(&serde_json::to_string(object).or(Err(WRONG_TYPE))?),
-        _ => Err(WRONG_TYPE),
-    }
 }
 
 /// `canonical_path`: one spelling for a path, by its text alone. `effects` does this and more.

@@ -61,6 +61,12 @@ fn the_standard_library_gives_cels_answers() {
         event.tool_input.contains('"path":"/etc/passwd"') && event.tool_input != ""
         canonical_path("//etc/./x/../sudoers") == "/etc/sudoers" && canonical_path("/proc/1/root/etc") == "/etc"
         canonical_path("~/../~/.ssh") == "~/../~/.ssh" && canonical_path("--file=/../a/") == "--file=/a"
+        ["a", "b"][dyn(1.0)] == "b" && {1: "a", 2u: "b", true: "c", "1": "d"}[dyn(2.0)] == "b"
+        string(timestamp("9999-12-31T23:00:00.5Z")) == "9999-12-31T23:00:00.5Z" && int(timestamp("1969-12-31T23:59:59.5Z")) == -1
+        timestamp("2027-03-01T01:30:00+02:00") == timestamp("2027-02-28T23:30:00Z") && timestamp(0).getFullYear() == 1970
+        timestamp(event.timestamp).getHours("05:30") == 14 && timestamp(event.timestamp).getHours("-09:00") == 23
+        duration("1.5h") == duration("30m1h") && duration("-.5s") == duration("-500ms") && duration("0") == duration("0ns")
+        string(duration("1h1ns")) == "3600.000000001s" && string(duration("-100s")) == "-100s" && string(duration("0")) == "0s"
         canonical_path("/a/$X/..") == "/a/$X/.." && canonical_path("/..") == "/"
     "#;
     for truth in truths.lines().filter(|line| !line.trim().is_empty()) {
@@ -85,6 +91,36 @@ fn what_cel_calls_an_error_fails() {
         [1, "a"].sort() == []
         [0, 1].exists_one(n, 1 / n == 1)
         event.command.matches(event.command + "(")
+        {"a": 1, "a": 2}.size() > 0
+        {7: "a", 7u: "b"}.size() > 0
+        {event.tags[0]: 1, "x": 2}.size() > 0
+        {2.5: 1}.size() > 0
+        {[1]: 1}.size() > 0
+        ["a", "b"][dyn(0.5)] == ""
+        dyn(5.0) % dyn(2.0) == 1.0
+        (-9223372036854775807 - 1) % -1 == 0
+        uint(-0.5) == 0u
+        uint(timestamp(0)) == 0u
+        double("1e999") > 0.0
+        duration("2 hours") > duration("0")
+        duration("1h 30m") > duration("0")
+        duration("PT1H") > duration("0")
+        duration("1d") > duration("0")
+        duration("5") > duration("0")
+        duration(".s") > duration("0")
+        duration("") > duration("0")
+        duration("3000000h") > duration("0")
+        duration("2000000h") + duration("2000000h") > duration("0")
+        timestamp("0000-06-01T00:00:00Z") < timestamp(0)
+        timestamp("0001-01-01T00:30:00+01:00") < timestamp(0)
+        timestamp("9999-12-31T23:00:00Z") + duration("1h") > timestamp(0)
+        timestamp("2500-01-01T00:00:00Z") - timestamp(0) > duration("0")
+        timestamp("2027-03-01 09:00:00Z") > timestamp(0)
+        timestamp("20270301T090000Z") > timestamp(0)
+        timestamp("2027-03-01T09:00Z") > timestamp(0)
+        timestamp("2027-03-01T09:00:00") > timestamp(0)
+        timestamp("2027-02-30T09:00:00Z") > timestamp(0)
+        timestamp("2016-12-31T23:59:60Z") > timestamp(0)
     "#;
     for failure in failures.lines().filter(|line| !line.trim().is_empty()) {
         assert!(matches!(run(failure), Err(Fault::Failed(_))), "{failure}");
@@ -98,6 +134,7 @@ fn runaway_time_and_memory_are_cut_off() {
         "lists.range(1000).exists(a, lists.range(1000).exists(b, lists.range(1000).exists(c, a + b + c < 0)))",
         "lists.range(9223372036854775807).reverse().size() == 0 || true",
         "lists.range(9223372036854775807).sort().size() == 0",
+        "lists.range(300000).map(n, n).size() == 0",
         "-1 in lists.range(9223372036854775807)",
         &format!("[event.command]{doubling}.size() == 0"),
         "lists.range(100000).exists(n, event.url.matches(string(n)))",

@@ -110,7 +110,9 @@ impl<'a> Machine<'a, '_> {
             return vec![format!("{} matches {}", Value::Str(text), Value::Str(pattern))];
         }
         let operands = match node.op {
-            Op::Call(_) | Op::Glob(_) | Op::Matches(_) => &node.args[..],
+            Op::Call(_) | Op::ComparePaths(..) | Op::Glob(_) | Op::GlobInEventPath(_) | Op::Matches(_) => {
+                &node.args[..]
+            }
             _ => &[],
         };
         let computed = operands.iter().filter(|operand| !matches!(operand.op, Op::Const(_) | Op::Var { .. }));

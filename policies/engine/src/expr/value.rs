@@ -5,7 +5,8 @@ use std::fmt;
 
 use bumpalo::Bump;
 use hookward_shell::{Argument, Assignment, Command, Redirect, Wrapper};
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
 use serde_json::Value as Json;
 
 use super::schema::Record;
@@ -35,9 +36,10 @@ impl fmt::Display for Fault {
 
 pub type Computed<'a> = Result<Value<'a>, Fault>;
 
-/// What is left of the step budget. Memory is paid for in steps too, so the budget bounds both.
+/// What is left of the step budget, and of the bytes of memory. Memory is paid for in steps too.
 pub struct Meter<'a> {
     pub left: u64,
+    pub room: usize,
     pub arena: &'a Bump,
 }
 
@@ -51,6 +53,7 @@ impl<'a> Meter<'a> {
 
     /// Pays for `bytes` of new memory.
     pub fn reserve(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.room = self.room.checked_sub(bytes).ok_or(Fault::OverBudget)?;
         self.spend(bytes / 2)
     }
 
@@ -83,7 +86,8 @@ pub enum Value<'a> {
     Double(f64),
     Str(&'a str),
     Bytes(&'a [u8]),
-    Timestamp(Timestamp),
+    /// In UTC. The library's own timestamps end a day short of CEL's.
+    Timestamp(DateTime),
     Duration(SignedDuration),
     /// What `type()` gives.
     Kind(&'static str),
@@ -320,7 +324,7 @@ impl fmt::Display for Value<'_> {
             Self::Double(n) => write!(f, "{n:?}"),
             Self::Str(text) => write!(f, "{:?}", short(text)),
             Self::Bytes(bytes) => write!(f, "b\"{}\"", short(&bytes.escape_ascii().to_string())),
-            Self::Timestamp(time) => write!(f, "timestamp(\"{time}\")"),
+            Self::Timestamp(time) => write!(f, "timestamp(\"{time}Z\")"),
             Self::Duration(span) => write!(f, "duration(\"{}s\")", span.as_secs_f64()),
             Self::Kind(name) => f.write_str(name),
             Self::List(list) => {

@@ -332,3 +332,19 @@ fn the_sample_of_format_1_still_opens_and_enforces() {
             && !denies(&bundle, "ls")
     );
 }
+
+#[test]
+fn a_bundle_in_url_safe_base64_is_taken_and_kept_in_the_standard_kind() {
+    use base64::engine::general_purpose::{URL_SAFE, URL_SAFE_NO_PAD};
+    let standard = crafted(PayloadType::Policy, json!({"note": "???~~~???"}));
+    for engine in [URL_SAFE, URL_SAFE_NO_PAD] {
+        let mut envelope: Value = serde_json::from_str(&standard).unwrap();
+        for pointer in ["/payload", "/signatures/0/sig"] {
+            let text = envelope.pointer_mut(pointer).unwrap();
+            *text = engine.encode(STANDARD.decode(text.as_str().unwrap()).unwrap()).into();
+        }
+        assert!(envelope["payload"].as_str().unwrap().contains('_'));
+        let taken = accept(&envelope.to_string(), &[1], None).unwrap();
+        assert!(denies(&taken, "x") && taken.bytes() == standard.as_bytes());
+    }
+}

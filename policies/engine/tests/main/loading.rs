@@ -75,6 +75,8 @@ fn a_mistake_in_the_settings_is_placed_and_a_remedy_offered() {
     for (settings, place, words) in [
         ("mode = 'block'", (2, 8), r#""monitor" or "enforce""#),
         ("mode = enforce", (2, 8), "quoted"),
+        ("mode = “enforce”", (2, 8), "curly quotes"),
+        ("retention_days = '30 days'", (2, 18), "a whole number"),
         ("on_eror = 'deny'", (2, 1), "Did you mean `on_error`?"),
         ("enforce = ['acme.r', 'acne.*']", (2, 22), "Did you mean `acme.*`?"),
         ("[groups.a]\ndisable = ['nothing']", (3, 12), "matches no rule"),
@@ -107,6 +109,34 @@ fn a_duplicate_or_malformed_id_is_refused() {
 fn a_comparison_that_can_never_hold_loads_with_a_warning() {
     let ruleset = Ruleset::load(&source("", &[("t.r", "expr: event.event_type == 'file.reed'")])).unwrap();
     assert_told(&ruleset.warnings[0], (5, 28), "Did you mean `file.read`?");
+}
+
+#[test]
+fn a_constant_that_cel_calls_an_error_loads_with_a_warning() {
+    for (expr, words) in
+        [("duration('2 hours') > duration('1h')", "1h30m"), ("'a' in {'a': 1, 'a': 2}", "same key")]
+    {
+        let ruleset = Ruleset::load(&source("", &[("t.r", &format!("expr: |\n  {expr}"))])).unwrap();
+        assert!(ruleset.warnings[0].message.contains(words), "{}", ruleset.warnings[0]);
+    }
+}
+
+#[test]
+fn quoted_values_and_other_letter_case_load_and_need_this_release() {
+    let quoted = source("retention_days = ' 7'\n[groups.g]\nprove = 'True'", &[]);
+    let policy =
+        Policy::from_source(&quoted, &Device { groups: vec!["g".into()], ..Device::default() }).unwrap();
+    assert_eq!((policy.settings().retention_days, policy.settings().prove), (7, true));
+
+    let mut capitals = source("", &[("t.r", "expr: effects.reads.glob('~/a')\nenforce: True\naction: Ask")]);
+    let tests = "rule_id: t.r\ncases:\n  - os: Windows\n    expect: Match\n    events:\n      \
+                 - {event_type: File.Read, source_type: Hook, actor: Assistant, file_path: 'C:/Users/dev/a'}";
+    capitals.files.insert("rules/t.r_tests.yaml".into(), tests.into());
+    let rules = Policy::from_source(&capitals, &Device::default()).unwrap().rules();
+    assert_eq!(rules[0].verdict, hookward_events::Verdict::Ask);
+    for source in [quoted, capitals] {
+        assert_eq!(hookward_policies::bundle::Contents::new(&source, 1).unwrap().min_agent_version, "0.2.0");
+    }
 }
 
 #[test]
