@@ -77,7 +77,8 @@ impl<'a> Reader<'a> {
     }
 
     fn object(&mut self, depth: usize) -> Value {
-        let mut members = Map::new();
+        // Room for several is most of what a flood of small objects or arrays would take.
+        let mut members = Map::with_capacity(1);
         self.advance(1);
         while !self.eat(b'}') {
             if self.values > MOST_VALUES && members.len() >= MEMBERS_ALWAYS_KEPT {
@@ -110,6 +111,7 @@ impl<'a> Reader<'a> {
                 break;
             }
         }
+        items.shrink_to_fit();
         Value::Array(items)
     }
 

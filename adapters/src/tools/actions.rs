@@ -3,12 +3,17 @@
 use std::borrow::Cow;
 
 use hookward_events::EventType::{self, CommandExec, FileDelete, FileRead, FileWrite, NetworkIndicator};
+use hookward_events::text;
 use serde_json::Value;
 
 use super::patch::{self, Change};
 use super::{Kind, Tool, paths};
 use crate::json;
-use crate::protocol::Keys;
+use crate::protocol::{Keys, LABEL_BYTES};
+
+pub(super) const MOST_ACTIONS: usize = 10_000;
+/// The most text in the actions of one call, after the first. A small payload can stand for far more.
+const MOST_BYTES: usize = 8 << 20;
 
 /// Where tools keep the text that they write.
 const NEW_TEXT: Keys = &[
@@ -41,6 +46,47 @@ impl<'a> Action<'a> {
     }
 }
 
+/// Counts a call's actions against its limits.
+pub(super) struct Allowance {
+    /// What each event copies besides its action.
+    context_bytes: usize,
+    actions: usize,
+    bytes: usize,
+}
+
+impl Allowance {
+    pub fn new(context_bytes: usize) -> Self {
+        Self { context_bytes, actions: 0, bytes: 0 }
+    }
+
+    /// Counts `action`. Gives the limit that it goes past, if any.
+    pub fn spend(&mut self, action: &Action) -> Result<(), &'static str> {
+        if self.actions > 0 {
+            self.bytes += self.context_bytes + action.subject.len() + action.folder.len();
+        }
+        self.actions += 1;
+        match self {
+            Self { actions, .. } if *actions > MOST_ACTIONS => Err("the call holds more than 10,000 actions"),
+            Self { bytes, .. } if *bytes > MOST_BYTES => Err("the call's actions come to more than 8 MiB"),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Stops after the first action that is past a limit, which is kept so that the limit is noticed.
+fn bounded<'a>(actions: impl IntoIterator<Item = Action<'a>>) -> Vec<Action<'a>> {
+    let mut allowance = Allowance::new(0);
+    let mut kept = Vec::new();
+    for action in actions {
+        let is_past_limit = allowance.spend(&action).is_err();
+        kept.push(action);
+        if is_past_limit {
+            break;
+        }
+    }
+    kept
+}
+
 impl Tool {
     /// Whether a call in which this row finds nothing is a call that we failed to read.
     pub(super) fn needs_a_subject(&self) -> bool {
@@ -49,22 +95,19 @@ impl Tool {
 
     pub(super) fn actions<'a>(&self, arguments: &'a Value) -> Vec<Action<'a>> {
         let texts = || strings(arguments, self.keys);
-        let each =
-            |event_type| texts().into_iter().map(|text| Action::new(event_type, text)).collect::<Vec<_>>();
+        let each = |event_type| bounded(texts().into_iter().map(|text| Action::new(event_type, text)));
         let mut actions = match self.kind {
             Kind::Shell | Kind::PatchingShell => {
                 let given = self.keys.iter().filter_map(|key| json::at(arguments, key));
                 given.filter_map(command_line).flat_map(|line| self.command(line)).collect()
             }
-            Kind::Commands => {
-                batch(arguments, self.keys).map(|line| Action::new(CommandExec, line)).collect()
-            }
+            Kind::Commands => bounded(batch(arguments, self.keys).map(|line| Action::new(CommandExec, line))),
             Kind::Read => each(FileRead),
             Kind::Search(patterns) => {
                 let under = texts().first().copied().unwrap_or("");
                 let narrowed =
                     strings(arguments, patterns).into_iter().map(|pattern| paths::join(under, pattern));
-                each(FileRead).into_iter().chain(narrowed.map(|path| Action::new(FileRead, path))).collect()
+                bounded(each(FileRead).into_iter().chain(narrowed.map(|path| Action::new(FileRead, path))))
             }
             Kind::Write => {
                 let mut writes = each(FileWrite);
@@ -74,24 +117,24 @@ impl Tool {
                 writes
             }
             Kind::Delete => each(FileDelete),
-            Kind::Patch => texts().into_iter().flat_map(patched).collect(),
+            Kind::Patch => bounded(texts().into_iter().flat_map(patched)),
             Kind::Fetch | Kind::Web => each(NetworkIndicator),
             Kind::FetchFromText => {
-                texts().into_iter().flat_map(urls).map(|url| Action::new(NetworkIndicator, url)).collect()
+                bounded(texts().into_iter().flat_map(urls).map(|url| Action::new(NetworkIndicator, url)))
             }
             Kind::Plain => Vec::new(),
         };
         if actions.is_empty() && matches!(self.kind, Kind::Web | Kind::FetchFromText) {
             actions.push(Action::new(NetworkIndicator, ""));
         }
-        let folder = json::text(arguments, self.folder);
-        for action in actions.iter_mut().filter(|_| !folder.is_empty()) {
-            let within = std::mem::replace(&mut action.folder, folder.into());
-            if !within.is_empty() {
-                action.folder = paths::join(folder, &within).into();
-            }
+        let folder = text::cut(json::text(arguments, self.folder), LABEL_BYTES);
+        if folder.is_empty() {
+            return actions;
         }
-        actions
+        bounded(actions.into_iter().map(|action| match &*action.folder {
+            "" => Action { folder: folder.into(), ..action },
+            within => Action { folder: paths::join(folder, within).into(), ..action },
+        }))
     }
 
     fn command<'a>(&self, line: Cow<'a, str>) -> Vec<Action<'a>> {

@@ -4,12 +4,11 @@ use hookward_events::{Actor, Confidence, Event, EventType, Obstacle, Os, text};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::actions::Action;
+use super::actions::{Action, Allowance};
 use super::{Tool, mcp, paths, web};
 use crate::protocol::LABEL_BYTES;
 use crate::{Vendor, json};
 
-const MOST_ACTIONS: usize = 10_000;
 /// Each event of a call has the call's arguments, as long as the copies together stay under this size.
 const COPIED_BYTES: usize = 16 << 20;
 /// Past that the first event has them all, and the others those that are no larger than this.
@@ -49,9 +48,12 @@ impl Vendor {
         let rows = rows.into_iter().filter(|row| row.when.is_none_or(|sign| sign.shows_in(&arguments, 0)));
         let rows: Vec<&Tool> = rows.collect();
         let mut actions: Vec<Action> = rows.iter().flat_map(|row| row.actions(&arguments)).collect();
-        if actions.len() > MOST_ACTIONS {
-            actions.truncate(MOST_ACTIONS);
-            problem = Some(Obstacle::own_text("the call holds more than 10,000 actions"));
+        let mut allowance =
+            Allowance::new(if actions.len() > 1 { call.compact().to_string().len() } else { 0 });
+        let past_limit = (0..actions.len()).find_map(|at| Some((at, allowance.spend(&actions[at]).err()?)));
+        if let Some((at, why)) = past_limit {
+            actions.truncate(at);
+            problem = Some(Obstacle::own_text(why));
         }
         if actions.is_empty() {
             if rows.iter().any(|row| row.needs_a_subject()) {

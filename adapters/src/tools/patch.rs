@@ -13,6 +13,9 @@ pub(super) fn changes(patch: &str) -> Vec<Change<'_>> {
     let mut open: Option<(&str, usize)> = None;
     let mut in_update = false;
     for (start, line) in starred_lines(patch) {
+        if changes.len() > super::actions::MOST_ACTIONS {
+            break;
+        }
         // In an update a leading space marks context. Elsewhere agents trim a line before they read it.
         if in_update && line.starts_with(' ') {
             continue;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use hookward_adapters::{Decoded, HookCall, Reply};
 use hookward_events::{Confidence, Event, Obstacle, Os, Scope, Verdict, text};
-use hookward_platform::{random, users};
+use hookward_platform::random;
 use hookward_policies::Power;
 use hookward_relay::message::{Request, Response};
 use hookward_store::{Channel, Witness};
@@ -109,38 +109,37 @@ impl<'a> Hook<'a> {
 }
 
 impl Endpoint {
-    /// Judges and stores a hook's call, and hands `reply` the response and whether it must not wait to send it.
-    /// Fails if there is no policy to judge by: the relay then gives its ready reply.
+    /// Judges and stores a hook's call. Where it can, it hands the reply to `send_early` first, which must not wait.
+    /// Otherwise it gives the reply. It fails if there is no policy to judge by, and the relay then has a ready reply.
     pub fn answer_hook(
         &self,
         request: &Request,
-        caller: users::Id,
-        reply: impl FnOnce(&[u8], bool),
-    ) -> Result<()> {
+        person: &Person,
+        send_early: impl FnOnce(&[u8]),
+    ) -> Result<Option<Vec<u8>>> {
         /// Any socket takes this much without waiting for its reader.
         const SHORT_REPLY: usize = 4096;
         let start = Instant::now();
         let in_force = self.in_force();
-        let person = self.person(caller);
         ensure!(!in_force.is_missing(), "no policy is loaded");
-        let mut hook = Hook::judge(request, &in_force, &person);
+        let mut hook = Hook::judge(request, &in_force, person);
         hook.call.shrink();
-        let is_final = hook.call.is_final();
+        let reply = hook.response().encode();
         let mut taken = Duration::ZERO;
-        let reply = |bytes: &[u8], at_once| {
+        let mut unsent = None;
+        if hook.call.is_final() && reply.len() <= SHORT_REPLY {
+            self.keep_behind(&mut hook.call, || {
+                taken = start.elapsed();
+                send_early(&reply);
+            });
+        } else {
+            self.keep(&mut hook.call);
             taken = start.elapsed();
-            reply(bytes, at_once);
-        };
-        match is_final.then(|| hook.response().encode()).filter(|bytes| bytes.len() <= SHORT_REPLY) {
-            Some(bytes) => self.keep_behind(&mut hook.call, || reply(&bytes, true)),
-            None => {
-                self.keep(&mut hook.call);
-                reply(&hook.response().encode(), false);
-            }
+            unsent = Some(hook.response().encode());
         }
         if let Some(sighting) = hook.call.sightings.first() {
             self.latencies.add(&person.name, &sighting.event.source_agent, taken);
         }
-        Ok(())
+        Ok(unsent)
     }
 }

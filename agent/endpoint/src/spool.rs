@@ -134,7 +134,7 @@ fn parse(text: &[u8]) -> Line {
 }
 
 /// The three bytes of `{},` become an event of a kilobyte. No real call comes near these limits.
-fn has_too_many_parts(json: &[u8]) -> bool {
+pub fn has_too_many_parts(json: &[u8]) -> bool {
     const MOST_CONTAINERS: usize = 20_000;
     const MOST_VALUES: usize = 200_000;
     if json.len() < MOST_CONTAINERS {

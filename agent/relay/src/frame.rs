@@ -66,6 +66,11 @@ impl Frame {
         self.0.iter().filter(move |(own, _)| own == name.as_bytes()).map(|(_, value)| value.as_slice())
     }
 
+    /// The bytes of all its values.
+    pub fn size(&self) -> usize {
+        self.0.iter().map(|(_, value)| value.len()).sum()
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.all(name).next().is_some()
     }

@@ -118,8 +118,12 @@ impl Stop {
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code, reason = "no library wraps this setting")]
 pub fn share_heaps() {
-    // SAFETY: it takes no pointer, and only changes which heap a later thread is given.
-    unsafe { nix::libc::mallopt(nix::libc::M_ARENA_MAX, 2) };
+    use nix::libc::{M_ARENA_MAX, M_MMAP_THRESHOLD, M_TRIM_THRESHOLD, mallopt};
+    // Left alone, the two thresholds rise with each large block that is freed, until a heap keeps 64 MB.
+    for (setting, value) in [(M_ARENA_MAX, 2), (M_MMAP_THRESHOLD, 1 << 20), (M_TRIM_THRESHOLD, 1 << 20)] {
+        // SAFETY: it takes no pointer, and only changes where later blocks are put and when they are given back.
+        unsafe { mallopt(setting, value) };
+    }
 }
 
 /// systemd and launchd run a daemon as a terminal does, keep what it logs, and start it again as its unit says.

@@ -9,7 +9,8 @@ use hookward_events::time;
 use hookward_relay::frame::Frame;
 use hookward_relay::message::{Request, Response};
 
-use crate::rig::{self, Device, Running, denial, feed};
+use crate::memory::megabytes;
+use crate::rig::{self, Device, denial, feed};
 use crate::timing::{Case, FORBIDDEN, HARMLESS, HOOK_WORDS, compare, payload};
 use crate::{POLICY, enrolled, idle};
 
@@ -75,14 +76,6 @@ fn fill(device: &Device, numbers: std::ops::Range<usize>) {
     }
 }
 
-fn resident_mb(daemon: &Running) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", daemon.0.id())).unwrap();
-    let kb = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
-    kb.unwrap() / 1024.0
-}
-
 pub fn large() {
     let ((_console, full), (_other, empty)) = (enrolled(), enrolled());
     let (daemon, _other_daemon) = (full.daemon(), empty.daemon());
@@ -90,7 +83,7 @@ pub fn large() {
     for calls in [10_000, 100_000, 300_000, 1_000_000] {
         fill(&full, sent..calls);
         sent = calls;
-        println!("after {calls:>7} calls the daemon holds {:.1} MB", resident_mb(&daemon));
+        println!("after {calls:>7} calls the daemon holds {:.1} MB", megabytes(&daemon, "VmRSS"));
     }
     println!("the store takes {} MB", fs::metadata(full.state().join("store.db")).unwrap().len() >> 20);
     fill(&empty, 0..100);

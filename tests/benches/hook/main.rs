@@ -1,12 +1,13 @@
 //! Benchmarks of the built programs. `docs/performance.md` has the figures.
 //!
-//! `cargo bench --bench hook -- [latency|crowd|large|idle]...` runs the named parts, or all of them.
+//! `cargo bench --bench hook -- [latency|crowd|large|memory|idle]...` runs the named parts, or all of them.
 //! `PACKAGED_HOOK` names a static `hookward-hook`, and `PEER_GUARD` the `cc-safety-net` program, to time as well.
 
 #![allow(clippy::unwrap_used)]
 
 mod idle;
 mod load;
+mod memory;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../../e2e/rig.rs"]
 mod rig;
@@ -50,8 +51,13 @@ fn latency() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 4] =
-        [("latency", latency), ("crowd", load::crowd), ("large", load::large), ("idle", idle::run)];
+    let parts: [(&str, fn()); 5] = [
+        ("latency", latency),
+        ("crowd", load::crowd),
+        ("large", load::large),
+        ("memory", memory::run),
+        ("idle", idle::run),
+    ];
     let wanted: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     for (name, run) in
         parts.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))

@@ -21,6 +21,8 @@ use crate::state::PRIVATE;
 
 /// Sightings in one request to the daemon.
 const IMPORT_BATCH: usize = 100;
+/// Far enough below what the daemon takes in one message to leave room for the event that goes past it.
+const IMPORT_BYTES: usize = 1 << 20;
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
@@ -66,7 +68,15 @@ impl ImportArgs {
             let (events, mut added) = (sightings.len(), 0);
             let mut sightings = sightings.into_iter().peekable();
             while sightings.peek().is_some() {
-                let part = sightings.by_ref().take(IMPORT_BATCH).collect();
+                let mut part = Vec::new();
+                let mut bytes = 0;
+                while part.len() < IMPORT_BATCH
+                    && bytes < IMPORT_BYTES
+                    && let Some(sighting) = sightings.next()
+                {
+                    bytes += sighting.event.command.len() + sighting.event.content.len();
+                    part.push(sighting);
+                }
                 added += client
                     .ask::<usize>(Request::Import(part))
                     .with_context(|| format!("cannot import {name}"))?;

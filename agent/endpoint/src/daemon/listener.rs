@@ -1,56 +1,48 @@
 //! The socket's side of the daemon. A thread blocked in `accept` answers sooner than any runtime can, so there is
-//! always one, and more are started while calls overlap. What each user may occupy is bounded.
+//! always one, and more are started while calls overlap. [`super::shares`] bounds what they take.
 
-use std::collections::HashMap;
 use std::io::{self, BufReader, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use hookward_platform::socket::{self, Listener, Peer, Stream};
-use hookward_platform::users::Id;
 use hookward_relay::frame::{Frame, Writer};
-use hookward_relay::payload::PAYLOAD_BYTES;
 use hookward_relay::{Until, message};
 
+use super::shares::{Lane, SHARES, Turn};
 use crate::endpoint::Endpoint;
 use crate::inputs::ingest::{self, Submission};
-use crate::{lock, request};
+use crate::request::{self, Request};
+use crate::spool;
 
 const SPARE_THREADS: usize = 3;
-// For each user. A hook that is refused goes on to its fallback.
-const CONNECTIONS: usize = 128;
-const BYTES: usize = 2 * PAYLOAD_BYTES;
-/// Hook calls, and other requests, that are worked on at once. The rest wait their turn.
-const AT_ONCE: [usize; 2] = [4, 3];
+/// A hook's payload can come to twenty times its size. The fallback judges a larger one, in the user's own memory.
+const HOOK_BYTES: usize = 4 << 20;
+/// The most that a field takes besides its value.
+const FIELD_BYTES: usize = 320;
 const TIME_TO_SEND: Duration = Duration::from_secs(5);
+/// How long each kind of message waits for its turn. A long call is soon turned away, so that its fallback has time.
+const SHORT_CALL_WAIT: Duration = Duration::from_secs(2);
+const LONG_CALL_WAIT: Duration = Duration::from_millis(500);
+const REQUEST_WAIT: Duration = Duration::from_secs(900);
 /// Zero would mean for ever.
 const NO_WAIT: Duration = Duration::from_millis(10);
-
-#[derive(Default)]
-struct Share {
-    connections: usize,
-    bytes: usize,
-    working: [usize; 2],
-}
 
 struct Server {
     endpoint: Arc<Endpoint>,
     listener: Listener,
     waiting_threads: AtomicUsize,
-    shares: Mutex<HashMap<Id, Share>>,
-    turn_is_free: Condvar,
 }
 
 pub fn start(endpoint: Arc<Endpoint>) -> Result<()> {
     let layout = &endpoint.state.0;
     let listener = socket::listen(&layout.socket, layout.machine)
         .with_context(|| format!("cannot listen on {}", layout.socket.display()))?;
-    let (waiting_threads, shares, turn_is_free) = Default::default();
-    Ok(Arc::new(Server { endpoint, listener, waiting_threads, shares, turn_is_free }).add_thread()?)
+    Ok(Arc::new(Server { endpoint, listener, waiting_threads: AtomicUsize::new(0) }).add_thread()?)
 }
 
 impl Server {
@@ -82,107 +74,86 @@ impl Server {
     }
 
     fn serve(&self, stream: &Stream) -> io::Result<()> {
-        let peer = socket::peer(stream)?;
-        let mut claim = Claim::new(self, peer.id);
-        if let Err(error) = self.answer(stream, peer, &mut claim) {
-            claim.end_turn();
-            send(stream, &Writer::default().field("error", format!("{error:#}")).finish(), TIME_TO_SEND);
+        if let Err(error) = self.answer(stream, socket::peer(stream)?) {
+            send_at_once(stream, &Writer::default().field("error", format!("{error:#}")).finish());
         }
         Ok(())
     }
 
-    fn answer(&self, stream: &Stream, peer: Peer, claim: &mut Claim) -> Result<()> {
-        claim.add_bytes(0)?;
+    fn answer(&self, stream: &Stream, peer: Peer) -> Result<()> {
+        let mut connection = SHARES.connect(peer.id)?;
         let mut input = BufReader::new(Until(stream, Instant::now() + TIME_TO_SEND));
-        let frame = Frame::read(&mut input, |size| claim.add_bytes(size))?;
-        let body = match &*frame.text("op") {
+        let frame = Frame::read(&mut input, |size| connection.hold(size.saturating_add(FIELD_BYTES)))?;
+        // Before the turn, since a directory may be slow to answer.
+        let person = self.endpoint.person(peer.id);
+        match &*frame.text("op") {
             message::HOOK => {
-                claim.wait_for_turn(0);
-                return self.endpoint.answer_hook(
-                    &message::Request::decode(&frame),
-                    peer.id,
-                    |reply, at_once| send(stream, reply, if at_once { NO_WAIT } else { TIME_TO_SEND }),
+                ensure!(
+                    frame.size() <= HOOK_BYTES,
+                    "the daemon leaves a call of more than 4 MiB to the fallback"
                 );
+                let turn = turn_for_call(&frame, peer)?;
+                let unsent =
+                    self.endpoint.answer_hook(&message::Request::decode(&frame), &person, |reply| {
+                        send_at_once(stream, reply);
+                    })?;
+                drop(turn);
+                if let Some(reply) = unsent {
+                    send(stream, &reply);
+                }
             }
             ingest::OP => {
-                claim.wait_for_turn(0);
-                let answer =
-                    self.endpoint.ingest(&Submission::decode(&frame), &self.endpoint.person(claim.user))?;
-                serde_json::to_vec(&answer)?
+                let turn = turn_for_call(&frame, peer)?;
+                let answer = self.endpoint.ingest(&Submission::decode(&frame), &person)?;
+                drop(turn);
+                send_body(stream, serde_json::to_vec(&answer)?);
             }
-            request::OP => {
-                claim.wait_for_turn(1);
-                let request = serde_json::from_slice(frame.bytes("body")).context(
-                    "the daemon does not know this request. If Hookward was upgraded, restart the daemon",
-                )?;
-                serde_json::to_vec(&self.endpoint.answer(request, peer)?)?
-            }
+            request::OP => self.answer_request(stream, frame.bytes("body"), peer)?,
             _ => bail!("the daemon does not know this operation"),
-        };
-        claim.end_turn();
-        send(stream, &Writer::default().field("body", body).finish(), TIME_TO_SEND);
+        }
         Ok(())
     }
+
+    /// The turn lasts until the answer is sent, since that may be large.
+    fn answer_request(&self, stream: &Stream, body: &[u8], peer: Peer) -> Result<()> {
+        let parse = || -> Result<Request> {
+            ensure!(peer.is_admin || !spool::has_too_many_parts(body), "the request holds too many values");
+            serde_json::from_slice(body).context(
+                "the daemon does not know this request. If Hookward was upgraded, restart the daemon",
+            )
+        };
+        // A request waits as text, since it takes many times that memory once it is parsed.
+        let lane = match Lane::for_message(body.len()) {
+            Lane::Long => Lane::Long,
+            _ if matches!(parse()?, Request::Records { .. }) => Lane::Records,
+            _ => Lane::Commands,
+        };
+        let _turn = SHARES.wait_for_turn(Some(peer.id), lane, REQUEST_WAIT)?;
+        let answer = serde_json::to_vec(&self.endpoint.answer(parse()?, peer)?)?;
+        send_body(stream, answer);
+        Ok(())
+    }
+}
+
+fn turn_for_call(frame: &Frame, peer: Peer) -> io::Result<Turn<'static>> {
+    let lane = Lane::for_message(frame.size());
+    SHARES.wait_for_turn(
+        Some(peer.id),
+        lane,
+        if lane == Lane::Short { SHORT_CALL_WAIT } else { LONG_CALL_WAIT },
+    )
+}
+
+fn send_body(stream: &Stream, body: Vec<u8>) {
+    send(stream, &Writer::default().field("body", body).finish());
 }
 
 /// A caller that has gone, or does not read, is past caring.
-fn send(mut stream: &Stream, reply: &[u8], patience: Duration) {
-    let _ = stream.set_write_timeout(Some(patience)).and_then(|()| stream.write_all(reply));
+fn send(stream: &Stream, reply: &[u8]) {
+    let _ = Until(stream, Instant::now() + TIME_TO_SEND).write_all(reply);
 }
 
-/// What one connection takes of its user's share, until it is dropped.
-struct Claim<'a> {
-    server: &'a Server,
-    user: Id,
-    bytes: usize,
-    turn: Option<usize>,
-}
-
-impl<'a> Claim<'a> {
-    fn new(server: &'a Server, user: Id) -> Self {
-        lock(&server.shares).entry(user).or_default().connections += 1;
-        Self { server, user, bytes: 0, turn: None }
-    }
-
-    fn add_bytes(&mut self, size: usize) -> io::Result<()> {
-        let mut shares = lock(&self.server.shares);
-        let share = shares.entry(self.user).or_default();
-        if share.connections > CONNECTIONS || size > PAYLOAD_BYTES || share.bytes + size > BYTES {
-            return Err(io::Error::other(format!(
-                "past the limits for one user: {CONNECTIONS} connections, 64 MiB in one message and 128 MiB in all"
-            )));
-        }
-        share.bytes += size;
-        self.bytes += size;
-        Ok(())
-    }
-
-    fn wait_for_turn(&mut self, lane: usize) {
-        let is_busy = |shares: &mut HashMap<Id, Share>| {
-            shares.entry(self.user).or_default().working[lane] >= AT_ONCE[lane]
-        };
-        let shares = self.server.turn_is_free.wait_while(lock(&self.server.shares), is_busy);
-        shares.unwrap_or_else(PoisonError::into_inner).entry(self.user).or_default().working[lane] += 1;
-        self.turn = Some(lane);
-    }
-
-    fn end_turn(&mut self) {
-        let Some(lane) = self.turn.take() else { return };
-        let mut shares = lock(&self.server.shares);
-        let share = shares.entry(self.user).or_default();
-        share.working[lane] -= 1;
-        if share.connections > AT_ONCE[lane] {
-            self.server.turn_is_free.notify_all();
-        }
-    }
-}
-
-impl Drop for Claim<'_> {
-    fn drop(&mut self) {
-        self.end_turn();
-        let mut shares = lock(&self.server.shares);
-        let share = shares.entry(self.user).or_default();
-        share.connections -= 1;
-        share.bytes -= self.bytes;
-    }
+/// For a reply that any socket takes without waiting for its reader.
+fn send_at_once(mut stream: &Stream, reply: &[u8]) {
+    let _ = stream.set_write_timeout(Some(NO_WAIT)).and_then(|()| stream.write_all(reply));
 }

@@ -3,6 +3,7 @@
 mod agenda;
 pub mod listener;
 mod reporting;
+pub mod shares;
 pub mod watch;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -84,6 +85,7 @@ impl Daemon {
             tend_receiver();
         })?;
         daemon.repeat("spools", 2 * TICK, Endpoint::drain_spools)?;
+        daemon.repeat("memory", 15 * TICK, |_| hookward_platform::resources::release_freed_memory())?;
         daemon.repeat("export", 5 * TICK, |endpoint| {
             _ = endpoint.report("export", endpoint.export_to_file())
         })?;

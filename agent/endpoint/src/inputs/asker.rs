@@ -9,6 +9,7 @@ use hookward_events::Verdict;
 use hookward_platform::users;
 use hookward_relay::frame::Frame;
 use hookward_relay::message::ReplyTable;
+use hookward_relay::payload::SHORT_BYTES;
 
 use super::ingest::{self, Answer, Submission};
 use crate::endpoint::Endpoint;
@@ -40,6 +41,10 @@ impl Drop for Alone {
     }
 }
 
+fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused)
+}
+
 impl Asker {
     pub fn new() -> Self {
         Self { state: State::find(), alone: None }
@@ -53,22 +58,34 @@ impl Asker {
 
     fn judged(&mut self, submission: &Submission) -> Result<Answer> {
         self.alone.take_if(|(since, _)| since.elapsed() > ALONE_FOR);
+        let mut was_turned_away = false;
         let (_, alone) = match &self.alone {
             Some(alone) => alone,
             None => match self.ask_daemon(submission) {
                 Ok(answer) => return Ok(answer),
-                Err(error) => &*self.alone.insert((Instant::now(), self.go_alone(&error)?)),
+                Err(error) => {
+                    was_turned_away = !is_absent(&error) && submission.event.len() > SHORT_BYTES;
+                    &*self.alone.insert((Instant::now(), self.go_alone(&error)?))
+                }
             },
         };
-        match alone {
-            Alone::Storing(endpoint, person) => endpoint.ingest(submission, person),
+        let answer = match alone {
+            Alone::Storing(endpoint, person) => endpoint.ingest(submission, person)?,
             Alone::Spooling(in_force, person) => {
-                let (call, error) = ingest::judge(submission, in_force, person);
+                let (mut call, error) = ingest::judge(submission, in_force, person);
+                if was_turned_away && !call.is_final() {
+                    call.doubt_sequences();
+                }
                 // The verdict stands whatever the disk does.
                 let _ = spool::write(&self.state, &call);
-                Ok(Answer::of(&call, error))
+                Answer::of(&call, error)
             }
+        };
+        // An event that was too much for the daemon must not send the next ones past it.
+        if was_turned_away {
+            self.alone = None;
         }
+        Ok(answer)
     }
 
     fn ask_daemon(&self, submission: &Submission) -> io::Result<Answer> {
@@ -82,8 +99,7 @@ impl Asker {
     fn go_alone(&self, cause: &io::Error) -> Result<Alone> {
         let user = users::current();
         // A daemon that is there and does not answer may hold the store's lock.
-        let is_absent = matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused);
-        if is_absent
+        if is_absent(cause)
             && self.state.is_ours()
             && let Ok(endpoint) = Endpoint::open(self.state.clone(), false)
         {

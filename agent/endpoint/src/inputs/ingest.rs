@@ -23,6 +23,8 @@ use crate::policy::InForce;
 pub const OP: &str = "ingest";
 /// The tags that only a sender can know. All others are ours to give.
 const SENDERS_TAGS: [&str; 3] = ["tool_error", "subagent", "permission_mode_elevated"];
+/// As for a hook.
+const LABEL_BYTES: usize = 4096;
 
 pub struct Submission<'a> {
     /// The same if the caller has to judge the event itself after all, so that it is stored once.
@@ -97,7 +99,7 @@ pub fn judge<'a>(
 ) -> (Call<'a>, Option<String>) {
     let Submission { id, way, event, fault } = submission;
     let fault = if event.len() > MESSAGE_BYTES { TOO_LARGE } else { fault };
-    let json::Read { value, problem } = json::read(event.get(..MESSAGE_BYTES).unwrap_or(event));
+    let json::Read { value, problem } = read_event(event.get(..MESSAGE_BYTES).unwrap_or(event));
     let stated = stated_power(&value);
     let (event, invalid) = match written::event(value) {
         Ok(event) => (event, None),
@@ -126,6 +128,21 @@ pub fn judge<'a>(
     (call, error)
 }
 
+/// Arguments that are given as JSON text have the same limits as the event around them.
+fn read_event(bytes: &[u8]) -> json::Read {
+    let mut event = json::read(bytes);
+    if let Some(arguments) = event.value.get_mut("tool_input")
+        && let Some(text) = arguments.as_str()
+    {
+        let json::Read { value, problem } = json::read(text.as_bytes());
+        *arguments = if value.is_object() { value } else { Value::Null };
+        if let Some(limit) = problem.filter(|why| json::cause_of(why) == Cause::OwnText) {
+            event.problem = Some(limit);
+        }
+    }
+    event
+}
+
 fn stated_power(event: &Value) -> Result<Power, &'static str> {
     match json::at(event, "caller_can").map(Value::as_str) {
         None | Some(Some("deny")) => Ok(Power::DenyOnly),
@@ -137,6 +154,10 @@ fn stated_power(event: &Value) -> Result<Power, &'static str> {
 
 fn normalized(mut event: Event, way: SourceType, person: &Person) -> Event {
     (event.id, event.source_type) = (String::new(), way);
+    // Each finding has a copy of these.
+    for label in [&mut event.session_id, &mut event.project_path, &mut event.cwd] {
+        *label = text::cut(label, LABEL_BYTES).to_owned();
+    }
     event.tags.retain(|tag| SENDERS_TAGS.contains(&tag.as_str()));
     if event.event_type == EventType::NetworkIndicator {
         event.tag("network");

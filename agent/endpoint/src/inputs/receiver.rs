@@ -1,8 +1,10 @@
 //! What arrives on the loopback port. A port proves no user, so it is all stored under none.
 
+use std::any::Any;
 use std::collections::hash_map::{Entry, HashMap};
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use hookward_adapters::sources::UNAUTHENTICATED;
@@ -15,11 +17,14 @@ use serde_json::Value;
 
 use super::ingest::{self, Submission};
 use crate::call::Call;
+use crate::daemon::shares::{Lane, SHARES};
 use crate::endpoint::Endpoint;
 use crate::identity::Person;
 
 /// Events stored in one transaction, while hooks wait.
 const BATCH: usize = 16;
+/// Well within the time that a connection may last.
+const TURN_WAIT: Duration = Duration::from_secs(8);
 
 /// The daemon's chore of having a receiver while the policy asks for one, and none otherwise.
 pub fn tend(endpoint: Arc<Endpoint>) -> impl FnMut() {
@@ -66,6 +71,10 @@ impl Endpoint {
 }
 
 impl Pipeline for Endpoint {
+    fn wait_for_turn(&self, bytes: usize) -> Result<Box<dyn Any>> {
+        Ok(Box::new(SHARES.wait_for_turn(None, Lane::for_message(bytes), TURN_WAIT)?))
+    }
+
     fn take_logs(&self, events: Vec<Event>) -> Result<()> {
         let (in_force, mut guesses) = (self.in_force(), HashMap::new());
         let session = |event: &Event| (event.source_agent.clone(), event.session_id.clone());

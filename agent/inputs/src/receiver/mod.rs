@@ -3,6 +3,7 @@
 mod request;
 mod routes;
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::net::SocketAddr;
@@ -26,7 +27,7 @@ pub const ADDRESS: &str = "127.0.0.1:4318";
 /// The descriptors are the daemon's, whose hooks need theirs.
 const CONNECTIONS: usize = 64;
 const TIME_PER_CONNECTION: Duration = Duration::from_secs(15);
-const BYTES_IN_FLIGHT: usize = 3 * MESSAGE_BYTES;
+const BYTES_IN_FLIGHT: usize = 2 * MESSAGE_BYTES;
 const WORKERS: usize = 2;
 
 /// How many times each thing has happened, by name.
@@ -34,6 +35,8 @@ pub type Counts = BTreeMap<String, u64>;
 
 /// What the receiver hands its input to. It is called on threads that may block.
 pub trait Pipeline: Send + Sync + 'static {
+    /// Waits until there is memory to work on a body of this size, which is the caller's until the result is dropped.
+    fn wait_for_turn(&self, bytes: usize) -> Result<Box<dyn Any>>;
     /// Judges and stores what an export held.
     fn take_logs(&self, events: Vec<Event>) -> Result<()>;
     /// The answer to one event, which has an `error` if the event could not be read.

@@ -83,6 +83,11 @@ impl Body {
         Ok(body)
     }
 
+    /// The most that [`Self::decoded`] can give.
+    pub fn most_bytes(&self) -> usize {
+        if self.is_gzip { MESSAGE_BYTES } else { self.bytes.len() }
+    }
+
     pub fn decoded(&mut self) -> Result<&[u8], Refusal> {
         if std::mem::take(&mut self.is_gzip) {
             let mut plain = Vec::new();

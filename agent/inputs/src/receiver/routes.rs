@@ -73,8 +73,10 @@ async fn route(head: &Parts, body: &mut Incoming, encoding: Option<Encoding>, sh
         return Ok((StatusCode::OK, otlp::success(encoding, 0)));
     }
     let (mut body, is_event) = (Body::read(&head.headers, body, &shared.bytes).await?, path == EVENTS);
-    let work =
-        move || if is_event { shared.event(body.decoded()?) } else { shared.logs(body.decoded()?, encoding) };
+    let work = move || {
+        let _turn = shared.pipeline.wait_for_turn(body.most_bytes()).map_err(unavailable)?;
+        if is_event { shared.event(body.decoded()?) } else { shared.logs(body.decoded()?, encoding) }
+    };
     let done = tokio::task::spawn_blocking(work).await;
     done.unwrap_or_else(|_| refuse(StatusCode::INTERNAL_SERVER_ERROR, "Hookward failed on this request"))
 }
