@@ -246,3 +246,15 @@ fn a_long_call_that_the_daemon_turns_away_cannot_slip_past_a_sequence() {
     assert_eq!(verdict("echo two", 10, Daemon::Busy), "pass");
     assert_eq!(verdict("echo two", 40_000, Daemon::Absent), "pass");
 }
+
+#[test]
+fn the_console_can_pause_it() {
+    let (console, device, _) = Console::with_device(&format!("{ENFORCE}console_may_pause = '1h'"));
+    device.ok(&["sync"]);
+    assert_eq!(decide(&device, shell_call(UNPARSED)), "ask");
+    let pause = http().post(format!("{}/api/v1/pauses", console.url)).bearer_auth(&console.admin_token);
+    pause.json(&json!({"rule_id": "hookward.unjudged"})).send().unwrap().error_for_status().unwrap();
+    device.ok(&["sync"]);
+    assert_eq!(decide(&device, shell_call(UNPARSED)), "pass");
+    assert_eq!(decide(&device, shell_call(DENIED)), "deny");
+}
