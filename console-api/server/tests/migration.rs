@@ -1,4 +1,4 @@
-//! The database of release 0.1.0, in `fixtures/formats/`, and that of this release.
+//! The samples of each version of the database, in `fixtures/formats/`.
 
 use std::fs;
 use std::path::PathBuf;
@@ -13,6 +13,7 @@ on_both!(
     version_1_opens_whole_and_its_waiting_records_are_sent,
     a_migration_that_fails_leaves_the_data_as_it_was,
     a_backup_of_version_1_is_restored_and_left_as_it_was,
+    the_sample_of_version_2_opens,
 );
 
 const FOREVER: [&str; 4] = ["--findings-days", "36500", "--events-days", "36500"];
@@ -29,7 +30,7 @@ fn tables(path: &str) -> Vec<(String, Vec<String>, Vec<Vec<Value>>)> {
     let read = |name: rusqlite::Result<String>| {
         let name = name.unwrap();
         let mut select = file.prepare(&format!("SELECT * FROM {name} ORDER BY 1, 2")).unwrap();
-        let columns: Vec<_> = select.column_names().into_iter().map(str::to_owned).collect();
+        let columns: Vec<_> = select.column_names().map(str::to_owned).collect();
         let rows = select.query_map([], |row| (0..columns.len()).map(|place| row.get(place)).collect());
         let rows = rows.unwrap().map(Result::unwrap).collect();
         (name, columns, rows)
@@ -136,4 +137,15 @@ fn a_backup_of_version_1_is_restored_and_left_as_it_was(storage: Storage) {
     storage.run(&["restore", "--from", &backup]).unwrap();
     assert!(tables(&backup) == before);
     assert_has_the_samples_records(&Console::start(&storage, &FOREVER));
+}
+
+fn the_sample_of_version_2_opens(storage: Storage) {
+    let backup = storage.path("backup.db");
+    fs::copy(sample("console-2.db"), &backup).unwrap();
+    storage.run(&["restore", "--from", &backup]).unwrap();
+    let console = Console::start(&storage, &FOREVER);
+    assert_eq!(console.column("devices", "hostname"), ["endpoint", "laptop"]);
+    assert_eq!(console.column("findings", "id"), ["waiting", "refused", "f-39a70f84ed95a2"]);
+    let output = console.all("outputs").remove(0);
+    assert_eq!(json!([output["name"], output["kind"], output["stopped"]]), json!(["siem", "otlp", true]));
 }

@@ -34,6 +34,9 @@ pub struct Options {
     /// The root of the console's certificate, if it serves TLS
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
+    /// Measure this `hookward-console` instead, such as an earlier release's
+    #[arg(long, value_name = "FILE")]
+    program: Option<PathBuf>,
     /// Further options of `hookward-console serve`
     #[arg(last = true)]
     serve: Vec<String>,
@@ -167,6 +170,7 @@ async fn phase(
 
 pub async fn run(options: Options) -> bool {
     let mut rig = Rig::new(options.postgres);
+    rig.program = options.program.clone();
     rig.serve(&options.serve);
     let client = |idle_connections| {
         let roots =
