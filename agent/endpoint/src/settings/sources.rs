@@ -4,8 +4,9 @@ use std::io::{self, Cursor};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use hookward_platform::registry;
+use hookward_policies::toml_slips;
 use hookward_relay::layout::Layout;
 use hookward_relay::settings::{REGISTRY_KEY, SETTINGS};
 use serde_json::{Map, Value};
@@ -66,13 +67,22 @@ pub fn toml(bytes: &[u8]) -> Result<Values> {
         "it is not UTF-8 text. Save it again with the encoding UTF-8, which Notepad offers under Save As"
     );
     // The library's own message quotes the line, which may hold a secret.
-    hookward_installer::from_toml(&text).map_err(|error| {
-        let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+    let values: Values = hookward_installer::from_toml(&text).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        let before = text.get(..offset).unwrap_or_default();
         let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
         let setting = SETTINGS.iter().find(|setting| line.starts_with(setting.key));
         let key = setting.map(|setting| format!(", `{}`", setting.key)).unwrap_or_default();
-        anyhow!("line {}{key}: {}", before.split('\n').count(), error.message().trim())
-    })
+        let cause =
+            toml_slips::likely_cause(&text, offset).map(|cause| format!(". {cause}")).unwrap_or_default();
+        anyhow!("line {}{key}: {}{cause}", before.split('\n').count(), error.message().trim())
+    })?;
+    for (key, value) in &values {
+        if value.as_str().is_some_and(toml_slips::is_garbled_path) {
+            bail!("`{}` has a control character in its path. {}", key.escape_debug(), toml_slips::BACKSLASH);
+        }
+    }
+    Ok(values)
 }
 
 /// What macOS makes of a configuration profile: a property list, XML or binary.

@@ -108,6 +108,19 @@ fn a_fault_names_its_source_and_key_and_never_quotes_a_secret() {
 }
 
 #[test]
+fn a_slip_of_an_editor_or_of_habit_is_named() {
+    for (line, words) in [
+        ("enroll_token = “planted”", "curly quotes"),
+        ("enroll_token\u{a0}= 'planted'", "no-break"),
+        (r#"ca_file = "C:\certs\planted.pem""#, "single quotes"),
+        (r#"ca_file = "C:\temp\root.pem""#, "single quotes"),
+    ] {
+        let fault = toml(line.as_bytes()).unwrap_err().to_string();
+        assert!(fault.contains(words) && !fault.contains("planted"), "{fault}");
+    }
+}
+
+#[test]
 fn a_file_in_another_encoding_is_refused_with_how_to_save_it() {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
     let utf32: Vec<u8> = "\u{feff}groups = []".chars().flat_map(|c| u32::from(c).to_le_bytes()).collect();
