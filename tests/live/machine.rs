@@ -6,14 +6,17 @@ use std::path::Path;
 use hookward_adapters::run::Step;
 
 use crate::agent::{Agent, FORBIDDEN};
-use crate::endpoint::{HOOK, eventually, json, run, write};
+use crate::endpoint::{HOOK, Service, eventually, json, run, write};
 use crate::fleet::{Fleet, write_policy};
+use crate::tool_call::{DEV, ToolCall};
 
 live! {
     a_deleted_hook_comes_back_with_a_finding => repaired();
     a_users_own_folder_changes_no_policy => machine_policy_alone();
     a_secret_in_a_call_reaches_no_file_of_ours => secret_is_not_kept();
     a_link_in_a_home_gives_its_user_none_of_roots_rights => link_in_a_home();
+    a_home_that_is_a_link_is_the_home_under_both_names => linked_home("/home/dev");
+    a_home_that_a_usual_name_links_to_is_the_home_under_both_names => linked_home("/var/home/dev");
     a_deny_that_claude_code_ignores_makes_it_broken => ignored_deny("claude-code");
     a_deny_that_gemini_cli_ignores_makes_it_broken => ignored_deny("gemini-cli");
 }
@@ -44,6 +47,31 @@ fn machine_policy_alone() {
     is_stopped(&agent);
     fleet.daemon = None;
     is_stopped(&agent);
+}
+
+fn linked_home(in_account: &str) {
+    run("mkdir -p /var/home/dev/project /var/home/dev/payroll");
+    run("chown -R dev:dev /var/home/dev");
+    fs::rename("/home/dev", "/home/unused").unwrap();
+    std::os::unix::fs::symlink("/var/home/dev", "/home/dev").unwrap();
+    write("/etc/passwd", &fs::read_to_string("/etc/passwd").unwrap().replace("/home/dev", in_account));
+    write_policy("/etc/hookward/policy", "mode = 'enforce'\n");
+    let rule = "id: test.payroll\nversion: '1'\ntitle: Payroll\nseverity: high\nenforce: true\n\
+                expr: effects.reads.glob('~/payroll/**')";
+    write("/etc/hookward/policy/rules/payroll.yaml", rule);
+    let check = || {
+        let is_denied = |command| {
+            // The environment has no say in where the home is.
+            ToolCall { user: DEV, session: "s", id: command, command }.is_denied_with(&[("HOME", "/tmp")])
+        };
+        assert!(is_denied("cd /var/home/dev/project && cat ../payroll/a.txt"));
+        assert!(is_denied("cat /home/dev/payroll/a.txt") && is_denied("cat ~/payroll/a.txt"));
+        assert!(!is_denied("cat /tmp/payroll/a.txt"));
+    };
+    check();
+    let _daemon = Service::start("daemon", "hookward daemon");
+    eventually("the daemon listens", || Path::new("/run/hookward/socket").exists());
+    check();
 }
 
 fn secret_is_not_kept() {
