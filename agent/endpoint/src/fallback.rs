@@ -21,9 +21,10 @@ use crate::policy::InForce;
 use crate::spool;
 use crate::state::State;
 
-/// An ordinary call takes a hundredth of this.
-const SLOW_CALL: Duration = Duration::from_millis(250);
-const LOOK_EVERY: Duration = Duration::from_millis(50);
+/// A call is slow once it has had this much processor time, and as much as starting up took on this machine. An
+/// ordinary call takes a fraction of either. A higher bar would let padding pass where the bare call is denied.
+const SLOW_CALL: Duration = Duration::from_millis(20);
+const LOOK_EVERY: Duration = Duration::from_millis(20);
 /// No relay waits longer, whatever the clock does meanwhile.
 const MOST_TIME: Duration = Duration::from_millis(2600);
 /// As much as the main thread has.
@@ -114,7 +115,7 @@ impl<'a> Watch<'a> {
                 Err(RecvTimeoutError::Timeout) => {}
             }
             let used = resources::processor_time().saturating_sub(self.processor_time_before);
-            if !self.is_slow && used > SLOW_CALL {
+            if !self.is_slow && used > SLOW_CALL.max(self.processor_time_before) {
                 self.is_slow = true;
                 report(self.request, Progress::Slow);
             }

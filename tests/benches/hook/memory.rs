@@ -15,6 +15,8 @@ use crate::timing::{FORBIDDEN, HOOK_WORDS};
 
 const MOST_MB: f64 = 300.0;
 const RESTING_MB: f64 = 40.0;
+/// The heap is back when it is within this much of what it was.
+const SLACK_MB: f64 = 8.0;
 const TIME_TO_REST: Duration = Duration::from_secs(60);
 
 /// A line of the process's status, such as `VmRSS`.
@@ -132,11 +134,13 @@ fn stall(device: &Device) -> Vec<UnixStream> {
 pub fn run() {
     let (_console, device) = enrolled();
     let daemon = device.daemon();
-    println!("at the start the daemon holds {:.0} MB", megabytes(&daemon, "VmRSS"));
+    let heap = || megabytes(&daemon, "RssAnon");
+    let heap_at_start = heap();
     println!(
-        "{:<36} {:>7} {:>7} {:>8} {:>11} {:>10}",
-        "", "at once", "passed", "peak MB", "slowest ls", "at rest in"
+        "at the start the daemon holds {:.0} MB, of which {heap_at_start:.0} are heap",
+        megabytes(&daemon, "VmRSS")
     );
+    println!("{:<36} at once  passed  peak MB  slowest ls  then heap MB  after", "");
     let mut is_within_limits = true;
     let mut measure = |name: &str, at_once: usize, work: &dyn Fn() -> (usize, Duration)| {
         // This resets the peak.
@@ -145,11 +149,15 @@ pub fn run() {
         let end = Instant::now();
         // The daemon may still be at work on a call that the hook gave up on.
         thread::sleep(Duration::from_secs(3));
-        while megabytes(&daemon, "VmRSS") > RESTING_MB && end.elapsed() < TIME_TO_REST {
+        while heap() > heap_at_start + SLACK_MB && end.elapsed() < TIME_TO_REST {
             thread::sleep(Duration::from_millis(200));
         }
         let peak = megabytes(&daemon, "VmHWM");
-        println!("{name:<36} {at_once:>7} {passed:>7} {peak:>8.0} {slowest:>11.0?} {:>10.0?}", end.elapsed());
+        println!(
+            "{name:<36} {at_once:>7} {passed:>7} {peak:>8.0} {slowest:>11.0?} {:>13.0} {:>6.0?}",
+            heap(),
+            end.elapsed()
+        );
         is_within_limits &= passed == 0 && peak < MOST_MB && megabytes(&daemon, "VmRSS") <= RESTING_MB;
     };
     let floods = floods();

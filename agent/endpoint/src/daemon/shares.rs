@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 
 use hookward_platform::resources;
 use hookward_platform::users::Id;
-use hookward_relay::payload::SHORT_BYTES;
 
 use crate::lock;
 
+/// The most in a message that takes the short lane.
+const SHORT_BYTES: usize = 16 * 1024;
 const CONNECTIONS: usize = 512;
 const CONNECTIONS_PER_USER: usize = 128;
 /// The last connections are kept for users who have no more than a few.
@@ -44,8 +45,7 @@ pub enum Lane {
 
 impl Lane {
     pub fn for_message(bytes: usize) -> Self {
-        // A short payload comes with a few other fields.
-        if bytes > SHORT_BYTES + 2048 { Self::Long } else { Self::Short }
+        if bytes > SHORT_BYTES { Self::Long } else { Self::Short }
     }
 
     fn turns(self) -> usize {
