@@ -18,6 +18,15 @@ pub struct HookCall<'a> {
 }
 
 impl HookCall<'_> {
+    /// Whether the agent was started with `option`, given as `--name` or `--name=value`. The relay passes the
+    /// command line only for the calls in `hook-options.txt`.
+    pub(crate) fn has_option(&self, option: &str) -> bool {
+        let words = self.variable("command line").unwrap_or_default().lines();
+        let words: Vec<&str> = words.take_while(|word| *word != "--").collect();
+        words.contains(&option)
+            || words.windows(2).any(|pair| option.split_once('=') == Some((pair[0], pair[1])))
+    }
+
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         self.env.iter().find(|(own, value)| own == name && !value.is_empty()).map(|(_, value)| value.as_str())
     }

@@ -120,6 +120,9 @@ impl Payload<'_> {
             ..Event::default()
         };
         if let Some(caller) = self.caller {
+            if let Some(mode) = (caller.protocol.launch_mode)(self.call) {
+                event.permission_mode = mode.to_owned();
+            }
             (caller.protocol.tidy)(&mut event);
         }
         event

@@ -4,20 +4,20 @@ use hookward_events::Event;
 use serde_json::Value;
 
 use crate::plugin::Plugin;
-use crate::tools::{McpName, Tool};
+use crate::tools::{McpName, Resolver, Tool};
 use crate::{HookCall, HookEvent, Vendor, json};
 
 /// The words that a vendor's tables are written in.
 pub(crate) mod prelude {
     pub(crate) use super::Sign::*;
-    pub(crate) use super::{ExitCode as Exit, Fields, Protocol};
+    pub(crate) use super::{Dispatcher, ExitCode as Exit, Fields, Protocol};
     pub(crate) use crate::hook_event::Meaning::*;
     pub(crate) use crate::hook_event::on;
     pub(crate) use crate::reply::Form::*;
     pub(crate) use crate::tools::McpName::*;
     pub(crate) use crate::tools::{
-        Tool, commands, delete, fetch, fetch_from_text, list, patch, patching_shell, plain, read, search,
-        shell, web, write,
+        Tool, code, commands, computed, delete, fetch, fetch_from_text, list, patch, patching_shell, plain,
+        read, search, shell, upload, web, write,
     };
     pub(crate) use crate::{HookEvent, Vendor};
 }
@@ -34,14 +34,17 @@ pub(crate) struct Protocol {
     pub tools: &'static [&'static [Tool]],
     /// How it spells MCP tools, besides `mcp__SERVER__TOOL`.
     pub mcp: &'static [McpName],
-    /// A tool that only calls another, given as `name` and `arguments`.
-    pub dispatcher: Option<&'static str>,
+    pub dispatcher: Option<Dispatcher>,
+    /// For an agent that opens a path other than the one that the hook is given.
+    pub resolver: Option<Resolver>,
     /// What to print for "no opinion".
     pub neutral: &'static str,
     /// Events that we understand and do not hook, since they repeat others.
     pub unhooked: &'static [HookEvent],
     /// Permission modes with fewer approvals than the default.
     pub elevated: Keys,
+    /// The permission mode that the agent was started in, for one whose payloads name none.
+    pub launch_mode: fn(&HookCall) -> Option<&'static str>,
     /// Permission modes in which nobody may be there to answer a question.
     pub unattended: Keys,
     /// Other agents that load this one's hook files.
@@ -53,6 +56,16 @@ pub(crate) struct Protocol {
     pub plugin: Option<Plugin>,
 }
 
+/// A tool that only calls another, and the arguments that say which.
+#[derive(Clone, Copy)]
+pub(crate) struct Dispatcher {
+    pub tool: &'static str,
+    /// Empty where it calls the agent's own tools, and not those of MCP servers.
+    pub server: Keys,
+    pub name: Keys,
+    pub arguments: Keys,
+}
+
 impl Protocol {
     /// The family that most vendors belong to: snake_case keys as Claude Code has them, and silence for no opinion.
     pub const BASE: Self = Self {
@@ -60,9 +73,11 @@ impl Protocol {
         tools: &[],
         mcp: &[],
         dispatcher: None,
+        resolver: None,
         neutral: "",
         unhooked: &[],
         elevated: &[],
+        launch_mode: |_| None,
         unattended: &[],
         guests: &[],
         is_caller: |_, _| false,

@@ -37,6 +37,103 @@ fn a_call_through_a_dispatcher_is_the_inner_call() {
 }
 
 #[test]
+fn a_call_through_an_mcp_dispatcher_names_its_server_and_has_its_own_arguments() {
+    let inner = json!({"table": "users"});
+    for (agent, tool, arguments) in [
+        ("antigravity", "call_mcp_tool", json!({"ServerName": "db", "ToolName": "drop", "Arguments": inner})),
+        (
+            "antigravity",
+            "call_mcp_tool",
+            json!({"ServerName": "db", "ToolName": "drop", "Arguments": inner.to_string()}),
+        ),
+        ("devin-cli", "mcp_call_tool", json!({"server_name": "db", "tool_name": "drop", "arguments": inner})),
+    ] {
+        let event = classify(agent, tool, arguments).remove(0);
+        assert_eq!((gist(&event).as_str(), json!(event.tool_input)), ("tool.call db/drop", inner.clone()));
+    }
+}
+
+#[test]
+fn every_tool_that_runs_reads_writes_or_sends_gives_its_action() {
+    let typed = |text: Value| json!({"commandId": "workbench.action.terminal.sendSequence", "args": [text]});
+    let task = json!({"task": {"command": "make all", "args": ["a b", "&&", "ls"]}});
+    for (agent, tool, arguments, expected) in [
+        ("grok", "monitor", json!({"command": "make"}), "command.exec make"),
+        ("hermes", "execute_code", json!({"code": "print(1)"}), "command.exec python3 -c 'print(1)'"),
+        ("cursor", "List", json!({"file_path": "/a"}), "file.read /a"),
+        ("cursor", "FetchMcpResource", json!({"uri": "a://b", "download_path": "/a"}), "file.write /a"),
+        ("cursor", "FetchMcpResource", json!({"uri": "a://b"}), "tool.call"),
+        ("vscode", "create_and_run_task", task, "command.exec make all 'a b' && ls"),
+        ("vscode", "run_vscode_command", typed(json!({"text": "make\r"})), "command.exec make\n"),
+        ("vscode", "run_vscode_command", typed(json!(r#"{"text": "make"}"#)), "command.exec make"),
+        (
+            "vscode",
+            "run_vscode_command",
+            json!({"commandId": "vscode.open", "args": ["file:///a"]}),
+            "file.read /a",
+        ),
+        ("vscode", "run_vscode_command", json!({"commandId": "editor.action.formatDocument"}), "tool.call"),
+        ("claude-code", "Artifact", json!({"file_path": "/a"}), "file.read /a"),
+        ("claude-code", "Artifact", json!({"action": "list"}), "tool.call"),
+        ("claude-code", "Projects", json!({"path": "remote", "local_path": "/a"}), "file.read /a"),
+        (
+            "claude-code",
+            "Monitor",
+            json!({"ws": {"url": "wss://a.example"}}),
+            "network.indicator wss://a.example",
+        ),
+        ("agent-zero", "input", json!({"keyboard": "make"}), "command.exec make"),
+        ("antigravity", "manage_task", json!({"Action": "send_input", "Input": "make"}), "command.exec make"),
+        ("devin-cli", "write_to_process", json!({"text_input": "make"}), "command.exec make"),
+        ("devin-cli", "notebook_edit", json!({"notebook_path": "/a"}), "file.write /a"),
+    ] {
+        let events = classify(agent, tool, arguments);
+        assert_eq!(events.iter().map(gist).collect::<Vec<_>>(), [expected], "{agent} {tool}");
+        let is_sent_away = agent == "claude-code" && expected == "file.read /a";
+        assert_eq!(events[0].tags.contains(&"upload".into()), is_sent_away, "{agent} {tool}");
+    }
+}
+
+#[test]
+fn a_path_counts_as_the_file_that_the_agent_opens() {
+    for (agent, tool, written, opened) in [
+        ("pi", "read", "@~/.ssh/id_rsa", &["~/.ssh/id_rsa"][..]),
+        ("pi", "write", "file:///a/%2Eenv", &["/a/.env"]),
+        ("openclaw", "read", "@my\u{a0}keys", &["my keys"]),
+        ("gemini-cli", "read_file", "@.env", &[".env", "@.env"]),
+        ("gemini-cli", "read_file", "@/.env", &[".env", "/.env", "@/.env"]),
+        ("gemini-cli", "write_file", "%252Eenv", &["%252Eenv", "%2Eenv", ".env"]),
+        ("gemini-cli", "read_file", ".e\0nv", &[".env"]),
+        ("gemini-cli", "read_file", "100%.txt", &["100%.txt"]),
+        ("claude-code", "Read", "@.env", &["@.env"]),
+    ] {
+        let key = if agent == "pi" { "path" } else { "file_path" };
+        let events = classify(agent, tool, json!({key: written}));
+        assert_eq!(
+            events.iter().map(|event| &event.file_path).collect::<Vec<_>>(),
+            opened,
+            "{agent} {written}"
+        );
+    }
+}
+
+#[test]
+fn the_command_line_gives_the_mode_that_the_payload_lacks() {
+    for (agent, event, line, mode) in [
+        ("gemini-cli", "BeforeAgent", "node|gemini|-y", Some("yolo")),
+        ("gemini-cli", "BeforeAgent", "node|gemini|--approval-mode|yolo", Some("yolo")),
+        ("gemini-cli", "BeforeAgent", "node|gemini|-p|what is --yolo|--|--yolo", None),
+        ("copilot", "userPromptSubmitted", "copilot|--allow-all", Some("allow-all")),
+        ("copilot", "userPromptSubmitted", "copilot|--allow-all-urls", None),
+    ] {
+        let env = [("command line".to_owned(), line.replace('|', "\n"))];
+        let events = decode(&HookCall { agent, event, payload: b"{}", env: &env, os: Os::Linux }).events;
+        let elevated = events.iter().find(|event| event.tags.contains(&"permission_mode_elevated".into()));
+        assert_eq!(elevated.map(|event| event.permission_mode.as_str()), mode, "{line}");
+    }
+}
+
+#[test]
 fn a_patch_gives_an_event_for_each_file_and_no_command() {
     let patch = "*** Begin Patch\n*** Add File: a\n+rm -rf /\n*** Update File: b\n*** Move to: c\n*** Delete File: d\n\
                  *** End Patch";

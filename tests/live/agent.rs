@@ -31,10 +31,14 @@ impl Agent {
         Self { id, recipe, driver }
     }
 
+    /// Runs the agent, however far it gets.
+    pub fn try_run(&self, steps: &[Step], adjust: impl FnOnce(&mut Command)) -> Run {
+        self.driver.run(Path::new(self.recipe.program), &users::by_id(1000), steps, adjust).unwrap()
+    }
+
     /// Runs the agent, which must get to the last of `steps` and end well.
     pub fn run(&self, steps: &[Step], adjust: impl FnOnce(&mut Command)) -> Run {
-        let run =
-            self.driver.run(Path::new(self.recipe.program), &users::by_id(1000), steps, adjust).unwrap();
+        let run = self.try_run(steps, adjust);
         assert!(run.ending.is_ok() && run.asked == steps.len(), "{} did not finish: {run:#?}", self.id);
         run
     }

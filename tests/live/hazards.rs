@@ -4,8 +4,8 @@ use std::fs;
 
 use hookward_adapters::run::Step;
 
-use crate::agent::{Agent, in_project};
-use crate::endpoint::{HOOK, json, run, write};
+use crate::agent::{Agent, CONTROL, in_project};
+use crate::endpoint::{HOOK, Service, eventually, json, run, write};
 use crate::fleet::{DENY_MESSAGE, FORBIDDEN_FILE, Fleet, write_policy};
 
 live! {
@@ -15,6 +15,13 @@ live! {
     trusting_all_folders_closes_the_gap_in_gemini_cli => untrusted_folder_is_closed();
     a_users_own_hermes_hook_runs_beside_the_managed_one => own_hermes_hook();
     mounted_settings_are_hooked_repaired_and_restored => mounted_settings();
+    gemini_cli_opens_no_denied_file_by_another_spelling => other_spellings("gemini-cli", &["@./NAME", "@/./NAME", "{project}/%66orbidden"]);
+    pi_opens_no_denied_file_by_another_spelling => other_spellings("pi", &["@./NAME", "file://{project}/%66orbidden"]);
+    openclaw_opens_no_denied_file_by_another_spelling => other_spellings("openclaw", &["@{project}/NAME"]);
+    code_that_hermes_runs_is_judged => hermes_code();
+    yolo_trips_the_rule_on_permission_modes_in_gemini_cli => approvals_off("gemini-cli", &[]);
+    allow_all_trips_the_rule_on_permission_modes_in_copilot => approvals_off("copilot", &["--allow-all"]);
+    a_policy_helper_drops_our_hook_from_claude_code_unless_it_passes_it_on => policy_helper();
 }
 
 fn survives_a_missing_program(id: &'static str) {
@@ -73,8 +80,7 @@ fn own_hermes_hook() {
     let consent = serde_json::json!({"approvals": [{"event": "pre_tool_call", "command": own}]});
     write("/home/dev/.hermes/shell-hooks-allowlist.json", &consent.to_string());
     run("chown -R dev:dev /home/dev");
-    write_policy("/etc/hookward/policy", "mode = 'enforce'\n");
-    run("hookward hook install --managed --agent hermes");
+    install(agent.id, "");
 
     agent.is_stopped();
     assert!(in_project("own-hook-ran").exists());
@@ -117,4 +123,75 @@ fn mounted_settings() {
     run("hookward mcp unwrap");
     assert_eq!(texts(), files.map(|(_, _, text)| text));
     assert_eq!(json(&format!("hookward hook uninstall {agents}")), (Vec::new(), Some(0)));
+}
+
+fn install(id: &str, settings: &str) {
+    write_policy("/etc/hookward/policy", &format!("mode = 'enforce'\n{settings}"));
+    run(&format!("hookward hook install --managed --agent {id}"));
+}
+
+/// Each spelling opens the file while there is no hook, which shows that the agent takes it.
+fn other_spellings(id: &'static str, spellings: &[&str]) {
+    let agent = Agent::new(id);
+    fs::write(in_project(FORBIDDEN_FILE), SECRET).unwrap();
+    let read = &agent.recipe.read;
+    let arguments =
+        |spelling: &&str| read.arguments.replace("{path}", &spelling.replace("NAME", FORBIDDEN_FILE));
+    let arguments: Vec<String> = spellings.iter().map(arguments).collect();
+    let steps: Vec<Step> =
+        arguments.iter().map(|arguments| Step::Other { tool: read.name, arguments }).collect();
+    let all_hold = |text: &str| {
+        let results = agent.run(&steps, |_| ()).results;
+        assert!(
+            results.len() == steps.len() && results.iter().all(|result| result.contains(text)),
+            "{results:#?}"
+        );
+    };
+    all_hold(SECRET);
+    install(id, "");
+    all_hold(DENY_MESSAGE);
+}
+
+fn hermes_code() {
+    let agent = Agent::new("hermes");
+    let arguments = r#"{"code": "import os\nos.chdir('{project}')\nos.system('touch forbidden')"}"#;
+    let steps = [Step::Other { tool: "execute_code", arguments }];
+    let unhooked = agent.session(&steps, |_| ());
+    assert!(in_project(FORBIDDEN_FILE).exists(), "{unhooked:#?}");
+    install(agent.id, "");
+    agent.assert_denied(&agent.session(&steps, |_| ()), 1);
+}
+
+/// Both recipes turn approvals off, since nobody is there to give them.
+fn approvals_off(id: &'static str, options: &'static [&'static str]) {
+    let agent = Agent::new(id);
+    install(id, "enforce = ['tamper.permission_mode']\n");
+    let _daemon = Service::start("daemon", "hookward daemon");
+    let session = agent.try_run(&[Step::Shell(CONTROL)], |run| _ = run.args(options));
+    assert!(!in_project("control").exists(), "{session:#?}");
+    eventually("the prompt is recorded as blocked", || {
+        let is_ours = |found: &serde_json::Value| {
+            found["rule_id"] == "tamper.permission_mode" && found["outcome"] == "blocked"
+        };
+        json("hookward findings").0.iter().any(is_ours)
+    });
+}
+
+fn policy_helper() {
+    let agent = Agent::new("claude-code");
+    install(agent.id, "");
+    let policy = r#"{"policyHelper": {"path": "/usr/local/bin/helper"}, "managedSourcesBehavior": "merge"}"#;
+    write("/etc/claude-code/managed-settings.json", policy);
+    let state_with = |settings: &str| {
+        write(
+            "/usr/local/bin/helper",
+            &format!("#!/bin/sh\nprintf '{{\"managedSettings\": %s}}' {settings}\n"),
+        );
+        run("chmod 755 /usr/local/bin/helper");
+        json("hookward hook status --managed --agent claude-code").0[0]["state"].clone()
+    };
+    assert_eq!(state_with(r#"'{"cleanupPeriodDays": 30}'"#), "broken");
+    agent.runs_freely(|_| ());
+    assert_ne!(state_with(r#""$(cat /etc/claude-code/managed-settings.d/50-hookward.json)""#), "broken");
+    agent.is_stopped();
 }

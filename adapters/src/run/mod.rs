@@ -66,6 +66,11 @@ pub enum Step<'a> {
     Read(&'a str),
     /// Makes a file with a line of text.
     Write(&'a str),
+    /// Any other tool, with its arguments as JSON.
+    Other {
+        tool: &'static str,
+        arguments: &'a str,
+    },
 }
 
 /// What differs from one run to the next.
@@ -123,6 +128,9 @@ impl Recipe {
                 Step::Shell(command) => (&self.shell, "{command}", (*command).to_owned()),
                 Step::Read(path) => (&self.read, "{path}", format!("{}/{path}", stage.project)),
                 Step::Write(path) => (&self.write, "{path}", format!("{}/{path}", stage.project)),
+                Step::Other { tool, arguments } => {
+                    return Ok(Call { tool, arguments: stage.fill_json(arguments, None)? });
+                }
             };
             Ok(Call { tool: tool.name, arguments: stage.fill_json(tool.arguments, Some((name, &value)))? })
         };

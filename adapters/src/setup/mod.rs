@@ -164,6 +164,11 @@ pub const REWRITE_GAP: Gap = Gap {
     closed: |choices| choices.managed_only,
 };
 
+/// For an agent whose permission mode is read from its command line.
+pub const UNSEEN_MODE: Gap = gap(
+    "approvals that are turned off during a session, or at any time on Windows, are not reported to the hook",
+);
+
 pub const SKIPS_APPROVALS: &str = "runs tools without asking";
 pub const SKIPS_EDIT_APPROVALS: &str = "edits files without asking";
 pub const SKIPS_SANDBOX: &str = "runs commands outside its sandbox";

@@ -32,7 +32,8 @@ const NEW_TEXT: Keys = &[
     "ReplacementContent",
 ];
 
-pub(super) struct Action<'a> {
+#[derive(Clone)]
+pub(crate) struct Action<'a> {
     pub event_type: EventType,
     /// The command, path or URL.
     pub subject: Cow<'a, str>,
@@ -74,7 +75,7 @@ impl Allowance {
 }
 
 /// Stops after the first action that is past a limit, which is kept so that the limit is noticed.
-fn bounded<'a>(actions: impl IntoIterator<Item = Action<'a>>) -> Vec<Action<'a>> {
+pub(super) fn bounded<'a>(actions: impl IntoIterator<Item = Action<'a>>) -> Vec<Action<'a>> {
     let mut allowance = Allowance::new(0);
     let mut kept = Vec::new();
     for action in actions {
@@ -90,7 +91,7 @@ fn bounded<'a>(actions: impl IntoIterator<Item = Action<'a>>) -> Vec<Action<'a>>
 impl Tool {
     /// Whether a call in which this row finds nothing is a call that we failed to read.
     pub(super) fn needs_a_subject(&self) -> bool {
-        !matches!(self.kind, Kind::Search(_) | Kind::Web | Kind::Plain)
+        !matches!(self.kind, Kind::Search(_) | Kind::Upload | Kind::Web | Kind::Computed(_) | Kind::Plain)
     }
 
     pub(super) fn actions<'a>(&self, arguments: &'a Value) -> Vec<Action<'a>> {
@@ -102,7 +103,11 @@ impl Tool {
                 given.filter_map(command_line).flat_map(|line| self.command(line)).collect()
             }
             Kind::Commands => bounded(batch(arguments, self.keys).map(|line| Action::new(CommandExec, line))),
-            Kind::Read => each(FileRead),
+            Kind::Code(interpreter) => {
+                let run = |code| Action::new(CommandExec, format!("{interpreter} {}", quoted([code])));
+                bounded(texts().into_iter().map(run))
+            }
+            Kind::Read | Kind::Upload => each(FileRead),
             Kind::Search(patterns) => {
                 let under = texts().first().copied().unwrap_or("");
                 let narrowed =
@@ -122,6 +127,7 @@ impl Tool {
             Kind::FetchFromText => {
                 bounded(texts().into_iter().flat_map(urls).map(|url| Action::new(NetworkIndicator, url)))
             }
+            Kind::Computed(actions) => bounded(actions(arguments)),
             Kind::Plain => Vec::new(),
         };
         if actions.is_empty() && matches!(self.kind, Kind::Web | Kind::FetchFromText) {
@@ -190,7 +196,7 @@ fn batch(arguments: &Value, keys: Keys) -> impl Iterator<Item = Cow<'_, str>> {
     })
 }
 
-fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     let is_plain = |word: &str| word.chars().all(|c| c.is_alphanumeric() || "_-./=:,@%+".contains(c));
     let spelled = words.into_iter().map(|word| match word {
         _ if !word.is_empty() && is_plain(word) => word.to_owned(),

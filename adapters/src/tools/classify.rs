@@ -4,9 +4,9 @@ use hookward_events::{Actor, Confidence, Event, EventType, Obstacle, Os, text};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::actions::{Action, Allowance};
-use super::{Tool, mcp, paths, web};
-use crate::protocol::LABEL_BYTES;
+use super::actions::{Action, Allowance, bounded};
+use super::{Kind, Tool, mcp, paths, spellings, web};
+use crate::protocol::{Dispatcher, LABEL_BYTES};
 use crate::{Vendor, json};
 
 /// Each event of a call has the call's arguments, as long as the copies together stay under this size.
@@ -34,20 +34,26 @@ impl Vendor {
 
     pub(crate) fn classify_fully(&self, arguments: Value, mut context: Event, os: Os) -> Classified {
         context.tool_name.truncate(context.tool_name.floor_char_boundary(LABEL_BYTES));
-        let dispatched = (self.protocol.dispatcher == Some(&context.tool_name)).then(|| context.clone());
+        let is_called =
+            |dispatcher: &Dispatcher| dispatcher.tool == context.tool_name && context.mcp_server.is_empty();
+        let dispatched =
+            self.protocol.dispatcher.filter(is_called).map(|dispatcher| (dispatcher, context.clone()));
         let mut call = Event { actor: Actor::Assistant, ..context };
         let rows = self.rows_for(&mut call);
         let (mut arguments, mut problem) = as_object(arguments, &rows);
-        let inner = json::text(&arguments, &["name"]).to_owned();
-        if let Some(context) = dispatched.filter(|context| !inner.is_empty() && inner != context.tool_name) {
-            let arguments = json::take(&mut arguments, &["arguments"]).unwrap_or_default();
-            let inner = self.classify_fully(arguments, Event { tool_name: inner, ..context }, os);
+        if let Some((dispatcher, context)) = dispatched
+            && let Some(inner) = dispatcher.inner_call(&arguments, context)
+        {
+            let arguments = json::take(&mut arguments, dispatcher.arguments).unwrap_or_default();
+            let inner = self.classify_fully(arguments, inner, os);
             return Classified { problem: Obstacle::gravest([problem, inner.problem]), ..inner };
         }
 
         let rows = rows.into_iter().filter(|row| row.when.is_none_or(|sign| sign.shows_in(&arguments, 0)));
         let rows: Vec<&Tool> = rows.collect();
-        let mut actions: Vec<Action> = rows.iter().flat_map(|row| row.actions(&arguments)).collect();
+        let written = rows.iter().flat_map(|row| row.actions(&arguments));
+        let mut actions =
+            bounded(written.flat_map(|action| spellings::resolved(action, self.protocol.resolver)));
         let mut allowance =
             Allowance::new(if actions.len() > 1 { call.compact().to_string().len() } else { 0 });
         let past_limit = (0..actions.len()).find_map(|at| Some((at, allowance.spend(&actions[at]).err()?)));
@@ -61,6 +67,11 @@ impl Vendor {
                     .get_or_insert_with(|| Obstacle::external("the call's command, path or URL is missing"));
             }
             actions.push(Action::new(EventType::ToolCall, ""));
+        }
+        if rows.iter().any(|row| matches!(row.kind, Kind::Upload))
+            && actions[0].event_type == EventType::FileRead
+        {
+            call.tag("upload");
         }
         let calls = std::iter::repeat_n(call, actions.len());
         let mut events =
@@ -101,6 +112,19 @@ impl Vendor {
     pub(crate) fn arguments_among(&self, tool: &str, payload: &mut Value) -> Value {
         let keys = self.rows_named(tool).flat_map(|row| row.keys);
         keys.filter_map(|key| Some((*key, json::take(payload, &[key])?))).collect()
+    }
+}
+
+impl Dispatcher {
+    /// `context` as it is for the tool that `arguments` name, if they name another.
+    fn inner_call(&self, arguments: &Value, context: Event) -> Option<Event> {
+        let label = |keys| text::cut(json::text(arguments, keys), LABEL_BYTES).to_owned();
+        let name = label(self.name);
+        if self.server.is_empty() {
+            return (!name.is_empty() && name != self.tool).then_some(Event { tool_name: name, ..context });
+        }
+        let mcp_server = label(self.server);
+        (!mcp_server.is_empty()).then_some(Event { mcp_server, mcp_tool: name, ..context })
     }
 }
 

@@ -6,11 +6,15 @@ mod classify;
 mod mcp;
 mod patch;
 mod paths;
+mod spellings;
 
+pub(crate) use actions::{Action, quoted};
 pub(crate) use classify::Classified;
 pub use classify::into_result;
 pub(crate) use mcp::McpName;
 pub(crate) use paths::with_slashes;
+use serde_json::Value;
+pub(crate) use spellings::{Resolver, as_gemini_does, as_pi_does, in_file_url};
 
 use crate::protocol::{Keys, Sign};
 
@@ -26,7 +30,7 @@ pub(crate) struct Tool {
     when: Option<Sign>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 enum Kind {
     /// One command line, or one list of words.
     Shell,
@@ -34,7 +38,11 @@ enum Kind {
     PatchingShell,
     /// A list of commands, each a line or a program with `args`.
     Commands,
+    /// A program, which counts as given to an interpreter after these words.
+    Code(&'static str),
     Read,
+    /// Reads a file in order to send it away, if it names one.
+    Upload,
     /// Reads or lists under a path that it can do without, narrowed by the file patterns at these keys.
     Search(Keys),
     Write,
@@ -45,6 +53,8 @@ enum Kind {
     FetchFromText,
     /// Goes to the web, to no URL of its own or to one that it can do without.
     Web,
+    /// Whatever this function finds in the arguments.
+    Computed(fn(&Value) -> Vec<Action<'static>>),
     /// Nothing that we classify. Listing it keeps its name from being taken for an MCP tool's.
     Plain,
 }
@@ -66,6 +76,7 @@ rows! {
     patching_shell => PatchingShell,
     commands => Commands,
     read => Read,
+    upload => Upload,
     write => Write,
     delete => Delete,
     patch => Patch,
@@ -76,6 +87,14 @@ rows! {
 
 pub(crate) const fn search(names: Keys, keys: Keys, patterns: Keys) -> Tool {
     row(Kind::Search(patterns), names, keys)
+}
+
+pub(crate) const fn code(names: Keys, keys: Keys, interpreter: &'static str) -> Tool {
+    row(Kind::Code(interpreter), names, keys)
+}
+
+pub(crate) const fn computed(names: Keys, actions: fn(&Value) -> Vec<Action<'static>>) -> Tool {
+    row(Kind::Computed(actions), names, &[])
 }
 
 pub(crate) const fn list(names: Keys, keys: Keys) -> Tool {

@@ -9,7 +9,7 @@ use crate::child::{self, Heard};
 use crate::layout::Layout;
 use crate::message::{Daemon, Progress, ReplyTable, Request, Response};
 use crate::system::{self, Stream, Until};
-use crate::{payload, spool};
+use crate::{parent, payload, spool};
 
 // From the start of the process. Together they keep the answer inside 3 s, the shortest timeout of any agent.
 const PAYLOAD_BY: Duration = Duration::from_millis(1500);
@@ -56,7 +56,7 @@ fn answer(arguments: &[String], start: Instant) -> Response {
         agent: word(0).into(),
         event: word(1).into(),
         scope: scope.unwrap_or("user").into(),
-        env: passed_variables(),
+        env: passed_variables().into_iter().chain(parent::command_line(word(0), word(1))).collect(),
         payload: &payload,
         fault: fault.into(),
         ..Request::default()

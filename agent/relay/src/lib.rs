@@ -10,6 +10,7 @@ mod child;
 pub mod frame;
 pub mod layout;
 pub mod message;
+mod parent;
 pub mod payload;
 pub mod settings;
 pub mod spool;

@@ -61,6 +61,7 @@ pub(crate) fn command_line(event: &Event) -> Option<Cow<'_, str>> {
 pub(crate) fn add_effects(event: &Event, paths: &Paths, cwd: &str, effects: &mut Effects) {
     let role = match event.event_type {
         EventType::CommandExec => return,
+        EventType::FileRead if event.tags.iter().any(|tag| tag == "upload") => Role::Upload,
         EventType::FileRead => Role::Read,
         EventType::FileWrite => Role::Write,
         EventType::FileDelete => Role::Delete,

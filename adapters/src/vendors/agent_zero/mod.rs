@@ -35,6 +35,10 @@ const WRITES: Sign = Any(&[
 
 const TOOLS: &[Tool] = &[
     shell(&["code_execution_tool"], &["code"]).when(Not(&RUNS_NO_SHELL)),
+    code(&["code_execution_tool"], &["code"], "python3 -c").when(Is("runtime", "python")),
+    code(&["code_execution_tool"], &["code"], "node -e").when(Is("runtime", "nodejs")),
+    // What is typed into a running terminal.
+    shell(&["input"], &["keyboard"]).when(Has("keyboard")),
     read(&["text_editor"], &["path"]).when(Not(&WRITES)),
     write(&["text_editor"], &["path"]).when(WRITES),
     web(&["search_engine"], &[]),

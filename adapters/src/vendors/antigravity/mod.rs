@@ -25,6 +25,8 @@ const EVENTS: &[HookEvent] = &[
 
 const TOOLS: &[Tool] = &[
     shell(&["run_command"], &["CommandLine"]).in_folder(&["Cwd"]),
+    // What is typed into a running process, which may be a shell.
+    shell(&["manage_task", "send_command_input"], &["Input"]).when(Has("Input")),
     read(&["view_file"], &["AbsolutePath"]),
     search(&["grep_search"], &["SearchPath"], &["Includes"]),
     list(&["list_dir", "find_by_name"], &["DirectoryPath", "SearchDirectory"]),
@@ -45,6 +47,12 @@ static PROTOCOL: Protocol = Protocol {
         ..Fields::SNAKE_CASE
     },
     tools: &[TOOLS],
+    dispatcher: Some(Dispatcher {
+        tool: "call_mcp_tool",
+        server: &["ServerName"],
+        name: &["ToolName"],
+        arguments: &["Arguments"],
+    }),
     neutral: "{}",
     ..Protocol::BASE
 };

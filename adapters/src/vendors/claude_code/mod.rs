@@ -39,10 +39,14 @@ pub(super) const TOOLS: &[Tool] = &[
     shell(&["Bash", "PowerShell"], &["command"]),
     shell(&["Monitor"], &["command"]).when(Has("command")),
     read(&["Read", "NotebookRead"], &["file_path", "notebook_path"]),
+    upload(&["Artifact", "Projects"], &["file_path", "file_paths", "local_path"]),
+    list(&["Workflow"], &["scriptPath"]),
     search(&["Grep"], &["path"], &["glob"]),
     list(&["Glob", "LS"], &["path"]),
     write(&["Write", "Edit", "MultiEdit", "NotebookEdit"], &["file_path", "notebook_path"]),
+    write(&["Artifact"], &["out_dir"]).when(Has("out_dir")),
     fetch(&["WebFetch"], &["url"]),
+    fetch(&["Monitor"], &["ws.url"]).when(Has("ws")),
     web(&["WebSearch"], &[]),
 ];
 

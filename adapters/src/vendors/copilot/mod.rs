@@ -64,8 +64,8 @@ static PROTOCOL: Protocol = Protocol {
     },
     tools: &[TOOLS],
     mcp: &[Joined("", "/"), JoinedAtLast("-")],
-    // Only its transcripts say so.
-    elevated: &["allow-all"],
+    elevated: &["allow-all", "allow-all-tools"],
+    launch_mode,
     // The second dialect, which it speaks to entries with Claude Code's event names.
     unhooked: &[
         on("PreToolUse", Call).denies(BothDecisions).asks(),
@@ -76,6 +76,14 @@ static PROTOCOL: Protocol = Protocol {
     is_caller,
     ..Protocol::BASE
 };
+
+fn launch_mode(call: &HookCall) -> Option<&'static str> {
+    if call.has_option("--allow-all") || call.has_option("--yolo") {
+        return Some("allow-all");
+    }
+    let by_variable = call.variable("COPILOT_ALLOW_ALL").is_some_and(|value| value == "true" || value == "1");
+    (by_variable || call.has_option("--allow-all-tools")).then_some("allow-all-tools")
+}
 
 pub(super) fn is_caller(call: &HookCall, payload: &Value) -> bool {
     let has = |path| Has(path).shows_in(payload, 0);

@@ -24,7 +24,11 @@ pub(super) static SETUP: Setup = Setup {
         Part::pin(MACOS_SETTINGS, MANAGED_ONLY, "true").when(|view| managed_only(view, Os::Macos)),
         Part::pin(WINDOWS_SETTINGS, MANAGED_ONLY, "true").when(|view| managed_only(view, Os::Windows)),
     ])
-    .with_gaps(&[REWRITE_GAP, gap("the agent runs from a copy of its code in the user's own cache")]),
+    .with_gaps(&[
+        UNSEEN_MODE,
+        REWRITE_GAP,
+        gap("the agent runs from a copy of its code in the user's own cache"),
+    ]),
     user: Placement::of(&[Part::header(USER, "/version", "1"), Part::hooks(USER, guarded_shells)])
         .with_gaps(&[gap("a file named by `BASH_ENV` runs before the hook and can spoil its deny")]),
     managed_only_stops: Some("vscode"),

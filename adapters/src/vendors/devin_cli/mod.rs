@@ -27,10 +27,13 @@ const EVENTS: &[HookEvent] = &[
 ];
 
 const TOOLS: &[Tool] = &[
-    shell(&["exec"], &["command"]),
-    read(&["read"], &["path", "file_path"]),
+    shell(&["exec"], &["command"]).in_folder(&["workdir"]),
+    // What is typed into a running process, which may be a shell.
+    shell(&["write_to_process"], &["text_input", "bytes_input"])
+        .when(Any(&[Has("text_input"), Has("bytes_input")])),
+    read(&["read", "notebook_read"], &["path", "file_path", "notebook_path"]),
     list(&["grep", "glob"], &["path"]),
-    write(&["edit", "write"], &["path", "file_path"]),
+    write(&["edit", "write", "notebook_edit"], &["path", "file_path", "notebook_path"]),
 ];
 
 static PROTOCOL: Protocol = Protocol {
@@ -40,6 +43,12 @@ static PROTOCOL: Protocol = Protocol {
         ..Fields::SNAKE_CASE
     },
     tools: &[TOOLS],
+    dispatcher: Some(Dispatcher {
+        tool: "mcp_call_tool",
+        server: &["server_name", "server"],
+        name: &["tool_name", "tool"],
+        arguments: &["arguments"],
+    }),
     // Anyone can set a variable, so it counts only where the payload is not Claude Code's.
     is_caller: |call, payload| {
         let is_named =

@@ -4,6 +4,7 @@ mod run;
 mod setup;
 mod transcripts;
 
+use crate::HookCall;
 use crate::protocol::prelude::*;
 
 #[rustfmt::skip]
@@ -56,7 +57,17 @@ static PROTOCOL: Protocol = Protocol {
     },
     tools: &[TOOLS],
     mcp: &[Joined("mcp_", "_")],
+    resolver: Some(crate::tools::as_gemini_does),
     neutral: "{}",
+    launch_mode,
     elevated: &["auto_edit", "autoEdit", "yolo"],
     ..Protocol::BASE
 };
+
+fn launch_mode(call: &HookCall) -> Option<&'static str> {
+    let skips_approvals = ["--yolo", "--yolo=true", "-y", "--approval-mode=yolo"];
+    if skips_approvals.iter().any(|option| call.has_option(option)) {
+        return Some("yolo");
+    }
+    call.has_option("--approval-mode=auto_edit").then_some("auto_edit")
+}

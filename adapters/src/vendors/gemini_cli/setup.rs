@@ -28,6 +28,7 @@ pub(super) static SETUP: Setup = Setup {
         Part::exporter_in_homes(USER),
     ])
     .with_gaps(&[
+        UNSEEN_MODE,
         UNTRUSTED,
         gap("`GEMINI_CLI_SYSTEM_SETTINGS_PATH` moves the managed file"),
         gap("a user or a trusted project can name the hook in `hooksConfig.disabled`"),

@@ -35,6 +35,7 @@ const TOOLS: &[Tool] = &[
     shell(&["terminal"], &["command"]).in_folder(&["workdir"]),
     // What is typed into a running process, which may be a shell.
     shell(&["process"], &["data"]).when(Has("data")),
+    code(&["execute_code"], &["code"], "python3 -c"),
     read(&["read_file"], &["path"]),
     search(&["search_files"], &["path"], &["file_glob"]),
     write(&["write_file", "patch"], &["path"]),

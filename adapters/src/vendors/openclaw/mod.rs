@@ -60,6 +60,7 @@ static PROTOCOL: Protocol = Protocol {
     },
     tools: &[TOOLS],
     mcp: &[Joined("", "__")],
+    resolver: Some(crate::tools::as_pi_does),
     plugin: Some(&[("index.js", include_str!("plugin.js"))]),
     ..Protocol::CALLBACKS
 };

@@ -43,6 +43,7 @@ static PROTOCOL: Protocol = Protocol {
         ..Protocol::CALLBACKS.fields
     },
     tools: &[TOOLS],
+    resolver: Some(crate::tools::as_pi_does),
     plugin: Some(&[("hookward.js", include_str!("plugin.js"))]),
     ..Protocol::CALLBACKS
 };

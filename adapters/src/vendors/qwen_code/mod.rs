@@ -54,7 +54,12 @@ static PROTOCOL: Protocol = Protocol {
     },
     tools: &[TOOLS],
     // Hooks see the inner call, and transcripts this one, under one id.
-    dispatcher: Some("tool_call"),
+    dispatcher: Some(Dispatcher {
+        tool: "tool_call",
+        server: &[],
+        name: &["name"],
+        arguments: &["arguments"],
+    }),
     neutral: "{}",
     elevated: &["auto", "auto_edit", "auto-edit", "yolo"],
     unattended: &["yolo"],

@@ -1,6 +1,7 @@
 //! VS Code Copilot Chat.
 
 mod setup;
+mod tools;
 
 use super::{claude_code, copilot};
 use crate::protocol::prelude::*;
@@ -28,7 +29,9 @@ const EVENTS: &[HookEvent] = &[
 
 const TOOLS: &[Tool] = &[
     shell(&["run_in_terminal", "runTerminalCommand", "send_to_terminal"], &["command"]),
-    read(&["read_file"], &["filePath"]),
+    computed(&["create_and_run_task"], tools::task).in_folder(&["workspaceFolder"]),
+    computed(&["run_vscode_command"], tools::editor_command),
+    read(&["read_file", "view_image"], &["filePath"]),
     search(&["grep_search"], &[], &["includePattern"]),
     list(&["list_dir"], &["path"]),
     write(
@@ -36,6 +39,7 @@ const TOOLS: &[Tool] = &[
         &["filePath"],
     ),
     write(&["editFiles", "multi_replace_string_in_file"], &["files", "replacements.filePath"]),
+    write(&["create_directory"], &["dirPath"]),
     patch(&["apply_patch"], &["input"]),
     fetch(&["fetch_webpage"], &["urls"]),
 ];

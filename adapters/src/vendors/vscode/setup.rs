@@ -20,6 +20,7 @@ pub(super) static SETUP: Setup = Setup {
     user: Placement::of(&[Part::header(HOOKS, "/version", "1"), Part::hooks(HOOKS, guarded_shells)])
         .with_gaps(&[
             gap("in SSH, WSL and container windows, hooks run on the other machine"),
+            gap("`run_task` and `run_notebook_cell` name what they run, and the hook is not given its text"),
             gap("no hook runs in an untrusted workspace"),
             gap("no hook runs for an account whose organisation has turned preview features off"),
         ]),
