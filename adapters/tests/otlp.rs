@@ -207,3 +207,11 @@ fn a_cut_export_is_refused_and_a_damaged_one_never_panics() {
         }
     }
 }
+
+#[test]
+fn an_export_whose_arguments_would_fill_the_memory_is_refused() {
+    let arguments = json!({"command": "ls", "padding": vec![0; 150_000]}).to_string();
+    let call = record(json!({"event.name": "tool_result", "tool_name": "Bash", "tool_input": arguments}));
+    let export = |records| decode(json!({"service.name": "claude-code"}), vec![call.clone(); records]).err();
+    assert_eq!((export(1), export(10)), (None, Some(Refusal::TooMany)));
+}

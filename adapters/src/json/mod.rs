@@ -5,7 +5,7 @@ mod salvage;
 use std::borrow::Cow;
 
 use hookward_events::Cause;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// What could be read of a payload.
 #[derive(Debug)]
@@ -72,6 +72,22 @@ pub(crate) fn each<'a>(value: &'a Value, path: &str, found: &mut Vec<&'a Value>)
             each(inner, rest, found);
         }
     }
+}
+
+/// Roughly the bytes of memory that an object takes.
+pub(crate) fn memory_of(members: &Map<String, Value>) -> usize {
+    /// A member's key, hash and place in the index.
+    const ENTRY_BYTES: usize = 100;
+    fn of_value(value: &Value) -> usize {
+        let held = match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(of_value).sum(),
+            Value::Object(members) => memory_of(members),
+            _ => 0,
+        };
+        size_of::<Value>() + held
+    }
+    members.iter().map(|(key, value)| ENTRY_BYTES + key.len() + of_value(value)).sum()
 }
 
 /// A message's words: a string, or the text parts of an array, less those that the agent made up itself.

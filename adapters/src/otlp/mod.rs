@@ -16,6 +16,8 @@ pub use self::reply::{failure, success};
 /// Exporters send 512 records at a time unless they are told otherwise.
 const MOST_RECORDS: usize = 8192;
 const MOST_EVENTS: usize = 2 * MOST_RECORDS;
+/// The two bytes of `0,` in a call's arguments take over seventy in memory.
+const MOST_ARGUMENT_BYTES: usize = 48 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
@@ -35,7 +37,8 @@ impl std::fmt::Display for Refusal {
             Self::Malformed(why) => write!(f, "the body is not an OTLP export of logs: {why}"),
             Self::TooMany => write!(
                 f,
-                "the export is past the limit of {MOST_RECORDS} records or {MOST_EVENTS} events. Send smaller batches"
+                "the export is past the limit of {MOST_RECORDS} records or {MOST_EVENTS} events, or its calls' \
+                 arguments take more than 48 MiB of memory. Send smaller batches"
             ),
         }
     }
@@ -51,6 +54,7 @@ pub struct Logs {
     pub unreadable: usize,
     /// Permission events that wait for their action, which agents report only once it has run.
     waiting: Vec<Event>,
+    argument_bytes: usize,
 }
 
 pub fn decode(body: &[u8], encoding: Encoding, os: Os) -> Result<Logs, Refusal> {
@@ -66,12 +70,18 @@ pub fn decode(body: &[u8], encoding: Encoding, os: Os) -> Result<Logs, Refusal> 
 
 impl Logs {
     fn add(&mut self, record: Option<Record>, os: Os) -> Result<(), Refusal> {
+        // Before the record, so that an export of one is never too large to send.
+        if self.argument_bytes > MOST_ARGUMENT_BYTES {
+            return Err(Refusal::TooMany);
+        }
         self.records += 1;
         self.unreadable += usize::from(record.is_none());
         if let Some(record) = record {
             let mut events = mapping::events(&record, os);
             let id = if events.is_empty() { String::new() } else { record.hash(self.records) };
             events.iter_mut().enumerate().for_each(|(index, event)| event.id = format!("{id}-{index}"));
+            self.argument_bytes +=
+                events.iter().map(|event| crate::json::memory_of(&event.tool_input)).sum::<usize>();
             self.place(events);
         }
         if self.records > MOST_RECORDS || self.events.len() + self.waiting.len() > MOST_EVENTS {
