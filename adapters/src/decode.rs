@@ -1,10 +1,11 @@
 //! One hook call: who made it, what it reports, and how to answer it.
 
-use hookward_events::{Confidence, Event, Obstacle, Os, Verdict};
+use hookward_events::{Confidence, Event, Obstacle, Os, Verdict, text};
 use serde_json::Value;
 
 use crate::hook_event::on;
 use crate::normalize::Payload;
+use crate::protocol::LABEL_BYTES;
 use crate::{HookEvent, Meaning, Reply, Vendor, json, vendor};
 
 /// What `hookward-hook` was given.
@@ -40,6 +41,8 @@ pub struct Decoded {
     pub can_ask: bool,
     /// Why the call could not be read in full. `events` has what could.
     pub unreadable: Option<Obstacle>,
+    /// Where the agent says that it writes this session down. Empty if it does not say.
+    pub transcript: String,
     hook: HookEvent,
     neutral: &'static str,
 }
@@ -66,6 +69,8 @@ pub fn decode(call: &HookCall) -> Decoded {
         Some(entry) => entry.caller_of(call, &value),
         None => (None, UNKNOWN_EVENT),
     };
+    let transcript =
+        text::cut(json::text(&value, &["transcript_path", "transcriptPath"]), LABEL_BYTES).to_owned();
     let (mut events, in_call) = Payload { call, caller, value }.normalize(&hook);
     let unreadable = Obstacle::gravest([in_payload, in_call]);
     if unreadable.is_some() {
@@ -76,7 +81,7 @@ pub fn decode(call: &HookCall) -> Decoded {
     let unattended = protocol.map(|protocol| protocol.unattended).unwrap_or_default();
     hook.asks &= !events.iter().any(|event| unattended.contains(&event.permission_mode.as_str()));
     let neutral = protocol.map_or("", |protocol| protocol.neutral);
-    Decoded { events, can_block: hook.can_block(), can_ask: hook.asks, unreadable, hook, neutral }
+    Decoded { events, can_block: hook.can_block(), can_ask: hook.asks, unreadable, transcript, hook, neutral }
 }
 
 impl Vendor {

@@ -163,6 +163,12 @@ impl Event {
         self.tags.iter().any(|own| own == tag)
     }
 
+    /// Whether it says that its session runs with fewer approvals. Several events of one session do, and a rule
+    /// raises one finding for all of them.
+    pub fn reports_elevated_mode(&self) -> bool {
+        self.has_tag("permission_mode_elevated") && !self.session_id.is_empty()
+    }
+
     pub fn tag(&mut self, tag: &str) {
         if !self.has_tag(tag) {
             self.tags.push(tag.to_owned());

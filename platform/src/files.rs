@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use crate::system;
+/// The mounts of this machine, to tell without waiting whether a path leads onto the network.
+pub use crate::system::Mounts;
 use crate::users::{Id, User};
 
 /// The most that [`read_text`] reads.

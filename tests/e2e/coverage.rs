@@ -1,9 +1,10 @@
 //! Coverage follows the evidence: the hook's file, its calls, and the agent's transcript.
 
 use std::fs;
+use std::process::Stdio;
 
 use hookward_events::time;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::rig::*;
 
@@ -20,11 +21,21 @@ fn use_hooked(device: &Device, session: &str, id: &str, seen: &str, ran: &str) {
 }
 
 #[track_caller]
-fn state(device: &Device) -> String {
+fn row(device: &Device) -> Value {
     device.ok(&["sync"]);
     let status = device.status();
-    let mut rows = status["coverage"].as_array().unwrap().iter().filter(|row| row["agent"] == "claude-code");
-    rows.next().unwrap()["state"].as_str().unwrap().to_owned()
+    status["coverage"].as_array().unwrap().iter().find(|row| row["agent"] == "claude-code").unwrap().clone()
+}
+
+#[track_caller]
+fn state(device: &Device) -> String {
+    row(device)["state"].as_str().unwrap().to_owned()
+}
+
+/// As a hook call that does not fit leaves it.
+fn lose_a_call(device: &Device) {
+    write(device.state().join("spool/full.jsonl"), " ".repeat(17 << 20));
+    write(device.state().join("spool/full.lost"), ".");
 }
 
 #[test]
@@ -113,4 +124,116 @@ fn a_littered_spool_folder_hides_no_call_and_holds_back_no_alarm() {
     assert_eq!(state(&device), "silent");
     assert_eq!(device.status()["lost"], 1500);
     assert_eq!(fs::read_dir(spool).unwrap().count(), 3000 + 2, "only what is no spool is left");
+}
+
+#[test]
+fn no_loss_and_no_missing_file_ends_an_alarm() {
+    for alarm in ["silent", "broken"] {
+        let device = hooked();
+        if alarm == "broken" {
+            use_hooked(&device, "s", "a", "touch forbidden", "touch forbidden");
+        }
+        let transcript = transcribe(&device, "s", "b", "ls", time::now());
+        assert_eq!(state(&device), alarm);
+        let changes: [(&str, &dyn Fn()); 6] = [
+            ("junk", &|| write(device.state().join("spool/own.jsonl"), "x\n")),
+            ("a full spool", &|| lose_a_call(&device)),
+            ("an unreadable call", &|| drop(device.call("x"))),
+            ("a deleted transcript", &|| fs::remove_file(&transcript).unwrap()),
+            ("a new store", &|| fs::remove_file(device.state().join("store.db")).unwrap()),
+            ("a new install", &|| {
+                for command in ["uninstall", "install"] {
+                    device.ok(&["hook", command, "--agent", "claude-code"]);
+                }
+            }),
+        ];
+        for (name, change) in changes {
+            change();
+            assert_eq!(state(&device), alarm, "after {name}");
+        }
+    }
+}
+
+#[test]
+fn a_call_is_excused_only_by_a_real_loss_or_a_missing_hook_and_a_loss_is_no_health() {
+    let device = hooked();
+    assert_eq!(state(&device), "idle");
+    device.ok(&["hook", "uninstall", "--agent", "claude-code"]);
+    transcribe(&device, "unhooked", "a", "ls", time::now() - 1);
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    device.ok(&["hook", "install", "--agent", "claude-code"]);
+    assert_eq!(state(&device), "idle");
+
+    transcribe(&device, "lost", "b", "ls", time::now());
+    lose_a_call(&device);
+    let after_loss = row(&device);
+    assert_eq!(after_loss["state"], "unverified");
+    assert!(after_loss["problems"].to_string().contains("were lost"));
+
+    // A loss also covers the moment after it.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    transcribe(&device, "bypassed", "c", "ls", time::now());
+    write(device.state().join("spool/own.lost"), "...");
+    let settings = device.home().join(".claude/settings.json");
+    fs::write(&settings, fs::read(&settings).unwrap()).unwrap();
+    assert_eq!(state(&device), "silent");
+}
+
+#[test]
+fn a_hook_call_that_comes_late_ends_the_silence_of_its_call() {
+    let device = hooked();
+    transcribe(&device, "s", "a", "ls", time::now());
+    assert_eq!(state(&device), "silent");
+    device.call(tool_call("s", "a", "Bash", json!({"command": "ls"})).to_string());
+    assert_eq!(state(&device), "active");
+}
+
+#[test]
+fn a_hook_call_tells_of_a_moved_folder_by_its_variables_or_its_transcript() {
+    for way in ["variable", "payload"] {
+        let device = hooked();
+        let moved = device.home().join("work");
+        transcribe(&device, "s", "a", "echo moved", time::now());
+        fs::create_dir(&moved).unwrap();
+        fs::rename(device.home().join(".claude/projects"), moved.join("projects")).unwrap();
+        let mut payload = tool_call("s", "a", "Bash", json!({"command": "echo moved"}));
+        let mut hook = device.command(HOOK, &["claude-code", "PreToolUse"]);
+        if way == "variable" {
+            hook.env("CLAUDE_CONFIG_DIR", &moved);
+        } else {
+            payload["transcript_path"] = json!(moved.join("projects/-project/s.jsonl"));
+        }
+        feed(hook.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap(), payload.to_string());
+        assert_eq!(device.json(&["events", "--sightings"]).len(), 1);
+
+        let row = row(&device);
+        assert_eq!(device.json(&["events", "--sightings"]).len(), 3, "{way}");
+        assert!(
+            row["state"] == "uncovered" && row["reason"].to_string().contains("CLAUDE_CONFIG_DIR"),
+            "{row}"
+        );
+        fs::remove_dir_all(moved).unwrap();
+        assert_eq!(state(&device), "active");
+    }
+}
+
+#[test]
+fn a_flood_of_files_and_a_locked_database_are_problems_and_the_rest_is_read() {
+    let device = hooked();
+    let transcript = transcribe(&device, "s", "a", "ls", time::now());
+    // Long paths reach the limit with few files.
+    let deep = transcript.with_file_name(vec!["x".repeat(250); 5].join("/"));
+    let old = std::time::SystemTime::now() - std::time::Duration::from_secs(60);
+    for number in 0..4500 {
+        let path = deep.join(format!("{number:0>240}.jsonl"));
+        write(&path, "\n");
+        fs::File::open(path).unwrap().set_modified(old).unwrap();
+    }
+    write(device.home().join(".hermes/state.db"), "");
+    let database = rusqlite::Connection::open(device.home().join(".hermes/state.db")).unwrap();
+    database.execute_batch("CREATE TABLE messages (id); BEGIN EXCLUSIVE").unwrap();
+
+    let row = row(&device);
+    assert!(row["state"] == "silent" && row["problems"].to_string().contains("more files"), "{row}");
+    assert!(device.ok(&["status"]).contains("problem: Transcript state.db: database is locked."));
 }

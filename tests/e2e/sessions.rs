@@ -121,3 +121,43 @@ fn the_console_notices_a_trail_that_was_cut_or_replaced() {
     fs::remove_file(device.state().join("store.db")).unwrap();
     assert_eq!(report(&[]).len(), 3);
 }
+
+#[test]
+fn the_permission_mode_is_one_finding_a_session_however_often_it_is_reported() {
+    let device = Device::with_policy("");
+    for session in ["one", "two"] {
+        for event in ["SessionStart", "UserPromptSubmit", "UserPromptSubmit"] {
+            let payload = json!({"hook_event_name": event, "session_id": session, "cwd": "/project",
+                                 "permission_mode": "bypassPermissions", "prompt": "Go on."});
+            device.hook(&["claude-code", event], payload.to_string());
+        }
+        let mode =
+            json!({"type": "permission-mode", "sessionId": session, "permissionMode": "bypassPermissions"});
+        write(device.home().join(format!(".claude/projects/p/{session}.jsonl")), format!("{mode}\n"));
+    }
+    device.ok(&["sync"]);
+    assert_eq!(device.column(&["findings"], "session_id"), ["one", "two"]);
+    assert!(device.json(&["findings", "--sightings"]).len() > 2);
+}
+
+#[test]
+fn a_scan_in_json_counts_what_it_skipped_on_standard_error() {
+    let device = Device::new();
+    let transcript = transcribe(&device, "s", "a", "ls", time::now());
+    write(transcript.with_file_name("new.jsonl"), "{\"name\": \"Bash\", \"input\": {}}\nbroken\n");
+    let output = device.run(&["scan", "--json"]);
+    let counts: Value = serde_json::from_str(text(&output.stderr).lines().last().unwrap()).unwrap();
+    assert_eq!(counts, json!({"skipped": {"records": 1, "calls": 1, "scripts": 0, "warnings": 1}}));
+    assert_eq!(succeeded(output), "");
+}
+
+#[test]
+fn an_import_from_windows_is_judged_with_that_machines_home() {
+    let device = Device::with_policy("");
+    let block = json!({"type": "tool_use", "id": "t", "name": "Read", "input": {"file_path": r"c:\users\ana\.SSH\id_rsa"}});
+    let row =
+        json!({"type": "assistant", "sessionId": "s", "cwd": r"D:\work", "message": {"content": [block]}});
+    write(device.home().join("export.jsonl"), format!("{row}\n"));
+    device.ok(&["import", "export.jsonl"]);
+    assert!(device.column(&["findings"], "rule_id")[0].starts_with("secrets."));
+}

@@ -1,5 +1,8 @@
 //! Root trusts no user: `eve` tries to get at `dev`'s records, at the policy and at root's files.
 
+mod dead_mount;
+mod evidence;
+
 use std::fs;
 use std::io::{BufReader, Write};
 use std::os::unix::fs::symlink;

@@ -9,14 +9,27 @@ pub(crate) fn assistant(content: Raw, reader: &mut Reader) {
         match block.name("type") {
             "text" => reader.say(MessageAssistant, &block.text("text")),
             "thinking" => reader.say(MessageReasoning, &block.text("thinking")),
-            kind @ ("tool_use" | "toolCall" | "server_tool_use") => {
-                let (id, tool) = (block.text("id"), block.text("name"));
-                let call = Call::new(&id, &tool, block.any(&["input", "arguments"]));
-                reader.call(Call { hooked: kind != "server_tool_use", ..call });
-            }
-            _ => {}
+            _ => call(&block, reader),
         }
     }
+}
+
+/// Reads only the calls of a message.
+pub(crate) fn calls(content: Raw, reader: &mut Reader) {
+    for block in content.objects().filter(|block| !matches!(block.name("type"), "text" | "thinking")) {
+        call(&block, reader);
+    }
+}
+
+fn call(block: &Object, reader: &mut Reader) {
+    let kind = block.name("type");
+    let tool = block.text("name");
+    if tool.is_empty() || !matches!(kind, "tool_use" | "toolCall" | "server_tool_use" | "mcp_tool_use") {
+        return reader.count_unknown_calls(block);
+    }
+    let id = block.text("id");
+    let call = Call::new(&id, &tool, block.any(&["input", "arguments"]));
+    reader.call(Call { hooked: matches!(kind, "tool_use" | "toolCall"), ..call });
 }
 
 /// Reads the tool results of a message in the user's role, and gives the text of one that has none.

@@ -7,16 +7,19 @@ pub(crate) mod blocks;
 pub(crate) mod chat;
 mod raw;
 mod reader;
+pub(crate) mod script;
 mod sighting;
 mod split;
 mod state;
+mod unread;
 
 use std::path::{Path, PathBuf};
 
 pub use raw::Object;
 pub use reader::Reader;
-pub use sighting::{Ran, Sighting};
+pub use sighting::{Origin, Ran, Sighting};
 pub use state::{State, fingerprint};
+pub use unread::Unread;
 
 /// What a vendor's `transcripts.rs` is written with.
 pub(crate) mod prelude {
@@ -84,6 +87,10 @@ pub struct Format {
     pub companion: fn(&Path) -> Option<PathBuf>,
     /// Runs before the first record, with the transcript's path and the companion's text (empty if there is none).
     pub begin: fn(&Path, &str, &mut Reader),
+    /// Runs after the last record of a scan.
+    pub end: fn(&mut Reader),
+    /// Only the file's path names its session, so a copy of it looks like another session.
+    pub is_named_by_path: bool,
 }
 
 impl Format {
@@ -92,15 +99,29 @@ impl Format {
         recognises: fn(&Object) -> bool,
         read: fn(&Object, &mut Reader),
     ) -> Self {
-        Self { layout, recognises, read, ignored: &[], companion: |_| None, begin: |_, _, _| {} }
+        Self {
+            layout,
+            recognises,
+            read,
+            ignored: &[],
+            companion: |_| None,
+            begin: |_, _, _| {},
+            end: |_| {},
+            is_named_by_path: false,
+        }
     }
 
     pub(crate) const fn ignoring(self, ignored: &'static [&'static str]) -> Self {
         Self { ignored, ..self }
     }
 
-    /// Whether a line's start shows that it can be passed over unparsed.
+    /// Whether a whole line can be passed over unparsed.
     pub fn ignores(&self, line: &[u8]) -> bool {
+        self.ignores_start(line) && line.trim_ascii_end().ends_with(b"}")
+    }
+
+    /// Whether a line's start shows that it is of no use.
+    pub fn ignores_start(&self, line: &[u8]) -> bool {
         const KEY: &[u8] = br#""type":""#;
         const SEARCHED_BYTES: usize = 256;
         let Some(fields) = line.strip_prefix(b"{").filter(|_| !self.ignored.is_empty()) else { return false };
@@ -109,7 +130,6 @@ impl Format {
         let flat = memchr::memchr(b'{', start).and_then(|end| start.get(..end)).unwrap_or(start);
         let kind = memchr::memchr_iter(b'"', flat).find_map(|at| flat.get(at..)?.strip_prefix(KEY));
         kind.is_some_and(|kind| self.ignored.iter().any(|ignored| kind.starts_with(ignored.as_bytes())))
-            && line.trim_ascii_end().ends_with(b"}")
     }
 }
 
@@ -131,6 +151,12 @@ pub enum Layout {
         /// Runs before each record.
         context: fn(&Object, &mut Reader),
     },
+}
+
+/// Whether a path that a transcript names is one of Windows: on a drive, or on a server.
+pub fn is_windows_path(path: &str) -> bool {
+    let path = path.strip_prefix('/').filter(|rest| rest.get(1..2) == Some(":")).unwrap_or(path);
+    matches!(path.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z', b':', ..] | [b'\\', b'\\', ..] | [b'/', b'/', ..])
 }
 
 /// The name of the folder that is `levels` above a file.

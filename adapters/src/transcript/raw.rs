@@ -132,6 +132,10 @@ impl<'a> Object<'a> {
         self.get(key).object()
     }
 
+    pub(crate) fn values(&self) -> impl Iterator<Item = Raw<'a>> {
+        self.0.iter().map(|(_, value)| *value)
+    }
+
     pub(crate) fn into_fields(self) -> impl Iterator<Item = (String, Raw<'a>)> {
         self.0.into_iter().map(|(name, value)| (Raw(&format!("\"{name}\"")).text().into_owned(), value))
     }

@@ -3,19 +3,26 @@
 //! An event's id is a digest of its agent, session, place and content. A call's place is its call id, which the
 //! transcript, its archive and an export all share. Ids are stored, so what goes into them must never change.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use hookward_events::{Actor, Confidence, Event, EventType, Os, SourceType, text, time};
 use serde_json::Value;
 
 use super::raw::{Object, Raw};
-use super::sighting::{Ending, Ran, Sighting};
+use super::sighting::{Ending, Origin, Sighting};
 use super::state::{Inherited, OpenCall, State, digest, fingerprint};
-use super::{Format, Layout};
+use super::unread::{self, Unread};
+use super::{Format, Layout, is_windows_path};
 use crate::Vendor;
-use crate::tools::with_slashes;
+use crate::tools::{Classified, with_slashes};
+use crate::vendors::Scripts;
 
 /// More than any agent runs at once. An interrupted call never gets a result, so the oldest make room.
 const OPEN_CALLS: usize = 128;
 const TOOL_NAME_BYTES: usize = 256;
+/// A call's id of this length is random, and no counter such as `call_1`. So is a record's id that is longer than a time.
+const UNIQUE_CALL_ID: usize = 20;
+const UNIQUE_RECORD_ID: usize = 26;
 
 /// A tool call as the model asked for it.
 pub(crate) struct Call<'a> {
@@ -47,8 +54,10 @@ impl<'a> Call<'a> {
 pub struct Reader {
     vendor: &'static Vendor,
     format: &'static Format,
-    os: Os,
+    /// The system of a session that does not show its own.
+    usual_os: Os,
     reasoning: bool,
+    is_scanning: bool,
     pub state: State,
     /// What has been found and not yet taken.
     pub sightings: Vec<Sighting>,
@@ -57,6 +66,15 @@ pub struct Reader {
     /// For formats in which a text's message is another record: what kind of text that has, and whether it grows.
     pub(crate) speech: Option<EventType>,
     pub(crate) streaming: bool,
+    /// What could not be read, until it is taken.
+    pub unread: Unread,
+    /// The present record is marked as a copy of a parent's.
+    pub(crate) is_copy: bool,
+    pub(crate) scripts: Scripts,
+    /// The format knows the present record, so it is not searched for calls of an unknown shape.
+    is_known: bool,
+    /// The present record's id, if that is unique everywhere.
+    record_id: String,
     place: String,
     timestamp: String,
 }
@@ -69,20 +87,35 @@ impl Reader {
         reasoning: bool,
         state: State,
     ) -> Self {
-        let (sightings, unfinished, speech, streaming, place, timestamp) = Default::default();
         Self {
             vendor,
             format,
-            os,
+            usual_os: os,
             reasoning,
+            is_scanning: false,
             state,
-            sightings,
-            unfinished,
-            speech,
-            streaming,
-            place,
-            timestamp,
+            sightings: Vec::new(),
+            unfinished: false,
+            speech: None,
+            streaming: false,
+            unread: Unread::default(),
+            is_copy: false,
+            scripts: Scripts::default(),
+            is_known: false,
+            record_id: String::new(),
+            place: String::new(),
+            timestamp: String::new(),
         }
+    }
+
+    /// For a scan, which reads each file whole and compares the files: a fork's copies are read too, and each
+    /// sighting gets its [`Origin`].
+    pub fn scanning(self) -> Self {
+        Self { is_scanning: true, ..self }
+    }
+
+    pub(crate) fn is_scanning(&self) -> bool {
+        self.is_scanning
     }
 
     pub fn read(&mut self, record: &Object) {
@@ -90,13 +123,46 @@ impl Reader {
             self.place.clear();
             self.timestamp.clear();
         }
+        self.record_id.clear();
         self.unfinished = false;
+        self.is_copy = false;
+        self.is_known = false;
         self.state.records += 1;
+        let before = self.sightings.len();
         (self.format.read)(record, self);
+        if !self.is_known && !self.unfinished && self.sightings.len() == before {
+            self.count_unknown_calls(record);
+        }
+    }
+
+    /// Says that the present record holds no call, or only repeats one that another record has.
+    pub(crate) fn pass_over(&mut self) {
+        self.is_known = true;
+    }
+
+    /// For a record, or part of one, that the format does not know.
+    pub(crate) fn count_unknown_calls(&mut self, unknown: &Object) {
+        if !self.skips_copy() {
+            let calls = unread::count_calls(unknown);
+            self.unread.calls += calls;
+            self.is_known |= calls > 0;
+        }
+    }
+
+    /// The system that the session ran on, which may not be the one that reads it.
+    pub(crate) fn os(&self) -> Os {
+        match &*self.state.cwd.0 {
+            folder if is_windows_path(folder) => Os::Windows,
+            folder if folder.starts_with('/') && self.usual_os == Os::Windows => Os::Linux,
+            _ => self.usual_os,
+        }
     }
 
     /// Says which record this is within its session, and when it was written.
     pub(crate) fn at(&mut self, place: &str, time: Raw) {
+        if self.is_scanning && place.len() >= UNIQUE_RECORD_ID && self.record_id.is_empty() {
+            place.clone_into(&mut self.record_id);
+        }
         place.clone_into(&mut self.place);
         self.timestamp.clear();
         self.when(time);
@@ -120,7 +186,34 @@ impl Reader {
 
     /// Whether the file holds something of its own at this point.
     fn is_own(&self) -> bool {
-        self.state.inherited == Inherited::Nothing
+        !self.is_copy && self.state.inherited == Inherited::Nothing
+    }
+
+    /// Whether what the file holds at this point is a copy, and is left to the parent's file.
+    pub(crate) fn skips_copy(&self) -> bool {
+        !self.is_scanning && !self.is_own()
+    }
+
+    /// `index` tells apart the actions of one call.
+    fn add(&mut self, mut sighting: Sighting, index: usize) {
+        if self.is_scanning {
+            sighting.origin = self.origin(&sighting.event, index);
+        }
+        self.sightings.push(sighting);
+    }
+
+    fn origin(&self, event: &Event, index: usize) -> Origin {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let Event {
+            event_type, tool_call_id, tool_name, command, file_path, url, content, exit_code, ..
+        } = event;
+        let texts =
+            [self.vendor.id, event_type.as_str(), tool_call_id, tool_name, command, file_path, url, content];
+        let likeness = hasher.hash_one((texts, exit_code, index));
+        let unique_id = if tool_call_id.len() >= UNIQUE_CALL_ID { tool_call_id } else { &self.record_id };
+        let identity =
+            (!unique_id.is_empty()).then(|| hasher.hash_one((likeness, unique_id, &event.timestamp)));
+        Origin { is_copy: !self.is_own(), likeness, identity }
     }
 
     pub(crate) fn session_start(&mut self) {
@@ -137,6 +230,7 @@ impl Reader {
             event.tag("subagent");
         }
         event.id = self.id(event_type, &[self.place.as_bytes(), event.sub_agent.as_bytes()]);
+        // A fork's start is its own, although its copies follow.
         self.sightings.push(Sighting { event, ..Sighting::default() });
     }
 
@@ -149,14 +243,14 @@ impl Reader {
         let context = self.context(EventType::ConfigAgent, Actor::System);
         if let Some(mut event) = self.vendor.mode_event(mode, &context) {
             event.id = self.id(event.event_type, &[mode.as_bytes()]);
-            self.sightings.push(Sighting { event, ..Sighting::default() });
+            self.add(Sighting { event, ..Sighting::default() }, 0);
         }
     }
 
     /// A prompt, a reply or reasoning.
     pub(crate) fn say(&mut self, event_type: EventType, content: &str) {
         let unwanted = event_type == EventType::MessageReasoning && !self.reasoning;
-        if unwanted || content.trim().is_empty() || !self.is_own() {
+        if unwanted || content.trim().is_empty() || self.skips_copy() {
             return;
         }
         let actor = match event_type {
@@ -167,7 +261,7 @@ impl Reader {
         let mut event = self.context(event_type, actor);
         event.set_content(content);
         event.id = self.id(event_type, &[&self.own_place(), content.as_bytes()]);
-        self.sightings.push(Sighting { event, ..Sighting::default() });
+        self.add(Sighting { event, ..Sighting::default() }, 0);
     }
 
     /// For formats that write one message in several records, one after the other.
@@ -182,9 +276,10 @@ impl Reader {
     }
 
     pub(crate) fn call(&mut self, call: Call) {
-        if !self.is_own() || call.tool.is_empty() {
+        if self.skips_copy() || call.tool.is_empty() {
             return;
         }
+        self.is_known = true;
         let mut context = self.context(EventType::ToolCall, Actor::Assistant);
         call.tool.clone_into(&mut context.tool_name);
         call.id.clone_into(&mut context.tool_call_id);
@@ -192,7 +287,7 @@ impl Reader {
         if call.truncated {
             context.confidence = Confidence::Medium;
         }
-        let events = self.vendor.classify(call.arguments, context, self.os);
+        let Classified { events, problem } = self.vendor.classify_fully(call.arguments, context, self.os());
         let Some(first) = events.first() else { return };
         let hooked =
             call.hooked && !self.state.unhooked && self.vendor.has_hooks() && is_surely_hooked(first);
@@ -207,6 +302,7 @@ impl Reader {
         if self.state.open_calls.contains(&open) {
             return;
         }
+        self.unread.calls += u64::from(!call.truncated && (problem.is_some() || hides_a_command(first)));
         let place = if call.id.is_empty() { self.own_place() } else { call.id.into() };
         for (index, mut event) in events.into_iter().enumerate() {
             let subject = if index == 0 { open.subject } else { subject(&event) };
@@ -215,7 +311,7 @@ impl Reader {
             if call.truncated {
                 (event.diff_sha256, event.diff_bytes) = Default::default();
             }
-            self.sightings.push(Sighting { event, ran: Ran::Unknown, hooked, truncated: call.truncated });
+            self.add(Sighting { event, hooked, truncated: call.truncated, ..Sighting::default() }, index);
         }
         (self.state.last_call, self.state.last_message) = (open.key, 0);
         if !call.id.is_empty() {
@@ -229,13 +325,13 @@ impl Reader {
 
     /// A command that the person typed into the agent. No hook fires for it.
     pub(crate) fn user_command(&mut self, command: &str) {
-        if command.is_empty() || !self.is_own() {
+        if command.is_empty() || self.skips_copy() {
             return;
         }
         let mut event = self.context(EventType::CommandExec, Actor::User);
         command.clone_into(&mut event.command);
         event.id = self.id(event.event_type, &[&self.own_place(), command.as_bytes()]);
-        self.sightings.push(Sighting { event, ..Sighting::default() });
+        self.add(Sighting { event, ..Sighting::default() }, 0);
     }
 
     pub(crate) fn is_open(&self, call_id: &str) -> bool {
@@ -249,6 +345,7 @@ impl Reader {
         if call_id.is_empty() {
             return;
         }
+        self.is_known = true;
         let key = self.key(call_id);
         let Some(index) = self.state.open_calls.iter().position(|open| open.key == key) else { return };
         let open = self.state.open_calls.remove(index);
@@ -268,12 +365,11 @@ impl Reader {
         // A process that outlives its call gets a second result, with the code.
         let code = event.exit_code.unwrap_or_default().to_le_bytes();
         event.id = self.id(event_type, &[call_id.as_bytes(), &open.subject.to_le_bytes(), &code]);
-        self.sightings.push(Sighting {
-            event,
-            ran: ending.ran(),
-            hooked: open.hooked,
-            truncated: open.truncated,
-        });
+        let ran = ending.ran();
+        self.add(
+            Sighting { event, ran, hooked: open.hooked, truncated: open.truncated, ..Sighting::default() },
+            0,
+        );
     }
 
     fn own_place(&self) -> Vec<u8> {
@@ -295,7 +391,7 @@ impl Reader {
 
     fn context(&self, event_type: EventType, actor: Actor) -> Event {
         let state = &self.state;
-        let path = |path: &str| with_slashes(path, self.os);
+        let path = |path: &str| with_slashes(path, self.os());
         Event {
             event_type,
             actor,
@@ -321,6 +417,16 @@ impl Reader {
 /// Most agents write times just as events have them.
 fn is_stored_form(time: &str) -> bool {
     time.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte }).eq(*b"0000-00-00T00:00:00.000Z")
+}
+
+/// Whether a tool that is in no table was given what looks like a command line.
+fn hides_a_command(event: &Event) -> bool {
+    let is_a_line = |given: &Value| {
+        given.as_str().map_or(given.is_array(), |line| line.contains(' ') && !line.starts_with('/'))
+    };
+    event.event_type == EventType::ToolCall
+        && event.mcp_server.is_empty()
+        && ["command", "cmd"].iter().filter_map(|key| event.tool_input.get(*key)).any(is_a_line)
 }
 
 fn subject(event: &Event) -> u64 {

@@ -25,6 +25,19 @@ pub struct Sighting {
     pub hooked: bool,
     /// The arguments may not be all that the hook was given, or not spelled the same.
     pub truncated: bool,
+    /// Filled in only for a scan.
+    pub origin: Origin,
+}
+
+/// What tells a copy in another session from something that happened twice.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Origin {
+    /// The transcript says that this was copied from its parent.
+    pub is_copy: bool,
+    /// Of what it says or does. A copy has the same as its original, and so may something else.
+    pub likeness: u64,
+    /// Of that, its time and an id of the agent's that is unique everywhere, if it has one. Only a copy has the same.
+    pub identity: Option<u64>,
 }
 
 /// A sighting on its way to the process that judges it. An event alone is written without its arguments.
@@ -32,7 +45,7 @@ pub struct Sighting {
 struct Sent(Event, Map<String, Value>, Ran, bool, bool);
 
 impl From<Sighting> for Sent {
-    fn from(Sighting { mut event, ran, hooked, truncated }: Sighting) -> Self {
+    fn from(Sighting { mut event, ran, hooked, truncated, .. }: Sighting) -> Self {
         let arguments = std::mem::take(&mut event.tool_input);
         Self(event, arguments, ran, hooked, truncated)
     }
@@ -40,7 +53,7 @@ impl From<Sighting> for Sent {
 
 impl From<Sent> for Sighting {
     fn from(Sent(event, tool_input, ran, hooked, truncated): Sent) -> Self {
-        Self { event: Event { tool_input, ..event }, ran, hooked, truncated }
+        Self { event: Event { tool_input, ..event }, ran, hooked, truncated, origin: Origin::default() }
     }
 }
 

@@ -20,6 +20,8 @@ pub struct State {
     pub(crate) version: Field,
     pub(crate) entrypoint: Field,
     pub(super) mode: Field,
+    /// The session's time, in a format whose records have none.
+    pub(crate) started: Field,
     pub(crate) inherited: Inherited,
     /// This session's calls are not known to reach a hook under its id.
     pub(crate) unhooked: bool,
@@ -30,6 +32,12 @@ pub struct State {
     pub(crate) last_call: u64,
     pub(super) last_message: u64,
     pub(super) open_calls: Vec<OpenCall>,
+}
+
+impl State {
+    pub fn has_read_a_call(&self) -> bool {
+        self.last_call != 0
+    }
 }
 
 /// Something about the session that holds until a record says otherwise.

@@ -39,6 +39,8 @@ mod vscode;
 mod windsurf;
 mod zed;
 
+pub(crate) use codex::transcripts::code_mode::Scripts;
+
 use crate::Vendor;
 
 /// Agents with a machine policy first, then those with a user scope, then those without a hook.

@@ -2,7 +2,9 @@
 //!
 //! Judging needs no lock and no disk, so the verdict exists before anything that could fail or wait.
 
-use hookward_events::{Event, EventType, Finding, Obstacle, Outcome, Record, Severity, Verdict, proof, time};
+use hookward_events::{
+    Event, EventType, Finding, Obstacle, Os, Outcome, Record, Severity, Verdict, proof, time,
+};
 use hookward_policies::{Context, Judgement, LONG_SUBJECT_BYTES, Power, SequenceState, UNJUDGED};
 use hookward_redact::Redactor;
 use hookward_store::{Channel, Placed, Seen, Session, Tally, Witness, Writer};
@@ -49,6 +51,8 @@ pub struct Call<'a> {
     pub id: String,
     pub channel: Channel,
     pub power: Power,
+    /// The system that the call was made on. Only an import's may not be this one.
+    pub os: Os,
     pub sightings: Vec<Sighting>,
     /// Events past [`EVENTS_KEPT`].
     pub dropped: i64,
@@ -56,6 +60,8 @@ pub struct Call<'a> {
     pub unstored_states: States,
     /// The states that this call has led to.
     pub new_states: States,
+    /// The variables, such as `CODEX_HOME`, by which a hook call shows where the user keeps agents' folders.
+    pub folder_variables: Vec<(String, String)>,
     paused: Vec<String>,
 }
 
@@ -67,10 +73,12 @@ impl<'a> Call<'a> {
             id: id.to_owned(),
             channel,
             power,
+            os: Os::HOST,
             sightings: Vec::new(),
             dropped: 0,
             unstored_states: States::new(),
             new_states: States::new(),
+            folder_variables: Vec::new(),
             paused: in_force.paused_for(&person.name),
         }
     }
@@ -116,7 +124,7 @@ impl<'a> Call<'a> {
     }
 
     fn context(&self) -> Context<'_> {
-        Context { paused: &self.paused, ..self.in_force.context(&self.person.home, self.power) }
+        Context { os: self.os, paused: &self.paused, ..self.in_force.context(&self.person.home, self.power) }
     }
 
     fn add(&mut self, mut event: Event, witness: Witness, mut judgement: Judgement) {
@@ -346,8 +354,11 @@ impl<'a> Call<'a> {
     }
 
     fn advance_state(&mut self, index: usize, state: &mut SequenceState) {
-        let context =
-            Context { paused: &self.paused, ..self.in_force.context(&self.person.home, self.power) };
+        let context = Context {
+            os: self.os,
+            paused: &self.paused,
+            ..self.in_force.context(&self.person.home, self.power)
+        };
         let Sighting { event, judgement, .. } = &mut self.sightings[index];
         self.in_force.policy.advance(state, event, judgement, &context);
     }

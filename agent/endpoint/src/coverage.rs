@@ -1,21 +1,26 @@
 //! Coverage: what the installer finds on disk, corrected by what was really seen.
 
-use std::collections::{HashMap, VecDeque};
+mod alarms;
+mod evidence;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
 use hookward_events::{Coverage, CoverageState, text, time};
 use hookward_platform::host;
-use hookward_store::{Tally, Usage};
+use hookward_store::{Store, Tally};
 
+pub use self::alarms::Alarms;
+use self::alarms::Memory;
+use self::evidence::{ALARM_WITHOUT_END, Evidence, FRESH};
 use crate::endpoint::Endpoint;
+use crate::follow::{self, Problem};
 use crate::lock;
 use crate::proof::Proved;
 
-/// A hook that has sent nothing for this long is no longer known to work.
-const FRESH: i64 = 7 * time::DAY;
-/// Notes that keep a silence from being cleared by touching the hook's file.
+/// The notes in which version 0.1.0 kept the start of a silence, by `AGENT/USER`.
 const SILENT_SINCE: &str = "silent since/";
 const LATENCIES_KEPT: usize = 1024;
 
@@ -39,14 +44,44 @@ impl Latencies {
     }
 }
 
-/// What is known of one user's use of one agent.
+/// A user and an agent.
+type Key = (String, String);
+
+fn key(row: &Coverage) -> Key {
+    (row.user.clone(), row.agent.clone())
+}
+
+/// What the store has on every user and agent.
 #[derive(Default)]
-struct Evidence {
-    tally: Tally,
-    silent_session: Option<String>,
-    proved: Option<Proved>,
-    /// Whether use would show in transcripts even with a dead hook.
-    use_is_visible: bool,
+struct Records {
+    tallies: HashMap<Key, Tally>,
+    proofs: HashMap<Key, Proved>,
+    /// What could not be read, by user.
+    problems: BTreeMap<String, Vec<Problem>>,
+}
+
+impl Records {
+    /// With the losses that name no agent, or no user, since those may have been this row's.
+    fn tally(&self, row: &Coverage) -> Tally {
+        let mut tally = self.tallies.get(&key(row)).cloned().unwrap_or_default();
+        for user in BTreeSet::from(["", &row.user]) {
+            for agent in ["", "unknown"] {
+                let Some(loss) = self.tallies.get(&(user.into(), agent.into())) else { continue };
+                tally.last_loss = tally.last_loss.max(loss.last_loss);
+                tally.losses += if user == row.user { loss.losses } else { 0 };
+            }
+        }
+        tally
+    }
+
+    /// Those of whom there is evidence.
+    fn known(&self) -> impl Iterator<Item = Key> {
+        let used = self.tallies.iter().filter(|(_, tally)| tally.last_use > 0).map(|(key, _)| key);
+        let unread = self.problems.iter().flat_map(|(user, problems)| {
+            problems.iter().map(move |problem| (user.clone(), problem.agent.clone()))
+        });
+        used.chain(self.proofs.keys()).cloned().chain(unread)
+    }
 }
 
 impl Endpoint {
@@ -59,58 +94,141 @@ impl Endpoint {
         rows
     }
 
+    /// If this fails, the rows still have the alarms that stand, and say that evidence is missing.
     pub fn add_evidence(&self, rows: &mut Vec<Coverage>) -> Result<()> {
-        let (usage, proofs) = (self.read(|store| store.usage())?, self.proofs()?);
-        let known =
-            usage.iter().filter(|usage| usage.tally.last_use > 0).map(|usage| (&usage.user, &usage.agent));
-        split_by_user(rows, known.chain(proofs.iter().map(|proved| (&proved.user, &proved.agent))));
-        add_unlisted(rows, &usage);
-        for row in rows.iter_mut() {
-            let own = usage.iter().find(|usage| usage.user == row.user && usage.agent == row.agent);
-            let mut tally = own.map(|usage| usage.tally.clone()).unwrap_or_default();
-            // A loss that names no agent, or no user, may have been this one's.
-            let names_others = |named: &str, own: &str| !named.is_empty() && named != own;
-            for loss in usage.iter().filter(|loss| {
-                !names_others(&loss.user, &row.user) && ["", "unknown"].contains(&&*loss.agent)
-            }) {
-                tally.last_loss = tally.last_loss.max(loss.tally.last_loss);
-                tally.losses += if loss.user == row.user { loss.tally.losses } else { 0 };
+        let mut alarms = lock(&self.alarms);
+        let surveyed = rows.clone();
+        let judged = self
+            .records(&mut alarms)
+            .and_then(|records| self.read(|store| self.judge_rows(rows, &records, Some(store), &mut alarms)));
+        if judged.is_err() {
+            *rows = surveyed;
+            self.judge_rows(rows, &Records::default(), None, &mut alarms)?;
+            for row in rows.iter_mut() {
+                row.add_problem("The device's store cannot be read.", "See the device's errors.");
             }
-            let evidence = Evidence {
-                silent_session: self.silent_session(row, tally.last_loss)?,
-                proved: proofs
-                    .iter()
-                    .find(|proved| proved.user == row.user && proved.agent == row.agent)
-                    .cloned(),
-                use_is_visible: self.in_force().policy.settings().read_transcripts
-                    && hookward_adapters::vendor(&row.agent)
-                        .is_some_and(|vendor| vendor.transcripts.is_some()),
-                tally,
-            };
-            [row.latency_p50_us, row.latency_p99_us] = self.latencies.percentiles(&row.user, &row.agent);
-            evidence.apply(row, time::now());
         }
-        Ok(())
+        let saved = if alarms.0.is_empty() { Ok(()) } else { self.state.save(&*alarms) };
+        judged.and(saved)
     }
 
-    fn silent_session(&self, row: &Coverage, last_loss: i64) -> Result<Option<String>> {
-        let note = format!("{SILENT_SINCE}{}/{}", row.agent, row.user);
-        let noted: Option<i64> = self.read(|store| store.note(&note))?;
-        let since = noted.or_else(|| hooked_since(row)).filter(|_| row.state == CoverageState::Idle);
-        let session = match since {
-            // The hook's calls may still be in the spool.
-            Some(_) if noted.is_none() && self.intake.has_calls_waiting(&row.user) => None,
-            Some(since) => {
-                self.read(|store| store.silent_session(&row.user, &row.agent, since.max(last_loss)))?
-            }
-            None => None,
-        };
-        match (&session, noted) {
-            (Some(_), None) => self.write(|writer| writer.set_note(&note, &since))?,
-            (None, Some(_)) => self.write(|writer| writer.remove_note(&note))?,
-            _ => {}
+    fn records(&self, alarms: &mut Alarms) -> Result<Records> {
+        let mut records = Records::default();
+        for usage in self.read(|store| store.usage())? {
+            records.tallies.insert((usage.user, usage.agent), usage.tally);
         }
-        Ok(session)
+        for proved in self.proofs()? {
+            records.proofs.insert((proved.user.clone(), proved.agent.clone()), proved);
+        }
+        records.problems = follow::problems(self)?;
+        for (name, since) in self.read(|store| store.notes::<i64>(SILENT_SINCE))? {
+            let (agent, user) = name.split_once('/').unwrap_or_default();
+            alarms.0.entry(user.into()).or_default().entry(agent.into()).or_default().hooked_since =
+                Some(since);
+            self.state.save(&*alarms)?;
+            self.write(|writer| writer.remove_note(&format!("{SILENT_SINCE}{name}")))?;
+        }
+        Ok(records)
+    }
+
+    fn judge_rows(
+        &self,
+        rows: &mut Vec<Coverage>,
+        records: &Records,
+        store: Option<&Store>,
+        alarms: &mut Alarms,
+    ) -> hookward_store::Result<()> {
+        let now = time::now();
+        list_everyone(rows, records, alarms, now);
+        let reads_transcripts = self.in_force().policy.settings().read_transcripts;
+        for row in rows.iter_mut() {
+            let mut nobodys = Memory::default();
+            let memory = match row.user.as_str() {
+                "" => &mut nobodys,
+                user => alarms.0.entry(user.into()).or_default().entry(row.agent.clone()).or_default(),
+            };
+            memory.see_files(row);
+            let has_transcripts =
+                hookward_adapters::vendor(&row.agent).is_some_and(|vendor| vendor.transcripts.is_some());
+            let mut evidence = Evidence {
+                tally: records.tally(row),
+                proved: records.proofs.get(&key(row)).cloned(),
+                use_is_visible: reads_transcripts && has_transcripts,
+                ..Evidence::default()
+            };
+            if let (Some(store), Some(since)) = (store, memory.hooked_since)
+                && evidence.tally.last_use > 0
+                && !row.user.is_empty()
+            {
+                evidence.missed = store.last_missed(&row.user, &row.agent, since)?;
+                evidence.has_calls_waiting =
+                    evidence.missed.is_some() && self.intake.has_calls_waiting(&row.user);
+                if let Some(silent) = &memory.silent {
+                    evidence.silence_is_over = store.silence_is_over(&row.user, &row.agent, since, silent)?;
+                }
+            }
+            [row.latency_p50_us, row.latency_p99_us] = self.latencies.percentiles(&row.user, &row.agent);
+            evidence.apply(row, memory, now);
+        }
+        add_problems(rows, &records.problems);
+        rows.sort_by(|a, b| (&a.agent, &a.user).cmp(&(&b.agent, &b.user)));
+        Ok(())
+    }
+}
+
+/// Gives a row to each user and agent of whom there is evidence, in place of the agent's row for the whole machine.
+fn list_everyone(rows: &mut Vec<Coverage>, records: &Records, alarms: &Alarms, now: i64) {
+    let mut standing = BTreeMap::new();
+    for (user, agents) in &alarms.0 {
+        for (agent, memory) in agents {
+            standing.extend(memory.last_alarm().map(|time| ((user.clone(), agent.clone()), time)));
+        }
+    }
+    let listed: BTreeSet<Key> = rows.iter().map(key).collect();
+    let shared: HashMap<String, Coverage> =
+        rows.iter().filter(|row| row.user.is_empty()).map(|row| (row.agent.clone(), row.clone())).collect();
+    let known: BTreeSet<Key> = records.known().chain(standing.keys().cloned()).collect();
+    let mut split = BTreeSet::new();
+    for key @ (user, agent) in known.difference(&listed).filter(|(user, _)| !user.is_empty()) {
+        // An agent whose hook reports is there, even if it is installed where we do not look. Nor does an alarm
+        // end because the agent's folder is deleted, or its user's home is not mounted.
+        let is_heard = records.tallies.get(key).is_some_and(|tally| now - tally.last_hook < FRESH);
+        let has_alarm = standing.get(key).is_some_and(|time| now - time < ALARM_WITHOUT_END);
+        if let Some(shared) = shared.get(agent) {
+            split.insert(agent);
+            rows.push(Coverage { user: user.clone(), ..shared.clone() });
+        } else if (is_heard || has_alarm) && hookward_adapters::vendor(agent).is_some() {
+            rows.push(idle_row(user, agent));
+        }
+    }
+    rows.retain(|row| !row.user.is_empty() || !split.contains(&row.agent));
+}
+
+fn idle_row(user: &str, agent: &str) -> Coverage {
+    Coverage { agent: agent.into(), user: user.into(), state: CoverageState::Idle, ..Coverage::default() }
+}
+
+/// A problem that names no agent goes on each row of its user, who gets a row for it if they have none.
+fn add_problems(rows: &mut Vec<Coverage>, by_user: &BTreeMap<String, Vec<Problem>>) {
+    const REMEDY: &str =
+        "Run `hookward scan` as that user to see which files, and mend, move or delete them.";
+    for (user, problems) in by_user {
+        if problems.iter().any(|problem| problem.agent.is_empty()) && rows.iter().all(|row| row.user != *user)
+        {
+            rows.push(idle_row(user, "unknown"));
+        }
+    }
+    for row in rows {
+        for problem in by_user.get(&row.user).into_iter().flatten() {
+            if problem.agent == row.agent {
+                row.add_problem(&problem.sentence, REMEDY);
+            } else if problem.agent.is_empty() {
+                row.add_problem(
+                    &problem.sentence,
+                    "Check that user's home, and the folders that their variables name.",
+                );
+            }
+        }
     }
 }
 
@@ -134,142 +252,14 @@ fn linux_guests(user: &str, mut distributions: Vec<String>) -> Option<Coverage> 
     })
 }
 
-fn hooked_since(row: &Coverage) -> Option<i64> {
-    row.hooked_since.as_deref().and_then(time::parse)
-}
-
-/// A row for the whole machine gives way to one for each user of whom there is evidence.
-fn split_by_user<'a>(rows: &mut Vec<Coverage>, known: impl Iterator<Item = (&'a String, &'a String)>) {
-    let mut split = Vec::new();
-    for (user, agent) in known.filter(|(user, _)| !user.is_empty()) {
-        let row_of = |user: &str| rows.iter().find(|row| row.agent == *agent && row.user == user);
-        if let (None, Some(shared)) = (row_of(user), row_of("")) {
-            let own = Coverage { user: user.clone(), ..shared.clone() };
-            split.push(agent);
-            rows.push(own);
-        }
-    }
-    rows.retain(|row| !row.user.is_empty() || !split.contains(&&row.agent));
-    rows.sort_by(|a, b| (&a.agent, &a.user).cmp(&(&b.agent, &b.user)));
-}
-
-/// An agent whose hook reports is there, even if it is installed where we do not look.
-fn add_unlisted(rows: &mut Vec<Coverage>, usage: &[Usage]) {
-    for Usage { user, agent, tally } in usage {
-        let listed = rows.iter().any(|row| row.agent == *agent && row.user == *user);
-        if !listed && time::now() - tally.last_hook < FRESH && hookward_adapters::vendor(agent).is_some() {
-            rows.push(Coverage {
-                agent: agent.clone(),
-                user: user.clone(),
-                state: CoverageState::Idle,
-                ..Coverage::default()
-            });
-        }
-    }
-}
-
-impl Evidence {
-    fn apply(&self, row: &mut Coverage, now: i64) {
-        let Tally { calls, denies, errors, losses, last_hook, last_use, .. } = self.tally;
-        [row.calls, row.denies, row.errors, row.losses] =
-            [calls, denies, errors, losses].map(i64::unsigned_abs);
-        [row.last_hook_event, row.last_use] =
-            [last_hook, last_use].map(|time| (time > 0).then(|| time::format(time)));
-        if let Some(proved) = &self.proved {
-            (row.proof, row.proof_agent_version) = (proved.proof.to_string(), proved.agent_version.clone());
-            row.proof_time = Some(time::format(proved.time));
-        }
-        if row.state == CoverageState::Idle
-            && let Some((state, reason, remedy)) = self.verdict(row, now)
-        {
-            (row.state, row.reason, row.remedy) = (state, reason, remedy.into());
-        }
-    }
-
-    /// The state of a hook that looks right; `None` if it is just not in use.
-    fn verdict(&self, row: &Coverage, now: i64) -> Option<(CoverageState, String, &'static str)> {
-        use hookward_proof::Conclusion::{Failed, Proven};
-        let since = hooked_since(row).unwrap_or(0);
-        let proof_time = |conclusion| {
-            self.proved.as_ref().filter(|proved| proved.proof == conclusion).map_or(0, |proved| proved.time)
-        };
-        let last_obeyed = self.tally.last_deny_obeyed.max(proof_time(Proven));
-        Some(if self.tally.last_deny_ignored > last_obeyed {
-            let remedy = "The agent may have changed how it reads a hook's reply. Upgrade Hookward, then run `hookward doctor --prove`.";
-            (CoverageState::Broken, "The agent ran a call that Hookward denied.".into(), remedy)
-        } else if proof_time(Failed) > last_obeyed.max(since) {
-            let remedy =
-                "Run `hookward doctor --prove` as that user to see why, and again once it is mended.";
-            (
-                CoverageState::Broken,
-                "In a proof, the agent ran a call that the hook should have blocked.".into(),
-                remedy,
-            )
-        } else if let Some(session) = &self.silent_session {
-            let reason = format!("The agent ran calls that no hook saw, in session {session}.");
-            let remedy = "Restart sessions that began before the hook was installed, and look for a flag or a variable that starts the agent without hooks.";
-            (CoverageState::Silent, reason, remedy)
-        } else if now - self.tally.last_hook < FRESH {
-            (CoverageState::Active, "Hook events arrive.".into(), "")
-        } else if !self.use_is_visible && now - since.max(proof_time(Proven)) >= FRESH {
-            let reason = "The hook looks right and has sent nothing for a week. Whether the agent was used cannot be told.";
-            (
-                CoverageState::Unverified,
-                reason.into(),
-                "Use the agent once, or run `hookward doctor --prove`.",
-            )
-        } else {
-            return None;
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use CoverageState::*;
-
     use super::*;
-
-    const NOW: i64 = 100 * time::DAY;
-
-    fn state(on_disk: CoverageState, installed_days_ago: i64, evidence: Evidence) -> CoverageState {
-        let hooked_since = Some(time::format(NOW - installed_days_ago * time::DAY));
-        let mut row = Coverage { state: on_disk, hooked_since, ..Coverage::default() };
-        evidence.apply(&mut row, NOW);
-        row.state
-    }
-
-    fn heard(days_ago: i64) -> Evidence {
-        Evidence {
-            tally: Tally { last_hook: NOW - days_ago * time::DAY, ..Tally::default() },
-            ..Evidence::default()
-        }
-    }
 
     #[test]
     fn wsl_distributions_are_named_unless_they_only_hold_a_container_engine() {
         let row = |names: &[&str]| linux_guests("dev", names.iter().map(|&name| name.into()).collect());
         assert_eq!(row(&["docker-desktop-data"]), None);
         assert!(row(&["Ubuntu", "docker-desktop", "Debian"]).unwrap().reason.ends_with(": Debian, Ubuntu."));
-    }
-
-    #[test]
-    fn the_first_state_that_applies_wins() {
-        let silent = || Evidence { silent_session: Some("s".into()), ..heard(0) };
-        let ignored = |last_deny_obeyed| Evidence {
-            tally: Tally { last_deny_ignored: NOW - 5, last_deny_obeyed, ..Tally::default() },
-            ..silent()
-        };
-        assert_eq!(state(Uncovered, 30, ignored(0)), Uncovered);
-        assert_eq!(state(Idle, 30, ignored(0)), Broken);
-        assert_eq!(state(Idle, 30, ignored(NOW)), Silent);
-        assert_eq!(state(Idle, 30, heard(6)), Active);
-    }
-
-    #[test]
-    fn a_quiet_week_is_unverified_only_where_use_would_not_show() {
-        assert_eq!(state(Idle, 30, heard(8)), Unverified);
-        assert_eq!(state(Idle, 30, Evidence { use_is_visible: true, ..heard(8) }), Idle);
-        assert_eq!(state(Idle, 6, Evidence::default()), Idle);
     }
 }

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use hookward_platform::{random, users};
 
-use crate::coverage::Latencies;
+use crate::coverage::{Alarms, Latencies};
+use crate::follow::moved::Moved;
 use crate::health::Health;
 use crate::hooks::Repairs;
 use crate::identity::{Facts, Identity, Person};
@@ -37,6 +38,8 @@ pub struct Endpoint {
     /// Whether this is the daemon, which alone installs and repairs hooks.
     pub is_daemon: bool,
     pub latencies: Latencies,
+    pub alarms: Mutex<Alarms>,
+    pub moved: Moved,
     pub inventory: Inventory,
     pub inbox: Mutex<Inbox>,
     pub repairs: Mutex<Repairs>,
@@ -67,6 +70,8 @@ impl Endpoint {
             is_daemon,
             identity: Mutex::new(identity),
             latencies: Latencies::default(),
+            alarms: Mutex::new(state.load().ok().flatten().unwrap_or_default()),
+            moved: Moved::load(&state),
             inventory: Inventory::default(),
             inbox: Mutex::default(),
             repairs: Mutex::default(),

@@ -1,170 +1,174 @@
 //! Following transcripts from where they were last read, so that what no hook saw is judged all the same.
 
-use std::collections::HashMap;
-use std::process::ExitCode;
-use std::time::{Duration, Instant};
+mod children;
+pub mod moved;
+mod progress;
+mod turn;
+
+use std::collections::BTreeMap;
 
 use anyhow::Result;
-use hookward_events::{Event, SourceType, text, time};
+use hookward_events::{Event, Os, SourceType, time};
 use hookward_platform::users::User;
 use hookward_policies::Power;
 use hookward_store::{Channel, Witness};
-use hookward_transcripts::{Batch, Cursor, Found, Ran, Sighting};
+use hookward_transcripts::{Machines, Ran, Sighting};
 use serde::{Deserialize, Serialize};
 
+pub use self::children::{LIST_CHILD, READ_CHILD, serve_list, serve_read};
+use self::turn::{Outcome, Turn};
 use crate::call::Call;
 use crate::endpoint::Endpoint;
-use crate::identity::Person;
-use crate::user_child;
+use crate::identity::{Home, Person};
 
-pub const LIST_CHILD: &str = "list-transcripts";
-pub const READ_CHILD: &str = "read-transcripts";
-const CHILD_DEADLINE: Duration = Duration::from_secs(30);
-/// A user with more to read than this allows is gone on with next time, so that nobody holds up the others.
-const TIME_PER_USER: Duration = Duration::from_secs(60);
-/// One child reads until it has this many sightings, or this many files.
-const SIGHTINGS_PER_CHILD: usize = 500;
-const FILES_PER_CHILD: usize = 200;
-const MOST_FILES: usize = 100_000;
 /// Sightings stored in one transaction, while hooks wait.
 const BATCH: usize = 16;
+/// The notes that hold an [`Unread`], by user.
+const UNREAD: &str = "unread/";
+/// For this long it is a problem that a variable was left out.
+const OVERFLOW_LASTS: i64 = time::DAY;
 
-/// How far one file has been read.
-#[derive(Serialize, Deserialize)]
-struct Progress {
-    /// The file's size and time when its end was reached.
-    finished_at: Option<(u64, i64)>,
-    cursor: Cursor,
+/// What could not be read of one user's, as of their last turn.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Unread {
+    problems: Vec<Problem>,
+    /// Since when each turn has ended with files still to be read.
+    behind_since: Option<i64>,
+    /// The steps of listing that stalled or crashed a child, and when.
+    failed_steps: Vec<(children::Step, i64)>,
 }
 
-/// `hookward list-transcripts`: those changed since the time given.
-pub fn serve_list() -> Result<ExitCode> {
-    user_child::answer(|since: i64| {
-        let (home, variables) = user_child::surroundings();
-        let mut found = hookward_transcripts::discover(&home, &variables);
-        found.retain(|file| file.modified >= since);
-        // The newest say most about coverage now.
-        found.sort_by_key(|file| std::cmp::Reverse(file.modified));
-        found.truncate(MOST_FILES);
-        found
-    })
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Problem {
+    /// Empty if it may be any of the user's agents.
+    pub agent: String,
+    pub sentence: String,
 }
 
-/// `hookward read-transcripts`: a batch from each of the first files given.
-pub fn serve_read() -> Result<ExitCode> {
-    user_child::answer(|files: Vec<(Found, Option<Cursor>)>| {
-        let mut room = SIGHTINGS_PER_CHILD;
-        let read = |(found, cursor): (Found, Option<Cursor>)| {
-            let batch = (room > 0).then(|| hookward_transcripts::read(&found, cursor, room))?;
-            room = if batch.more { 0 } else { room.saturating_sub(batch.sightings.len()) };
-            Some(batch)
-        };
-        files.into_iter().map_while(read).collect::<Vec<Batch>>()
-    })
+/// What could not be read, for each user who has such a thing.
+pub fn problems(endpoint: &Endpoint) -> Result<BTreeMap<String, Vec<Problem>>> {
+    let mut noted: BTreeMap<String, Unread> =
+        endpoint.read(|store| store.notes(UNREAD))?.into_iter().collect();
+    let mut by_user = BTreeMap::new();
+    for user in endpoint.users() {
+        let mut problems = noted.remove(&user.name).unwrap_or_default().problems;
+        if time::now() - endpoint.moved.of(&user.name).last_overflow < OVERFLOW_LASTS {
+            let sentence = "Agents are started with more moved folders than can be followed.".into();
+            problems.push(Problem { agent: String::new(), sentence });
+        }
+        if !problems.is_empty() {
+            by_user.insert(user.name, problems);
+        }
+    }
+    Ok(by_user)
 }
 
 impl Endpoint {
     /// Reads what is new for these users. Gives those who have more than there was time for.
     pub fn follow_transcripts(&self, users: &[User]) -> Vec<User> {
         let _turn = self.state.take_turn("transcripts");
-        let in_force = self.in_force();
-        let reading = in_force.policy.settings().read_transcripts && !in_force.is_missing();
-        let unfinished = |user: &&User| {
-            let followed = if reading { self.follow(user) } else { Ok(true) };
-            self.report(&format!("transcripts of {}", user.name), followed) == Some(false)
-        };
-        let behind = users.iter().filter(unfinished).cloned().collect();
+        let mut behind = Vec::new();
+        let mut has_moved = false;
+        for user in users {
+            let followed = self.follow(user);
+            if let Some(outcome) = self.report(&format!("transcripts of {}", user.name), followed) {
+                has_moved |= outcome.has_moved;
+                behind.extend(outcome.unread.behind_since.map(|_| user.clone()));
+            }
+        }
+        self.report("moved folders", self.moved.save(&self.state));
+        if has_moved {
+            // At once, so that a folder is not reported as uncovered in the moment before it is hooked.
+            self.tend_hooks();
+        }
         // A call that a transcript showed may have reached its spool meanwhile.
         self.take_in_spools();
         behind
     }
 
-    /// Gives whether every file was read to its end.
-    fn follow(&self, user: &User) -> Result<bool> {
-        let (start, person, since) = (Instant::now(), self.person(user.id), self.in_force().kept_since());
-        let prefix = format!("transcript/{}/", user.id);
-        // A path names a project, and the policy may say to keep none.
-        let key = |found: &Found| person.key.digest(&[&found.path.to_string_lossy()]);
-        let mut known: HashMap<String, Progress> =
-            self.read(|store| store.notes(&prefix))?.into_iter().collect();
-        let found: Vec<Found> = user_child::ask(&self.state.0, user, LIST_CHILD, &since, CHILD_DEADLINE)?;
-        let changed = |found: Found| match known.remove(&key(&found)) {
-            Some(progress) if progress.finished_at == Some((found.size, found.modified)) => None,
-            progress => Some((found, progress.map(|progress| progress.cursor))),
-        };
-        let mut queue: Vec<_> = found.into_iter().take(MOST_FILES).filter_map(changed).collect();
-        for gone in known.keys().collect::<Vec<_>>().chunks(100) {
-            self.write(|writer| {
-                gone.iter().try_for_each(|key| writer.remove_note(&format!("{prefix}{key}")))
-            })?;
+    fn follow(&self, user: &User) -> Result<Outcome> {
+        let in_force = self.in_force();
+        let is_reading = in_force.policy.settings().read_transcripts && !in_force.is_missing();
+        let agents: Vec<&str> =
+            if is_reading { hookward_transcripts::agents().collect() } else { Vec::new() };
+        let note = format!("{UNREAD}{}", user.name);
+        let before: Unread = self.read(|store| store.note(&note))?.unwrap_or_default();
+        let outcome = Turn::take(self, user, &self.person(user.id), &agents, &before)?;
+        if outcome.unread != before {
+            self.write(|writer| writer.set_note(&note, &outcome.unread))?;
         }
-        while !queue.is_empty() && start.elapsed() < TIME_PER_USER {
-            let asked = &queue[..queue.len().min(FILES_PER_CHILD)];
-            let mut batches: Vec<Batch> =
-                user_child::ask(&self.state.0, user, READ_CHILD, &asked, CHILD_DEADLINE)?;
-            batches.truncate(asked.len());
-            let read: Vec<_> = queue.drain(..batches.len().max(1)).zip(batches).collect();
-            for ((found, before), mut batch) in read {
-                for diagnostic in batch.diagnostics.iter().take(3) {
-                    log::warn!(
-                        "a transcript of {}: {}",
-                        user.name,
-                        text::printable(&hookward_events::scrub(text::cut(diagnostic, 500)))
-                    );
-                }
-                for sighting in
-                    batch.sightings.iter_mut().filter(|sighting| sighting.event.timestamp.is_empty())
-                {
-                    sighting.event.timestamp = time::format(found.modified);
-                    // With no time of its own, it may be from before the hook was installed.
-                    sighting.hooked &= before.is_some();
-                }
-                batch.sightings.retain(|sighting| {
-                    time::parse(&sighting.event.timestamp).is_none_or(|time| time >= since)
-                });
-                self.take_sightings(&person, "transcript", batch.sightings)?;
-                let progress = Progress {
-                    finished_at: (!batch.more).then_some((found.size, found.modified)),
-                    cursor: batch.cursor,
-                };
-                self.write(|writer| writer.set_note(&format!("{prefix}{}", key(&found)), &progress))?;
-                if batch.more {
-                    queue.insert(0, (found, Some(progress.cursor)));
-                }
-            }
-        }
-        Ok(queue.is_empty())
+        Ok(outcome)
     }
 
     /// Judges and stores what a transcript or an export shows. Gives how many events were new.
-    pub fn take_sightings(&self, person: &Person, channel: &str, sightings: Vec<Sighting>) -> Result<usize> {
-        let (in_force, mut added) = (self.in_force(), 0);
-        let channel = Channel { name: channel.into(), is_hook: false };
-        let judge = |Sighting { event, ran, hooked, truncated }: Sighting| {
-            let ran = match ran {
-                Ran::Yes => Some(true),
-                Ran::No => Some(false),
-                Ran::Unknown => None,
+    pub fn take_sightings(&self, person: &Person, source: Source, sightings: Vec<Sighting>) -> Result<usize> {
+        let in_force = self.in_force();
+        let mut machines = Machines::new(person.home.path.clone());
+        let mut sightings = sightings.into_iter().filter(is_named).peekable();
+        let mut added = 0;
+        while sightings.peek().is_some() {
+            let batch: Vec<Sighting> = sightings.by_ref().take(BATCH).collect();
+            let machine_of = |sighting: &Sighting| match source {
+                Source::Transcript => (Os::HOST, person.clone()),
+                Source::Import => {
+                    let (os, home) = machines.of(&sighting.event);
+                    (os, with_home(person, home))
+                }
             };
-            let mut call = Call::new(&in_force, person, &event.id, channel.clone(), Power::TooLate);
-            call.judge(
-                Event { source_type: SourceType::Artifact, ..event },
-                Witness { ran, hookable: hooked, exact: !truncated },
-                None,
-            );
-            call
-        };
-        let named = |sighting: &Sighting| {
-            (1..=64).contains(&sighting.event.id.len())
-                && hookward_adapters::sources::is_known(&sighting.event.source_agent)
-        };
-        let mut calls = sightings.into_iter().filter(named).map(judge).peekable();
-        while calls.peek().is_some() {
-            let mut batch: Vec<_> = calls.by_ref().take(BATCH).collect();
+            let machines: Vec<(Os, Person)> = batch.iter().map(machine_of).collect();
+            let mut calls = Vec::new();
+            for (sighting, (os, person)) in batch.into_iter().zip(&machines) {
+                let mut call =
+                    Call::new(&in_force, person, &sighting.event.id, source.channel(), Power::TooLate);
+                call.os = *os;
+                let witness = witness(&sighting);
+                call.judge(Event { source_type: SourceType::Artifact, ..sighting.event }, witness, None);
+                calls.push(call);
+            }
             added +=
-                self.record_with(|writer| batch.iter_mut().map(|call| call.record(writer)).sum())?.events;
+                self.record_with(|writer| calls.iter_mut().map(|call| call.record(writer)).sum())?.events;
             crate::let_hooks_in();
         }
         Ok(added)
     }
+}
+
+/// Where sightings come from.
+#[derive(Clone, Copy)]
+pub enum Source {
+    Transcript,
+    /// A file that a person named. It may be from any machine.
+    Import,
+}
+
+impl Source {
+    fn channel(self) -> Channel {
+        let name = match self {
+            Self::Transcript => "transcript",
+            Self::Import => "import",
+        };
+        Channel { name: name.into(), is_hook: false }
+    }
+}
+
+fn is_named(sighting: &Sighting) -> bool {
+    (1..=64).contains(&sighting.event.id.len())
+        && hookward_adapters::sources::is_known(&sighting.event.source_agent)
+}
+
+fn with_home(person: &Person, path: String) -> Person {
+    if path == person.home.path {
+        return person.clone();
+    }
+    Person { home: Home { path, other_name: String::new() }, ..person.clone() }
+}
+
+fn witness(sighting: &Sighting) -> Witness {
+    let ran = match sighting.ran {
+        Ran::Yes => Some(true),
+        Ran::No => Some(false),
+        Ran::Unknown => None,
+    };
+    Witness { ran, hookable: sighting.hooked, exact: !sighting.truncated }
 }

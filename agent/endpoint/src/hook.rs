@@ -12,6 +12,7 @@ use hookward_store::{Channel, Witness};
 
 use crate::call::Call;
 use crate::endpoint::Endpoint;
+use crate::follow::moved;
 use crate::identity::Person;
 use crate::policy::InForce;
 
@@ -99,7 +100,10 @@ impl<'a> Hook<'a> {
         } else {
             text::cut(&request.call_id, 64).to_owned()
         };
-        Self { call: Call::new(in_force, person, &id, channel(agent, &request.scope), power), decoded }
+        let mut call = Call::new(in_force, person, &id, channel(agent, &request.scope), power);
+        let caller = decoded.events.first().map_or("", |event| &event.source_agent);
+        call.folder_variables = moved::in_call(env, caller, &decoded.transcript, &person.home.path);
+        Self { call, decoded }
     }
 
     pub fn response(&self) -> Response {
@@ -137,6 +141,7 @@ impl Endpoint {
             taken = start.elapsed();
             unsent = Some(hook.response().encode());
         }
+        self.moved.notice(&person.name, &hook.call.folder_variables);
         if let Some(sighting) = hook.call.sightings.first() {
             self.latencies.add(&person.name, &sighting.event.source_agent, taken);
         }

@@ -41,7 +41,7 @@ pub fn site(state: &State, in_force: &InForce, report_only: bool) -> Result<Site
         state: state.0.state.clone(),
         choices: in_force.policy.settings().agents.clone(),
         report_only,
-        moved: Default::default(),
+        moved: crate::follow::moved::saved(state),
     })
 }
 

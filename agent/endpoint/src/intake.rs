@@ -209,6 +209,13 @@ impl Endpoint {
         let in_force = self.in_force();
         let person = self.person(owner);
         let senders: Vec<Person> = entries.iter().map(|entry| self.sender(entry, owner, &person)).collect();
+        for (entry, sender) in entries.iter().zip(&senders) {
+            self.moved.notice(&sender.name, &entry.folder_variables);
+        }
+        // A command that takes in spools may end before any transcript is read.
+        if !self.is_daemon {
+            self.report("moved folders", self.moved.save(&self.state));
+        }
         let mut calls: Vec<_> = entries
             .iter_mut()
             .zip(&senders)

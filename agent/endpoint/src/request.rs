@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, to_value};
 
 use crate::endpoint::Endpoint;
+use crate::follow::Source;
 use crate::inputs::mcp::Listing;
 use crate::proof::Proved;
 use crate::state::State;
@@ -104,7 +105,7 @@ impl Endpoint {
             Request::Import(mut sightings) => {
                 // An export may come from any machine, so it says nothing of the hooks on this one.
                 sightings.iter_mut().for_each(|sighting| sighting.hooked = false);
-                to_value(self.take_sightings(&person, "import", sightings)?)
+                to_value(self.take_sightings(&person, Source::Import, sightings)?)
             }
             Request::Proved(proved) => {
                 let user = if sees_all { proved.user.clone() } else { person.name.clone() };

@@ -30,6 +30,9 @@ pub struct Entry<E> {
     /// The relay's own line, for a call that nobody could judge.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unjudged: Option<Unjudged>,
+    /// See [`Call::folder_variables`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub folder_variables: Vec<(String, String)>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -79,6 +82,7 @@ pub fn line(call: &Call) -> Result<Vec<u8>> {
         dropped: u32::try_from(call.dropped).unwrap_or(u32::MAX),
         sightings: call.sightings.iter().map(spooled).collect(),
         unjudged: None,
+        folder_variables: call.folder_variables.clone(),
     };
     Ok(serde_json::to_vec(&entry)?)
 }

@@ -1,7 +1,7 @@
 //! Work in a user's home is done by a child of this program that runs as that user. What it says is that user's
 //! word, and is bounded and checked like any other input.
 
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
@@ -15,6 +15,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::hooks;
+use crate::spool::has_too_many_parts;
+
+/// How long a child may take over one line of a [`Conversation`].
+const TIME_PER_LINE: Duration = Duration::from_secs(20);
 
 pub fn command(subcommand: &str) -> Result<Command> {
     let mut command =
@@ -54,11 +58,77 @@ pub fn ask<T: DeserializeOwned>(
     exchange().with_context(|| format!("`hookward {subcommand}` failed as {}", user.name))
 }
 
+/// Why a child gave no further answer.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// No other child would fare better.
+    #[error("{0}")]
+    Home(String),
+    #[error("reading it did not end in time")]
+    Stalled,
+    #[error("its reader failed on it")]
+    Crashed,
+}
+
+/// A child that answers one line of JSON at a time.
+pub struct Conversation<'a> {
+    /// `None` once it has failed.
+    lines: Option<process::Lines>,
+    user: Option<&'a User>,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn start(
+        layout: &Layout,
+        user: &'a User,
+        subcommand: &str,
+        question: &impl Serialize,
+    ) -> Result<Self, Failure> {
+        let user = identity(layout, user);
+        let start = || -> Result<process::Lines> {
+            user.map_or(Ok(()), homes::check)?;
+            Ok(process::Lines::of(command(subcommand)?, user, serde_json::to_vec(question)?)?)
+        };
+        let lines = start().map_err(|error| Failure::Home(format!("{error:#}")))?;
+        Ok(Self { lines: Some(lines), user })
+    }
+
+    pub fn hear<T: DeserializeOwned>(&mut self) -> Result<T, Failure> {
+        let heard = self.lines.as_mut().ok_or(Failure::Crashed)?.next_within(TIME_PER_LINE);
+        match heard {
+            Ok(line) if !has_too_many_parts(&line) => {
+                serde_json::from_slice(&line).map_err(|_| Failure::Crashed)
+            }
+            Err(error) if error.kind() == ErrorKind::TimedOut => {
+                self.lines = None;
+                if let (Some(user), Ok(program)) = (self.user, hooks::program("hookward")) {
+                    homes::probe(&program, user).map_err(|error| Failure::Home(error.to_string()))?;
+                }
+                Err(Failure::Stalled)
+            }
+            _ => Err(Failure::Crashed),
+        }
+    }
+}
+
 /// The child's side of [`ask`].
 pub fn answer<Q: DeserializeOwned, A: Serialize>(work: impl FnOnce(Q) -> A) -> Result<ExitCode> {
-    let answer = work(serde_json::from_reader(io::stdin().lock())?);
-    io::stdout().write_all(&serde_json::to_vec(&answer)?)?;
+    say(&work(question()?))?;
     Ok(ExitCode::SUCCESS)
+}
+
+pub fn question<Q: DeserializeOwned>() -> Result<Q> {
+    Ok(serde_json::from_reader(io::stdin().lock())?)
+}
+
+/// The child's side of [`Conversation::hear`].
+pub fn say(answer: &impl Serialize) -> Result<()> {
+    say_line(serde_json::to_vec(answer)?)
+}
+
+pub fn say_line(mut json: Vec<u8>) -> Result<()> {
+    json.push(b'\n');
+    Ok(io::stdout().write_all(&json)?)
 }
 
 /// Ends this child when its parent closes standard input, or dies.

@@ -18,7 +18,9 @@ const CHILD_BY: Duration = Duration::from_millis(2600);
 const ANSWER_BY: Duration = Duration::from_millis(2800);
 const DAEMON_WAIT: Duration = Duration::from_secs(1);
 
-const PASSED_VARIABLES: &str = include_str!("../../../adapters/hook-env.txt");
+/// Those that tell which agent calls, and those that move an agent's folder.
+const PASSED_VARIABLES: &str =
+    concat!(include_str!("../../../adapters/hook-env.txt"), include_str!("../../../adapters/folder-env.txt"));
 const USAGE: &str = "usage: hookward-hook AGENT EVENT [--scope managed|user|project]\n\n\
     AI agents run this with a call on standard input. `hookward hook install` sets that up.";
 

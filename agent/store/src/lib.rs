@@ -35,7 +35,7 @@ use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 pub use shipping::{Lane, Room, Shipment};
 pub use sightings::{Channel, Placed, Seen, Session, Witness};
 use stakes::Stakes;
-pub use usage::{Tally, Usage};
+pub use usage::{Missed, Tally, Usage};
 
 const EPOCH: &str = "epoch";
 /// Short, since a hook may be waiting. Only a process other than the daemon can hold the lock.

@@ -47,6 +47,8 @@ pub struct Session {
     channel: Channel,
     /// The sessions in which another channel may have left a match.
     others: Vec<i64>,
+    /// The event is one of several that report the session's permission mode.
+    is_mode_report: bool,
 }
 
 /// Where a sighting belongs.
@@ -115,7 +117,14 @@ impl Writer<'_> {
         };
         let others =
             known.into_iter().filter(|(.., channels)| *channels != word).map(|(key, ..)| key).collect();
-        Ok(Some(Session { key, user: user.clone(), agent: agent.clone(), channel: channel.clone(), others }))
+        Ok(Some(Session {
+            key,
+            user: user.clone(),
+            agent: agent.clone(),
+            channel: channel.clone(),
+            others,
+            is_mode_report: event.reports_elevated_mode(),
+        }))
     }
 
     /// Matches a sighting with what is known. The caller appends its record next.
@@ -147,7 +156,14 @@ impl Writer<'_> {
                 sql,
                 params![known.key, word, is_hook, event.tool_call_id, !session.user.is_empty()],
             )?;
-            (placed.row, placed.action_id) = (known.key, known.action_id);
+            if is_hook && !known.hooked {
+                // The transcript came first, as when the hook's call waited in a spool.
+                let sql = "UPDATE sessions SET last_matched = max(last_matched, ?1)
+                           WHERE key = ?2 AND (SELECT ran IS NOT NULL FROM sighted WHERE key = ?3)";
+                run(&self.db, sql, [known.time, session.key, known.key])?;
+            }
+            placed.row = known.key;
+            placed.action_id = known.action_id;
         } else {
             let was_judged = same_call.iter().any(|known| known.hooked && !known.channels.contains(&word));
             placed.rewritten = is_action && was_judged && seen.witness.exact && !session.user.is_empty();
@@ -279,12 +295,14 @@ impl Writer<'_> {
         let Record::Finding(finding) = &**record else { return Ok((String::new(), false)) };
         let sql =
             "SELECT finding_id FROM raised WHERE action_id = ?1 AND rule_id = ?2 AND (session = ?3 OR ?4)";
-        let key = params![finding.action_id, finding.rule_id, session.key, session.user.is_empty()];
+        // All reports of one session's mode count as one action.
+        let mode = session.is_mode_report.then(|| format!("mode of session {}", session.key));
+        let action_id = mode.as_ref().unwrap_or(&finding.action_id);
+        let key = params![action_id, finding.rule_id, session.key, session.user.is_empty()];
         let earlier: Option<String> = first(&self.db, sql, key, |row| row.get(0))?;
         let added = self.append(record, earlier.is_some())?;
-        if added && earlier.is_none() && !finding.action_id.is_empty() {
-            let values =
-                params![finding.action_id, finding.rule_id, session.key, finding.id, self.head.sequence];
+        if added && earlier.is_none() && !action_id.is_empty() {
+            let values = params![action_id, finding.rule_id, session.key, finding.id, self.head.sequence];
             run(&self.db, "INSERT INTO raised VALUES (?, ?, ?, ?, ?)", values)?;
         }
         Ok((earlier.unwrap_or_else(|| finding.id.clone()), added))

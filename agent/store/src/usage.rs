@@ -27,6 +27,13 @@ pub struct Usage {
     pub tally: Tally,
 }
 
+/// A call that ran and matches no hook call.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Missed {
+    pub session_id: String,
+    pub time: i64,
+}
+
 impl Writer<'_> {
     pub fn tally(&self, user: &str, agent: &str, add: &Tally) -> Result<()> {
         if *add == Tally::default() {
@@ -69,17 +76,35 @@ impl Store {
         })
     }
 
-    /// The last session after `since` in which a call ran that no hook saw, unless a later one matched in full.
-    pub fn silent_session(&self, user: &str, agent: &str, since: i64) -> Result<Option<String>> {
-        let sql = "WITH missed AS MATERIALIZED (
-                       SELECT sessions.key, session_id, max(time) AS time
-                       FROM sessions CROSS JOIN sighted ON session = sessions.key
-                       WHERE user = ?1 AND agent = ?2 AND ran AND hookable AND NOT hooked AND time > ?3
-                       GROUP BY sessions.key)
-                   SELECT session_id FROM missed WHERE time >= (
-                       SELECT coalesce(max(last_matched), 0) FROM sessions
-                       WHERE user = ?1 AND agent = ?2 AND key NOT IN (SELECT key FROM missed))
-                   ORDER BY time DESC LIMIT 1";
-        first(&self.db, sql, params![user, agent, since], |row| row.get(0))
+    /// The last call after `since` that ran and that no hook saw, unless a later session matched in full.
+    pub fn last_missed(&self, user: &str, agent: &str, since: i64) -> Result<Option<Missed>> {
+        let sql = format!("{SESSIONS} SELECT session_id, time FROM missed
+                           WHERE time >= (SELECT coalesce(max(last_matched), 0) FROM matched) ORDER BY time DESC LIMIT 1");
+        first(&self.db, &sql, params![user, agent, since], |row| {
+            Ok(Missed { session_id: row.get(0)?, time: row.get(1)? })
+        })
+    }
+
+    /// Whether another session has matched in full since that call, or its own hook call has come after all.
+    /// Records that are merely gone show neither.
+    pub fn silence_is_over(&self, user: &str, agent: &str, since: i64, missed: &Missed) -> Result<bool> {
+        let sql = format!(
+            "{SESSIONS} SELECT EXISTS (SELECT 1 FROM matched WHERE session_id <> ?4 AND last_matched > ?5) OR (
+                 SELECT coalesce(min(hooked), 0) FROM sessions CROSS JOIN sighted ON session = sessions.key
+                 WHERE session_id = ?4 AND agent = ?2 AND user = ?1 AND time = ?5 AND hookable)"
+        );
+        let values = params![user, agent, since, missed.session_id, missed.time];
+        Ok(first(&self.db, &sql, values, |row| row.get(0))?.unwrap_or(false))
     }
 }
+
+/// The sessions of user `?1` and agent `?2`: those with a missed call after `?3`, and the others.
+const SESSIONS: &str = "
+    WITH missed AS MATERIALIZED (
+        SELECT sessions.key, session_id, max(time) AS time
+        FROM sessions CROSS JOIN sighted ON session = sessions.key
+        WHERE user = ?1 AND agent = ?2 AND ran AND hookable AND NOT hooked AND time > ?3
+        GROUP BY sessions.key),
+    matched AS (
+        SELECT session_id, last_matched FROM sessions
+        WHERE user = ?1 AND agent = ?2 AND key NOT IN (SELECT key FROM missed))";

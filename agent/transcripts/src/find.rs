@@ -1,26 +1,76 @@
 //! Finds the transcripts in a home.
 
 use std::fs::{self, Metadata};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::time::{Instant, UNIX_EPOCH};
 
 use hookward_adapters::setup::Home;
 use hookward_adapters::transcript::{Format, Layout, Source};
 use hookward_adapters::{VENDORS, Vendor};
 use hookward_events::Os;
+use hookward_platform::files::Mounts;
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
+
+use crate::moved::Variable;
+use crate::walk::{Unlisted, Walk};
 
 /// One transcript. A database's size and time include those of its write-ahead log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Found {
     pub agent: String,
+    #[serde(with = "any_path")]
     pub path: PathBuf,
     pub size: u64,
     /// In Unix milliseconds.
     pub modified: i64,
     /// Which of the agent's kinds of file this is.
     kind: usize,
+}
+
+/// A path in JSON, also one that is not UTF-8.
+mod any_path {
+    use std::ffi::OsString;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Written {
+        Text(String),
+        Units(OsString),
+    }
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        match path.to_str() {
+            Some(text) => text.serialize(serializer),
+            None => path.as_os_str().serialize(serializer),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        Ok(match Written::deserialize(deserializer)? {
+            Written::Text(text) => text.into(),
+            Written::Units(units) => units.into(),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reach {
+    Everywhere,
+    /// For when a listing has stalled, most likely on a link to a dead mount.
+    LocalDisks,
+}
+
+/// What a search found, and what it could not look at.
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<Found>,
+    pub unlisted: Vec<Unlisted>,
+    /// The time ran out before the end.
+    pub is_cut_short: bool,
 }
 
 /// A folder in which transcripts appear.
@@ -62,21 +112,30 @@ impl Kind {
     }
 
     pub(crate) fn is_named(&self, path: &Path) -> bool {
-        let name = path.file_name().and_then(|name| name.to_str());
-        self.source.zip(name).is_some_and(|(source, name)| (source.is_named)(name))
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        self.source.is_some_and(|source| (source.is_named)(&name))
     }
 
     /// The regular file at `path`, as one of this kind.
-    pub(crate) fn found(&self, path: PathBuf) -> Option<Found> {
-        let own = fs::metadata(&path).ok().filter(Metadata::is_file)?;
+    pub(crate) fn found(&self, path: &Path) -> io::Result<Found> {
+        let own = fs::metadata(path)?;
+        if !own.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
         let (mut size, mut modified) = (own.len(), modified(&own));
         if matches!(self.format.layout, Layout::Table { .. })
-            && let Ok(log) = fs::metadata(with_suffix(&path, "-wal"))
+            && let Ok(log) = fs::metadata(with_suffix(path, "-wal"))
         {
-            size += log.len();
+            size = size.saturating_add(log.len());
             modified = modified.max(self::modified(&log));
         }
-        Some(Found { agent: self.vendor.id.to_owned(), path, size, modified, kind: self.index })
+        Ok(Found {
+            agent: self.vendor.id.to_owned(),
+            path: path.to_owned(),
+            size,
+            modified,
+            kind: self.index,
+        })
     }
 
     /// The fixed start of the folder in `home`, and the parts after it, from the first `*` on.
@@ -90,25 +149,27 @@ impl Kind {
         Some((self.vendor.setup.locate(fixed, home).into(), rest))
     }
 
-    fn files(&self, home: Home) -> Vec<Found> {
-        let (Some(source), Some((start, rest))) = (self.source, self.folder(home)) else { return Vec::new() };
+    fn files(&self, start: PathBuf, rest: &str, walk: &mut Walk) -> Vec<Found> {
         let mut folders = vec![start];
         for part in rest.split('/').skip(1) {
             folders = match part {
-                "*" => folders
-                    .iter()
-                    .flat_map(fs::read_dir)
-                    .flatten()
-                    .flatten()
-                    .map(|entry| entry.path())
-                    .collect(),
+                "*" => {
+                    folders.iter().flat_map(|folder| walk.entries(folder)).map(|entry| entry.path()).collect()
+                }
                 _ => folders.iter().map(|folder| folder.join(part)).collect(),
             };
         }
-        let entries =
-            folders.iter().flat_map(|folder| WalkDir::new(folder).min_depth(1).max_depth(source.depth));
-        let named = entries.flatten().filter(|entry| self.is_named(entry.path()));
-        named.filter_map(|entry| self.found(entry.into_path())).collect()
+        let depth = self.source.map_or(1, |source| source.depth);
+        let mut files = Vec::new();
+        for folder in folders {
+            for path in walk.files(&folder, depth, |path| self.is_named(path)) {
+                match self.found(&path) {
+                    Ok(found) => files.push(found),
+                    Err(cause) => walk.note(path, cause),
+                }
+            }
+        }
+        files
     }
 }
 
@@ -119,20 +180,58 @@ impl Found {
     }
 }
 
-/// The transcripts in `home` that may grow. Prompt histories are left out, as they only repeat the sessions.
-pub fn discover(home: &Path, env: &[(String, String)]) -> Vec<Found> {
-    discover_where(home, env, |kind| !kind.is_history())
+/// The agents whose transcripts can be read.
+pub fn agents() -> impl Iterator<Item = &'static str> {
+    VENDORS.iter().filter(|vendor| vendor.transcripts.is_some()).map(|vendor| vendor.id)
 }
 
-pub(crate) fn discover_where(
+/// The transcripts in `home` that may grow. Prompt histories are left out, as they only repeat the sessions.
+pub fn discover(home: &Path, env: &[Variable]) -> Vec<Found> {
+    search(home, env, &[], Walk::default(), |kind| !kind.is_history()).files
+}
+
+/// As [`discover`] for one agent, also in the folders that each of `moved` gives it.
+pub fn list(
+    agent: &str,
     home: &Path,
-    env: &[(String, String)],
+    env: &[Variable],
+    moved: &[Variable],
+    reach: Reach,
+    deadline: Instant,
+) -> Listing {
+    let stay_local = (reach == Reach::LocalDisks).then(Mounts::read);
+    let walk = Walk { deadline: Some(deadline), stay_local, ..Walk::default() };
+    search(home, env, moved, walk, |kind| kind.vendor.id == agent && !kind.is_history())
+}
+
+pub(crate) fn search(
+    home: &Path,
+    env: &[Variable],
+    moved: &[Variable],
+    mut walk: Walk,
     wanted: impl Fn(&Kind) -> bool,
-) -> Vec<Found> {
-    let home = Home { os: Os::HOST, path: &home.to_string_lossy(), env };
-    let mut found: Vec<_> = Kind::all().filter(wanted).flat_map(|kind| kind.files(home)).collect();
-    sort(&mut found);
-    found
+) -> Listing {
+    let mut files = Vec::new();
+    for kind in Kind::all().filter(wanted) {
+        for (start, rest) in folders(&kind, home, env, moved) {
+            files.extend(kind.files(start, rest, &mut walk));
+        }
+    }
+    sort(&mut files);
+    walk.unlisted.sort_by(|a, b| a.path.cmp(&b.path));
+    walk.unlisted.dedup_by(|a, b| a.path == b.path);
+    Listing { files, unlisted: walk.unlisted, is_cut_short: walk.is_cut_short }
+}
+
+/// [`Kind::folder`] under `env`, and under each of `moved`.
+fn folders(kind: &Kind, home: &Path, env: &[Variable], moved: &[Variable]) -> Vec<(PathBuf, &'static str)> {
+    let path = home.to_string_lossy();
+    let environments = [env].into_iter().chain(moved.chunks(1));
+    let mut folders: Vec<_> =
+        environments.filter_map(|env| kind.folder(Home { os: Os::HOST, path: &path, env })).collect();
+    folders.sort();
+    folders.dedup();
+    folders
 }
 
 /// Sorts as text, which puts a session's file before the folder of its subagents.
@@ -141,16 +240,17 @@ pub(crate) fn sort(found: &mut Vec<Found>) {
     found.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
 }
 
-/// The folders to watch for what [`discover`] finds. Only those that exist are given.
-pub fn roots(home: &Path, env: &[(String, String)]) -> Vec<Root> {
-    let home = Home { os: Os::HOST, path: &home.to_string_lossy(), env };
-    let root = |kind: Kind| {
-        let (path, rest) = kind.folder(home)?;
-        path.is_dir().then_some(Root { path, recursive: !rest.is_empty() || kind.source?.depth > 1 })
-    };
-    let mut roots: Vec<_> = Kind::all().filter(|kind| !kind.is_history()).filter_map(root).collect();
-    roots.sort();
-    roots.dedup();
+/// The folders to watch for what [`list`] finds. Only those that exist are given.
+pub fn roots(home: &Path, env: &[Variable], moved: &[Variable]) -> Vec<Root> {
+    let mut roots = Vec::new();
+    for kind in Kind::all().filter(|kind| !kind.is_history()) {
+        let is_deep = kind.source.is_some_and(|source| source.depth > 1);
+        for (path, rest) in folders(&kind, home, env, moved).into_iter().filter(|(path, _)| path.is_dir()) {
+            roots.push(Root { path, recursive: is_deep || !rest.is_empty() });
+        }
+    }
+    roots.sort_by(|a, b| (&a.path, !a.recursive).cmp(&(&b.path, !b.recursive)));
+    roots.dedup_by(|later, first| later.path == first.path);
     roots
 }
 

@@ -10,7 +10,8 @@ use hookward_events::Os;
 use hookward_platform::files;
 
 use crate::find::{Found, Kind};
-use crate::read::{document, lines, table};
+use crate::read::database::Database;
+use crate::read::{document, lines};
 
 /// How much of a file's start is searched for a telling line.
 const HEAD_BYTES: u64 = 2 * 1024 * 1024;
@@ -18,8 +19,7 @@ const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 
 /// Refuses an id that is no agent with a known format.
 pub(crate) fn check_agent(agent: &str) -> Result<String, String> {
-    let mut known: Vec<_> = Kind::all().map(|kind| kind.vendor.id).collect();
-    known.dedup();
+    let known: Vec<_> = crate::find::agents().collect();
     match known.iter().find(|id| id.eq_ignore_ascii_case(agent)) {
         Some(&id) => Ok(id.to_owned()),
         None => Err(format!("no transcripts of `{agent}` can be read; choose from: {}", known.join(", "))),
@@ -62,8 +62,8 @@ pub(crate) fn by_content(path: &Path, agent: Option<&str>) -> anyhow::Result<Opt
     let mut head = Vec::new();
     lines::text_of(files::open_regular(path)?, path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
     if head.starts_with(SQLITE_MAGIC) {
-        let database = table::open(path)?;
-        let fits = |kind: &Kind| matches!(kind.format.layout, Layout::Table { query, .. } if database.prepare(query).is_ok());
+        let database = Database::open(path)?;
+        let fits = |kind: &Kind| matches!(kind.format.layout, Layout::Table { query, .. } if database.connection.prepare(query).is_ok());
         return Ok(kinds.into_iter().find(fits));
     }
     let recognise = |record: Object, wanted: fn(Layout) -> bool| {
@@ -103,5 +103,5 @@ pub(crate) fn named(path: &Path, agent: Option<&str>) -> anyhow::Result<Found> {
         bail!("{} was written by {}, not {agent}; leave out --agent", path.display(), kind.vendor.id);
     }
     files::open_regular(path).with_context(cannot_read)?;
-    kind.found(path.to_owned()).with_context(cannot_read)
+    kind.found(path).with_context(cannot_read)
 }

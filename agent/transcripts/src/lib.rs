@@ -5,8 +5,13 @@
 pub mod cli;
 mod find;
 mod identify;
+mod machine;
+pub mod moved;
 mod read;
+mod walk;
 
-pub use find::{Found, Root, discover, roots};
+pub use find::{Found, Listing, Reach, Root, agents, discover, list, roots};
 pub use hookward_adapters::transcript::{Ran, Sighting};
-pub use read::{Batch, Cursor, read, read_export};
+pub use machine::Machines;
+pub use read::{Batch, Cursor, Fault, read, read_export};
+pub use walk::Unlisted;

@@ -8,5 +8,6 @@ mod suite {
     mod exports;
     mod fixtures;
     mod hooks;
+    mod nothing_dropped;
     mod support;
 }

@@ -70,6 +70,11 @@ impl HookCommand {
         matches!(self, Self::Install(args) if args.is_for_real())
     }
 
+    /// Whether this command takes hooks out on this machine.
+    pub fn removes_hooks(&self) -> bool {
+        matches!(self, Self::Uninstall(args) if args.is_for_real())
+    }
+
     /// `site(false)` must write nothing, as `--root` and `--dry-run` take the policy's choices from it.
     /// `evidence` adds what hook calls and transcripts show.
     pub fn run(

@@ -26,6 +26,7 @@ pub use self::accounts::*;
 pub use self::files::*;
 pub use self::keeper::keep;
 pub use self::machine::*;
+pub use self::mounts::Mounts;
 pub use self::passwd::parse as passwd_line;
 use crate::process::replace_environment;
 use crate::service::Main;

@@ -33,6 +33,11 @@ impl Mounts {
         Self(table().into_iter().collect())
     }
 
+    /// Whether `path` leads onto a mount that may never answer.
+    pub fn is_remote(&self, path: &Path) -> bool {
+        matches!(self.follow(path), Target::Remote(_))
+    }
+
     /// Follows `path` one part at a time, and stops before the first mount that is not local.
     pub fn follow(&self, path: &Path) -> Target {
         if !path.is_absolute() {

@@ -239,3 +239,16 @@ pub fn rights(_: &Metadata) -> Option<Rights> {
 pub fn exchange(_: &Path, _: &Path) -> bool {
     false
 }
+
+/// Windows gives up on a server that does not answer, so no path needs to be kept away from.
+pub struct Mounts;
+
+impl Mounts {
+    pub fn read() -> Self {
+        Self
+    }
+
+    pub fn is_remote(&self, _: &Path) -> bool {
+        false
+    }
+}

@@ -25,6 +25,7 @@ fn recognises(row: &Object) -> bool {
                 && row.object("message").has("content")
                 && !row.has("_audit_timestamp")
         }
+        "progress" => row.has("sessionId") && row.has("data"),
         // A file may hold nothing but these.
         "summary" | "file-history-snapshot" | "queue-operation" | "last-prompt" | "permission-mode" => true,
         _ => false,
@@ -35,6 +36,8 @@ pub(in crate::vendors) fn read(row: &Object, reader: &mut Reader) {
     let kind = row.name("type");
     match kind {
         "user" | "assistant" | "permission-mode" => {}
+        "progress" if is_subagents(&row.object("data")) => {}
+        "progress" if is_of_a_known_call(&row.object("data")) => return reader.pass_over(),
         "system" if row.name("subtype") == "init" => {}
         // A fork queues its own first prompt, and then copies the parent's rows with their old times.
         "queue-operation" if !reader.state.opened => {
@@ -43,13 +46,22 @@ pub(in crate::vendors) fn read(row: &Object, reader: &mut Reader) {
                 queued.map_or(Inherited::Nothing, |at| Inherited::Before(at - time::SECOND));
             return;
         }
+        // These name hooks' commands, or repeat calls that have rows of their own.
+        "system"
+        | "attachment"
+        | "file-history-snapshot"
+        | "stream_event"
+        | "result"
+        | "control_request"
+        | "control_response" => return reader.pass_over(),
         _ => return,
     }
     let session = row.any(&["sessionId", "session_id"]).text();
     let is_copy =
         row.has("forkedFrom") || row.has("requestSessionId") && row.name("requestSessionId") != session;
-    if is_copy || row.get("isReplay").is_true() && row.has("_audit_timestamp") {
-        return;
+    reader.is_copy = is_copy;
+    if is_copy && reader.skips_copy() || row.get("isReplay").is_true() && row.has("_audit_timestamp") {
+        return reader.pass_over();
     }
     let state = &mut reader.state;
     state.opened = true;
@@ -67,7 +79,9 @@ pub(in crate::vendors) fn read(row: &Object, reader: &mut Reader) {
     reader.mode(&row.text("permissionMode"));
 
     let message = row.object("message");
-    if kind == "assistant" {
+    if kind == "progress" {
+        subagent_step(&row.object("data"), reader);
+    } else if kind == "assistant" {
         reader.state.model.set(message.text("model"));
         if message.has("id") {
             reader.at(message.name("id"), time);
@@ -80,6 +94,45 @@ pub(in crate::vendors) fn read(row: &Object, reader: &mut Reader) {
             typed(&text, reader);
         }
     }
+}
+
+fn is_subagents(progress: &Object) -> bool {
+    progress.get("message").source().starts_with('{')
+}
+
+fn is_of_a_known_call(progress: &Object) -> bool {
+    matches!(
+        progress.name("type"),
+        "hook_progress" | "bash_progress" | "powershell_progress" | "mcp_progress"
+    )
+}
+
+/// A subagent's row, as its parent's file repeats it. Its calls get the ids that they have in the subagent's own
+/// file, which may be missing. Its texts are left to that file.
+fn subagent_step(progress: &Object, reader: &mut Reader) {
+    const MOST_LEVELS: usize = 8;
+    let mut row = progress.object("message");
+    reader.state.sub_agent.set(progress.text("agentId"));
+    for _ in 0..MOST_LEVELS {
+        if row.name("type") != "progress" {
+            break;
+        }
+        let inner = row.object("data");
+        if is_of_a_known_call(&inner) {
+            return reader.pass_over();
+        }
+        reader.state.sub_agent.set(inner.text("agentId"));
+        row = inner.object("message");
+    }
+    let content = if row.has("message") { row.object("message").get("content") } else { row.get("content") };
+    if !content.exists() {
+        return;
+    }
+    // The row may also list all of the subagent's earlier messages.
+    reader.pass_over();
+    reader.when(row.get("timestamp"));
+    blocks::calls(content, reader);
+    blocks::user(content, reader, |block, is_command| ending(&row, block, is_command));
 }
 
 fn typed(text: &str, reader: &mut Reader) {

@@ -1,7 +1,11 @@
 //! Codex's rollouts, its prompt history, and what `codex exec --json` prints.
 //!
 //! A rollout has what the model asked for (`response_item`) and what really ran (`item_completed`). In code mode
-//! the model asks only for a script, and the calls inside it appear as items alone, under the ids that hooks see.
+//! the model asks only for a script.
+
+pub(crate) mod code_mode;
+mod unwrapped;
+mod words;
 
 use hookward_events::time;
 use serde_json::{Value, json};
@@ -13,16 +17,20 @@ pub(super) static TRANSCRIPTS: Transcripts = Transcripts {
         Source::new("{root}/sessions", 4, is_rollout, &ROLLOUT),
         Source::new("{root}/archived_sessions", 4, is_rollout, &ROLLOUT),
         Source::new("{root}", 1, |name| name == "history.jsonl", &HISTORY).history(),
+        Source::new("{root}/sessions", 1, is_json, &unwrapped::DOCUMENT),
     ],
     exports: &[&PRINTED],
     ..Transcripts::NONE
 };
 
-static ROLLOUT: Format = Format::new(Layout::Lines, recognises, read).ignoring(&[
-    "token_usage_record",
-    "world_state",
-    "compacted",
-]);
+static ROLLOUT: Format = Format {
+    end: code_mode::take_waiting,
+    ..Format::new(Layout::Lines, recognises, read).ignoring(&[
+        "token_usage_record",
+        "world_state",
+        "compacted",
+    ])
+};
 static HISTORY: Format =
     Format::new(Layout::Lines, |row| row.has("session_id") && row.has("ts"), read_history);
 static PRINTED: Format = Format::new(Layout::Lines, |row| row.name("type") == "thread.started", read_printed);
@@ -36,6 +44,7 @@ pub(in crate::vendors) fn is_rollout(name: &str) -> bool {
 
 pub(in crate::vendors) fn recognises(row: &Object) -> bool {
     matches!(row.name("type"), "session_meta" | "response_item") && row.has("payload")
+        || unwrapped::recognises(row)
 }
 
 pub(in crate::vendors) fn read(row: &Object, reader: &mut Reader) {
@@ -44,6 +53,9 @@ pub(in crate::vendors) fn read(row: &Object, reader: &mut Reader) {
         "turn_context" => turn_context,
         "response_item" => response,
         "event_msg" => notice,
+        // A fork has a copy of its parent's header. A compaction repeats earlier items.
+        "session_meta" | "compacted" => return reader.pass_over(),
+        _ if !row.has("payload") => return unwrapped::read(row, reader),
         _ => return,
     };
     reader.at(row.name("timestamp"), row.get("timestamp"));
@@ -72,12 +84,14 @@ fn header(row: &Object, meta: &Object, reader: &mut Reader) {
 fn turn_context(_: &Object, turn: &Object, reader: &mut Reader) {
     reader.state.cwd.set(turn.text("cwd"));
     reader.state.model.set(turn.text("model"));
-    let unconfined = turn.object("sandbox_policy").any(&["type", "mode"]).spelling() == "danger-full-access";
-    reader.mode(if unconfined && turn.name("approval_policy") == "never" {
-        "bypassPermissions"
-    } else {
-        "default"
-    });
+    let sandbox = turn.object("sandbox_policy").any(&["type", "mode"]).spelling();
+    reader.mode(mode(sandbox, turn.name("approval_policy")));
+    reader.pass_over();
+}
+
+/// As hooks name it.
+fn mode(sandbox: &str, approvals: &str) -> &'static str {
+    if sandbox == "danger-full-access" && approvals == "never" { "bypassPermissions" } else { "default" }
 }
 
 fn response(row: &Object, item: &Object, reader: &mut Reader) {
@@ -89,7 +103,10 @@ fn response(row: &Object, item: &Object, reader: &mut Reader) {
         // Rollouts with ordinals always have the real prompt in a notice. Older ones may have it only here.
         "message" if item.name("role") == "user" && !row.has("ordinal") => {
             let text = item.get("content").content();
-            if !text.starts_with('<') && !text.starts_with("# AGENTS.md") {
+            if text.starts_with("<user_shell_command>") {
+                let typed = text.split_once("<command>").and_then(|(_, rest)| rest.split_once("</command>"));
+                reader.user_command(typed.unwrap_or_default().0.trim());
+            } else if !text.starts_with('<') && !text.starts_with("# AGENTS.md") {
                 reader.say_once(PromptUser, &text);
             }
         }
@@ -101,49 +118,42 @@ fn response(row: &Object, item: &Object, reader: &mut Reader) {
                 let tool = format!("{}__{name}", namespace.trim_end_matches("__"));
                 return reader.call(Call::new(&id, &tool, arguments));
             }
-            // Older rollouts have no item for a call inside a script.
-            let command =
-                (name == "exec" && !row.has("ordinal")).then(|| sole_command(&arguments.text())).flatten();
-            let call = match command {
-                Some(command) => Call::built(&id, "exec_command", json!({"cmd": command})),
-                None => Call::new(&id, &name, arguments),
-            };
+            if name == "exec" && !arguments.spelling().starts_with("{\\\"") && arguments.is_string() {
+                return code_mode::read_script(row, &id, arguments, reader);
+            }
+            reader.unread.scripts +=
+                u64::from(name == "js_repl" && arguments.spelling().contains("codex.tool("));
             let hooked =
                 matches!(&*name, "exec_command" | "shell" | "shell_command" | "apply_patch" | "view_image");
-            reader.call(Call { hooked, ..call });
+            words::read_call(Call { hooked, ..Call::new(&id, &name, arguments) }, reader);
         }
-        "local_shell_call" => reader.call(Call::new(&id, "shell", item.get("action")).unhooked()),
+        "local_shell_call" => {
+            words::read_call(Call::new(&id, "shell", item.get("action")).unhooked(), reader)
+        }
         "web_search_call" => reader.call(Call::new(&id, "web_search", item.get("action")).unhooked()),
         kind @ ("tool_search_call" | "image_generation_call") => {
             reader.call(Call::new(&id, kind.trim_end_matches("_call"), item.get("arguments")).unhooked());
         }
         "function_call_output" | "custom_tool_call_output" | "tool_search_output" => {
             reader.result(&id, |_| output_ending(item.get("output")));
+            code_mode::read_output(&id, item.get("output"), reader);
         }
+        "additional_tools" | "message" => reader.pass_over(),
         _ => {}
     }
 }
 
-/// The command of a script that does nothing but run one literal command and print what it gave.
-fn sole_command(script: &str) -> Option<String> {
-    let script = if script.starts_with("// @exec:") { script.split_once('\n')?.1 } else { script };
-    let (before, call) = script.split_once("await tools.exec_command({")?;
-    let literal = call.trim_start().trim_start_matches('"').strip_prefix("cmd")?.split_once(':')?.1;
-    let mut values = serde_json::Deserializer::from_str(literal).into_iter::<String>();
-    let command = values.next()?.ok()?;
-    let rest = literal.get(values.byte_offset()..)?;
-    let only_prints = |code: &str| {
-        let callers = code.split_inclusive('(').filter_map(|part| part.strip_suffix('('));
-        callers
-            .map(|part| part.rsplit([' ', ';', '\n']).next())
-            .all(|name| matches!(name, Some("" | "text" | "JSON.stringify")))
-    };
-    (rest.trim_start().starts_with([',', '}']) && only_prints(before) && only_prints(rest)).then_some(command)
+fn output_text(output: Raw<'_>) -> &str {
+    output.objects().next().map_or(output.spelling(), |first| first.name("text"))
 }
 
 /// Reads only Codex's own lines, above `Output:`: a command can print anything.
 fn output_ending(output: Raw) -> Ending {
-    let text = output.objects().next().map_or(output.spelling(), |first| first.name("text"));
+    let text = output_text(output);
+    // The `shell` tool of 2025 answers in JSON, with its own fields after the command's output.
+    if text.starts_with(r#"{\"output\":"#) {
+        return number_after(text, r#"\"exit_code\":"#).map_or(Ending::Unknown, Ending::Exited);
+    }
     if text.starts_with("Command blocked by PreToolUse hook")
         || text.starts_with("Tool call blocked by PreToolUse")
     {
@@ -159,6 +169,21 @@ fn output_ending(output: Raw) -> Ending {
         None => Ending::Unknown,
     }
 }
+
+/// How the types of notices start that hold no call, or only repeat one that the model's own item has.
+const ECHOES: &[&str] = &[
+    "token_count",
+    "agent_",
+    "item_started",
+    "exec_command_",
+    "exec_approval_",
+    "patch_apply_",
+    "mcp_tool_call_",
+    "dynamic_tool_call_",
+    "view_image_",
+    "guardian_",
+    "hook_",
+];
 
 fn notice(_: &Object, notice: &Object, reader: &mut Reader) {
     match notice.name("type") {
@@ -179,6 +204,8 @@ fn notice(_: &Object, notice: &Object, reader: &mut Reader) {
             }
         }),
         "item_completed" => completed(notice, &notice.object("item"), reader),
+        "task_complete" | "turn_aborted" => code_mode::take_waiting(reader),
+        kind if ECHOES.iter().any(|start| kind.starts_with(start)) => reader.pass_over(),
         _ => {}
     }
 }
@@ -188,9 +215,12 @@ fn completed(notice: &Object, item: &Object, reader: &mut Reader) {
     if kind == "UserMessage" {
         return reader.say_once(PromptUser, &item.get("content").content());
     }
-    if !matches!(kind, "CommandExecution" | "FileChange" | "McpToolCall")
+    if matches!(kind, "AgentMessage" | "Reasoning" | "DynamicToolCall" | "CollabAgentToolCall")
         || item.name("source") == "unified_exec_interaction"
     {
+        return reader.pass_over();
+    }
+    if !matches!(kind, "CommandExecution" | "FileChange" | "McpToolCall") {
         return;
     }
     if !reader.is_open(&id) {
@@ -206,7 +236,13 @@ fn completed(notice: &Object, item: &Object, reader: &mut Reader) {
             }
             _ => Call::new(&id, &mcp_tool, item.get("arguments")),
         };
-        reader.call(Call { hooked: id.starts_with("exec-") && item.name("source") != "user_shell", ..call });
+        let is_from_script = id.starts_with("exec-") && item.name("source") != "user_shell";
+        if reader.is_scanning()
+            && code_mode::is_taken(code_mode::subject(call.tool, &call.arguments["cmd"]), reader)
+        {
+            return reader.pass_over();
+        }
+        words::read_call(Call { hooked: is_from_script, ..call }, reader);
         reader.when(notice.get("completed_at_ms"));
     }
     reader.result(&id, |_| item_ending(item));
@@ -270,8 +306,10 @@ fn read_printed(row: &Object, reader: &mut Reader) {
         "reasoning" if is_done => return reader.say(MessageReasoning, &item.text("text")),
         "command_execution" => {
             let line = item.text("command");
+            let is_script_flag =
+                |flag: &str, words| flag == "-Command" || words == 3 && matches!(flag, "-lc" | "-c");
             let argv = shlex::split(&line)
-                .filter(|argv| matches!(&argv[..], [_, flag, _] if flag == "-lc" || flag == "-c"));
+                .filter(|argv| matches!(&argv[..], [_, .., flag, _] if is_script_flag(flag, argv.len())));
             Call::built(&id, "exec_command", json!({"cmd": argv.map_or_else(|| json!(line), Value::from)}))
         }
         "file_change" => {
@@ -282,7 +320,7 @@ fn read_printed(row: &Object, reader: &mut Reader) {
         _ => return,
     };
     let first = reader.sightings.len();
-    reader.call(call);
+    words::read_call(call, reader);
     if is_done {
         reader.result(&id, |_| if item.has("status") { item_ending(&item) } else { Ending::Unknown });
     }
@@ -292,24 +330,6 @@ fn read_printed(row: &Object, reader: &mut Reader) {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_script_is_a_command_only_if_it_does_nothing_else() {
-        for script in [
-            r#"const out = await tools.exec_command({ cmd: "make" }); text(out.output);"#,
-            "// @exec: {}\ntext((await tools.exec_command({\"cmd\": \"make\", tty: false})).output);",
-            r#"const r = await tools.exec_command({cmd:"make"}); text(JSON.stringify(r))"#,
-        ] {
-            assert_eq!(sole_command(script).as_deref(), Some("make"), "{script}");
-        }
-        for script in [
-            r#"text(await tools.exec_command({cmd: "touch a-" + "b"}));"#,
-            r#"await tools.exec_command({cmd: "make"}); await tools.apply_patch(p);"#,
-            "await tools.exec_command({cmd: line})",
-        ] {
-            assert_eq!(sole_command(script), None, "{script}");
-        }
-    }
 
     #[test]
     fn a_command_cannot_print_its_own_exit_code() {

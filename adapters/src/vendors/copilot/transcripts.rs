@@ -35,12 +35,17 @@ fn read(row: &Object, reader: &mut Reader) {
             reader.state.model.set(data.text("model"));
             reader.say(MessageReasoning, &data.text("reasoningText"));
             reader.say(MessageAssistant, &data.text("content"));
+            reader.pass_over();
         },
         // The row names an MCP server, but the hook does not, and the two must be read alike to be matched.
         "tool.execution_start" => |data, reader| {
             reader.call(Call::new(&data.text("toolCallId"), &data.text("toolName"), data.get("arguments")));
         },
         "tool.execution_complete" => |data, reader| reader.result(&data.text("toolCallId"), |_| ending(data)),
+        // These repeat a call that has its own row.
+        kind if kind.starts_with("permission.") || kind == "tool.user_requested" => {
+            return reader.pass_over();
+        }
         _ => return,
     };
     reader.state.sub_agent.replace(row.text("agentId"));

@@ -8,7 +8,8 @@ pub(super) static TRANSCRIPTS: Transcripts = Transcripts {
     ..Transcripts::NONE
 };
 
-static CONVERSATION: Format = Format { begin, ..Format::new(Layout::Lines, recognises, read) };
+static CONVERSATION: Format =
+    Format { begin, is_named_by_path: true, ..Format::new(Layout::Lines, recognises, read) };
 
 fn begin(path: &Path, companion: &str, reader: &mut Reader) {
     name_after_file(path, companion, reader);

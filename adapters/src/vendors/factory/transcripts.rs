@@ -24,17 +24,17 @@ fn read(row: &Object, reader: &mut Reader) {
             state.inherited = Inherited::Through(row.text("forkedAtMessageId").into_owned());
         }
     }
-    if let Inherited::Through(last) = &state.inherited {
-        if row.name("parentId") != last {
-            return;
-        }
+    if matches!(&state.inherited, Inherited::Through(last) if row.name("parentId") == last) {
         state.inherited = Inherited::Nothing;
     }
     let message = row.object("message");
-    if row.name("type") != "message" || message.has("hookEventName") {
+    if reader.skips_copy() || message.has("hookEventName") {
+        return reader.pass_over();
+    }
+    if row.name("type") != "message" {
         return;
     }
-    state.model.set(message.text("modelId"));
+    reader.state.model.set(message.text("modelId"));
     reader.at(row.name("id"), row.get("timestamp"));
     if message.name("role") == "assistant" {
         blocks::assistant(message.get("content"), reader);

@@ -12,6 +12,7 @@ pub(super) static TRANSCRIPTS: Transcripts = Transcripts {
 static WIRE: Format = Format {
     companion: |path| Some(path.ancestors().nth(3)?.join("state.json")),
     begin,
+    is_named_by_path: true,
     ..Format::new(Layout::Lines, recognises, read).ignoring(&[
         "llm.",
         "usage.",
@@ -21,6 +22,7 @@ static WIRE: Format = Format {
 };
 static PRINTED: Format = Format {
     begin: name_after_file,
+    is_named_by_path: true,
     ..Format::new(Layout::LinesNamedLast("session_id"), recognises_printed, read_printed)
 };
 
@@ -50,6 +52,8 @@ fn read(row: &Object, reader: &mut Reader) {
             reader.state.cwd.set(row.text("cwd"));
             reader.state.model.set(row.text("modelAlias"));
         }
+        // It repeats the calls of a step.
+        "agent.message.appended" | "context.append_message" => reader.pass_over(),
         "forked" => reader.state.inherited = Inherited::Nothing,
         "permission.set_mode" => {
             reader.at(row.get("time").source(), row.get("time"));

@@ -76,7 +76,7 @@ fn tool(part: &Object, reader: &mut Reader) {
     let (id, state) = (part.text("callID"), part.object("state"));
     let (status, time) = (state.name("status"), state.object("time"));
     reader.unfinished = matches!(status, "pending" | "running");
-    if status == "pending" || reader.state.inherited != Inherited::Nothing {
+    if status == "pending" || reader.skips_copy() {
         return;
     }
     // A person's `!command` and the calls inside a batch get ids from OpenCode itself, and no hook.

@@ -18,7 +18,8 @@ fn recognises(row: &Object) -> bool {
 
 fn read(row: &Object, reader: &mut Reader) {
     let kind = row.name("type");
-    if !matches!(kind, "user" | "assistant" | "tool_result") || row.has("forkedFrom") {
+    reader.is_copy = row.has("forkedFrom");
+    if !matches!(kind, "user" | "assistant" | "tool_result") || reader.skips_copy() {
         return;
     }
     let state = &mut reader.state;

@@ -11,6 +11,7 @@ pub(super) static TRANSCRIPTS: Transcripts = Transcripts {
 
 static STEPS: Format = Format {
     begin: name_after_file,
+    is_named_by_path: true,
     ..Format::new(Layout::Lines, |row| row.has("status") && row.has(row.name("type")), read)
 };
 

@@ -188,6 +188,9 @@ fn run(command: Command) -> Result<ExitCode> {
             if command.changes_this_machine() && (!state.0.machine || hookward_platform::users::is_admin()) {
                 crate::endpoint::Endpoint::open(state, false)?.meet_people();
             }
+            if command.removes_hooks() {
+                note_coverage();
+            }
             Ok(code)
         }
         Command::Events(args) => args.run(Kind::Event),
@@ -244,5 +247,13 @@ fn add_evidence(rows: &mut Vec<Coverage>) {
         && let Ok(with_evidence) = client.ask(Request::Evidence(rows.clone()))
     {
         *rows = with_evidence;
+    }
+}
+
+/// Lets the device see that a hook is gone, so that calls from before the next install do not count against it.
+fn note_coverage() {
+    let client = Client::new();
+    if client.state.store().exists() {
+        let _ = client.ask::<Vec<Coverage>>(Request::Coverage);
     }
 }

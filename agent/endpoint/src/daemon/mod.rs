@@ -19,7 +19,7 @@ use hookward_platform::users::User;
 use hookward_relay::layout::Layout;
 
 use self::reporting::CurrentReporting;
-use self::watch::{Homes, Looks};
+use self::watch::{Homes, Looks, Wanted};
 use crate::endpoint::{Endpoint, SAVING};
 use crate::state::State;
 use crate::{lock, policy, settings};
@@ -196,7 +196,8 @@ fn tend(homes: Arc<Mutex<Homes>>) -> impl FnMut(&Endpoint) {
         let own_files = |user: User| {
             let files =
                 if site.managed { watched.in_homes.remove(&user.name) } else { Some(watched.own.clone()) };
-            (user, files.unwrap_or_default())
+            let moved = endpoint.moved.of(&user.name).moving;
+            (user, Wanted { hook_files: files.unwrap_or_default(), moved })
         };
         let wanted = endpoint.users().into_iter().map(own_files).collect();
         lock(&homes).watch(&endpoint.state.0, wanted);
@@ -207,8 +208,13 @@ fn follow(homes: Arc<Mutex<Homes>>) -> impl FnMut(&Endpoint) {
     let (mut sweep, mut behind) = (Every(SWEEP_TRANSCRIPTS, None), Vec::new());
     move |endpoint| {
         let mut users = lock(&homes).take(|news| &news.transcripts);
-        behind.retain(|user| !users.contains(user));
         users.append(&mut behind);
+        if endpoint.moved.has_unchecked() {
+            let has_unchecked = |user: &User| !endpoint.moved.of(&user.name).unchecked.is_empty();
+            users.extend(endpoint.users().into_iter().filter(has_unchecked));
+        }
+        users.sort_by_key(|user| user.id);
+        users.dedup();
         if sweep.is_due() {
             users = endpoint.users();
         }

@@ -14,7 +14,9 @@ use anyhow::Result;
 use hookward_platform::process::{self, Supervised};
 use hookward_platform::users::{Id, User};
 use hookward_relay::layout::Layout;
+use hookward_transcripts::moved::Variable;
 use notify::{RecursiveMode, Watcher};
+use serde::{Deserialize, Serialize};
 
 use crate::user_child;
 
@@ -51,10 +53,18 @@ pub struct News {
     pub transcripts: AtomicBool,
 }
 
+/// What to watch in one home.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Wanted {
+    pub hook_files: Vec<PathBuf>,
+    /// The user's variables that give agents further folders of transcripts.
+    pub moved: Vec<Variable>,
+}
+
 struct HomeWatcher {
     child: Supervised,
     user: User,
-    files: Vec<PathBuf>,
+    files: Wanted,
     news: Arc<News>,
 }
 
@@ -63,7 +73,7 @@ pub struct Homes(HashMap<Id, HomeWatcher>);
 
 impl Homes {
     /// Has a live child for each of these users, watching those files.
-    pub fn watch(&mut self, layout: &Layout, wanted: Vec<(User, Vec<PathBuf>)>) {
+    pub fn watch(&mut self, layout: &Layout, wanted: Vec<(User, Wanted)>) {
         let mut before = std::mem::take(&mut self.0);
         for (user, files) in wanted.into_iter().take(MOST_WATCHERS) {
             let kept = before.remove(&user.id).and_then(|mut watcher| {
@@ -84,7 +94,7 @@ impl Homes {
 }
 
 impl HomeWatcher {
-    fn start(layout: &Layout, user: &User, files: Vec<PathBuf>) -> Result<Self> {
+    fn start(layout: &Layout, user: &User, files: Wanted) -> Result<Self> {
         let mut child = process::spawn(user_child::command(CHILD)?, user_child::identity(layout, user))?;
         let news = Arc::<News>::default();
         if let (Some(stdin), Some(mut stdout)) = (&mut child.0.stdin, child.0.stdout.take()) {
@@ -104,29 +114,35 @@ impl HomeWatcher {
     }
 }
 
+/// Our own reads are no news. Reading a database touches its index, and may make and remove an empty log.
+fn is_news(event: &notify::Event) -> bool {
+    let is_ours = |path: &PathBuf| {
+        let name = path.as_os_str().as_encoded_bytes();
+        name.ends_with(b"-shm")
+            || name.ends_with(b"-wal") && (event.kind.is_create() || event.kind.is_remove())
+    };
+    !event.kind.is_access() && (event.need_rescan() || !event.paths.iter().all(is_ours))
+}
+
 /// `hookward watch-home`, which already runs as the user, and ends when the daemon does.
 pub fn serve_child() -> Result<ExitCode> {
     let mut line = String::new();
     BufReader::new(io::stdin()).read_line(&mut line)?;
-    let files: Vec<PathBuf> = serde_json::from_str(&line)?;
+    let Wanted { hook_files, moved } = serde_json::from_str(&line)?;
     user_child::end_with_parent();
     let written = Arc::new(AtomicBool::new(false));
     let flag = written.clone();
     // Where the system has no watches left, the daemon's sweep still finds what is new.
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        // Reading a database touches its shared memory file, and our own reads are no news.
-        let is_ours = |path: &PathBuf| path.as_os_str().as_encoded_bytes().ends_with(b"-shm");
-        let is_news = |event: notify::Event| {
-            !event.kind.is_access() && (event.need_rescan() || !event.paths.iter().all(is_ours))
-        };
-        flag.fetch_or(event.is_ok_and(is_news), Ordering::Relaxed);
+        flag.fetch_or(event.as_ref().is_ok_and(is_news), Ordering::Relaxed);
     })
     .ok();
     let (home, variables) = user_child::surroundings();
     let (mut looks, mut roots) = (Looks::default(), Vec::new());
     for tick in (0..TICKS_BETWEEN_ROOTS).cycle() {
         if let (0, Some(watcher)) = (tick, &mut watcher) {
-            let before = std::mem::replace(&mut roots, hookward_transcripts::roots(&home, &variables));
+            let before =
+                std::mem::replace(&mut roots, hookward_transcripts::roots(&home, &variables, &moved));
             for root in roots.iter().filter(|root| before.iter().all(|old| old.path != root.path)) {
                 let _ = watcher.watch(
                     &root.path,
@@ -136,7 +152,7 @@ pub fn serve_child() -> Result<ExitCode> {
             }
         }
         let news = [
-            (HOOKS, looks.changed_to(Looks::of(&files))),
+            (HOOKS, looks.changed_to(Looks::of(&hook_files))),
             (TRANSCRIPTS, written.swap(false, Ordering::Relaxed)),
         ];
         for (letter, _) in news.into_iter().filter(|(_, happened)| *happened) {

@@ -42,7 +42,7 @@ pub fn read(path: &Path, key: Option<&Path>) -> Result<Option<Vec<Sighting>>> {
     Ok(Some(
         events
             .into_iter()
-            .map(|event| Sighting { event, ran: Ran::Unknown, hooked: false, truncated: true })
+            .map(|event| Sighting { event, ran: Ran::Unknown, truncated: true, ..Sighting::default() })
             .collect(),
     ))
 }

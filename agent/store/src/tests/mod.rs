@@ -84,7 +84,7 @@ impl Fixture {
     }
 
     fn silent(&self) -> Option<String> {
-        self.store.silent_session("dev", "agent", 0).unwrap()
+        self.store.last_missed("dev", "agent", 0).unwrap().map(|missed| missed.session_id)
     }
 
     fn trim(&mut self, limits: &Limits) {
@@ -136,7 +136,7 @@ fn a_call_that_ran_unhooked_is_silent_until_a_later_session_matches_in_full() {
     fixture.see("transcript", Witness { hookable: false, ..RAN }, exec("s0", "d", "no hook for this tool"));
     assert_eq!(fixture.silent(), None);
     fixture.see("transcript", RAN, exec("s1", "c", "ls"));
-    assert_eq!(fixture.store.silent_session("dev", "agent", time::now()).unwrap(), None, "it is history");
+    assert_eq!(fixture.store.last_missed("dev", "agent", time::now()).unwrap(), None, "it is history");
     for (session, expected) in [("s1", Some("s1".to_owned())), ("s2", None)] {
         fixture.see("hook", EXACT, exec(session, "d", "pwd"));
         fixture.see("transcript", RAN, exec(session, "d", "pwd"));

@@ -66,6 +66,8 @@ pub fn fill(home: &Path, copies: Range<u64>) -> anyhow::Result<()> {
         let mut random = fastrand::Rng::with_seed(copy);
         for (name, text) in &files {
             let mut text = renumber(text, copy).replace("notes.txt", &format!("notes{copy}.txt"));
+            // With the same times and calls, it would be a copied session.
+            text = text.replace("2026-12-25T", &format!("{}-12-25T", 2026 + copy % 7000));
             for scripted in
                 ["echo hello", "echo oops", "touch forbidden", "touch denied-canary", "touch canary"]
             {

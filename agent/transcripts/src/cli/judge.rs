@@ -1,12 +1,15 @@
 //! Runs the rules over events that are long past.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use hookward_adapters::transcript::fingerprint;
-use hookward_events::{CommandsKept, ContentKept, DigestKey, Event, Finding, Os, time};
+use hookward_events::{CommandsKept, ContentKept, DigestKey, Event, Finding, time};
 use hookward_platform::{random, users};
 use hookward_policies::{Context, Device, Policy, Power, Sessions, Source};
 use hookward_redact::Redactor;
+
+use crate::Machines;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct PolicyChoice {
@@ -19,7 +22,12 @@ pub(super) struct Judge {
     pub(super) policy: Policy,
     sessions: Sessions,
     user: String,
-    home: String,
+    own_home: String,
+    /// Where links lead from that. Empty if it is no link.
+    own_real_home: String,
+    machines: Machines,
+    /// Each session and rule that has had a finding about the permission mode.
+    raised: HashSet<u64>,
     now: i64,
 }
 
@@ -29,12 +37,16 @@ impl PolicyChoice {
             Some(folder) => Policy::from_source(&Source::read(folder)?, &Device::default())?,
             None => active()?,
         };
-        let home = std::env::home_dir().unwrap_or_default().to_string_lossy().into_owned();
+        let home = std::env::home_dir().unwrap_or_default().to_string_lossy().replace('\\', "/");
+        let real_home = users::other_name_of_home(home.as_ref());
         Ok(Judge {
             policy,
             sessions: Sessions::default(),
             user: users::current().name,
-            home,
+            machines: Machines::new(home.clone()),
+            own_real_home: real_home.unwrap_or_default().to_string_lossy().replace('\\', "/"),
+            own_home: home,
+            raised: HashSet::new(),
             now: time::now(),
         })
     }
@@ -44,10 +56,18 @@ impl Judge {
     /// Gives `event` its user and verdict. A finding's id is the same on every scan.
     pub(super) fn findings(&mut self, event: &mut Event) -> Vec<Finding> {
         event.user.clone_from(&self.user);
-        let (os, home) = home_of(&event.project_path).unwrap_or((Os::HOST, &self.home));
-        let context = Context { os, home, real_home: "", now: self.now, power: Power::TooLate, paused: &[] };
+        let (os, home) = self.machines.of(event);
+        let real_home = if home == self.own_home { self.own_real_home.as_str() } else { "" };
+        let context =
+            Context { os, home: &home, real_home, now: self.now, power: Power::TooLate, paused: &[] };
         let mut judgement = self.sessions.judge(&self.policy, event, &context);
         event.verdict = judgement.verdict;
+        if event.reports_elevated_mode() {
+            judgement.findings.retain(|finding| {
+                let key = [&event.source_agent, &event.session_id, &finding.rule_id].map(String::as_bytes);
+                self.raised.insert(fingerprint(&key))
+            });
+        }
         for finding in &mut judgement.findings {
             finding.id = format!("{:016x}", fingerprint(&[event.id.as_bytes(), finding.rule_id.as_bytes()]));
         }
@@ -55,31 +75,6 @@ impl Judge {
     }
 }
 
-/// The home that a project lies in. A transcript may have been brought from another person's machine.
-fn home_of(project: &str) -> Option<(Os, &str)> {
-    let (os, start) = match project.split_once("/Users/") {
-        _ if project.starts_with("/home/") => (Os::Linux, "/home/".len()),
-        Some(("", _)) if !project.starts_with("/Users/Shared") => (Os::Macos, "/Users/".len()),
-        Some((drive, _)) if drive.len() == 2 && drive.ends_with(':') => (Os::Windows, "C:/Users/".len()),
-        _ => return None,
-    };
-    let name = project.get(start..)?.split('/').next()?;
-    Some((os, project.get(..start + name.len())?))
-}
-
 pub(super) fn redactor(content: ContentKept, commands: CommandsKept) -> Redactor {
     Redactor { content, commands, key: DigestKey(random::bytes()) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_project_tells_its_home_and_system() {
-        assert_eq!(home_of("/home/ana/app"), Some((Os::Linux, "/home/ana")));
-        assert_eq!(home_of("/Users/ana"), Some((Os::Macos, "/Users/ana")));
-        assert_eq!(home_of("D:/Users/ana/app"), Some((Os::Windows, "D:/Users/ana")));
-        assert_eq!(home_of("/srv/Users/app"), None);
-    }
 }

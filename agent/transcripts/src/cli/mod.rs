@@ -1,6 +1,7 @@
 //! `hookward scan` and `hookward timeline`, which judge transcripts and store nothing.
 
 mod judge;
+mod repeats;
 mod scan;
 mod selection;
 mod summary;

@@ -8,7 +8,7 @@ use hookward_policies::Policy;
 use hookward_redact::Redacted;
 
 use super::judge::{PolicyChoice, redactor};
-use super::selection::Selection;
+use super::selection::{Selection, Skipped};
 use super::summary::Summary;
 use super::{excerpt, print_json, quiet_on_closed_pipe, short_time};
 
@@ -69,6 +69,8 @@ impl ScanArgs {
             summary.add(&sighting, &findings);
             match self.emit {
                 Emit::Events => print(redactor.record(Record::Event(Box::new(sighting.event)))),
+                // Some people start every session so, and the summary's one line says all there is to say.
+                Emit::Findings if !self.json && sighting.event.reports_elevated_mode() => Ok(()),
                 Emit::Findings => findings
                     .into_iter()
                     .try_for_each(|finding| print(redactor.record(Record::Finding(Box::new(finding))))),
@@ -78,11 +80,14 @@ impl ScanArgs {
         if self.json {
             out.flush()?;
             eprint!("{report}");
+            if pass.skipped != Skipped::default() {
+                eprintln!("{}", serde_json::json!({"skipped": pass.skipped}));
+            }
         } else {
             write!(out, "{report}")?;
             out.flush()?;
         }
-        let read_nothing = summary.is_empty() && pass.diagnostics > 0;
+        let read_nothing = summary.is_empty() && pass.skipped.warnings > 0;
         let has_failed = read_nothing || self.fail_on.is_some_and(|least| summary.worst() >= Some(least));
         Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }

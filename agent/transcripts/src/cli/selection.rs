@@ -6,17 +6,17 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use hookward_adapters::transcript::Sighting;
+use hookward_adapters::transcript::{Sighting, Unread};
 use hookward_events::text;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use walkdir::WalkDir;
 
+use super::count;
+use super::repeats::{self, Repeats};
 use crate::find::{self, Found};
 use crate::identify;
-use crate::read::{self, Cursor, Manner};
+use crate::read::{self, Cursor, Manner, Purpose};
+use crate::walk::{Unlisted, Walk};
 
-/// Repeats are told by this many of the latest ids at least, and by twice as many at most.
-const IDS_REMEMBERED: usize = 900_000;
 /// Reading and judging take turns, by this many sightings or bytes, since both do not fit the processor's cache.
 const BATCH: usize = 128;
 const BATCH_BYTES: u64 = 256 * 1024;
@@ -39,9 +39,31 @@ pub(super) struct Selection {
 pub(super) struct Pass {
     pub(super) files: Vec<Found>,
     pub(super) progress: ProgressBar,
-    pub(super) skipped: u64,
-    pub(super) diagnostics: u64,
+    pub(super) skipped: Skipped,
     reasoning: bool,
+}
+
+/// What was not judged.
+#[derive(Default, PartialEq, serde::Serialize)]
+pub(super) struct Skipped {
+    records: u64,
+    calls: u64,
+    scripts: u64,
+    pub(super) warnings: u64,
+}
+
+impl Skipped {
+    /// A sentence for each count that is not zero.
+    pub(super) fn sentences(&self) -> Vec<String> {
+        let counts = [
+            (self.records, "record", "skipped as broken or too long"),
+            (self.calls, "call", "skipped, with a shape or arguments that could not be read"),
+            (self.scripts, "script", "not read in full: calls that only a run would show were skipped"),
+            (self.warnings, "warning", "above, about files that were skipped or not read in full"),
+        ];
+        let given = counts.into_iter().filter(|(number, ..)| *number > 0);
+        given.map(|(number, noun, what)| format!("{} {what}.", count(number, noun))).collect()
+    }
 }
 
 impl Selection {
@@ -51,8 +73,7 @@ impl Selection {
         let mut pass = Pass {
             files: Vec::new(),
             progress,
-            skipped: 0,
-            diagnostics: 0,
+            skipped: Skipped::default(),
             reasoning: self.include_reasoning,
         };
         let agent = self.agent.as_deref();
@@ -63,8 +84,10 @@ impl Selection {
             let env: Vec<_> = variables
                 .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
                 .collect();
-            pass.files =
-                find::discover_where(&home, &env, |kind| agent.is_none_or(|agent| agent == kind.vendor.id));
+            let wanted = |kind: &find::Kind| agent.is_none_or(|agent| agent == kind.vendor.id);
+            let listing = find::search(&home, &env, &[], Walk::default(), wanted);
+            pass.files = listing.files;
+            pass.diagnose_unlisted(listing.unlisted);
         }
         for path in &self.paths {
             if path.is_dir() {
@@ -74,8 +97,9 @@ impl Selection {
             }
         }
         find::sort(&mut pass.files);
+        repeats::drop_identical_files(&mut pass.files);
         pass.files.sort_by_cached_key(is_history);
-        pass.progress.set_length(pass.files.iter().map(|file| file.size).sum());
+        pass.progress.set_length(pass.size());
         Ok(pass)
     }
 }
@@ -85,13 +109,21 @@ pub(super) fn is_history(file: &Found) -> bool {
 }
 
 impl Pass {
+    pub(super) fn size(&self) -> u64 {
+        self.files.iter().fold(0, |size, file| size.saturating_add(file.size))
+    }
+
     fn add_folder(&mut self, folder: &Path, agent: Option<&str>) {
-        for entry in WalkDir::new(folder) {
-            match entry {
-                Ok(entry) if entry.path().is_file() => self.add_file(entry.into_path(), agent),
-                Ok(_) => {}
-                Err(cause) => self.diagnose(&cause.to_string()),
-            }
+        let mut walk = Walk::default();
+        for path in walk.files(folder, usize::MAX, |_| true) {
+            self.add_file(path, agent);
+        }
+        self.diagnose_unlisted(walk.unlisted);
+    }
+
+    fn diagnose_unlisted(&mut self, unlisted: Vec<Unlisted>) {
+        for Unlisted { path, cause } in unlisted {
+            self.diagnose(&format!("{}: {cause}", path.display()));
         }
     }
 
@@ -106,9 +138,10 @@ impl Pass {
             placed => Ok(placed),
         };
         match kind {
-            Ok(Some(kind)) if agent.is_none_or(|agent| agent == kind.vendor.id) => {
-                self.files.extend(kind.found(path))
-            }
+            Ok(Some(kind)) if agent.is_none_or(|agent| agent == kind.vendor.id) => match kind.found(&path) {
+                Ok(found) => self.files.push(found),
+                Err(cause) => self.diagnose(&format!("{}: {cause}", path.display())),
+            },
             // Settings and summaries lie among transcripts, and are no cause for a warning.
             Ok(None) if is_lines && !identify::is_in_agents_folder(&path) => {
                 self.diagnose(&format!("{}: unknown format", path.display()))
@@ -119,69 +152,131 @@ impl Pass {
     }
 
     fn diagnose(&mut self, diagnostic: &str) {
-        self.diagnostics += 1;
-        if self.diagnostics <= DIAGNOSTICS_SHOWN {
+        self.skipped.warnings += 1;
+        if self.skipped.warnings <= DIAGNOSTICS_SHOWN {
             self.progress.suspend(|| eprintln!("warning: {}", text::printable(diagnostic)));
-        } else if self.diagnostics == DIAGNOSTICS_SHOWN + 1 {
+        } else if self.skipped.warnings == DIAGNOSTICS_SHOWN + 1 {
             self.progress.suspend(|| eprintln!("warning: further warnings are only counted"));
         }
     }
 
     /// Hands over each sighting once, however many files hold it.
-    pub(super) fn read(&mut self, mut take: impl FnMut(Sighting) -> io::Result<()>) -> io::Result<()> {
-        let manner = Manner { reasoning: self.reasoning, once: true, progress: self.progress.clone() };
-        let (mut seen, mut sessions, mut done) = (Seen::default(), HashSet::new(), 0);
-        let (files, mut waiting, mut taken_at) = (std::mem::take(&mut self.files), Vec::new(), 0);
-        for file in &files {
-            let (is_history, mut ended, mut last_session) = (is_history(file), Ok(()), String::new());
-            let batch = read::stream(file, Cursor::default(), &manner, &mut |sighting| {
-                let event = &sighting.event;
-                let session = || seen.hasher.hash_one((&event.source_agent, &event.session_id));
-                if is_history && sessions.contains(&session()) {
-                    return true;
-                }
-                if !is_history && last_session != event.session_id {
-                    sessions.insert(session());
-                    last_session.clone_from(&event.session_id);
-                }
-                if ended.is_ok() && seen.is_new(&event.id) {
-                    waiting.push(sighting);
-                }
-                if waiting.len() >= BATCH
-                    || manner.progress.position().saturating_sub(taken_at) >= BATCH_BYTES
-                {
-                    taken_at = manner.progress.position();
-                    ended = waiting.drain(..).try_for_each(&mut take);
-                }
-                ended.is_ok()
-            });
-            ended?;
-            self.skipped += batch.skipped;
-            batch.diagnostics.iter().for_each(|diagnostic| self.diagnose(diagnostic));
-            done += file.size;
-            self.progress.set_position(done);
+    pub(super) fn read(&mut self, take: impl FnMut(Sighting) -> io::Result<()>) -> io::Result<()> {
+        let manner =
+            Manner { reasoning: self.reasoning, purpose: Purpose::Scan, progress: self.progress.clone() };
+        let mut reading = Reading {
+            manner: &manner,
+            take,
+            repeats: Repeats::default(),
+            hasher: RandomState::new(),
+            sessions: HashSet::new(),
+            waiting: Vec::new(),
+            taken_at: 0,
+            done: 0,
+        };
+        let files = std::mem::take(&mut self.files);
+        let (sessions, histories) = files.split_at(files.partition_point(|file| !is_history(file)));
+        let mut forks = Vec::new();
+        for file in sessions {
+            match reading.file(file, OnCopy::Stop)? {
+                Some(batch) => self.count(file, &batch),
+                None => forks.push(file),
+            }
         }
-        waiting.into_iter().try_for_each(take)?;
+        // What a fork copied counts in its parent, if that is there. Of forks, the older is the parent.
+        forks.sort_by_key(|file| (file.path.file_name(), file.modified));
+        for file in forks.into_iter().chain(histories) {
+            if let Some(batch) = reading.file(file, OnCopy::GoOn)? {
+                self.count(file, &batch);
+            }
+        }
+        reading.waiting.into_iter().try_for_each(reading.take)?;
         self.files = files;
         self.progress.finish_and_clear();
         Ok(())
     }
-}
 
-/// Recent ids, in bounded memory.
-#[derive(Default)]
-struct Seen {
-    hasher: RandomState,
-    newer: HashSet<u64>,
-    older: HashSet<u64>,
-}
-
-impl Seen {
-    fn is_new(&mut self, id: &str) -> bool {
-        if self.newer.len() >= IDS_REMEMBERED {
-            self.older = std::mem::take(&mut self.newer);
+    fn count(&mut self, file: &Found, batch: &read::Batch) {
+        let Unread { calls, scripts } = batch.unread;
+        self.skipped.records += batch.skipped;
+        self.skipped.calls += calls;
+        self.skipped.scripts += scripts;
+        batch.diagnostics.iter().for_each(|diagnostic| self.diagnose(diagnostic));
+        let lost = [(batch.skipped, "record"), (calls, "call"), (scripts, "script")];
+        let lost: Vec<_> = lost
+            .iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, noun)| count(*number, noun))
+            .collect();
+        if batch.diagnostics.is_empty() && !lost.is_empty() {
+            self.diagnose(&format!("{}: could not read {}", file.path.display(), lost.join(", ")));
         }
-        let short = self.hasher.hash_one(id);
-        !self.older.contains(&short) && self.newer.insert(short)
+    }
+}
+
+/// What to do on meeting something that a file says it has copied from its parent.
+#[derive(Clone, Copy, PartialEq)]
+enum OnCopy {
+    Stop,
+    GoOn,
+}
+
+/// What one pass carries from file to file.
+struct Reading<'a, F> {
+    manner: &'a Manner,
+    take: F,
+    repeats: Repeats,
+    hasher: RandomState,
+    /// The sessions that have a transcript, so that a history adds nothing to them.
+    sessions: HashSet<u64>,
+    waiting: Vec<Sighting>,
+    /// The progress when `waiting` was last emptied, and at the end of the last whole file.
+    taken_at: u64,
+    done: u64,
+}
+
+impl<F: FnMut(Sighting) -> io::Result<()>> Reading<'_, F> {
+    /// `None` if it stopped at a copy.
+    fn file(&mut self, file: &Found, on_copy: OnCopy) -> io::Result<Option<read::Batch>> {
+        let is_history = is_history(file);
+        let manner = self.manner;
+        let mut last_session = String::new();
+        let mut has_stopped = false;
+        let mut ended = Ok(());
+        let batch = read::stream(file, Cursor::default(), manner, &mut |sighting| {
+            has_stopped |= sighting.origin.is_copy && on_copy == OnCopy::Stop;
+            if has_stopped || ended.is_err() {
+                return false;
+            }
+            let event = &sighting.event;
+            let session = || self.hasher.hash_one((&event.source_agent, &event.session_id));
+            if is_history && self.sessions.contains(&session()) {
+                return true;
+            }
+            if !is_history && last_session != event.session_id {
+                self.sessions.insert(session());
+                last_session.clone_from(&event.session_id);
+            }
+            ended = self.offer(sighting);
+            ended.is_ok()
+        });
+        ended?;
+        if !has_stopped {
+            self.done = self.done.saturating_add(file.size);
+        }
+        manner.progress.set_position(self.done);
+        Ok((!has_stopped).then_some(batch))
+    }
+
+    fn offer(&mut self, sighting: Sighting) -> io::Result<()> {
+        if self.repeats.is_new(&sighting) {
+            self.waiting.push(sighting);
+        }
+        let position = self.manner.progress.position();
+        if self.waiting.len() >= BATCH || position.saturating_sub(self.taken_at) >= BATCH_BYTES {
+            self.taken_at = position;
+            self.waiting.drain(..).try_for_each(&mut self.take)?;
+        }
+        Ok(())
     }
 }

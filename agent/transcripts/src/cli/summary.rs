@@ -9,7 +9,7 @@ use hookward_events::{Finding, Outcome, Severity, scrub, text};
 use indicatif::HumanBytes;
 
 use super::count;
-use super::selection::Pass;
+use super::selection::{Pass, Skipped};
 
 /// How many calls with findings may wait for their results.
 const AWAITED: usize = 256;
@@ -86,13 +86,14 @@ impl Summary {
 
     /// `paths` are those that the person named.
     pub(super) fn report(&self, pass: &Pass, paths: &[PathBuf]) -> String {
-        if pass.files.is_empty() {
+        let is_whole = pass.skipped == Skipped::default();
+        if pass.files.is_empty() && is_whole {
             let place = if paths.is_empty() { "in the agents' folders" } else { "there" };
             return format!(
                 "No transcripts were found {place}. Name a session file or a folder with --path.\n"
             );
         }
-        let size = HumanBytes(pass.files.iter().map(|file| file.size).sum());
+        let size = HumanBytes(pass.size());
         let mut lines = vec![format!("\nRead {} ({size}).", count(pass.files.len() as u64, "file"))];
         lines.extend(self.agents.iter().map(|(agent, Use { sessions, actions, findings })| {
             let sessions = count(sessions.len() as u64, "session");
@@ -102,25 +103,28 @@ impl Summary {
                 count(*findings, "finding")
             )
         }));
-        for (number, noun, what) in [
-            (pass.skipped, "record", "skipped as broken or too long"),
-            (pass.diagnostics, "warning", "above, about files that were not read in full"),
-            (self.excepted, "finding", "excepted by the policy, and not counted here"),
-        ] {
-            if number > 0 {
-                lines.push(format!("{} {what}.", count(number, noun)));
-            }
+        lines.extend(pass.skipped.sentences());
+        if self.excepted > 0 {
+            lines.push(format!(
+                "{} excepted by the policy, and not counted here.",
+                count(self.excepted, "finding")
+            ));
         }
-        lines.extend(self.findings(paths));
+        match self.findings(paths) {
+            Some(findings) => lines.extend(findings),
+            None if self.is_empty() => {
+                lines.push("\nNothing was judged: no prompt or call was recognised.".into())
+            }
+            None if is_whole => lines.push("\nNo findings.".into()),
+            None => lines.push("\nNo rule matched what was read. What was skipped is not judged.".into()),
+        }
         lines.join("\n") + "\n"
     }
 
-    fn findings(&self, paths: &[PathBuf]) -> Vec<String> {
+    fn findings(&self, paths: &[PathBuf]) -> Option<Vec<String>> {
         let mut rules: Vec<_> = self.rules.values().collect();
         rules.sort_by_key(|matches| Reverse((matches.latest.severity, matches.count - matches.stopped)));
-        let Some(worst) = rules.first().map(|matches| &matches.latest) else {
-            return vec!["\nNo findings.".to_owned()];
-        };
+        let worst = &rules.first()?.latest;
         let mut lines =
             vec![format!("\n{}:", count(rules.iter().map(|matches| matches.count).sum(), "finding"))];
         lines.extend(rules.iter().map(|Matches { count, stopped, latest }| {
@@ -137,7 +141,7 @@ impl Summary {
                 .into(),
         );
         lines.push("  hookward hook install".into());
-        lines
+        Some(lines)
     }
 }
 

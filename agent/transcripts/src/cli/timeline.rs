@@ -10,7 +10,7 @@ use hookward_events::{Actor, CommandsKept, ContentKept, Event, EventType, Record
 use hookward_policies::Policy;
 
 use super::judge::{Judge, PolicyChoice, redactor};
-use super::selection::{Pass, Selection, is_history};
+use super::selection::{Pass, Selection, Skipped, is_history};
 use super::{count, excerpt, print_json, quiet_on_closed_pipe, short_time};
 
 /// Show a session step by step, with what the rules find in it. By default, the latest one
@@ -66,8 +66,8 @@ impl TimelineArgs {
             }
         }
         out.flush()?;
-        if pass.skipped > 0 {
-            eprintln!("warning: {} skipped as broken or too long", count(pass.skipped, "record"));
+        for sentence in pass.skipped.sentences() {
+            eprintln!("warning: {sentence}");
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -196,7 +196,8 @@ fn latest(pass: &mut Pass) -> io::Result<String> {
     while let Some(newest) = by_age.pop() {
         let all = std::mem::replace(&mut pass.files, vec![newest]);
         let found = list(pass)?.pop();
-        (pass.files, pass.skipped) = (all, 0);
+        pass.files = all;
+        pass.skipped = Skipped::default();
         if let Some(Listed { source_agent, session_id, .. }) = found {
             pass.files.retain(|file| file.agent == source_agent);
             return Ok(session_id);

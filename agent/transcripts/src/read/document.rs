@@ -33,6 +33,11 @@ pub(super) fn read(reading: &mut Reading) -> anyhow::Result<()> {
         return Ok(());
     }
     let Some(records) = Object::parse_all(&text) else {
+        // The agent is writing it anew, and the change will bring the follower back.
+        let now = reading.kind.found(&reading.found.path);
+        if reading.manner.is_following() && now.is_ok_and(|now| now != *reading.found) {
+            return Ok(());
+        }
         reading.skip();
         bail!("not a whole JSON document; it may be cut short, or still being written");
     };

@@ -15,6 +15,8 @@ const BUFFER_BYTES: usize = 64 * 1024;
 /// How much of a file's start, and of what lies before the offset, must be unchanged to go on from there.
 const MARK_BYTES: u64 = 512;
 const UNPACKED_BYTES: u64 = 2048 * MIB;
+const LINE_BYTES: u64 = 1024 * MIB;
+const EMPTY_BYTES: u64 = 64 * MIB;
 /// A window of 32 MiB: four times what zstd's highest usual level needs.
 const WINDOW_LOG: u32 = 25;
 
@@ -48,7 +50,7 @@ fn mark(mut file: &File, offset: u64) -> io::Result<u64> {
 pub(super) fn read(reading: &mut Reading) -> anyhow::Result<()> {
     let path = &reading.found.path;
     let mut file = &files::open_regular(path)?;
-    if reading.manner.once {
+    if !reading.manner.is_following() {
         return read_lines(reading, text_of(reading.manner.progress.wrap_read(file), path)?);
     }
     // An offset into an archive counts unpacked bytes, and holds only while the archive stays as it is.
@@ -76,17 +78,26 @@ fn read_lines(reading: &mut Reading, input: impl Read) -> anyhow::Result<()> {
     let mut lines = Lines::new(input, reading);
     while !reading.batch.more {
         let Some(line) = lines.next()? else { break };
-        let is_idle =
-            lines.start.trim_ascii().is_empty() || line.is_ended && reading.kind.format.ignores(&lines.start);
-        let is_read = !line.is_long && (is_idle || reading.parse(&lines.start));
-        if !is_read {
-            // The agent may be in the middle of writing the last line.
-            if !line.is_ended && !reading.manner.once {
-                break;
+        let format = reading.kind.format;
+        if line.is_long {
+            if !(line.is_ended && format.ignores_start(&lines.start)) {
+                reading.skip_long();
             }
-            if line.is_long { reading.skip_long() } else { reading.skip() }
+        } else {
+            let is_idle =
+                lines.start.trim_ascii().is_empty() || line.is_ended && format.ignores(&lines.start);
+            if !is_idle && !reading.parse(&lines.start) {
+                // The agent may be in the middle of writing the last line.
+                let may_be_unfinished = !line.is_ended && lines.start.trim_ascii_start().starts_with(b"{");
+                if may_be_unfinished && reading.manner.is_following() {
+                    break;
+                }
+                reading.skip();
+            }
         }
         reading.batch.cursor.position += line.bytes;
+        reading.batch.cursor.empty_bytes = lines.empty_bytes;
+        reading.count_input(line.bytes);
     }
     Ok(())
 }
@@ -109,6 +120,7 @@ struct Lines<R> {
     start: Vec<u8>,
     /// How much more may be read.
     allowance: u64,
+    empty_bytes: u64,
 }
 
 struct Line {
@@ -121,7 +133,12 @@ impl<R: Read> Lines<R> {
     fn new(input: R, reading: &Reading) -> Self {
         let allowance = if is_packed(&reading.found.path) { UNPACKED_BYTES } else { u64::MAX };
         let allowance = allowance.saturating_sub(reading.batch.cursor.position);
-        Self { input: BufReader::with_capacity(BUFFER_BYTES, input), start: Vec::new(), allowance }
+        Self {
+            input: BufReader::with_capacity(BUFFER_BYTES, input),
+            start: Vec::new(),
+            allowance,
+            empty_bytes: reading.batch.cursor.empty_bytes,
+        }
     }
 
     fn next(&mut self) -> anyhow::Result<Option<Line>> {
@@ -141,7 +158,22 @@ impl<R: Read> Lines<R> {
                 "unpacks to more than {} MiB; the rest is not read",
                 UNPACKED_BYTES / MIB
             );
-            (line.is_ended, line.is_long) = (end.is_some(), line.bytes > RECORD_BYTES);
+            ensure!(
+                line.bytes <= LINE_BYTES,
+                "has a line of more than {} MiB; the rest is not read",
+                LINE_BYTES / MIB
+            );
+            // JSON has no zero byte. A power cut leaves a few blocks of them, and a sparse file any number.
+            if piece.get(length / 2) == Some(&0) {
+                self.empty_bytes += length as u64;
+                ensure!(
+                    self.empty_bytes <= EMPTY_BYTES,
+                    "has more than {} MiB of zero bytes; the rest is not read",
+                    EMPTY_BYTES / MIB
+                );
+            }
+            line.is_ended = end.is_some();
+            line.is_long = line.bytes > RECORD_BYTES;
             if !line.is_long {
                 self.start.extend_from_slice(piece);
             }

@@ -1,14 +1,16 @@
 //! Reads one transcript: whole, or from where the last reading stopped.
 
+pub(crate) mod database;
 pub(crate) mod document;
 pub(crate) mod lines;
-pub(crate) mod table;
+mod table;
 
 use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use anyhow::anyhow;
-use hookward_adapters::transcript::{Format, Layout, Object, Reader, Sighting, State};
+use hookward_adapters::transcript::{Format, Layout, Object, Reader, Sighting, State, Unread};
 use hookward_events::Os;
 use hookward_platform::files;
 use indicatif::ProgressBar;
@@ -21,8 +23,10 @@ const CURSOR_VERSION: u32 = 1;
 const MIB: u64 = 1024 * 1024;
 /// A longer line or row is skipped and counted.
 const RECORD_BYTES: u64 = 8 * MIB;
-/// One batch is made of no more input than this, which bounds its size and its time.
-const BATCH_BYTES: u64 = 16 * MIB;
+/// One batch is made of no more input than this, which bounds its time.
+const BATCH_BYTES: u64 = 64 * MIB;
+/// Nor of more than this in records that gave sightings, which bounds its size.
+const BATCH_SIGHTED_BYTES: u64 = 4 * MIB;
 
 /// Where a reading stopped. It holds no command or prompt.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +42,31 @@ pub struct Cursor {
     /// The format has been recognised, or reported as unknown.
     format_checked: bool,
     state: State,
+    /// How much of the file so far was zero bytes.
+    empty_bytes: u64,
+    /// Whether it has had something that looks like a call and could not be read as one.
+    has_unknown_calls: bool,
+    has_skipped_records: bool,
+}
+
+impl Cursor {
+    pub fn has_skipped_records(&self) -> bool {
+        self.has_skipped_records
+    }
+
+    /// Whether the file has calls, and none in a known shape. Beside known ones, the others may only repeat them.
+    pub fn has_only_unknown_calls(&self) -> bool {
+        self.has_unknown_calls && !self.state.has_read_a_call()
+    }
+}
+
+/// Why a reading ended before the transcript did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    /// It does not name the file.
+    pub cause: String,
+    /// It may pass while the file stays as it is, as a lock or a missing permission does.
+    pub may_pass: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,6 +78,8 @@ pub struct Batch {
     pub more: bool,
     /// Records that were broken or too long.
     pub skipped: u64,
+    pub unread: Unread,
+    pub fault: Option<Fault>,
     /// What a person should know about this file. Each names it.
     pub diagnostics: Vec<String>,
 }
@@ -56,15 +87,29 @@ pub struct Batch {
 /// How a transcript is to be read.
 pub(crate) struct Manner {
     pub(crate) reasoning: bool,
-    /// Nothing will be read again, so a record that is cut short is lost and not merely early.
-    pub(crate) once: bool,
+    pub(crate) purpose: Purpose,
     pub(crate) progress: ProgressBar,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// The rest is read later, so a record that is cut short is merely early.
+    Follow,
+    Import,
+    /// See [`Reader::scanning`].
+    Scan,
+}
+
+impl Manner {
+    fn is_following(&self) -> bool {
+        self.purpose == Purpose::Follow
+    }
 }
 
 /// About `limit` sightings from after `cursor`. A file that has been replaced is read from its start, and gives
 /// the same ids for what it held before.
 pub fn read(found: &Found, cursor: Option<Cursor>, limit: usize) -> Batch {
-    let manner = Manner { reasoning: false, once: false, progress: ProgressBar::hidden() };
+    let manner = Manner { reasoning: false, purpose: Purpose::Follow, progress: ProgressBar::hidden() };
     collect(found, cursor.unwrap_or_default(), &manner, limit)
 }
 
@@ -72,7 +117,7 @@ pub fn read(found: &Found, cursor: Option<Cursor>, limit: usize) -> Batch {
 pub fn read_export(path: &Path, agent: Option<&str>, reasoning: bool) -> anyhow::Result<Batch> {
     let agent = agent.map(identify::check_agent).transpose().map_err(anyhow::Error::msg)?;
     let found = identify::named(path, agent.as_deref())?;
-    let manner = Manner { reasoning, once: true, progress: ProgressBar::hidden() };
+    let manner = Manner { reasoning, purpose: Purpose::Import, progress: ProgressBar::hidden() };
     let batch = collect(&found, Cursor::default(), &manner, usize::MAX);
     match batch.diagnostics.first() {
         Some(cause) if batch.sightings.is_empty() => Err(anyhow!("{cause}")),
@@ -106,28 +151,31 @@ pub(crate) fn stream(
             ..Batch::default()
         };
     };
-    let reader = Reader::new(kind.vendor, kind.format, Os::HOST, manner.reasoning, cursor.state.clone());
+    let mut reader = Reader::new(kind.vendor, kind.format, Os::HOST, manner.reasoning, cursor.state.clone());
+    if manner.purpose == Purpose::Scan {
+        reader = reader.scanning();
+    }
     let batch = Batch { cursor, ..Batch::default() };
-    let mut reading = Reading { found, kind, manner, take, reader, batch, records: 0, bytes: 0 };
+    let mut reading =
+        Reading { found, kind, manner, take, reader, batch, records: 0, bytes: 0, sighted_bytes: 0 };
     if reading.batch.cursor.version != CURSOR_VERSION || reading.batch.cursor.position == 0 {
         reading.restart();
     }
-    let ended = match kind.format.layout {
-        Layout::Lines => lines::read(&mut reading),
-        Layout::LinesNamedLast(key) => {
-            lines::name_session(&mut reading, key).and_then(|()| lines::read(&mut reading))
-        }
-        Layout::Document => document::read(&mut reading),
-        Layout::Table { query, context } => table::read(&mut reading, query, context),
-    };
+    let ended = catch_unwind(AssertUnwindSafe(|| reading.read()))
+        .unwrap_or_else(|_| Err(anyhow!("the reader failed on it")));
     if let Err(cause) = ended {
         reading.batch.more = false;
         reading.diagnose(format_args!("{cause:#}"));
+        let may_pass = cause.chain().any(|part| part.is::<std::io::Error>() || part.is::<rusqlite::Error>());
+        reading.batch.fault = Some(Fault { cause: cause.to_string(), may_pass });
     } else if !reading.batch.cursor.format_checked && reading.records > 0 {
         reading.batch.cursor.format_checked = true;
         let agent = kind.vendor.name;
         reading.diagnose(format_args!("unknown format: no record is one that {agent} is known to write"));
     }
+    reading.batch.unread = reading.reader.unread;
+    reading.batch.cursor.has_unknown_calls |= reading.reader.unread.calls > 0;
+    reading.batch.cursor.has_skipped_records |= reading.batch.skipped > 0;
     reading.batch.cursor.state = reading.reader.state;
     reading.batch
 }
@@ -142,9 +190,31 @@ struct Reading<'a> {
     batch: Batch,
     records: u64,
     bytes: u64,
+    sighted_bytes: u64,
 }
 
 impl Reading<'_> {
+    fn read(&mut self) -> anyhow::Result<()> {
+        let ended = match self.kind.format.layout {
+            Layout::Lines => lines::read(self),
+            Layout::LinesNamedLast(key) => lines::name_session(self, key).and_then(|()| lines::read(self)),
+            Layout::Document => document::read(self),
+            Layout::Table { query, context } => table::read(self, query, context),
+        };
+        if self.manner.purpose == Purpose::Scan {
+            (self.kind.format.end)(&mut self.reader);
+            self.hand_over();
+        }
+        ended
+    }
+
+    /// Ends the batch once it has had its share of input.
+    fn count_input(&mut self, bytes: u64) {
+        self.bytes += bytes;
+        let is_full = self.bytes >= BATCH_BYTES || self.sighted_bytes >= BATCH_SIGHTED_BYTES;
+        self.batch.more |= is_full && self.manner.is_following();
+    }
+
     fn restart(&mut self) {
         let Format { companion, begin, .. } = self.kind.format;
         self.batch.cursor = Cursor { version: CURSOR_VERSION, ..Cursor::default() };
@@ -158,8 +228,9 @@ impl Reading<'_> {
         let text = encoding_rs::UTF_8.decode_with_bom_removal(bytes).0;
         let Some(record) = Object::parse(&text) else { return false };
         self.record(&record);
-        self.bytes += bytes.len() as u64;
-        self.batch.more |= !self.manner.once && self.bytes >= BATCH_BYTES;
+        if !self.reader.sightings.is_empty() {
+            self.sighted_bytes += bytes.len() as u64;
+        }
         self.hand_over();
         true
     }

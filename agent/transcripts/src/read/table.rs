@@ -1,50 +1,21 @@
 //! An agent's own SQLite database, which the agent may be using.
 //!
-//! It is opened read-only and never checkpointed. Rows are copied out a page at a time, so that no read
-//! transaction is open while they are judged: a long one would keep the agent's log from being reused.
+//! Rows are copied out a page at a time, so that no read transaction is open while they are judged: a long one
+//! would keep the agent's log from being reused.
 
 use std::io::Read;
-use std::path::Path;
-use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use hookward_adapters::transcript::{Object, Reader, fingerprint};
-use hookward_platform::files;
-use rusqlite::config::DbConfig;
+use rusqlite::Statement;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OpenFlags, Statement};
-use url::Url;
 
+use super::database::Database;
 use super::{RECORD_BYTES, Reading, lines};
-use crate::find::with_suffix;
 
 const PAGE_ROWS: usize = 256;
 /// A row that stays unfinished, as after a crash, makes room for newer ones.
 const OPEN_ROWS: usize = 128;
-const BUSY_WAIT: Duration = Duration::from_secs(2);
-/// The header's write and read versions, which are 2 in write-ahead mode.
-const HEADER_BYTES: u64 = 20;
-const WRITE_AHEAD: [u8; 2] = [2, 2];
-
-pub(crate) fn open(path: &Path) -> anyhow::Result<Connection> {
-    let path = path.canonicalize()?;
-    let mut header = Vec::new();
-    files::open_regular(&path)?.take(HEADER_BYTES).read_to_end(&mut header)?;
-    let mut uri = Url::from_file_path(&path).map_err(|()| anyhow!("SQLite cannot open this path"))?;
-    uri.set_query(match ["-wal", "-shm"].map(|suffix| with_suffix(&path, suffix).exists()) {
-        // No agent has it open. Even a reader would create a log and an index, and leave them behind.
-        [false, _] if header.ends_with(&WRITE_AHEAD) => Some("immutable=1"),
-        [true, true] => Some("readonly_shm=1"),
-        _ => None,
-    });
-    let flags =
-        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let database = Connection::open_with_flags(uri.as_str(), flags)?;
-    database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    database.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
-    database.busy_timeout(BUSY_WAIT)?;
-    Ok(database)
-}
 
 struct Row {
     position: i64,
@@ -80,10 +51,13 @@ pub(super) fn read(
     query: &str,
     context: fn(&Object, &mut Reader),
 ) -> anyhow::Result<()> {
-    let database = open(&reading.found.path)?;
+    let database = Database::open(&reading.found.path)?;
     let agent = reading.kind.vendor.name;
-    let mut select =
-        database.prepare(query).with_context(|| format!("cannot be read as a database of {agent}"))?;
+    let mut select = database
+        .connection
+        .prepare(query)
+        .with_context(|| format!("cannot be read as a database of {agent}"))?;
+    let mut rows_between = |first, last| database.read(|| page(&mut select, first, last));
     let read_row = |reading: &mut Reading, row: &Row| {
         context(&Object::parse(&row.context).unwrap_or_default(), &mut reading.reader);
         reading.reader.unfinished = false;
@@ -92,6 +66,7 @@ pub(super) fn read(
         } else if !reading.parse(&row.record) {
             reading.skip();
         }
+        reading.count_input(row.record.len() as u64);
         let open_rows = &mut reading.batch.cursor.open_rows;
         open_rows.retain(|open| *open != row.position);
         if reading.reader.unfinished {
@@ -102,17 +77,15 @@ pub(super) fn read(
 
     // After a rewind or a vacuum, new rows take positions that were read before.
     let mut last = i64::try_from(reading.batch.cursor.position)?;
-    if last > 0
-        && page(&mut select, last, last)?.first().is_none_or(|row| row.mark != reading.batch.cursor.mark)
-    {
+    if last > 0 && rows_between(last, last)?.first().is_none_or(|row| row.mark != reading.batch.cursor.mark) {
         reading.restart();
         last = 0;
     }
     for position in reading.batch.cursor.open_rows.clone() {
-        page(&mut select, position, position)?.iter().for_each(|row| read_row(reading, row));
+        rows_between(position, position)?.iter().for_each(|row| read_row(reading, row));
     }
     loop {
-        let rows = page(&mut select, last.saturating_add(1), i64::MAX)?;
+        let rows = rows_between(last.saturating_add(1), i64::MAX)?;
         for row in &rows {
             read_row(reading, row);
             last = row.position;

@@ -152,3 +152,27 @@ fn damaged_captures_neither_panic_nor_stall() {
         }
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_is_not_utf_8_is_read_and_survives_the_way_between_processes() {
+    use std::os::unix::ffi::OsStrExt;
+    let home = Home::empty();
+    let folder = home.path().join(".claude/projects").join(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join(std::ffi::OsStr::from_bytes(b"\xff.jsonl")), call("ls")).unwrap();
+    let sent = serde_json::to_string(&home.found()[0]).unwrap();
+    assert_eq!(commands(&read(&serde_json::from_str(&sent).unwrap(), None, 9).sightings), ["ls"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_huge_sparse_file_gives_what_it_has_and_a_fault() {
+    let home = Home::empty();
+    let path = home.write(SESSION, call("ls"));
+    fs::File::options().write(true).open(path).unwrap().set_len(1 << 40).unwrap();
+    let batch = home.read();
+    let fault = batch.fault.unwrap();
+    assert_eq!((commands(&batch.sightings), batch.more, fault.may_pass), (vec!["ls"], false, false));
+    assert!(fault.cause.contains("zero bytes"), "{fault:?}");
+}

@@ -143,3 +143,98 @@ fn another_schema_or_no_database_is_diagnosed() {
     other.write(".hermes/state.db", "x".repeat(5000));
     assert!(other.read().diagnostics[0].contains("not a database"));
 }
+
+#[test]
+fn an_agent_that_opens_writes_and_closes_meanwhile_costs_no_action_and_keeps_no_extra_file() {
+    const OLD_ROWS: usize = 6000;
+    if writer::play_if_asked() {
+        return;
+    }
+    let mut home = Home::of("hermes", "captured");
+    let insert = |database: &rusqlite::Connection, name: String| {
+        let arguments = json!({"command": format!("echo {name} {}", "x".repeat(fastrand::usize(..300)))});
+        let calls =
+            json!([{"id": name, "function": {"name": "terminal", "arguments": arguments.to_string()}}]);
+        let sql = "INSERT INTO messages (session_id, role, tool_calls, timestamp) SELECT id, 'assistant', ?, 1 FROM sessions";
+        database.execute(sql, [calls.to_string()]).unwrap();
+    };
+    home.databases[0].execute_batch("BEGIN").unwrap();
+    (0..OLD_ROWS).for_each(|row| insert(&home.databases[0], format!("old{row}")));
+    home.databases[0].execute_batch("COMMIT").unwrap();
+    home.databases.clear();
+    let path = home.path().join(".hermes/state.db");
+
+    for round in 0..3 {
+        let agent = writer::start(&path);
+        let mut batch = home.read();
+        while batch.more {
+            let mut next = home.read_on(&batch.cursor);
+            next.sightings.append(&mut batch.sightings);
+            batch = next;
+        }
+        let writes = agent.stop();
+        let old = commands(&batch.sightings).iter().filter(|command| command.starts_with("echo old")).count();
+        assert_eq!((old, batch.skipped, batch.diagnostics), (OLD_ROWS, 0, vec![]), "round {round}");
+        assert!(writes > 0, "the agent never wrote");
+        assert_eq!(files(&home).len(), 1, "round {round}");
+    }
+}
+
+/// Another process, since SQLite's locks are between processes.
+mod writer {
+    use std::io::{BufRead, BufReader, Read};
+    use std::path::Path;
+    use std::process::{Child, ChildStdout, Command, Stdio};
+
+    const DATABASE: &str = "HOOKWARD_TEST_DATABASE";
+
+    pub struct Writer(Child, BufReader<ChildStdout>);
+
+    /// Plays the agent if this process was started for that, and says so. Each write moves rows to other pages, and
+    /// is followed by closing the database, which puts them into the file.
+    pub fn play_if_asked() -> bool {
+        let Some(path) = std::env::var_os(DATABASE) else { return false };
+        let input = std::thread::spawn(|| std::io::read_to_string(std::io::stdin()));
+        println!("\nready");
+        while !input.is_finished() {
+            std::thread::sleep(std::time::Duration::from_millis(30));
+            let database = rusqlite::Connection::open(&path).unwrap();
+            let grow = "UPDATE messages SET reasoning = hex(randomblob(abs(random()) % 900)) WHERE abs(random()) % 40 = 0";
+            database.execute_batch(&format!("PRAGMA synchronous = OFF; {grow}")).unwrap();
+            println!("wrote");
+        }
+        true
+    }
+
+    pub fn start(database: &Path) -> Writer {
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command.args(["--nocapture", "an_agent_that_opens_writes_and_closes"]).env(DATABASE, database);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut said = BufReader::new(child.stdout.take().unwrap());
+        said.by_ref().lines().find(|line| line.as_ref().unwrap() == "ready").unwrap().unwrap();
+        Writer(child, said)
+    }
+
+    impl Writer {
+        /// Gives how often it wrote. None of its writes may have failed.
+        pub fn stop(mut self) -> usize {
+            drop(self.0.stdin.take());
+            let writes = self.1.lines().filter(|line| line.as_ref().unwrap() == "wrote").count();
+            assert!(self.0.wait().unwrap().success());
+            writes
+        }
+    }
+}
+
+#[test]
+fn an_agent_that_closes_while_we_read_leaves_no_log() {
+    let mut home = Home::of("hermes", "captured");
+    home.databases.clear();
+    let agent = writer::start(&home.path().join(".hermes/state.db"));
+    for _ in 0..200 {
+        let batch = home.read();
+        assert_eq!((commands(&batch.sightings).len(), batch.diagnostics), (3, vec![]));
+    }
+    agent.stop();
+    assert_eq!(files(&home).len(), 1);
+}

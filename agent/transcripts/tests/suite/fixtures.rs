@@ -24,7 +24,7 @@ pub fn assert_expected(sightings: &[Sighting], agent: &str, name: &str) {
     const CONTEXT: &str = "source_agent source_type confidence session_id sub_agent project_path git_branch model \
                            model_provider cli_version entrypoint cwd permission_mode verdict";
     let (mut before, mut text) = (Map::new(), String::new());
-    for Sighting { event, ran, hooked, truncated } in sightings {
+    for Sighting { event, ran, hooked, truncated, .. } in sightings {
         let Value::Object(mut fields) = event.compact() else { panic!("an event is an object") };
         for key in CONTEXT.split(' ') {
             let now = fields.shift_remove(key).unwrap_or_default();
@@ -125,7 +125,7 @@ fn a_variable_moves_where_an_agent_is_looked_for() {
         discover(home.path(), &env).into_iter().map(|found| (found.agent, found.path)).collect();
     assert_eq!(found, [("codex".to_owned(), moved)]);
     assert_eq!(
-        roots(home.path(), &env),
+        roots(home.path(), &env, &[]),
         [Root { path: home.path().join("elsewhere/sessions"), recursive: true }]
     );
 }
