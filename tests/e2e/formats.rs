@@ -42,6 +42,43 @@ fn a_devices_store_spool_and_bundle_open() {
     assert!(status["device_id"] != "" && device.denies("touch forbidden"));
 }
 
+#[test]
+fn the_state_of_a_device_with_an_outbox_opens_and_is_still_owed() {
+    let device = Device::new();
+    copy_sample("device-0.2.0", &device.state());
+    assert_eq!(device.column(&["events"], "command"), ["ls", "touch forbidden", "touch forbidden"]);
+    assert_eq!(device.json(&["verify"]), [json!({"intact": true, "records": 5})]);
+    let status = device.status();
+    assert_eq!((&status["bundle_verified"], &status["pending"]), (&json!(true), &json!(2)));
+    assert_readable_by_the_first_release(&device);
+
+    // The sample's records stay owed for a year, and the test must outlive that.
+    let store = rusqlite::Connection::open(device.state().join("store.db")).unwrap();
+    store.execute("UPDATE records SET stored = ?", [hookward_events::time::now()]).unwrap();
+    let (console, _, key) = Console::with_device(ENFORCE);
+    console.configure(&device, &console.url, &[&key], "");
+    device.ok(&["sync"]);
+    assert_eq!(column(&console.list("findings"), "subject"), ["touch forbidden"; 2]);
+}
+
+#[test]
+fn the_console_serves_the_messages_that_are_new_in_0_2_0() {
+    let console = Console::new();
+    let read = |name: &str| -> Value {
+        serde_json::from_slice(&fs::read(sample(&format!("wire-0.2.0/{name}.json"))).unwrap()).unwrap()
+    };
+    let post = |route: &str, token: &str, body: Value| -> Value {
+        let request = http().post(format!("{}/api/v1/device/{route}", console.url)).bearer_auth(token);
+        request.json(&body).send().unwrap().error_for_status().unwrap().json().unwrap()
+    };
+    let enrolled = post("enroll", &console.enroll_token, message("enroll", false));
+    for route in ["heartbeat", "directions"] {
+        let reply = post(route, enrolled["credential"].as_str().unwrap(), read(route));
+        assert_keeps_fields(&reply, &read("heartbeat-reply"), route);
+    }
+    assert_eq!(console.list("devices")[0]["left_out"], read("heartbeat")["left_out"]);
+}
+
 /// Fails unless the store, the state files and the spools all have forms that 0.1.0 reads.
 #[track_caller]
 pub fn assert_readable_by_the_first_release(device: &Device) {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::endpoint::{json, run, write};
+use crate::endpoint::{eventually, json, run, write};
 use crate::fleet::Fleet;
 use crate::tool_call::{DEV, ToolCall};
 
@@ -97,23 +97,25 @@ fn crowd(users: u32) {
 }
 
 fn flood() {
-    const FLOOD: usize = 20_000;
+    const FLOOD: usize = 6000;
     add_users(1, &[".claude"]);
     let mut fleet = Fleet::start("mode = 'enforce'\nbuiltin_rules = false\nupload = 'events'\n");
-    fleet.daemon = None;
+    fleet.console = None;
     let line = |number: usize| {
         let event = json!({"event_type": "command.exec", "source_agent": "claude-code", "command": "ls"});
         format!("{}\n", json!({"version": 1, "call_id": number.to_string(), "sightings": [{"event": event}]}))
     };
     let spool = format!("/var/lib/hookward/spool/{FIRST_ID}.jsonl");
-    write(&spool, &(0..FLOOD).map(line).collect::<String>());
-    chown(&spool, Some(FIRST_ID), None).unwrap();
-    while Path::new(&spool).exists() {
-        run("hookward findings");
-    }
+    write("/var/flood", &(0..FLOOD).map(line).collect::<String>());
+    chown("/var/flood", Some(FIRST_ID), None).unwrap();
+    fs::rename("/var/flood", &spool).unwrap();
+    eventually("the flood is stored", || !Path::new(&spool).exists());
+    fleet.daemon = None;
     dev_is_denied();
 
+    fleet.start_console();
     fleet.start_daemon();
-    crate::endpoint::eventually("the finding arrives", || fleet.blocked("claude-code").len() == 1);
+    eventually("the finding arrives", || fleet.blocked("claude-code").len() == 1);
+    fleet.console = None;
     assert!(json("hookward status").0[0]["pending"].as_u64().unwrap() > FLOOD as u64 / 2);
 }

@@ -17,6 +17,7 @@ live! {
     a_link_in_a_home_gives_its_user_none_of_roots_rights => link_in_a_home();
     a_home_that_is_a_link_is_the_home_under_both_names => linked_home("/home/dev");
     a_home_that_a_usual_name_links_to_is_the_home_under_both_names => linked_home("/var/home/dev");
+    report_only_after_the_package_takes_every_hook_out_until_it_is_lifted => late_report_only();
     a_deny_that_claude_code_ignores_makes_it_broken => ignored_deny("claude-code");
     a_deny_that_gemini_cli_ignores_makes_it_broken => ignored_deny("gemini-cli");
 }
@@ -119,4 +120,31 @@ fn link_in_a_home() {
     assert_eq!(fs::read_to_string("/etc/roots/file.json").unwrap(), "{}");
     assert!(Path::new("/home/dev/.pi/agent/extensions/hookward.js").exists());
     assert_eq!(run("find /home/dev ! -user dev"), "");
+}
+
+fn late_report_only() {
+    const SETTINGS: &str = "/etc/hookward/hookward.toml";
+    let hook_files = || {
+        let files = ["/etc", "/home", "/root"].into_iter().flat_map(walkdir::WalkDir::new).flatten();
+        let names_the_hook = |path: &Path| fs::read_to_string(path).is_ok_and(|text| text.contains(HOOK));
+        files.filter(|file| names_the_hook(file.path())).count()
+    };
+    let (agent, mut fleet) = Fleet::governing("claude-code");
+    run("hookward sync");
+    let installed = hook_files();
+    let settings = fs::read_to_string(SETTINGS).unwrap();
+    run(&format!("chmod 600 {SETTINGS}"));
+
+    write(SETTINGS, &format!("{settings}report_only = true\n"));
+    eventually("every hook is out", || hook_files() == 0);
+    agent.runs_freely(|_| ());
+    fleet.daemon = None;
+    assert!(!ToolCall { user: DEV, session: "begun-before", id: "call", command: FORBIDDEN }.is_denied());
+
+    write(SETTINGS, &settings);
+    fleet.start_daemon();
+    eventually("every hook is back", || hook_files() == installed);
+    agent.is_stopped();
+    run("hookward sync");
+    assert!(!has_finding(&fleet, "hookward.hook_tampered"));
 }

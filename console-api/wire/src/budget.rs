@@ -103,9 +103,13 @@ impl Heartbeat {
         add(&mut left_out.errors, errors.rest.len());
         add(&mut left_out.mcp_servers, servers.rest.len());
         rows.rest.iter().for_each(|row| left_out.add_rows(row.state, 1));
-        let users =
-            rows.rest.iter().map(|row| &row.user).chain(servers.rest.iter().map(|server| &server.user));
-        left_out.name_users(users);
+        let mut lost_by_user = BTreeMap::new();
+        for user in
+            rows.rest.iter().map(|row| &row.user).chain(servers.rest.iter().map(|server| &server.user))
+        {
+            *lost_by_user.entry(user.clone()).or_default() += 1;
+        }
+        left_out.name_users(lost_by_user);
         self.coverage = rows.kept;
         self.mcp_servers = servers.kept;
         self.errors = errors.kept;
@@ -147,16 +151,15 @@ impl LeftOut {
         }
     }
 
-    /// Adds the users who occur most often, as far as there is room.
-    fn name_users<'a>(&mut self, users: impl Iterator<Item = &'a String>) {
-        let mut counts = BTreeMap::<&String, usize>::new();
-        for user in users.filter(|user| !user.is_empty() && !self.users.contains(user)) {
-            *counts.entry(user).or_default() += 1;
-        }
-        let mut counts = Vec::from_iter(counts);
-        counts.sort_by_key(|(_, count)| Reverse(*count));
-        self.users.extend(counts.into_iter().map(|(user, _)| user.clone()));
-        self.users.truncate(USERS_NAMED);
+    /// Names the users who lost the most rows and servers, as far as there is room. Where many lost alike, none of
+    /// them stands out.
+    pub fn name_users(&mut self, mut lost_by_user: BTreeMap<String, u64>) {
+        lost_by_user.retain(|user, _| !user.is_empty() && !self.users.contains(user));
+        let mut losses = Vec::from_iter(lost_by_user);
+        losses.sort_by_key(|(_, lost)| Reverse(*lost));
+        let room = USERS_NAMED.saturating_sub(self.users.len());
+        let most_unnamed = losses.get(room).map_or(0, |(_, lost)| *lost);
+        self.users.extend(losses.into_iter().filter(|(_, lost)| *lost > most_unnamed).map(|(user, _)| user));
     }
 
     fn sentence(&self) -> String {
@@ -369,6 +372,7 @@ mod tests {
         coverage[1598].state = Unverified;
         let sent = fitted(Heartbeat { coverage, ..Heartbeat::default() }, HEARTBEAT_BUDGET);
         assert_eq!(sent.left_out.coverage, [LeftOutRows { state: Active, rows: 1100 }]);
+        assert!(sent.left_out.users.is_empty(), "nobody stands out");
         assert_eq!(HashSet::<_>::from_iter(sent.coverage.iter().map(|row| &row.user)).len(), 200);
         assert_eq!(HashSet::<_>::from_iter(sent.coverage.iter().map(|row| &row.agent)).len(), 8);
     }

@@ -85,7 +85,7 @@ pub struct LeftOut {
     pub errors: u64,
     pub groups: u64,
     pub trusted_keys: u64,
-    /// The five users with the most rows and servers left out.
+    /// Up to five users who stand out by how many of their rows and servers were left out.
     pub users: Vec<String>,
 }
 

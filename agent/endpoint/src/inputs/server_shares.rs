@@ -1,6 +1,8 @@
 //! The MCP servers that are kept for the heartbeat, with an equal share for each user.
 
-use hookward_wire::device::McpServer;
+use std::collections::BTreeMap;
+
+use hookward_wire::device::{LeftOut, McpServer};
 
 /// No heartbeat carries more.
 const MOST_KEPT: usize = 500;
@@ -9,24 +11,26 @@ const MOST_KEPT: usize = 500;
 #[derive(Clone, Default)]
 pub struct Inventoried {
     pub servers: Vec<McpServer>,
-    pub left_out: u64,
+    pub left_out: LeftOut,
 }
 
 /// A user who has few servers leaves the rest of their share to the others.
 pub struct Shares {
     by_user: Vec<Vec<McpServer>>,
     share: usize,
-    found: u64,
+    found_by_user: BTreeMap<String, u64>,
 }
 
 impl Shares {
     pub fn new() -> Self {
-        Self { by_user: Vec::new(), share: MOST_KEPT, found: 0 }
+        Self { by_user: Vec::new(), share: MOST_KEPT, found_by_user: BTreeMap::new() }
     }
 
     /// Takes one user's servers. `unread` more were past that user's own limit.
     pub fn add(&mut self, mut servers: Vec<McpServer>, unread: u64) {
-        self.found = self.found.saturating_add(servers.len() as u64).saturating_add(unread);
+        let user = servers.first().map(|server| server.user.clone()).unwrap_or_default();
+        let found = self.found_by_user.entry(user).or_default();
+        *found = found.saturating_add(servers.len() as u64).saturating_add(unread);
         servers.truncate(self.share);
         servers.shrink_to_fit();
         self.by_user.push(servers);
@@ -40,7 +44,14 @@ impl Shares {
 
     pub fn finish(self) -> Inventoried {
         let servers: Vec<McpServer> = self.by_user.into_iter().flatten().collect();
-        Inventoried { left_out: self.found - servers.len() as u64, servers }
+        let mut lost_by_user = self.found_by_user;
+        for server in &servers {
+            lost_by_user.entry(server.user.clone()).and_modify(|lost| *lost -= 1);
+        }
+        let mcp_servers = lost_by_user.values().copied().fold(0, u64::saturating_add);
+        let mut left_out = LeftOut { mcp_servers, ..LeftOut::default() };
+        left_out.name_users(lost_by_user);
+        Inventoried { servers, left_out }
     }
 }
 
@@ -59,6 +70,9 @@ mod tests {
         let kept = shares.finish();
         let count = |user| kept.servers.iter().filter(|server| server.user == user).count();
         assert_eq!([count("many"), count("few"), count("more")], [248, 4, 248]);
-        assert_eq!(kept.left_out, 511);
+        assert_eq!(
+            (kept.left_out.mcp_servers, kept.left_out.users),
+            (511, vec!["many".into(), "more".into()])
+        );
     }
 }

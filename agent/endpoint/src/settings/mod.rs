@@ -98,7 +98,8 @@ impl Settings {
         let mut merged = Values::new();
         let mut unknown = Vec::new();
         let mut given = GivenKeys::default();
-        for Source { name, values } in sources.iter().rev() {
+        for source in sources.iter().rev() {
+            let Source { name, values } = source;
             for (key, value) in values {
                 let Some(setting) = SETTINGS.iter().find(|setting| setting.key.eq_ignore_ascii_case(key))
                 else {
@@ -109,7 +110,7 @@ impl Settings {
                 if value.as_str().is_some_and(|text| text.trim().is_empty()) {
                     continue;
                 }
-                given.0.entry(name.clone()).or_default().insert(setting.key.into());
+                given.0.entry(source.short_name().into()).or_default().insert(setting.key.into());
                 if !merged.contains_key(setting.key) {
                     let value =
                         typed(setting.kind, value).and_then(|value| Self::checked(setting.key, value));

@@ -21,6 +21,13 @@ pub struct Source {
     pub values: Values,
 }
 
+impl Source {
+    /// Without the folder, so that a source stays the same one when its folder is moved or reached through a link.
+    pub fn short_name(&self) -> &str {
+        self.name.rsplit(['/', '\\']).next().unwrap_or_default()
+    }
+}
+
 /// The sources that are present. A later one overrides an earlier one, key by key.
 pub fn read(state: &State) -> Result<Vec<Source>> {
     let mut sources = Vec::from_iter(file(&state.settings(), toml)?);

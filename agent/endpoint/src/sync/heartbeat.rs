@@ -7,7 +7,7 @@ use hookward_client::{Console, Failure};
 use hookward_events::time;
 use hookward_wire::VERSION;
 use hookward_wire::budget::HEARTBEAT_BUDGET;
-use hookward_wire::device::{self, Heartbeat, HeartbeatReply, LeftOut, PolicyState, Trail};
+use hookward_wire::device::{self, Heartbeat, HeartbeatReply, PolicyState, Trail};
 
 use super::{HEARTBEAT, Link};
 use crate::endpoint::Endpoint;
@@ -75,7 +75,7 @@ impl Endpoint {
             coverage,
             mcp_servers: inventory.servers,
             trail: trail.unwrap_or_default(),
-            left_out: LeftOut { mcp_servers: inventory.left_out, ..LeftOut::default() },
+            left_out: inventory.left_out,
         })
     }
 }
