@@ -10,7 +10,7 @@ mod kept;
 mod obstacle;
 mod os;
 pub mod proof;
-mod secrets;
+pub mod secrets;
 pub mod text;
 pub mod time;
 

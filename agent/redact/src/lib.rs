@@ -2,8 +2,11 @@
 //!
 //! Internal to Hookward: no stable API.
 
+mod command;
+
 use std::ops::Deref;
 
+use hookward_events::secrets::{BODY_PREFIX, TextKind, scrub_as};
 use hookward_events::{
     Answer, CommandsKept, ContentKept, DIGEST_PREFIX, DigestKey, Event, EventType, Finding, MASK, Record,
     Verdict, scrub, text,
@@ -17,6 +20,7 @@ const FIELD_BYTES: usize = 1024;
 const LIST_ITEMS: usize = 32;
 /// Secrets are sought this far past a cut, so that one which straddles it is still recognised.
 const OVERLAP_BYTES: usize = 4096;
+const MOST_PASSES: usize = 6;
 
 /// A value that went through a [`Redactor`]. It cannot be deserialized: what is read is redacted again.
 #[derive(Clone, Debug, Serialize)]
@@ -48,7 +52,7 @@ impl Redacted<Event> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Remains {
     Whole,
-    /// A secret was masked, or the end cut off.
+    /// A secret was masked, a body left out, or the end cut off.
     Redacted,
     Hashed,
 }
@@ -58,6 +62,7 @@ impl Remains {
         match event.subject() {
             subject if subject.starts_with(DIGEST_PREFIX) => Self::Hashed,
             subject if subject.contains(MASK) || subject.ends_with('…') => Self::Redacted,
+            subject if subject.contains(BODY_PREFIX) => Self::Redacted,
             _ if event.content_bytes > event.content.len() as u64 => Self::Redacted,
             _ => Self::Whole,
         }
@@ -108,10 +113,13 @@ impl Redactor {
             content_preview_truncated: _, verdict: _,
         } = event;
         tool_input.clear();
-        // An agent's reason for asking often quotes the command.
-        for subject in [command, file_path, url, cwd, project_path, approval_reason] {
-            self.clean_subject(subject);
+        self.clean_subject(command, Subject::Command);
+        for path in [file_path, cwd, project_path] {
+            self.clean_subject(path, Subject::Other(TextKind::Name));
         }
+        self.clean_subject(url, Subject::Other(TextKind::Word));
+        // An agent's reason for asking often quotes the command.
+        self.clean_subject(approval_reason, Subject::Command);
         clean_list(tags);
         clean_all([
             id, source_agent, timestamp, vendor_event, session_id, sub_agent, git_branch, model, model_provider,
@@ -130,8 +138,8 @@ impl Redactor {
         if is_conversation(*event_type) && self.content == ContentKept::None {
             subject.clear();
         }
-        self.clean_subject(subject);
-        self.clean_subject(project_path);
+        self.clean_subject(subject, Subject::of(*event_type));
+        self.clean_subject(project_path, Subject::Other(TextKind::Name));
         clean_list(tags);
         clean_list(event_ids);
         clean_all([
@@ -139,14 +147,28 @@ impl Redactor {
         ]);
     }
 
-    fn clean_subject(&self, subject: &mut String) {
+    fn clean_subject(&self, subject: &mut String, kind: Subject) {
         let is_digest = subject
             .strip_prefix(DIGEST_PREFIX)
             .is_some_and(|hex| hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
         if self.commands == CommandsKept::Hashed && !subject.is_empty() && !is_digest {
             *subject = self.key.digest(&[subject]);
-        } else {
-            clean(subject, COMMAND_BYTES);
+        } else if let Subject::Other(kind) = kind {
+            clean_as(subject, COMMAND_BYTES, kind);
+        } else if !subject.is_empty() {
+            self.clean_command(subject);
+        }
+    }
+
+    /// The whole line is masked before it is cut, so that a long body does not push out the commands after it.
+    fn clean_command(&self, line: &mut String) {
+        // A mask or a cut can change how the rest is read, and a second redaction must find nothing to do.
+        for _ in 0..MOST_PASSES {
+            let masked = bounded(command::masked(line, &self.key), COMMAND_BYTES);
+            if masked == *line {
+                return;
+            }
+            *line = masked;
         }
     }
 
@@ -173,20 +195,45 @@ impl Redactor {
     }
 }
 
+/// What kind of text an event or a finding is about.
+#[derive(Clone, Copy)]
+enum Subject {
+    Command,
+    Other(TextKind),
+}
+
+impl Subject {
+    fn of(event_type: EventType) -> Self {
+        match event_type {
+            EventType::FileRead | EventType::FileWrite | EventType::FileDelete => Self::Other(TextKind::Name),
+            EventType::NetworkIndicator => Self::Other(TextKind::Word),
+            _ if is_conversation(event_type) => Self::Other(TextKind::Text),
+            // A result or a permission repeats its action's command, if it has one.
+            _ => Self::Command,
+        }
+    }
+}
+
 fn is_conversation(event_type: EventType) -> bool {
     matches!(event_type, EventType::PromptUser | EventType::MessageAssistant | EventType::MessageReasoning)
 }
 
 fn clean(field: &mut String, limit: usize) {
-    if field.is_empty() {
-        return;
+    clean_as(field, limit, TextKind::Text);
+}
+
+fn clean_as(field: &mut String, limit: usize, kind: TextKind) {
+    let scrubbed = scrub_as(text::cut(field, limit + OVERLAP_BYTES), kind);
+    if scrubbed.len() > limit || scrubbed != field.as_str() {
+        *field = bounded(scrubbed.into_owned(), limit);
     }
-    let scrubbed = scrub(text::cut(field, limit + OVERLAP_BYTES));
-    if scrubbed.len() > limit {
-        *field = format!("{}…", text::cut(&scrubbed, limit - '…'.len_utf8()));
-    } else if scrubbed != field.as_str() {
-        *field = scrubbed.into_owned();
+}
+
+fn bounded(text: String, limit: usize) -> String {
+    if text.len() <= limit {
+        return text;
     }
+    format!("{}…", text::cut(&text, limit - '…'.len_utf8()))
 }
 
 fn clean_all<const N: usize>(fields: [&mut String; N]) {

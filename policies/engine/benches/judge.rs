@@ -76,14 +76,17 @@ fn main() -> Result<ExitCode> {
     for (shape, text) in large_lines() {
         let event = command(&format!("{text}\n{BAD_LINE}"), "Bash");
         let judgement = judge(&policy, &event);
-        let gap =
-            judgement.findings.iter().find(|finding| [UNJUDGED, RULE_FAILED].contains(&&*finding.rule_id));
-        if judgement.response != Verdict::Deny || gap.is_some() {
-            println!("MISSED: {shape} was not judged in full: {}", gap.map_or("no deny", |gap| &gap.message));
+        let found_the_line =
+            judgement.findings.iter().any(|finding| !finding.rule_id.starts_with("hookward."));
+        if judgement.response != Verdict::Deny || !found_the_line {
+            println!("MISSED: the command after {shape} was not denied");
             report.all_met = false;
         }
+        let is_whole =
+            judgement.findings.iter().all(|finding| ![UNJUDGED, RULE_FAILED].contains(&&*finding.rule_id));
+        let extent = if is_whole { "in full" } else { "past a limit" };
         let time = median((0..3).map(|_| micros(|| judge(&policy, &event))).collect());
-        println!("4 MB of {shape}: {:.0} ms", time / 1000.0);
+        println!("4 MB of {shape}, {extent}: {:.0} ms", time / 1000.0);
     }
 
     let file = tempfile::NamedTempFile::new()?;

@@ -1,6 +1,6 @@
 //! What a command line runs and what an action touches. Nothing is run and no file is opened.
 //!
-//! `syntax` reads the three dialects into one tree, `walk` goes through it as a shell would, and
+//! `syntax` reads each shell's text into one tree, `walk` goes through it as a shell would, and
 //! `programs` says what each program does with its words. `docs/commands.md` is the manual.
 //!
 //! Internal to Hookward: no stable API.
@@ -8,10 +8,13 @@
 mod model;
 mod paths;
 mod programs;
+mod readings;
 mod syntax;
+mod text;
 mod tools;
 mod walk;
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hookward_events::{Event, Os};
@@ -19,10 +22,11 @@ pub use model::{
     Analysis, Argument, Assignment, Command, Dialect, Effects, Preview, Quote, Redirect, RedirectOp, Wrapper,
 };
 use paths::Paths;
-use walk::Walker;
+use readings::Readings;
+use syntax::Grammar;
+use walk::{Outcome, Walker};
 
 const MAX_BYTES: usize = 8 << 20;
-const MAX_COMMANDS: usize = 500_000;
 const MAX_NESTING: usize = 50;
 /// Nesting that is safe on any caller's stack. Ordinary commands stay within it and need no thread.
 const SHALLOW_NESTING: usize = 7;
@@ -35,7 +39,7 @@ pub const CRASHED: &str = "the shell parser failed on the command";
 pub struct Place<'a> {
     pub os: Os,
     pub home: &'a str,
-    /// The home folder with its symbolic links resolved, or empty if that is not known.
+    /// The home folder's other name, where a link gives it two. Otherwise it is empty.
     pub real_home: &'a str,
 }
 
@@ -47,16 +51,20 @@ pub fn analyze(event: &Event, place: &Place) -> Analysis {
     let paths = Paths::new(place);
     let folder = if event.cwd.is_empty() { &event.project_path } else { &event.cwd };
     let cwd = if folder.is_empty() { String::new() } else { paths.absolute(folder, "", false) };
-    let mut analysis = match line {
-        Some(line) => {
-            analyze_line(&line, syntax::dialect_of(&event.tool_name, &line, place.os), &paths, &cwd)
+    let mut analysis = Analysis::default();
+    if let Some(line) = line {
+        let readings = Readings::of(event, &line, place.os);
+        match with_enough_stack(|nesting| Walker::new(&paths, &cwd, nesting).analyze(&line, &readings)) {
+            Some(walked) => analysis = walked,
+            None => analysis.problem = Some(CRASHED.to_owned()),
         }
-        None => Analysis::default(),
-    };
+    }
     // A result or a permission event repeats its action's command, and touches nothing itself.
     if event.event_type.is_action() {
         tools::add_effects(event, &paths, &cwd, &mut analysis.effects);
-        analysis.commands.iter().for_each(|command| analysis.effects.add(&command.effects));
+        for command in &analysis.commands {
+            analysis.effects.add(&command.effects);
+        }
         analysis.effects.complete &= analysis.problem.is_none();
         analysis.effects.drop_repeats();
     } else {
@@ -65,20 +73,56 @@ pub fn analyze(event: &Event, place: &Place) -> Analysis {
     analysis
 }
 
-fn analyze_line(line: &str, dialect: Dialect, paths: &Paths, cwd: &str) -> Analysis {
-    let failed = |why: &str| Analysis { problem: Some(why.to_owned()), ..Analysis::default() };
-    let attempt = |nesting| {
-        // A panic here must not become the developer's.
-        catch_unwind(AssertUnwindSafe(|| Walker::new(paths, cwd, nesting).run(line, dialect)))
-            .unwrap_or_else(|_| (failed(CRASHED), false))
-    };
-    let (shallow, too_deep) = attempt(SHALLOW_NESTING);
-    if !too_deep {
-        return shallow;
+/// A stretch of a command line that is not to be kept as it is.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Sensitive {
+    Secret(Range<usize>),
+    /// Data that the line writes to a file or feeds to a program.
+    Body(Range<usize>),
+}
+
+impl Sensitive {
+    pub fn range(&self) -> &Range<usize> {
+        let (Self::Secret(range) | Self::Body(range)) = self;
+        range
     }
-    std::thread::scope(|scope| {
-        let deep = std::thread::Builder::new().stack_size(DEEP_STACK_BYTES);
-        let thread = deep.spawn_scoped(scope, || attempt(MAX_NESTING).0).ok();
-        thread.and_then(|thread| thread.join().ok()).unwrap_or(shallow)
-    })
+}
+
+/// The sensitive stretches of `line` by their starts, which may overlap, or nothing if it could not be walked at all.
+///
+/// Only the text decides, so that an event and a finding about it are masked alike wherever they are read.
+pub fn sensitive_parts(line: &str) -> Option<Vec<Sensitive>> {
+    let paths = Paths::new(&Place { os: Os::Linux, home: "", real_home: "" });
+    let find =
+        |grammar| with_enough_stack(|nesting| Walker::new(&paths, "", nesting).find_sensitive(line, grammar));
+    let mut parts = None;
+    for grammar in Readings::of_text(line) {
+        let found = find(grammar)?;
+        if found.is_valid {
+            return Some(found.parts);
+        }
+        parts.get_or_insert(found.parts);
+    }
+    // The line may be PowerShell's although nothing in it says so.
+    let mut parts = parts?;
+    let others = find(Grammar::Powershell)?.parts;
+    parts.extend(others.into_iter().filter(|part| matches!(part, Sensitive::Secret(_))));
+    parts.sort_by_key(|part| part.range().start);
+    Some(parts)
+}
+
+/// Walks on this thread, and again on one with a large stack if the line is deeply nested. A panic gives nothing.
+fn with_enough_stack<T: Send>(walk: impl Fn(usize) -> Outcome<T> + Sync) -> Option<T> {
+    // A panic here must not become the developer's.
+    let attempt = |nesting| catch_unwind(AssertUnwindSafe(|| walk(nesting))).ok();
+    let shallow = attempt(SHALLOW_NESTING)?;
+    if !shallow.is_too_deep {
+        return Some(shallow.result);
+    }
+    drop(shallow);
+    let deep = std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().stack_size(DEEP_STACK_BYTES);
+        builder.spawn_scoped(scope, || attempt(MAX_NESTING)).ok()?.join().ok()?
+    });
+    deep.or_else(|| attempt(SHALLOW_NESTING)).map(|outcome| outcome.result)
 }

@@ -14,7 +14,7 @@ pub struct Analysis {
 }
 
 /// What an action would touch. Paths use `/`, and the home folder is `~`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize)]
 pub struct Effects {
     pub reads: Vec<String>,
     pub writes: Vec<String>,
@@ -153,7 +153,7 @@ pub struct Argument {
     pub subcommands: Vec<i64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize)]
 pub struct Assignment {
     pub name: String,
     pub value: String,

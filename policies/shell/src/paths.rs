@@ -1,18 +1,36 @@
 //! One spelling for each path and host, worked out from text alone: the file system is never asked.
 
 use hookward_events::Os;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::Place;
 use crate::syntax::is_name_char;
 
+/// No system has a longer path.
+pub(crate) const MAX_BYTES: usize = 4096;
 /// Stands in when the caller does not know the home folder, so that `~` still folds and comes back.
 const UNKNOWN_HOME: &str = "/home/~";
+/// Folders that macOS shows the root under, in the order in which they nest.
+const MACOS_ROOTS: &[&str] = &["/Volumes/Macintosh HD", "/.nofollow", "/System/Volumes/Data", "/private"];
+/// What may stand before a drive on Windows and mean the same drive.
+const DRIVE_PREFIXES: &[&str] = &["//?/", "//./", "/??/"];
+const OWN_SHARES: &[&str] = &["//localhost/", "//127.0.0.1/", "//?/UNC/localhost/", "//?/UNC/127.0.0.1/"];
+/// How Cygwin, WSL and Git Bash spell the folder above the drives.
+const DRIVE_MOUNTS: &[&str] = &["/cygdrive/", "/mnt/", "/"];
+/// Second names that every Windows system has for folders at the top of a drive.
+const WINDOWS_NAMES: &[(&str, &str)] = &[
+    ("Documents and Settings", "Users"),
+    ("DOCUME~1", "Users"),
+    ("PROGRA~1", "Program Files"),
+    ("PROGRA~2", "Program Files (x86)"),
+    ("PROGRA~3", "ProgramData"),
+];
 
 pub(crate) struct Paths {
     pub os: Os,
     pub home: String,
-    /// Where links lead from `home`. Agents report their folder under this name.
-    real_home: Option<String>,
+    /// Each name of the home folder, spelled as `absolute` would.
+    home_names: Vec<String>,
 }
 
 impl Paths {
@@ -20,83 +38,192 @@ impl Paths {
         let home = place.home.replace('\\', "/");
         let home = home.trim_end_matches('/');
         let home = if home.is_empty() { UNKNOWN_HOME } else { home }.to_owned();
-        let mut paths = Self { os: place.os, home, real_home: None };
-        if !place.real_home.is_empty() {
-            paths.real_home = Some(paths.absolute(place.real_home, "", false));
-        }
+        let mut paths = Self { os: place.os, home, home_names: Vec::new() };
+        let names = [paths.home.as_str(), place.real_home].into_iter().filter(|name| !name.is_empty());
+        paths.home_names = names.map(|name| paths.absolute(name, "", false)).collect();
         paths
     }
 
     /// Joins `path` to `cwd` and folds it. With an unknown `cwd` a relative path stays relative.
     pub fn absolute(&self, path: &str, cwd: &str, windows_syntax: bool) -> String {
         let windows = windows_syntax || self.os == Os::Windows || has_drive(path);
-        let mut path = if windows { windows_form(path, self.os) } else { path.to_owned() };
+        let mut path = if windows { windows_form(path, cwd, self.os) } else { path.to_owned() };
         // A POSIX shell has already expanded a lone `~`, unless it is a quoted file name.
         if path.starts_with("~/") || windows && path == "~" {
             path.replace_range(..1, &self.home);
-        } else if let Some(rest) = path.strip_prefix('~').filter(|_| !windows)
-            && let Some(user) =
-                rest.split('/').next().filter(|user| !user.is_empty() && user.chars().all(is_name_char))
-        {
-            path = match user {
-                _ if user == base_name(&self.home) => format!("{}/../{rest}", self.home),
-                "root" => format!("/{rest}"),
-                _ => format!("/{}/{rest}", if self.os == Os::Macos { "Users" } else { "home" }),
-            };
+        } else if path == "~+" || path.starts_with("~+/") {
+            path.replace_range(..2, ".");
+        } else if let Some(in_a_home) = self.in_named_home(&path) {
+            path = in_a_home;
         }
         let is_drive = path.split('/').next().is_some_and(|first| windows && first.ends_with(':'));
         if !(path.starts_with(['/', '$', '%']) || is_drive || cwd.is_empty()) {
             path = format!("{cwd}/{path}");
         }
-        let mut folded = fold(&path, windows);
+        let mut folded = fold(&self.without_process_links(path, cwd), windows);
         if folded == "~" || folded.starts_with("~/") {
             // A file that is called `~` is not the home folder.
             folded.insert_str(0, "./");
         }
-        for alias in ["/proc/self/root", "/proc/1/root", "/System/Volumes/Data", "/private"] {
-            let applies = alias.starts_with("/proc") || self.os == Os::Macos;
-            if applies && folded.strip_prefix(alias).is_some_and(|rest| rest.starts_with('/')) {
-                folded.replace_range(..alias.len(), "");
-            }
+        match self.os {
+            Os::Linux => folded,
+            Os::Macos => macos_name(folded),
+            Os::Windows => windows_name(folded),
         }
-        folded
     }
 
-    /// An absolute path as rules see it, with `~` for the home folder.
-    pub fn shown(&self, mut path: String) -> String {
-        let mut homes = std::iter::once(&self.home).chain(&self.real_home);
-        if let Some(home) = homes.find(|home| self.is_within(&path, home)) {
-            path.replace_range(..home.len(), "~");
+    /// What `~name/…` stands for.
+    fn in_named_home(&self, path: &str) -> Option<String> {
+        let rest = path.strip_prefix('~')?;
+        let user = rest.split('/').next()?;
+        let is_name =
+            user.starts_with(is_name_char) && user.chars().all(|c| is_name_char(c) || ".-@".contains(c));
+        match (user, self.os) {
+            _ if !is_name => None,
+            _ if user == base_name(&self.home) => Some(format!("{}/../{rest}", self.home)),
+            (_, Os::Windows) => None,
+            ("root", _) => Some(format!("/{rest}")),
+            (_, Os::Macos) => Some(format!("/Users/{rest}")),
+            (_, Os::Linux) => Some(format!("/home/{rest}")),
+        }
+    }
+
+    /// Follows `/proc/PID/root` and `/proc/self/cwd`, before any `..` after them is folded.
+    fn without_process_links(&self, mut path: String, cwd: &str) -> String {
+        if !path.contains("proc/") {
+            return path;
+        }
+        let mut segments: Vec<&str> = Vec::new();
+        for segment in path.split('/').filter(|segment| !matches!(*segment, "" | ".")) {
+            segments.push(segment);
+            match segments.as_slice() {
+                ["proc", _, "root"] | ["proc", _, "task", _, "root"] => segments.clear(),
+                ["proc", "self" | "thread-self", "cwd"] if cwd.starts_with('/') => {
+                    segments = cwd.split('/').filter(|segment| !segment.is_empty()).collect();
+                }
+                [.., before, ".."] if !before.contains('$') => segments.truncate(segments.len() - 2),
+                [".."] => segments.clear(),
+                _ => {}
+            }
+        }
+        // The link itself is a path that rules know.
+        if path.starts_with('/') && !segments.is_empty() {
+            path = format!("/{}", segments.join("/"));
         }
         path
     }
 
-    fn is_within(&self, path: &str, folder: &str) -> bool {
-        path.split_at_checked(folder.len()).is_some_and(|(head, rest)| {
-            let same = head == folder || self.os != Os::Linux && head.eq_ignore_ascii_case(folder);
-            same && (rest.is_empty() || rest.starts_with('/'))
-        })
+    /// An absolute path as rules see it, with `~` for the home folder.
+    pub fn shown(&self, mut path: String) -> String {
+        if let Some(length) = self.home_names.iter().find_map(|home| self.prefix_length(&path, home)) {
+            path.replace_range(..length, "~");
+        }
+        path
     }
+
+    /// How much of `path` names `folder`, if it is that folder or lies in it.
+    fn prefix_length(&self, path: &str, folder: &str) -> Option<usize> {
+        let segments = folder.split('/').count();
+        let head = path.match_indices('/').nth(segments - 1).map_or(path, |(at, _)| &path[..at]);
+        let is_same = head == folder
+            || self.os != Os::Linux
+                && head.chars().flat_map(char::to_lowercase).eq(folder.chars().flat_map(char::to_lowercase));
+        is_same.then_some(head.len())
+    }
+}
+
+fn strip_prefix_in_any_case<'p>(path: &'p str, prefix: &str) -> Option<&'p str> {
+    let (head, rest) = path.split_at_checked(prefix.len())?;
+    head.eq_ignore_ascii_case(prefix).then_some(rest)
+}
+
+/// macOS takes an accented letter for the same whether it is one character or two.
+fn macos_name(mut path: String) -> String {
+    for root in MACOS_ROOTS {
+        if strip_prefix_in_any_case(&path, root).is_some_and(|rest| rest.starts_with('/')) {
+            path.replace_range(..root.len(), "");
+        }
+    }
+    if path.is_ascii() { path } else { path.nfc().collect() }
+}
+
+/// Windows drops the dots and spaces at the end of a name.
+fn windows_name(path: String) -> String {
+    let is_on_a_drive = has_drive(&path);
+    let mut names = Vec::new();
+    for (index, name) in path.split('/').enumerate() {
+        let trimmed = name.trim_end_matches(['.', ' ']);
+        let name = if trimmed.is_empty() || name.contains('$') { name } else { trimmed };
+        let other = WINDOWS_NAMES
+            .iter()
+            .find(|(other, _)| index == 1 && is_on_a_drive && other.eq_ignore_ascii_case(name));
+        names.push(other.map_or(name, |(_, usual)| usual));
+    }
+    names.join("/")
 }
 
 pub(crate) fn has_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [letter, b':'] | [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic())
 }
 
-fn windows_form(path: &str, os: Os) -> String {
+/// The path with `/`, and with `C:` for any other spelling of a drive.
+fn windows_form(path: &str, cwd: &str, os: Os) -> String {
     let path = path.replace('\\', "/");
-    let path = path.strip_prefix("//?/").unwrap_or(&path);
-    let path = path.strip_suffix("::$DATA").unwrap_or(path);
-    match path.as_bytes() {
-        // Git Bash's spelling of a drive.
-        [b'/', letter] | [b'/', letter, b'/', ..] if os == Os::Windows && letter.is_ascii_alphabetic() => {
-            format!("{}:{}", char::from(letter.to_ascii_uppercase()), path.get(2..).unwrap_or_default())
+    let stream = path
+        .len()
+        .checked_sub("::$DATA".len())
+        .filter(|&at| path.get(at..).is_some_and(|end| end.eq_ignore_ascii_case("::$DATA")));
+    let path = stream.map_or(path.as_str(), |at| &path[..at]);
+    let after_prefix = DRIVE_PREFIXES.iter().find_map(|prefix| path.strip_prefix(prefix));
+    let path = after_prefix.filter(|rest| has_drive(rest)).unwrap_or(path);
+    let on_drive = |letter: u8, rest: &str| format!("{}:{rest}", char::from(letter.to_ascii_uppercase()));
+    if let ([letter, ..], true) = (path.as_bytes(), has_drive(path)) {
+        return on_drive(*letter, &path[2..]);
+    }
+    if os != Os::Windows {
+        return path.to_owned();
+    }
+    let share = OWN_SHARES.iter().find_map(|prefix| strip_prefix_in_any_case(path, prefix));
+    if let Some(share) = share
+        && let [letter, b'$'] | [letter, b'$', b'/', ..] = share.as_bytes()
+    {
+        return on_drive(*letter, &share[2..]);
+    }
+    for mounted in DRIVE_MOUNTS.iter().filter_map(|mount| path.strip_prefix(mount)) {
+        if let [letter] | [letter, b'/', ..] = mounted.as_bytes()
+            && letter.is_ascii_alphabetic()
+        {
+            return on_drive(*letter, &mounted[1..]);
         }
-        [letter, ..] if has_drive(path) => {
-            format!("{}{}", char::from(letter.to_ascii_uppercase()), path.get(1..).unwrap_or_default())
-        }
+    }
+    // These begin at the top of the current drive. Git Bash has a root of its own for `/etc` and the like.
+    let top = path.strip_prefix('/').and_then(|rest| rest.split('/').next()).unwrap_or_default();
+    let is_on_every_drive = ["Users", "Windows", "ProgramData", "Program Files"]
+        .iter()
+        .any(|name| name.eq_ignore_ascii_case(top));
+    match (cwd.as_bytes(), path.as_bytes()) {
+        ([drive, b':', ..], _) if is_on_every_drive => on_drive(*drive, path),
+        (_, _) if is_on_every_drive => on_drive(b'C', path),
+        // `C:name` is in the current folder of that drive.
+        ([drive, b':', ..], [letter, b':', ..]) if drive.eq_ignore_ascii_case(letter) => path[2..].to_owned(),
         _ => path.to_owned(),
     }
+}
+
+/// A path less the name of PowerShell's provider for files, which may stand before it.
+pub(crate) fn without_provider(path: &str) -> &str {
+    let path_after = |provider| strip_prefix_in_any_case(path, provider);
+    path_after("FileSystem::")
+        .or_else(|| path_after(r"Microsoft.PowerShell.Core\FileSystem::"))
+        .unwrap_or(path)
+}
+
+/// The path that a `file:` URL names.
+pub(crate) fn of_file_url(address: &str) -> Option<String> {
+    let rest = strip_prefix_in_any_case(address, "file:").filter(|rest| rest.starts_with('/'))?;
+    let rest = strip_prefix_in_any_case(rest, "//localhost").or(rest.strip_prefix("//")).unwrap_or(rest);
+    let rest = rest.strip_prefix('/').filter(|rest| has_drive(rest)).unwrap_or(rest);
+    Some(percent_encoding::percent_decode_str(rest).decode_utf8_lossy().into_owned())
 }
 
 fn fold(path: &str, windows: bool) -> String {
@@ -149,5 +276,8 @@ pub(crate) fn host(address: &str) -> Option<String> {
 
 /// Whether a copy's source or destination is on another machine: `host:path` or a URL.
 pub(crate) fn is_remote(path: &str) -> bool {
-    !has_drive(path) && path.split(['/', '\\']).next().is_some_and(|first| first.contains(':'))
+    let has_letter_first = matches!(path.as_bytes(), [letter, b':', ..] if letter.is_ascii_uppercase());
+    !has_drive(path)
+        && !has_letter_first
+        && path.split(['/', '\\']).next().is_some_and(|first| first.contains(':'))
 }

@@ -72,7 +72,8 @@ pub(crate) fn add_effects(event: &Event, paths: &Paths, cwd: &str, effects: &mut
         _ => Role::Text,
     };
     let mut touch = |role: Role, path: &str| {
-        let path = path.strip_prefix("file://").unwrap_or(path);
+        let of_url = paths::of_file_url(path);
+        let path = of_url.as_deref().unwrap_or(path);
         let path =
             paths.shown(paths.absolute(if path == "~" { "~/" } else { path }, cwd, path.contains('\\')));
         let lists: &mut [_] = match role {
@@ -104,7 +105,7 @@ pub(crate) fn add_effects(event: &Event, paths: &Paths, cwd: &str, effects: &mut
         touch(Role::Read, &format!("{folder}/**/{}", filter.trim_start_matches("**/")));
     }
     for url in arguments(event, URLS).filter(|url| url.contains("://")).chain([event.url.as_str()]) {
-        match url.starts_with("file://") {
+        match paths::of_file_url(url).is_some() {
             true => touch(Role::Read, url),
             false => effects.hosts.extend(paths::host(url)),
         }

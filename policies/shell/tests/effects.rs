@@ -1,7 +1,7 @@
 //! `effects`, from every dialect and kind of tool.
 
-use hookward_events::{Event, EventType};
-use hookward_shell::{Effects, analyze};
+use hookward_events::{Event, EventType, Os};
+use hookward_shell::{Effects, Place, analyze};
 
 use crate::{LINUX, check, command, run};
 
@@ -115,6 +115,50 @@ fn windows_shells_give_the_same_spelling() {
             ("set f=a& for %i in (%f% b) do type %i", "r:a r:b"),
         ],
     );
+}
+
+#[test]
+fn every_name_of_a_path_gives_one_spelling() {
+    let read = |os, home, real_home, cwd: &str, path: &str| {
+        let event = Event { cwd: cwd.into(), file_path: path.into(), ..Event::new(EventType::FileRead) };
+        analyze(&event, &Place { os, home, real_home }).effects.reads.join(" ")
+    };
+    let linked = [
+        "../pay/a",
+        "/home/dev/pay/a",
+        "~dev/pay/a",
+        "/proc/77/root/var/home/dev/pay/a",
+        "/proc/self/root/../home/dev/pay/a",
+        "/proc/self/cwd/../pay/a",
+        "file://localhost/home/dev/p%61y/a",
+    ];
+    check(&linked.map(|path| (path, "~/pay/a")), |path| {
+        read(Os::Linux, "/home/dev", "/var/home/dev", "/var/home/dev/app", path)
+    });
+    let macos = [
+        ("/Private/etc/a", "/etc/a"),
+        ("/system/volumes/data/private/etc/a", "/etc/a"),
+        ("/Volumes/Macintosh HD/users/RENE\u{301}/cafe\u{301}", "~/caf\u{e9}"),
+        ("/Users/ren\u{e9}e/a", "/Users/ren\u{e9}e/a"),
+    ];
+    check(&macos, |path| read(Os::Macos, "/Users/ren\u{e9}", "", "/", path));
+    let windows = [
+        r"\\?\c:\Users\dev\a",
+        r"\\.\C:\Users\dev\a",
+        r"\\localhost\c$\Users\dev\a",
+        r"\Users\dev\a",
+        r"C:..\a",
+        r"C:\Users\dev.\a. ",
+        r"C:\Users\dev\a::$data",
+        r"C:\Documents and Settings\dev\a",
+        "/cygdrive/c/Users/dev/a",
+        "/mnt/c/Users/dev/a",
+        "file:///C:/Users/dev/a",
+    ];
+    check(&windows.map(|path| (path, "~/a")), |path| {
+        read(Os::Windows, r"C:\Users\dev", "", r"C:\Users\dev\app", path)
+    });
+    touches("PowerShell", &[(r"gc FileSystem::C:\Users\dev\a", "r:~/a")]);
 }
 
 #[test]

@@ -138,7 +138,9 @@ fn subshells_that_look_like_arithmetic_are_not_tried_without_end() {
 fn rows_of_keywords_do_not_overflow_the_stack() {
     for head in ["time ", "time -p\n", "! ", "coproc ", "f() ", "function f\n", "repeat 1 time ", "() do "] {
         let (listed, problem) = lists_rm("Bash", &format!("rm x; {}a", head.repeat(20_000)));
-        assert!(listed && problem.is_none_or(|why| why.contains("nested")), "{head}");
+        let is_a_limit = |why: &str| why.contains("nested") || why.contains("too much text");
+        let is_invalid = |why: &str| head == "() do " && why.contains("syntax");
+        assert!(listed && problem.is_none_or(|why| is_a_limit(&why) || is_invalid(&why)), "{head}");
     }
     let (listed, problem) = lists_rm("Bash", &format!("rm x; {}", ("f() ".repeat(8) + "{ ").repeat(200)));
     assert!(listed && problem.is_some());

@@ -3,8 +3,11 @@
 mod against_bash;
 mod catalog;
 mod commands;
+mod dialects;
 mod effects;
+mod launchers;
 mod limits;
+mod padding;
 
 use hookward_events::{Event, EventType, Os};
 use hookward_shell::{Analysis, Place, analyze};

@@ -22,6 +22,7 @@ const fn target(name: &'static str, run: fn(&[u8]), seeds: fn() -> Vec<Vec<u8>>)
 
 pub const TARGETS: &[Target] = &[
     target("posix", |input| calls::shell("Bash", input), || seeds::commands("posix")),
+    target("fish", |input| calls::shell("fish", input), || seeds::commands("posix")),
     target("powershell", |input| calls::shell("PowerShell", input), || seeds::commands("powershell")),
     target("cmd", |input| calls::shell("cmd", input), || seeds::commands("cmd")),
     target("hook", calls::hook, seeds::hook_calls),

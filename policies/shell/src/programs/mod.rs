@@ -1,4 +1,4 @@
-//! What we know of programs: their options, and what they do with each operand. `table.txt` holds the facts.
+//! What we know of programs: their options, and what they do with each operand. The `.txt` files hold the facts.
 
 mod options;
 
@@ -55,6 +55,18 @@ named_enum! {
         Program = "program",
         /// A module that is run in place of a file, or any other word after which no operand is the program's own.
         Module = "module",
+        // The rest matter only to masking.
+        Secret = "secret",
+        /// `user:password`.
+        Login = "login",
+        /// `user/password@database`.
+        SlashLogin = "slash_login",
+        /// `name=secret`, whatever the name.
+        SecretPair = "secret_pair",
+        /// The name under which a secret is stored, which is not itself one.
+        SecretName = "secret_name",
+        /// Data that is written to a file.
+        Body = "body",
     }
 }
 
@@ -83,6 +95,7 @@ named_enum! {
         Recursive = "recursive",
         Container = "container",
         DryRun = "dry_run",
+        Help = "help",
         // What a launcher passes on to its child.
         Elevated = "elevated",
         Remote = "remote",
@@ -99,11 +112,33 @@ named_enum! {
         NamesFile = "names_file",
         Powershell = "powershell",
         Cmd = "cmd",
+        Fish = "fish",
+        /// Its scripts are in a language of their own, of which only the plain commands are read.
+        Foreign = "foreign",
+        /// It is not in `table.txt`, so its words are listed as those of any unknown program.
+        Unfamiliar = "unfamiliar",
+        /// It has subcommands, which rules see among its operands.
+        Nested = "nested",
+        /// Its words may hold a command, at a place that the table cannot tell.
+        Launches = "launches",
+        /// Its words hold no command, although they may name programs.
+        Final = "final",
+        /// With `--help` after any of its subcommands, it does nothing else.
+        Helps = "helps",
+        /// It only tests whether it can connect, and sends nothing.
+        Probes = "probes",
+        // What a program makes of its input, which matters only to masking.
+        /// It hands on what it is given, one item at a time.
+        Filters = "filters",
+        /// Its input, or the file that it reads, is a message or a list of commands.
+        Instructed = "instructed",
+        /// The first line of its input is a password.
+        AsksPassword = "asks_password",
     }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Traits(u32);
+pub(crate) struct Traits(u64);
 
 impl Traits {
     pub fn has(self, one: Trait) -> bool {
@@ -112,6 +147,10 @@ impl Traits {
 
     pub fn add(&mut self, one: Trait) {
         self.0 |= 1 << one as u32;
+    }
+
+    pub fn remove(&mut self, one: Trait) {
+        self.0 &= !(1 << one as u32);
     }
 
     pub fn with(self, others: Traits) -> Self {
@@ -160,45 +199,93 @@ pub(crate) struct Program {
     operands: Option<Vec<Slot>>,
 }
 
+impl Program {
+    pub fn is_launcher(&self) -> bool {
+        self.operands.iter().flatten().any(|slot| slot.role == Role::Command)
+    }
+
+    pub fn runs_code(&self) -> bool {
+        self.traits.has(Trait::Shell) || self.traits.has(Trait::Interpreter)
+    }
+
+    /// Whether another program may follow among its words.
+    pub fn passes_words_on(&self) -> bool {
+        self.traits.has(Trait::Interpreter) || self.traits.has(Trait::Unfamiliar) || self.is_launcher()
+    }
+}
+
 struct Entry {
     key: &'static str,
     facts: &'static str,
+    /// Whether the program is in `table.txt`.
+    is_familiar: bool,
     /// Read on first use: a process that judges one call needs only a few entries.
     program: OnceLock<Option<Program>>,
 }
 
+const FAMILIAR: &str = include_str!("table.txt");
+const OTHERS: [&str; 2] = [include_str!("launchers.txt"), include_str!("secrets.txt")];
+
 static TABLE: LazyLock<HashMap<&'static str, Entry>> = LazyLock::new(|| {
-    let text = include_str!("table.txt");
-    let mut table = HashMap::new();
-    let mut rest = text;
-    while !rest.is_empty() {
+    let mut table = HashMap::with_capacity(1500);
+    add_entries(&mut table, FAMILIAR, Familiarity::Familiar);
+    for text in OTHERS {
+        add_entries(&mut table, text, Familiarity::AsItsParent);
+    }
+    table
+});
+
+#[derive(PartialEq)]
+enum Familiarity {
+    Familiar,
+    AsItsParent,
+}
+
+/// The names and the facts of each entry.
+fn entries(mut text: &'static str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let texts = std::iter::from_fn(move || {
         // An entry goes on over the indented lines that follow it.
-        let mut lines = rest.split_inclusive('\n');
-        let first = lines.next().map_or(0, str::len);
+        let mut lines = text.split_inclusive('\n');
+        let first = lines.next()?.len();
         let length = first + lines.take_while(|line| line.starts_with(' ')).map(str::len).sum::<usize>();
-        let (entry, after) = rest.split_at_checked(length).unwrap_or((rest, ""));
-        rest = after;
-        let Some((names, facts)) = entry.split_once(": ").filter(|_| !entry.starts_with('#')) else {
-            continue;
-        };
+        let (entry, rest) = text.split_at_checked(length)?;
+        text = rest;
+        Some(entry)
+    });
+    texts.filter(|entry| !entry.starts_with('#')).filter_map(|entry| entry.split_once(": "))
+}
+
+fn add_entries(table: &mut HashMap<&'static str, Entry>, text: &'static str, familiarity: Familiarity) {
+    for (names, facts) in entries(text) {
         let key = names.split_whitespace().next().unwrap_or_default();
         for name in names.split_whitespace() {
-            table.insert(name, Entry { key, facts, program: OnceLock::new() });
+            let program = name.split('/').next().unwrap_or_default();
+            let is_familiar = familiarity == Familiarity::Familiar
+                || table.get(program).is_some_and(|entry| entry.is_familiar);
+            table.insert(name, Entry { key, facts, is_familiar, program: OnceLock::new() });
             for parent in name.match_indices('/').filter_map(|(at, _)| name.get(..at)) {
+                let facts = if is_familiar { "+subcommands" } else { "" };
                 table.entry(parent).or_insert(Entry {
                     key: parent,
-                    facts: "+subcommands",
+                    facts,
+                    is_familiar,
                     program: OnceLock::new(),
                 });
             }
         }
     }
-    table
-});
+}
 
 pub(crate) fn find(name: &str) -> Option<&'static Program> {
     let entry = TABLE.get(name)?;
-    entry.program.get_or_init(|| read_program(entry.key, entry.facts).ok()).as_ref()
+    let read = || {
+        let mut program = read_program(entry.key, entry.facts).ok()?;
+        if !entry.is_familiar {
+            program.traits.add(Trait::Unfamiliar);
+        }
+        Some(program)
+    };
+    entry.program.get_or_init(read).as_ref()
 }
 
 /// The program that `name` stands for in this dialect, and its usual name.
@@ -254,15 +341,31 @@ fn read_flag(fact: &'static str) -> Result<Flag, String> {
     }
     let (names, value) = head.split_once('=').map_or((head, None), |(names, value)| (names, Some(value)));
     flag.names = names.split('|').filter(|name| !name.is_empty()).collect();
-    flag.attached = value == Some("?");
-    flag.value =
-        value.map(|role| if matches!(role, "" | "?") { Ok(Role::Text) } else { role.parse() }).transpose()?;
+    flag.attached = value.is_some_and(|role| role.starts_with('?'));
+    let role = value.map(|role| role.trim_start_matches('?'));
+    flag.value = role.map(|role| if role.is_empty() { Ok(Role::Text) } else { role.parse() }).transpose()?;
     Ok(flag)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_name_has_two_entries() {
+        let all = [FAMILIAR].into_iter().chain(OTHERS).flat_map(entries);
+        let mut names: Vec<&str> = all.flat_map(|(names, _)| names.split_whitespace()).collect();
+        names.sort_unstable();
+        let repeated = names.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]);
+        assert_eq!(Vec::from_iter(repeated), [""; 0]);
+    }
+
+    #[test]
+    fn a_subcommand_stands_under_its_programs_first_name() {
+        for (parent, _) in TABLE.keys().filter_map(|name| name.rsplit_once('/')) {
+            assert_eq!(TABLE[parent].key, parent);
+        }
+    }
 
     #[test]
     fn every_entry_of_the_table_is_well_formed() {

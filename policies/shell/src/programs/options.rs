@@ -2,6 +2,8 @@
 
 use super::{Flag, Program, Role, Slot, Trait, Traits, find};
 
+const HELP_FLAGS: &[&str] = &["--help", "--version", "-help", "-h", "-?", "/?"];
+
 /// A word, or the end of one, and what the program does with it.
 #[derive(Clone, Copy)]
 pub(crate) struct Use<'a> {
@@ -34,11 +36,18 @@ impl<'a> Invocation<'a> {
             overridden: false,
             positional: Vec::new(),
         };
-        if let Some(program) = program {
-            reader.enter(program);
+        match program {
+            Some(program) => reader.enter(program),
+            None => reader.call.traits.add(Trait::Unfamiliar),
         }
         reader.read_words();
         reader.assign_roles();
+        if reader.asks_for_help() {
+            reader.call.traits.add(Trait::Help);
+        }
+        if reader.is(Trait::Probes) {
+            reader.call.traits.remove(Trait::Sends);
+        }
         reader.call
     }
 
@@ -77,6 +86,18 @@ impl<'a> Reader<'a, '_> {
         self.call.traits.has(style)
     }
 
+    /// Whether the program only prints its usage. Some go on to act if a help flag follows an operand, as BSD's
+    /// `rm` does, and to some `-h` means another thing.
+    fn asks_for_help(&self) -> bool {
+        let [_, between @ .., last] = self.words else { return false };
+        let starts_something = self.call.uses.iter().any(|one| one.role.ends_options());
+        HELP_FLAGS.contains(last)
+            && self.known(|known| known == *last).is_none()
+            && (between.is_empty() || self.is(Trait::Helps) && last.ends_with("help"))
+            && between.iter().all(|word| !word.starts_with('-'))
+            && !starts_something
+    }
+
     fn read_words(&mut self) {
         let mut options_ended = false;
         while let Some(&word) = self.words.get(self.next) {
@@ -95,7 +116,7 @@ impl<'a> Reader<'a, '_> {
                 self.long(word);
             } else if dashed || self.is(Trait::Shell) && word.starts_with('+') {
                 self.cluster(word.get(1..).unwrap_or_default(), true);
-                if self.levels.is_empty() && word.len() > 2 {
+                if self.is(Trait::Unfamiliar) && word.len() > 2 {
                     self.call.flags.push(word.to_owned());
                 }
             } else if index == 1 && self.is(Trait::Bundled) {
@@ -123,11 +144,18 @@ impl<'a> Reader<'a, '_> {
         } else {
             self.call.operands.push(word);
         }
-        let parent = self.levels.last().filter(|_| self.is(Trait::Subcommands) && self.positional.is_empty());
-        match parent.and_then(|parent| find(&format!("{}/{}", parent.key, word.to_ascii_lowercase()))) {
-            Some(subcommand) => self.enter(subcommand),
-            None => self.positional.push((index, word)),
+        // An unfamiliar program's flags are not known, so their values may come before its subcommand.
+        let may_be_subcommand = (self.is(Trait::Subcommands) || self.is(Trait::Nested))
+            && self.positional.is_empty()
+            || self.is(Trait::Unfamiliar) && (self.slots.is_empty() || self.positional.is_empty());
+        let key = self.levels.last().map(|parent| parent.key);
+        if let (true, Some(key)) = (may_be_subcommand, key)
+            && let Some(subcommand) = find(&format!("{key}/{}", word.to_ascii_lowercase()))
+        {
+            self.positional.clear();
+            return self.enter(subcommand);
         }
+        self.positional.push((index, word));
     }
 
     fn known(&self, is_it: impl Fn(&str) -> bool) -> Option<&'static Flag> {
@@ -214,8 +242,12 @@ impl<'a> Reader<'a, '_> {
         let Some(role) = flag.value else { return };
         let text = match (attached, following) {
             (Some(text), _) => text,
+            // `mongosh -p` asks for the password that is not given.
+            (None, Some(text)) if role == Role::Secret && text.starts_with("--") => return,
             (None, Some(text)) if !flag.attached => {
                 self.next += 1;
+                // Rules written for an unknown program look for a flag's value among the operands too.
+                self.call.operands.extend(self.is(Trait::Unfamiliar).then_some(text));
                 text
             }
             _ => return,
@@ -231,7 +263,7 @@ impl<'a> Reader<'a, '_> {
         slots.retain(|slot| match slot.role {
             Role::To => !given(&[Role::To, Role::Into]),
             Role::Program => !given(&[Role::Program, Role::Code, Role::Module, Role::Script, Role::Line]),
-            Role::Text => true,
+            Role::Text | Role::SecretPair => true,
             role => slot.many && !self.is(Trait::Cmdlet) || !given(&[role]),
         });
         let count = self.positional.len();

@@ -1,14 +1,18 @@
 //! cmd.exe's command lines: `&`, `|`, groups, `if`, `for`, carets and `%variables%`.
 
-use super::{Binding, Cursor, Fault, Node, Redirection, Simple, Word, WordBuilder, is_name_char, unquoted};
+use super::{
+    Binding, Cursor, Fault, Node, Redirection, Script, Simple, Word, WordBuilder, is_name_char, unquoted,
+};
+use crate::text::Text;
 use crate::{Quote, RedirectOp};
 
-pub(super) fn parse(text: &str, depth: usize) -> (Node, Option<Fault>) {
-    let mut reader = Reader { cursor: Cursor::new(text), depth, groups: 0, fault: None };
+pub(super) fn parse(script: Script, depth: usize) -> (Node, Option<Fault>) {
+    let mut reader = Reader { script, cursor: Cursor::new(script.text), depth, groups: 0, fault: None };
     (reader.list(), reader.fault)
 }
 
 struct Reader<'a> {
+    script: Script<'a>,
     cursor: Cursor<'a>,
     depth: usize,
     /// How many groups are open. Outside them `)` is an ordinary character.
@@ -35,13 +39,14 @@ impl Reader<'_> {
         loop {
             self.cursor.take_while(|c| c.is_whitespace() || c == '&' || c == '|');
             if self.cursor.peek().is_none_or(|c| self.ends_command(c)) {
-                return Node::List(statements);
+                return Node::listed(statements);
             }
-            let mut stages = vec![self.statement()];
+            let mut stages = Vec::new();
+            self.statement().add_to(&mut stages);
             while !self.cursor.sees("||") && self.cursor.eat("|") {
-                stages.push(self.statement());
+                self.statement().add_to(&mut stages);
             }
-            statements.push(Node::piped(stages));
+            Node::piped(stages).add_to(&mut statements);
         }
     }
 
@@ -79,8 +84,17 @@ impl Reader<'_> {
         if !self.cursor.eat(")") {
             self.fault.get_or_insert_with(|| Fault::Syntax("`(` has no closing `)`".to_owned()));
         }
-        let redirections = std::iter::from_fn(|| self.redirection()).collect();
+        let mut redirections = Vec::new();
+        while let Some(redirection) = self.redirection() {
+            if self.admits(usize::MAX, &redirection.target) {
+                redirections.push(redirection);
+            }
+        }
         body.redirected(redirections)
+    }
+
+    fn admits(&self, index: usize, word: &Word) -> bool {
+        self.script.allowance.admits_word(index, &word.written.source, self.cursor.rest())
     }
 
     fn condition(&mut self) {
@@ -105,7 +119,7 @@ impl Reader<'_> {
         self.skip_blanks();
         let mut values = Vec::new();
         if let Some(mark) = ["'", "`"].into_iter().find(|mark| self.cursor.eat(mark)) {
-            values.push(Word::script(&self.cursor.through(mark).replace('^', "")));
+            values.push(Word::script(self.script.text.slice(self.cursor.through(mark)).replacing("^", "")));
         }
         self.groups += 1;
         loop {
@@ -113,32 +127,50 @@ impl Reader<'_> {
             if self.cursor.peek().is_none_or(|c| self.ends_command(c) || "<>".contains(c)) {
                 break;
             }
-            values.push(self.word());
+            let value = self.word();
+            if self.admits(usize::MAX, &value) {
+                values.push(value);
+            }
         }
         self.groups -= 1;
         self.cursor.eat(")");
         self.keyword("do");
-        Node::Loop { variable: format!("%{variable}"), values, body: Box::new(self.statement()) }
+        let used_before = self.script.allowance.used();
+        let body = self.statement();
+        if body.is_empty() {
+            return body;
+        }
+        Node::Loop { variable: format!("%{variable}"), values, body: self.script.body(body, used_before) }
     }
 
     fn simple(&mut self) -> Node {
+        let is_admitted = self.script.allowance.admits_command(self.cursor.rest());
         let mut simple = Simple::default();
         let mut ahead = self.cursor;
         if ahead.eat_keyword("set") {
             let setting = unquoted(ahead.take_while(|c| !self.ends_command(c) && c != '>').trim());
             if let Some((name, value)) = setting.split_once('=').filter(|(name, _)| !name.starts_with('/')) {
-                let quoted = format!("\"{}\"", value.replace('"', ""));
-                let value = Reader { cursor: Cursor::new(&quoted), depth: 0, groups: 0, fault: None }.word();
+                let mut quoted = Text::from("\"");
+                quoted.push_all(&self.script.text.slice(value).replacing("\"", ""));
+                quoted.push_str("\"");
+                let script = Script { text: &quoted, ..self.script };
+                let value =
+                    Reader { script, cursor: Cursor::new(&quoted), depth: 0, groups: 0, fault: None }.word();
                 simple.bindings.push(Binding { name: name.to_owned(), append: false, value });
             }
         }
         loop {
             if let Some(redirection) = self.redirection() {
-                simple.redirections.push(redirection);
+                if is_admitted && self.admits(simple.len(), &redirection.target) {
+                    simple.redirections.push(redirection);
+                }
             } else if self.cursor.peek().is_none_or(|c| self.ends_command(c)) {
-                return Node::Simple(simple);
+                return if is_admitted { Node::Simple(simple) } else { Node::empty() };
             } else {
-                simple.words.push(self.word());
+                let word = self.word();
+                if is_admitted && self.admits(simple.len(), &word) {
+                    simple.words.push(word);
+                }
             }
         }
     }
@@ -155,13 +187,13 @@ impl Reader<'_> {
             _ => (0, RedirectOp::Read),
         };
         self.cursor = ahead;
-        Some(Redirection { fd: fd.unwrap_or(default_fd), op, target: self.word(), body: None })
+        Some(Redirection { fd: fd.unwrap_or(default_fd), op, target: self.word(), document: None })
     }
 
     fn word(&mut self) -> Word {
         self.skip_blanks();
         let start = self.cursor.at();
-        let mut word = WordBuilder::default();
+        let mut word = WordBuilder::new(self.script);
         let mut quoted = false;
         while let Some(next) = self.cursor.peek() {
             if next == '\n'

@@ -23,6 +23,10 @@ impl<'a> Cursor<'a> {
         self.text.get(start..self.at).unwrap_or_default()
     }
 
+    pub fn between(&self, start: usize, end: usize) -> &'a str {
+        self.text.get(start..end).unwrap_or_default()
+    }
+
     pub fn peek(&self) -> Option<char> {
         self.rest().chars().next()
     }

@@ -1,25 +1,58 @@
-//! The small tree that all three dialects are read into, so that one walk serves them all.
+//! The small tree that every shell's syntax is read into, so that one walk serves them all.
 //!
 //! Nested scripts stay text until the walk reaches them, which keeps every tree shallow.
 
+pub(crate) mod allowance;
 mod cmd;
 mod cursor;
-mod dialect;
+mod escapes;
+mod fish;
 mod posix;
 mod powershell;
+mod word;
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
+pub(crate) use allowance::Allowance;
 pub(crate) use cursor::Cursor;
-pub(crate) use dialect::dialect_of;
-pub(crate) use posix::unescape;
+pub(crate) use escapes::unescape;
+pub(crate) use powershell::HERE_DOCUMENT;
+use word::WordBuilder;
+pub(crate) use word::{Part, Word};
 
-use crate::{Argument, Dialect, Quote, RedirectOp};
+use crate::text::Text;
+use crate::{Dialect, RedirectOp};
 
 /// How output that cannot be known is spelled in a word. Read again, it is still unknown and runs nothing.
 pub(crate) const UNKNOWN: &str = "$(...)";
 /// Separates the items of a list within one value. No shell passes this character to a program.
 pub(crate) const ITEM: char = '\0';
+pub(crate) const ITEM_TEXT: &str = "\0";
+
+/// A shell's syntax. Rules see fish's commands as POSIX ones, since they are the same programs and paths.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Grammar {
+    #[default]
+    Posix,
+    Fish,
+    Powershell,
+    Cmd,
+}
+
+impl Grammar {
+    pub fn dialect(self) -> Dialect {
+        match self {
+            Grammar::Posix | Grammar::Fish => Dialect::Posix,
+            Grammar::Powershell => Dialect::Powershell,
+            Grammar::Cmd => Dialect::Cmd,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        if self == Grammar::Fish { "fish" } else { self.dialect().as_str() }
+    }
+}
 
 pub(crate) enum Node {
     Simple(Simple),
@@ -31,26 +64,52 @@ pub(crate) enum Node {
     Loop {
         variable: String,
         values: Vec<Word>,
-        body: Box<Node>,
+        body: Body,
     },
     Function {
         name: String,
-        body: Rc<Node>,
+        body: Body,
     },
     /// Words that are expanded but not run, such as a test or a PowerShell expression.
     Value(Vec<Word>),
     /// PowerShell's `$name = statement`.
     Capture {
+        /// Empty where the target is no plain variable.
         name: String,
+        /// The variable, property or key, as it was written.
+        label: String,
         append: bool,
         source: String,
         body: Box<Node>,
     },
 }
 
+/// Commands that may be walked many times.
+#[derive(Clone)]
+pub(crate) struct Body {
+    pub node: Rc<Node>,
+    /// What each walk takes of the [`Allowance`].
+    pub words: usize,
+}
+
 impl Node {
     fn empty() -> Self {
         Node::List(Vec::new())
+    }
+
+    fn is_empty(&self) -> bool {
+        matches!(self, Node::List(nodes) if nodes.is_empty())
+    }
+
+    /// Adds this to `nodes`, unless there is nothing in it.
+    fn add_to(self, nodes: &mut Vec<Node>) {
+        if !self.is_empty() {
+            nodes.push(self);
+        }
+    }
+
+    fn listed(mut nodes: Vec<Node>) -> Self {
+        if nodes.len() > 1 { Node::List(nodes) } else { nodes.pop().unwrap_or_else(Node::empty) }
     }
 
     fn piped(mut stages: Vec<Node>) -> Self {
@@ -60,7 +119,10 @@ impl Node {
     fn redirected(self, redirections: Vec<Redirection>) -> Self {
         match self {
             node if redirections.is_empty() => node,
-            Node::Simple(simple) => Node::Simple(Simple { redirections, ..simple }),
+            Node::Simple(mut simple) => {
+                simple.redirections.extend(redirections);
+                Node::Simple(simple)
+            }
             node => Node::Redirected(Box::new(node), redirections),
         }
     }
@@ -77,123 +139,40 @@ pub(crate) struct Simple {
     pub redirections: Vec<Redirection>,
 }
 
+impl Simple {
+    fn len(&self) -> usize {
+        self.bindings.len() + self.words.len() + self.redirections.len()
+    }
+}
+
 pub(crate) struct Binding {
     pub name: String,
     pub append: bool,
     pub value: Word,
 }
 
+/// A here-document's text, which is filled in when the parser reaches the lines after its command.
+pub(crate) type Document = Rc<OnceCell<Vec<Part>>>;
+
 pub(crate) struct Redirection {
     pub fd: i64,
     pub op: RedirectOp,
     pub target: Word,
-    /// A here-document's text. A here-string has none: its text is the target.
-    pub body: Option<Vec<Part>>,
+    /// A here-string has none: its text is the target.
+    pub document: Option<Document>,
 }
 
-#[derive(Default)]
-pub(crate) struct Word {
-    pub written: Argument,
-    pub parts: Vec<Part>,
+/// What a reader works on.
+#[derive(Clone, Copy)]
+struct Script<'s> {
+    text: &'s Text,
+    allowance: &'s Allowance,
 }
 
-pub(crate) enum Part {
-    Text {
-        text: String,
-        quoted: bool,
-    },
-    Home,
-    Variable {
-        name: String,
-        spelling: String,
-        quoted: bool,
-        fallback: Vec<Part>,
-    },
-    /// A script that stands for its output.
-    Script {
-        text: String,
-        quoted: bool,
-    },
-    /// `<(…)` or `>(…)`: a script that stands for a file.
-    Process {
-        text: String,
-        input: bool,
-    },
-    /// An expansion whose value is unknown, with the parts that are evaluated on the way.
-    Opaque(Vec<Part>),
-    /// A .NET method or property of what precedes it in the word.
-    Member {
-        name: String,
-        arguments: Vec<Word>,
-    },
-}
-
-/// Gathers one word as a dialect's reader goes through it.
-#[derive(Default)]
-struct WordBuilder {
-    parts: Vec<Part>,
-    /// The text without quotes, for a word that turns out to have no expansion.
-    value: String,
-    quote: Option<Quote>,
-    expands: bool,
-}
-
-impl WordBuilder {
-    fn text(&mut self, more: &str, quoted: bool) {
-        self.escaped(more, more, quoted);
-    }
-
-    fn escaped(&mut self, spelling: &str, more: &str, quoted: bool) {
-        self.value.push_str(spelling);
-        match self.parts.last_mut() {
-            Some(Part::Text { text, quoted: was }) if *was == quoted => text.push_str(more),
-            _ => self.parts.push(Part::Text { text: more.to_owned(), quoted }),
-        }
-    }
-
-    fn expansion(&mut self, part: Part) {
-        self.expands = true;
-        self.parts.push(part);
-    }
-
-    fn variable(&mut self, name: String, spelling: &str, quoted: bool) {
-        self.expansion(Part::Variable { name, spelling: spelling.to_owned(), quoted, fallback: Vec::new() });
-    }
-
-    /// Notes that a stretch with this kind of quoting begins.
-    fn stretch(&mut self, quote: Quote) {
-        self.quote = Some(if self.quote.is_none_or(|was| was == quote) { quote } else { Quote::Mixed });
-    }
-
-    fn finish(self, source: &str) -> Word {
-        let quote = self.quote.unwrap_or_default();
-        let value = match (self.expands, quote) {
-            (false, _) => self.value,
-            (true, Quote::Double) => unquoted(source).to_owned(),
-            (true, _) => source.to_owned(),
-        };
-        let source = source.to_owned();
-        let written = Argument { value, source, quote, expands: self.expands, subcommands: Vec::new() };
-        Word { written, parts: self.parts }
-    }
-}
-
-/// `text` less one pair of outer double quotes.
-pub(crate) fn unquoted(text: &str) -> &str {
-    text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text)
-}
-
-impl Word {
-    pub(crate) fn literal(text: &str) -> Self {
-        let mut word = WordBuilder::default();
-        word.text(text, true);
-        word.finish(text)
-    }
-
-    fn script(text: &str) -> Self {
-        let mut word = WordBuilder::default();
-        word.expansion(Part::Script { text: text.to_owned(), quoted: false });
-        word.finish(UNKNOWN)
+impl Script<'_> {
+    /// `node` as a body, which was read since the allowance stood at `used_before`.
+    fn body(self, node: Node, used_before: usize) -> Body {
+        Body { node: Rc::new(node), words: self.allowance.used() - used_before + 1 }
     }
 }
 
@@ -204,16 +183,27 @@ pub(crate) enum Fault {
 }
 
 /// Reads as much of `text` as can be read, nested no deeper than `depth`.
-pub(crate) fn parse(text: &str, dialect: Dialect, depth: usize) -> (Node, Option<Fault>) {
-    match dialect {
-        Dialect::Posix => posix::parse(text, depth),
-        Dialect::Powershell => powershell::parse(text, depth),
-        Dialect::Cmd => cmd::parse(text, depth),
+pub(crate) fn parse(
+    text: &Text,
+    grammar: Grammar,
+    depth: usize,
+    allowance: &mut Allowance,
+) -> (Node, Option<Fault>) {
+    match grammar {
+        Grammar::Posix => posix::parse(text, depth, allowance),
+        Grammar::Fish => fish::parse(Script { text, allowance }, depth),
+        Grammar::Powershell => powershell::parse(Script { text, allowance }, depth),
+        Grammar::Cmd => cmd::parse(Script { text, allowance }, depth),
     }
 }
 
 pub(crate) fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// `text` less one pair of outer double quotes.
+pub(crate) fn unquoted(text: &str) -> &str {
+    text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text)
 }
 
 /// Splits `NAME=value` or `NAME+=value` into the name, whether it appends, and the value.
@@ -222,4 +212,9 @@ pub(crate) fn split_binding(text: &str) -> Option<(&str, bool, &str)> {
     let name = cursor.take_while(is_name_char);
     let append = cursor.eat("+");
     (!name.is_empty() && cursor.eat("=")).then(|| (name, append, cursor.rest()))
+}
+
+/// Whether a program with this name takes assignments as its words.
+pub(crate) fn declares(program: &str) -> bool {
+    matches!(program, "declare" | "export" | "local" | "readonly" | "typeset")
 }

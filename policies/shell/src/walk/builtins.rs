@@ -1,15 +1,19 @@
 //! Commands that change the shell's own state, and commands whose output can be told from their words.
 
+use std::rc::Rc;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use super::Walker;
+use super::budget::ITEM_BYTES;
 use super::call::Call;
 use super::flow::{Flow, Value};
 use super::touch::Touch;
-use crate::paths::base_name;
+use crate::paths::{self, base_name};
 use crate::programs::{Invocation, Role, Trait};
-use crate::syntax::{ITEM, split_binding, unescape, unquoted};
+use crate::syntax::{Cursor, ITEM, ITEM_TEXT, split_binding, unescape, unquoted};
+use crate::text::Text;
 use crate::{Assignment, Command, Dialect};
 
 const POWERSHELL_HISTORY: &str =
@@ -17,7 +21,7 @@ const POWERSHELL_HISTORY: &str =
 
 impl Walker<'_> {
     pub(super) fn change_state(&mut self, command: &mut Command, invocation: &Invocation, call: &Call) {
-        let dialect = call.scope.dialect;
+        let dialect = call.scope.dialect();
         match command.program.as_str() {
             "cd" | "chdir" | "pushd" | "set-location" | "push-location" => {
                 let folder = match invocation.with_role(Role::List).next().map(|one| one.text) {
@@ -26,9 +30,8 @@ impl Walker<'_> {
                     None if dialect == Dialect::Cmd => return,
                     None => self.paths.home.clone(),
                 };
-                self.spend(folder.len());
                 // No system has a longer path, and `cd` to a folder that is not there changes nothing.
-                if folder.len() <= 4096 {
+                if folder.len() <= paths::MAX_BYTES && self.afford(folder.len()) {
                     self.previous_folders.push(std::mem::replace(&mut self.cwd, folder));
                 }
             }
@@ -36,24 +39,22 @@ impl Walker<'_> {
             "declare" | "export" | "local" | "readonly" | "typeset" => {
                 for value in call.values {
                     let Some((name, append, text)) = split_binding(&value.text) else { continue };
-                    self.assign(name, append, value.with_text(text), dialect);
+                    let assigned = value.part(text);
+                    self.mark_named(name, &assigned);
+                    self.assign(name, append, assigned, dialect);
                     command.assignments.push(written_assignment(value, call));
                 }
             }
-            "read" | "mapfile" => {
-                let mut value = Value::of_output(call.stdin.clone());
-                value.text = value.text.replace('\n', &ITEM.to_string());
+            "read" | "mapfile" | "readarray" => {
                 for name in &invocation.operands {
-                    self.spend(value.text.len());
-                    self.variables.set(name, value.clone());
+                    let input = self.value_of(call.stdin.clone());
+                    self.variables.set(name, input.with_text(input.text.replacing("\n", ITEM_TEXT)));
                 }
             }
             "unset" => invocation.operands.iter().for_each(|name| self.variables.set(name, Value::default())),
-            "shift" => {
-                let rest =
-                    (2..10).map_while(|n| self.variables.get(&n.to_string()).cloned()).collect::<Vec<_>>();
-                self.spend(rest.iter().map(|value| value.text.len()).sum());
-                self.set_parameters(&rest);
+            "shift" => self.set_parameters(self.parameters().get(1..).unwrap_or_default()),
+            "set" if call.values.get(1).is_some_and(|word| word.as_str() == "--") => {
+                self.set_parameters(call.values.get(2..).unwrap_or_default());
             }
             _ => {}
         }
@@ -61,29 +62,88 @@ impl Walker<'_> {
 
     /// What the command prints, if that is literal text or a list of paths.
     pub(super) fn printed(
-        &self,
+        &mut self,
         program: &str,
         invocation: &Invocation,
         call: &Call,
         content: &Flow,
         folder: &str,
-    ) -> Option<String> {
-        let input = || {
-            if content.files.is_empty() && content.text.is_none() { call.stdin } else { content }
-                .text
-                .as_deref()
-        };
-        let words = || call.values.iter().skip(1).map(|value| value.text.as_str());
-        match program {
-            "echo" if call.scope.dialect == Dialect::Posix => {
-                let text = words()
-                    .skip_while(|word| ["-n", "-e", "-ne", "-en", "-E"].contains(word))
-                    .collect::<Vec<_>>()
-                    .join(" ");
-                Some(if invocation.has_flag("-e") { unescape(&text) } else { text })
+    ) -> Option<Rc<Text>> {
+        let reads_files = !content.files.is_empty() || content.text.is_some();
+        let input = if reads_files { &content.text } else { &call.stdin.text };
+        let words = call.values.get(1..).unwrap_or_default();
+        let text = match program {
+            "echo" if call.scope.dialect() == Dialect::Posix => {
+                let is_flag = |word: &&Value| ["-n", "-e", "-ne", "-en", "-E"].contains(&word.as_str());
+                let text = Text::joined(words.iter().skip_while(is_flag).map(|word| &word.text), " ");
+                if invocation.has_flag("-e") { unescape(&text, &text) } else { text }
             }
-            "printf" => printf(&words().filter(|word| *word != "--").collect::<Vec<_>>()),
-            "pwd" | "get-location" => self.variable("PWD", Dialect::Posix).map(|value| value.text),
+            "printf" => self.printf(words)?,
+            ".frombase64string" => decode_base64(&words.first()?.text, invocation.operands.first()?)?,
+            "base64" if invocation.traits.has(Trait::Decoded) => {
+                let encoded = input.as_deref()?;
+                self.afford(encoded.len()).then(|| decode_base64(encoded, encoded))??
+            }
+            _ if invocation.traits.has(Trait::Prints) => {
+                let operands =
+                    words.iter().filter(|word| !word.text.starts_with('-') || word.text.contains(' '));
+                Text::joined(operands.map(|word| &word.text), " ")
+            }
+            _ if invocation.traits.has(Trait::Passes) => return input.clone(),
+            _ => self.printed_paths(program, invocation, call, folder)?.into(),
+        };
+        Some(Rc::new(text))
+    }
+
+    /// Each conversion stands for its argument as it is, and the format is used again while arguments are left.
+    fn printf(&mut self, words: &[Value]) -> Option<Text> {
+        let mut words = words.iter().filter(|word| word.as_str() != "--").map(|word| &word.text).peekable();
+        let format = words.next()?;
+        let format = unescape(format, format);
+        let mut printed = Text::default();
+        while self.afford(format.len()) {
+            let mut cursor = Cursor::new(&format);
+            let mut has_conversions = false;
+            loop {
+                match cursor.take_while(|c| c != '%') {
+                    // The `\n` of `%s\n` is layout, and no part of the data.
+                    layout if layout.trim().is_empty() => printed.push_str(layout),
+                    data => printed.push(&format, data),
+                }
+                if !cursor.eat("%") {
+                    break;
+                }
+                cursor.take_while(|c| c.is_ascii_digit() || "-+#.".contains(c));
+                match cursor.bump() {
+                    percent @ "%" => printed.push(&format, percent),
+                    conversion => {
+                        has_conversions = true;
+                        match words.next() {
+                            Some(word) if conversion == "b" => printed.push_all(&unescape(word, word)),
+                            Some(word) => printed.push_all(word),
+                            None => {}
+                        }
+                    }
+                }
+            }
+            if !has_conversions || words.peek().is_none() {
+                return Some(printed);
+            }
+        }
+        None
+    }
+
+    fn printed_paths(
+        &mut self,
+        program: &str,
+        invocation: &Invocation,
+        call: &Call,
+        folder: &str,
+    ) -> Option<String> {
+        match program {
+            "pwd" | "get-location" => {
+                self.variable("PWD", Dialect::Posix).map(|value| value.as_str().to_owned())
+            }
             "get-psreadlineoption" => Some(POWERSHELL_HISTORY.to_owned()),
             "whoami" => Some(base_name(&self.paths.home).to_owned()),
             "which" => invocation.operands.first().map(|name| (*name).to_owned()),
@@ -92,22 +152,25 @@ impl Walker<'_> {
             }
             "join-path" => {
                 let texts: Vec<&str> = invocation.uses.iter().map(|one| one.text).collect();
-                let (parents, child) =
-                    texts.split_first().map(|(parents, rest)| (parents, rest.join("/")))?;
-                let joined = parents.split([ITEM, '\n']).take(64).map(|parent| format!("{parent}/{child}"));
-                Some(joined.collect::<Vec<_>>().join("\n"))
+                let (parents, children) = texts.split_first()?;
+                let child = children.join("/");
+                let parents = parents.split([ITEM, '\n']);
+                let joined = parents.clone().map(|parent| format!("{parent}/{child}"));
+                self.afford(parents.count() * child.len()).then(|| joined.collect::<Vec<_>>().join("\n"))
             }
             "cd" | "set-location" | "export" | "set" => Some(String::new()),
             "find" => Some(self.found(call).join("\n")),
-            ".frombase64string" => decode_base64(invocation.operands.first()?),
-            "base64" if invocation.traits.has(Trait::Decoded) => decode_base64(input()?),
-            _ if invocation.traits.has(Trait::Prints) => Some(invocation.operands.join(" ")),
-            _ if invocation.traits.has(Trait::Passes) => input().map(str::to_owned),
             _ => self.listed(program, invocation, call, folder),
         }
     }
 
-    fn listed(&self, program: &str, invocation: &Invocation, call: &Call, folder: &str) -> Option<String> {
+    fn listed(
+        &mut self,
+        program: &str,
+        invocation: &Invocation,
+        call: &Call,
+        folder: &str,
+    ) -> Option<String> {
         let mut roots: Vec<&str> =
             invocation.with_role(Role::List).flat_map(|one| one.text.split(ITEM)).collect();
         if invocation.missing.contains(&Role::List) {
@@ -124,8 +187,12 @@ impl Walker<'_> {
                 .all(|flag| flag != "-l")
                 .then(|| names.collect::<Vec<_>>().join("\n"));
         }
-        let touch = Touch::new(self, call.scope.dialect, call.stdin).within(folder);
         let filter = invocation.value_of("-filter").or(invocation.value_of("-include"));
+        let names = filter.unwrap_or_default().split(ITEM);
+        if !self.afford(pairs_bytes(roots.iter().copied(), names, folder)) {
+            return None;
+        }
+        let touch = Touch::new(self, call.scope.dialect(), call.stdin).within(folder);
         let entries = |root: &str| match (program, filter) {
             ("get-childitem", Some(filter)) => {
                 filter.split(ITEM).map(|name| format!("{root}/**/{name}")).collect()
@@ -145,22 +212,22 @@ impl Walker<'_> {
     }
 
     /// The paths that `find` visits, as patterns: the root itself when nothing narrows the search.
-    pub(super) fn found(&self, call: &Call) -> Vec<String> {
-        let words: Vec<&str> = call.values.iter().skip(1).map(|value| value.text.as_str()).collect();
+    pub(super) fn found(&mut self, call: &Call) -> Vec<String> {
+        let words: Vec<&str> = call.values.iter().skip(1).map(Value::as_str).collect();
         let starts = words.iter().copied().skip_while(|word| ["-H", "-L", "-P", "-E", "-x"].contains(word));
-        let mut roots: Vec<&str> =
-            starts.take_while(|word| !word.starts_with(['-', '(', '!'])).take(64).collect();
+        let mut roots: Vec<&str> = starts.take_while(|word| !word.starts_with(['-', '(', '!'])).collect();
         if roots.is_empty() {
             roots.push(".");
         }
-        let (mut names, mut narrowed) = (Vec::new(), false);
+        let mut names = Vec::new();
+        let mut narrowed = false;
         let tests = words.iter().take_while(|word| !word.starts_with("-exec") && !word.starts_with("-ok"));
         for (index, &word) in tests.enumerate() {
             let word_at = |at: Option<usize>| at.and_then(|at| words.get(at)).copied().unwrap_or_default();
             let excluded =
                 matches!(word_at(index.checked_sub(1)), "!" | "-not") || word_at(Some(index + 2)) == "-prune";
             match word {
-                "-name" | "-iname" | "-path" | "-ipath" if !excluded && names.len() < 64 => {
+                "-name" | "-iname" | "-path" | "-ipath" if !excluded => {
                     names.push(word_at(Some(index + 1)).trim_start_matches("*/").trim_start_matches("./"));
                 }
                 "-type" | "-mindepth" | "-maxdepth" | "-depth" | "-xdev" | "-delete" | "-print"
@@ -172,7 +239,10 @@ impl Walker<'_> {
         if names.is_empty() && narrowed {
             names.push("?*");
         }
-        let touch = Touch::new(self, call.scope.dialect, call.stdin);
+        if !self.afford(2 * pairs_bytes(roots.iter().copied(), names.iter().copied(), &self.cwd)) {
+            return vec![crate::syntax::UNKNOWN.to_owned()];
+        }
+        let touch = Touch::new(self, call.scope.dialect(), call.stdin);
         let within = |root: &str| match names.as_slice() {
             [] => vec![touch.absolute(root)],
             names => {
@@ -187,6 +257,18 @@ impl Walker<'_> {
         };
         roots.into_iter().flat_map(within).collect()
     }
+}
+
+/// The size of all the paths that join one of `names` to one of `roots`, within `folder`.
+fn pairs_bytes<'t>(
+    roots: impl Iterator<Item = &'t str>,
+    names: impl Iterator<Item = &'t str>,
+    folder: &str,
+) -> usize {
+    let measure = |(count, bytes), text: &str| (count + 1, bytes + text.len());
+    let (root_count, root_bytes) = roots.fold((0, 0), measure);
+    let (name_count, name_bytes) = names.fold((1, 0), measure);
+    name_count * (root_bytes + root_count * (folder.len() + ITEM_BYTES)) + root_count * name_bytes
 }
 
 /// Text alone cannot tell. A pattern, a name with an extension and what lies in a dot folder are taken for files.
@@ -222,23 +304,11 @@ pub(super) fn prints_environment(program: &str, invocation: &Invocation, dialect
     }
 }
 
-fn printf(words: &[&str]) -> Option<String> {
-    let (format, values) = words.split_first().filter(|(format, _)| format.len() * words.len() < 1 << 24)?;
-    let format = unescape(format).replace("%b", "%s");
-    let pieces: Vec<&str> = format.split("%s").collect();
-    if pieces.len() == 1 || values.is_empty() {
-        return Some(pieces.concat());
-    }
-    let rounds = values.chunks(pieces.len() - 1);
-    let filled = rounds.flat_map(|round| {
-        pieces.iter().enumerate().flat_map(|(at, piece)| [*piece, round.get(at).copied().unwrap_or_default()])
-    });
-    Some(filled.collect())
-}
-
-/// The text in base64, whether it is UTF-8 or, as PowerShell has it, UTF-16.
-pub(super) fn decode_base64(encoded: &str) -> Option<String> {
+/// The text that `encoded`, a slice of `source`, holds in base64. It may be UTF-8 or, as PowerShell has it, UTF-16.
+pub(super) fn decode_base64(source: &Text, encoded: &str) -> Option<Text> {
     let bytes = STANDARD_NO_PAD.decode(encoded.replace(|c: char| c.is_whitespace() || c == '=', "")).ok()?;
     let encoding = if bytes.get(1) == Some(&0) { encoding_rs::UTF_16LE } else { encoding_rs::UTF_8 };
-    Some(encoding.decode(&bytes).0.into_owned())
+    let mut decoded = Text::default();
+    decoded.push_decoded(source, encoded.trim(), &encoding.decode(&bytes).0);
+    Some(decoded)
 }

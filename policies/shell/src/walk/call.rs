@@ -1,14 +1,15 @@
 //! One simple command: its words are expanded, read as its program reads them, and listed.
 
-use super::flow::{Flow, Value, remember};
+use super::budget::{SMALL_BYTES, weight, words_weight};
+use super::flow::{Flow, REMEMBERED, Value};
 use super::touch::Touch;
 use super::{Scope, Walker};
 use crate::paths::base_name;
-use crate::programs::{self, Invocation, Trait};
-use crate::syntax::{ITEM, Simple, split_binding};
+use crate::programs::{self, Invocation, Trait, Use};
+use crate::syntax::{Body, ITEM, Simple, declares, split_binding};
+use crate::text::Text;
 use crate::{Argument, Assignment, Command, Dialect, Preview};
 
-const DECLARATIONS: &[&str] = &["declare", "export", "local", "readonly", "typeset"];
 const SUFFIXES: &[&str] = &[".exe", ".cmd", ".bat", ".com"];
 /// The verbs of the cmdlets that honour `-WhatIf`.
 const CHANGING_VERBS: &[&str] = &[
@@ -39,6 +40,13 @@ pub(super) struct Call<'c> {
     pub stdin: &'c Flow,
 }
 
+impl Call<'_> {
+    /// The word, or the end of one, that has a role.
+    pub fn text_of(&self, one: Use) -> Text {
+        self.values.get(one.index).map(|value| value.text.slice(one.text)).unwrap_or_default()
+    }
+}
+
 impl Walker<'_> {
     pub(super) fn simple(&mut self, simple: &Simple, scope: &Scope, stdin: &Flow) -> Flow {
         self.statements += 1;
@@ -50,37 +58,26 @@ impl Walker<'_> {
         let mut bound = Vec::new();
         for binding in &simple.bindings {
             let value = self.expand_whole(&binding.value.parts, scope, statement, stdin).0;
-            match simple.words.is_empty() || scope.dialect == Dialect::Cmd {
-                true => self.assign(&binding.name, binding.append, value, scope.dialect),
+            self.mark_named(&binding.name, &value);
+            match simple.words.is_empty() || scope.dialect() == Dialect::Cmd {
+                true => self.assign(&binding.name, binding.append, value, scope.dialect()),
                 false => bound.push((binding, value)),
             }
         }
-        let declares =
-            simple.words.first().is_some_and(|word| DECLARATIONS.contains(&word.written.value.as_str()));
-        let (mut arguments, mut values) =
-            (Vec::with_capacity(simple.words.len()), Vec::with_capacity(simple.words.len()));
-        for (index, word) in simple.words.iter().enumerate() {
-            let (expanded, subcommands) = match declares && split_binding(&word.written.value).is_some() {
-                true => {
-                    let (value, subcommands) = self.expand_whole(&word.parts, scope, statement, stdin);
-                    (vec![value], subcommands)
-                }
-                false => self.expand(word, scope, statement, stdin),
-            };
-            self.spend(word.written.source.len());
-            values.extend(expanded.into_iter().map(|value| Value { word: Some(index), ..value }));
-            arguments.push(Argument { subcommands, ..word.written.clone() });
-        }
-
+        let (arguments, values) = self.words(simple, scope, statement, stdin);
         let mut plumbing = self.plumb(&simple.redirections, scope, statement, stdin);
         for binding in &simple.bindings {
-            let (name, value) = (binding.name.clone(), binding.value.written.value.clone());
-            plumbing.scope.bytes += name.len() + value.len() + 64;
-            plumbing.scope.assignments.push(Assignment { name, value, append: binding.append });
+            let value = binding.value.written.value.clone();
+            plumbing.scope.bytes += binding.name.len() + value.len() + 64;
+            plumbing.scope.assignments.push(Assignment {
+                name: binding.name.clone(),
+                value,
+                append: binding.append,
+            });
         }
         let mark = (!bound.is_empty()).then(|| self.variables.mark());
         for (binding, value) in bound {
-            self.assign(&binding.name, binding.append, value, scope.dialect);
+            self.assign(&binding.name, binding.append, value, scope.dialect());
         }
         let call = Call {
             arguments: &arguments,
@@ -89,60 +86,126 @@ impl Walker<'_> {
             scope: &plumbing.scope,
             stdin: &plumbing.stdin,
         };
-        let output = self.call(&call, slot, true);
-        if let Some(mark) = mark.filter(|_| values.first().is_none_or(|first| first.text != "read")) {
+        let first = values.first().map_or("", Value::as_str);
+        let function = self.function(first, scope.dialect());
+        let output = self.call(&call, slot, function);
+        if let Some(mark) = mark
+            && first != "read"
+        {
             self.variables.restore(mark);
         }
         self.drain(&plumbing, output, slot)
     }
 
-    /// Lists the call at `slot`, then whatever it starts. A launcher cannot start a shell's function.
-    pub(super) fn call(&mut self, call: &Call, slot: usize, sees_functions: bool) -> Flow {
+    /// A command's words as they were written, and as the program would receive them.
+    fn words(
+        &mut self,
+        simple: &Simple,
+        scope: &Scope,
+        statement: i64,
+        stdin: &Flow,
+    ) -> (Vec<Argument>, Vec<Value>) {
+        let is_declaration = simple.words.first().is_some_and(|word| declares(&word.written.value));
+        let mut arguments = Vec::with_capacity(simple.words.len());
+        let mut values = Vec::with_capacity(simple.words.len());
+        let mut made = 0;
+        for (index, word) in simple.words.iter().enumerate() {
+            let (mut expanded, subcommands) =
+                match is_declaration && split_binding(&word.written.value).is_some() {
+                    true => {
+                        let (value, subcommands) = self.expand_whole(&word.parts, scope, statement, stdin);
+                        (vec![value], subcommands)
+                    }
+                    false => self.expand(word, scope, statement, stdin),
+                };
+            let growth = words_weight(&expanded).saturating_sub(word.written.source.len());
+            if growth > SMALL_BYTES {
+                match self.budget.allows(made + growth) {
+                    true => made += growth,
+                    false => {
+                        self.fail(super::TOO_MUCH_TEXT);
+                        expanded = vec![Value::unknown(&word.written.value)];
+                    }
+                }
+            }
+            values.extend(expanded.into_iter().map(|value| Value { word: Some(index), ..value }));
+            arguments.push(Argument { subcommands, ..word.written.clone() });
+        }
+        (arguments, values)
+    }
+
+    /// The function that the line has defined under this name.
+    fn function(&self, word: &str, dialect: Dialect) -> Option<(String, Body)> {
+        if self.functions.is_empty() {
+            return None;
+        }
+        let name = if dialect == Dialect::Posix { word.to_owned() } else { name_of(word) };
+        let body = self.functions.get(&name)?.clone();
+        Some((name, body))
+    }
+
+    /// Lists the call at `slot`, then whatever it starts.
+    pub(super) fn call(&mut self, call: &Call, slot: usize, function: Option<(String, Body)>) -> Flow {
         let scope = call.scope;
         let mut command = self.inherit(scope, call.statement);
         command.argv = call.arguments.iter().map(|argument| argument.value.clone()).collect();
         command.arguments = call.arguments.to_vec();
         command.executable = command.argv.first().cloned().unwrap_or_default();
-        let words: Vec<&str> = call.values.iter().map(|value| value.text.as_str()).collect();
+        let words: Vec<&str> = call.values.iter().map(Value::as_str).collect();
         let Some(&first) = words.first() else {
             self.fill(slot, command);
             // `$(<file)` stands for the file's content.
-            return if scope.effects.reads.is_empty() { Flow::of_text("") } else { call.stdin.clone() };
+            return if scope.effects.reads.is_empty() { Flow::empty() } else { call.stdin.clone() };
         };
         command.name = name_of(first);
-        let (program_name, program) = identify(&command.name, &words, scope.dialect);
+        let (program_name, program) = identify(&command.name, &words, scope.dialect());
         command.program = program_name;
         let invocation = Invocation::read(program, &words);
 
-        let mut touch = Touch::new(self, scope.dialect, call.stdin);
-        touch.apply(&command.program, &invocation, call.values, program.is_some());
+        // Each relative path is joined to the folder.
+        let knows_folder = self.afford(self.cwd.len() * invocation.uses.len() / 4);
+        let mut touch = Touch::new(self, scope.dialect(), call.stdin);
+        if !knows_folder {
+            touch.folder.clear();
+        }
+        if !invocation.traits.has(Trait::Help) {
+            touch.apply(&command.program, &invocation, call.values);
+        }
         let Touch { effects, traits, content, written, folder, .. } = touch;
         command.effects.add(&effects);
 
-        let mut received = call.stdin.clone();
-        call.values.iter().for_each(|value| received.merge(&value.flow));
+        let mut received =
+            if invocation.traits.has(Trait::Probes) { Flow::default() } else { call.stdin.clone() };
+        for value in call.values {
+            received.merge(&value.flow);
+        }
         received.merge(&content);
+        // Merging takes time for each name, and a flow that is full may have lost the one that a rule looks for.
+        self.budget.spend(8 * (received.files.len() + received.programs.len()));
         let mut traits = invocation.traits.with(traits).with(scope.traits);
-        if super::builtins::prints_environment(&command.program, &invocation, scope.dialect) {
+        if received.programs.is_full() || received.files.is_full() && traits.has(Trait::Sends) {
+            self.fail(format!("more than {REMEMBERED} files or programs feed one command"));
+        }
+        if super::builtins::prints_environment(&command.program, &invocation, scope.dialect()) {
             traits.add(Trait::Environment);
         }
-        command.fed_by = received.programs.iter().map(|program| program.to_string()).collect();
+        command.fed_by = received.programs.iter().map(str::to_owned).collect();
         command.receives = received.kinds.names();
         command.traits = traits.names();
         command.preview = self.preview(&command.program, &invocation);
 
-        let mut output =
-            Flow { kinds: received.kinds.with(traits.kinds_of_output()), text: None, ..received };
-        remember(&mut output.programs, command.program.as_str().into());
-        output.text = self.printed(&command.program, &invocation, call, &content, &folder).map(Into::into);
-        self.spend(output.text.as_deref().map_or(0, str::len) / 4);
+        let kinds = received.kinds.with(traits.kinds_of_output());
+        let text = self.printed(&command.program, &invocation, call, &content, &folder);
+        let mut output = Flow { kinds, text, ..received };
+        output.programs.add(command.program.as_str().into());
         self.save(written, &output);
+        self.mark_input(&invocation, call, &content);
         self.change_state(&mut command, &invocation, call);
-        let started = self.start(&mut command, &invocation, call, &folder);
-        let function = if scope.dialect == Dialect::Posix { first } else { &command.name };
-        let function = Some(function)
-            .filter(|name| sees_functions && self.functions.contains_key(*name))
-            .map(str::to_owned);
+        let mut started = self.start(&mut command, &invocation, call, &folder);
+        if function.is_none() {
+            self.guess(&mut started, &invocation, call);
+        }
+        self.mark_words(&command.program, &invocation, call, &started);
 
         let shown = |word: &str| if word.contains(ITEM) { word.replace(ITEM, ",") } else { word.to_owned() };
         command.words = words.iter().copied().map(shown).collect();
@@ -154,37 +217,40 @@ impl Walker<'_> {
         command.effects.drop_repeats();
         self.fill(slot, command);
 
-        let launched = self.launch(started, call, slot, &folder);
-        let called = function.map(|name| self.call_function(&name, call, slot));
+        let is_guessed = started.guessed;
+        let mut launched = self.launch(started, call, slot, &folder);
+        if let (true, Some(guessed)) = (is_guessed, &mut launched) {
+            // The launcher's own output may be anything.
+            guessed.merge(&output);
+        }
+        let called = function.map(|(name, body)| self.call_function(name, &body, call, slot));
         called.or(launched).unwrap_or(output)
     }
 
     fn fill(&mut self, slot: usize, command: Command) {
+        self.budget.spend(weight(&command));
         if let Some(place) = self.commands.get_mut(slot) {
             *place = command;
         }
     }
 
-    fn call_function(&mut self, name: &str, call: &Call, slot: usize) -> Flow {
+    fn call_function(&mut self, name: String, body: &Body, call: &Call, slot: usize) -> Flow {
         let mut output = Flow::default();
-        let recursive =
-            if let Some((_, calls_itself)) = self.calling.iter_mut().find(|(active, _)| active == name) {
-                *calls_itself = true;
-                true
-            } else if let Some(body) = self.functions.get(name).cloned() {
-                self.calling.push((name.to_owned(), false));
-                let outer: Vec<Value> =
-                    (1..10).map_while(|n| self.variables.get(&n.to_string()).cloned()).collect();
-                self.set_parameters(call.values.get(1..).unwrap_or_default());
-                output = self.deeper(|walker| walker.node(&body, call.scope, call.stdin));
-                self.spend(outer.iter().map(|value| value.text.len()).sum());
-                self.set_parameters(&outer);
-                self.calling.pop().is_some_and(|(_, calls_itself)| calls_itself)
-            } else {
-                false
-            };
+        let mut recursive = false;
+        if let Some((_, calls_itself)) = self.calling.iter_mut().find(|(active, _)| *active == name) {
+            *calls_itself = true;
+            recursive = true;
+        } else if self.admits_repeat(body, call.values.iter().map(Value::as_str)) {
+            self.calling.push((name, false));
+            let outer = self.parameters();
+            self.set_parameters(call.values.get(1..).unwrap_or_default());
+            output = self.deeper(|walker| walker.node(&body.node, call.scope, call.stdin));
+            self.set_parameters(&outer);
+            recursive = self.calling.pop().is_some_and(|(_, calls_itself)| calls_itself);
+        }
         if let Some(command) = self.commands.get_mut(slot) {
-            (command.function_call, command.recursive) = (true, recursive);
+            command.function_call = true;
+            command.recursive = recursive;
         }
         output
     }
@@ -195,7 +261,7 @@ impl Walker<'_> {
             return Preview::Normal;
         }
         let asked = invocation.value_of("-whatif").or(invocation.has_flag("-whatif").then_some("true"));
-        match asked.or(self.variables.get("whatifpreference").map(|value| value.text.as_str())) {
+        match asked.or(self.variables.get("whatifpreference").map(Value::as_str)) {
             None | Some("false" | "0") => Preview::Normal,
             Some("true" | "1") => Preview::Preview,
             Some(_) => Preview::Uncertain,
@@ -203,7 +269,7 @@ impl Walker<'_> {
     }
 }
 
-fn name_of(word: &str) -> String {
+pub(super) fn name_of(word: &str) -> String {
     let mut name = base_name(word).to_lowercase();
     if let Some(stem) = SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)) {
         name.truncate(stem.len());
@@ -238,7 +304,7 @@ fn identify(name: &str, words: &[&str], dialect: Dialect) -> (String, Option<&'s
     }
 }
 
-fn is_cmdlet(word: &str) -> bool {
+pub(super) fn is_cmdlet(word: &str) -> bool {
     word.split_once('-').is_some_and(|(verb, _)| {
         verb.starts_with(char::is_uppercase)
             || CHANGING_VERBS.contains(&verb)

@@ -1,13 +1,13 @@
 //! Turns a written word into the words that a program would receive.
 
+use super::braces::{CLOSE, COMMA, OPEN};
+use super::budget::ITEM_BYTES;
 use super::flow::{Flow, Value};
 use super::{Scope, Walker};
 use crate::syntax::{ITEM, Node, Part, Simple, UNKNOWN, Word};
+use crate::text::Text;
 use crate::{Dialect, programs};
 
-/// Stand-ins for an unquoted `{`, `,` and `}`. Unicode keeps these code points for a program's own use.
-const BRACES: [char; 3] = ['\u{fdd0}', '\u{fdd1}', '\u{fdd2}'];
-const MAX_RANGE: u32 = 64;
 /// .NET members whose result is, as far as paths and scripts go, what they were given.
 const TRANSPARENT: &[&str] = &[
     "allusersallhosts",
@@ -20,8 +20,6 @@ const TRANSPARENT: &[&str] = &[
     "getstring",
     "historysavepath",
     "path",
-    "tostring",
-    "trim",
 ];
 
 /// The words made so far.
@@ -36,8 +34,8 @@ struct Fields<'s> {
 }
 
 impl Fields<'_> {
-    fn text(&mut self, text: &str) {
-        self.current.get_or_insert_default().text.push_str(text);
+    fn text(&mut self, text: &Text) {
+        self.current.get_or_insert_default().text.push_all(text);
     }
 
     fn value(&mut self, value: &Value, quoted: bool) {
@@ -62,9 +60,9 @@ impl Walker<'_> {
         statement: i64,
         stdin: &Flow,
     ) -> (Vec<Value>, Vec<i64>) {
-        let splits = scope.dialect == Dialect::Posix;
+        let splits = scope.dialect() == Dialect::Posix;
         let (values, subcommands) = self.fields(&word.parts, splits, scope, statement, stdin);
-        if !values.iter().any(|value| value.text.contains(BRACES)) {
+        if !values.iter().any(|value| value.text.contains(OPEN)) {
             return (values, subcommands);
         }
         (values.iter().flat_map(|value| self.expand_braces(value)).collect(), subcommands)
@@ -90,14 +88,24 @@ impl Walker<'_> {
         statement: i64,
         stdin: &Flow,
     ) -> (Vec<Value>, Vec<i64>) {
-        let (done, subcommands) = (Vec::new(), Vec::new());
-        let mut fields = Fields { done, current: None, splits, statement, subcommands, scope, stdin };
+        let mut fields = Fields {
+            done: Vec::new(),
+            current: None,
+            splits,
+            statement,
+            subcommands: Vec::new(),
+            scope,
+            stdin,
+        };
         let opens = |part: &Part| matches!(part, Part::Text { text, quoted: false } if text.contains('{'));
-        let has_braces = splits && parts.iter().any(opens);
+        let divides = |part: &Part| matches!(part, Part::Text { text, quoted: false } if text.contains(',') || text.contains(".."));
+        // Masking needs each piece of text where it was written, and no list of paths.
+        let has_braces =
+            splits && parts.iter().any(opens) && parts.iter().any(divides) && self.marks.is_none();
         for part in parts {
             match part {
                 Part::Text { text, quoted: false } if has_braces => {
-                    fields.text(&swap(text, ['{', ',', '}'], BRACES))
+                    fields.text(&text.replace('{', OPEN).replace(',', COMMA).replace('}', CLOSE).into());
                 }
                 _ => self.part(part, &mut fields),
             }
@@ -109,23 +117,31 @@ impl Walker<'_> {
     fn part(&mut self, part: &Part, fields: &mut Fields) {
         let (value, quoted) = match part {
             Part::Text { text, .. } => {
-                self.spend(text.len());
+                self.budget.spend(text.len());
                 return fields.text(text);
             }
-            Part::Home => return fields.text(&self.paths.home),
+            Part::Home => return fields.text(&self.paths.home.as_str().into()),
             Part::Variable { name, spelling, quoted, fallback } => {
                 let fallback = (!fallback.is_empty()).then(|| self.aside(fallback, fields));
-                let found = self.variable(name, fields.scope.dialect);
+                if let Some(fallback) = &fallback {
+                    self.mark_named(name, fallback);
+                }
+                let length = self.variables.get(name).map_or(0, |value| value.text.len());
+                let found =
+                    if self.afford(length) { self.variable(name, fields.scope.dialect()) } else { None };
                 let value = match (found, fallback) {
-                    (Some(value), _) if value.text == UNKNOWN => value.with_text(spelling),
+                    (Some(value), _) if value.as_str() == UNKNOWN => value.with_text(spelling.as_str()),
                     (Some(value), None) => value,
                     (Some(value), _) if !value.text.is_empty() => value,
                     (_, Some(fallback)) => Value { unknown: true, ..fallback },
-                    (_, None) => Value { unknown: true, ..Value::known(spelling) },
+                    (_, None) => Value::unknown(spelling),
                 };
                 (value, *quoted)
             }
-            Part::Script { text, quoted } => (Value::of_output(self.substitute(text, fields)), *quoted),
+            Part::Script { text, quoted } => {
+                let output = self.substitute(text, fields);
+                (self.value_of(output), *quoted)
+            }
             Part::Process { text, input } => {
                 let path = format!("/dev/fd/{}", 63 + self.files.len());
                 if *input {
@@ -139,11 +155,10 @@ impl Walker<'_> {
             Part::Opaque(parts) => (Value::of_output(self.aside(parts, fields).flow), true),
             Part::Member { name, arguments } => (self.member(name, arguments, fields), true),
         };
-        if self.spend(
-            value.text.len()
-                + 64 * value.text.matches([' ', '\n', '\t', ITEM]).count() * usize::from(!quoted),
-        ) {
-            fields.value(&value, quoted);
+        let splits_at = |c: char| fields.splits && (c == ITEM || !quoted && c.is_ascii_whitespace());
+        match self.afford(value.text.matches(splits_at).count() * 2 * ITEM_BYTES) {
+            true => fields.value(&value, quoted),
+            false => fields.value(&Value::unknown(UNKNOWN), true),
         }
     }
 
@@ -154,15 +169,12 @@ impl Walker<'_> {
         value
     }
 
-    fn substitute(&mut self, text: &str, fields: &mut Fields) -> Flow {
-        let Scope { dialect, wrappers, traits, bytes, parent, .. } = fields.scope;
-        self.spend(*bytes);
-        let parent = if fields.statement == 0 { *parent } else { fields.statement };
-        let (dialect, wrappers, traits, bytes) = (*dialect, wrappers.clone(), *traits, *bytes);
-        let partial = fields.scope.partial;
-        let scope = Scope { dialect, wrappers, traits, bytes, parent, partial, ..Scope::default() };
+    fn substitute(&mut self, text: &Text, fields: &mut Fields) -> Flow {
+        let Scope { grammar, wrappers, traits, bytes, parent, partial, .. } = self.copy(fields.scope);
+        let parent = if fields.statement == 0 { parent } else { fields.statement };
+        let scope = Scope { grammar, wrappers, traits, bytes, parent, partial, ..Scope::default() };
         let first = self.commands.len();
-        let output = match dialect {
+        let output = match scope.dialect() {
             // PowerShell's brackets and blocks share their caller's variables.
             Dialect::Powershell => self.script(text, &scope, &Flow::default()),
             _ => self.isolated(|walker| walker.script(text, &scope, fields.stdin)),
@@ -179,31 +191,28 @@ impl Walker<'_> {
         let receiver = fields.current.take().unwrap_or_default();
         let lower = name.to_lowercase();
         if programs::find(&format!(".{lower}")).is_some() {
-            let copy = |word: &Word| Word {
-                written: word.written.clone(),
-                parts: vec![Part::Script { text: word.written.source.clone(), quoted: true }],
-            };
-            let words = [Word::literal(&format!(".{name}"))].into_iter().chain(arguments.iter().map(copy));
+            let words = [Word::literal(&format!(".{name}"))].into_iter().chain(arguments.iter().cloned());
             let call = Node::Simple(Simple { words: words.collect(), ..Simple::default() });
-            let scope = Scope { parent: fields.statement, pipeline: 0, ..fields.scope.clone() };
+            let scope = Scope { parent: fields.statement, pipeline: 0, ..self.copy(fields.scope) };
             fields.subcommands.push(self.statements + 1);
-            return Value::of_output(self.node(&call, &scope, &receiver.flow));
+            let output = self.node(&call, &scope, &receiver.flow);
+            return self.value_of(output);
         }
         let given: Vec<Value> = arguments.iter().map(|word| self.aside(&word.parts, fields)).collect();
+        // A header or a setting is often added by its name and its value.
+        if let [name, value] = given.as_slice() {
+            self.mark_named(name.as_str(), value);
+        }
         let first = given.first().map(|value| value.text.to_lowercase());
         let text = match (lower.as_str(), first.as_deref()) {
-            ("getfolderpath", Some("userprofile")) => "~".to_owned(),
+            ("getfolderpath", Some("userprofile")) => "~".into(),
             ("getfolderpath", Some("startup")) => {
-                "~/AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup".to_owned()
+                "~/AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup".into()
             }
-            ("combine", _) => given.iter().map(|value| value.text.as_str()).collect::<Vec<_>>().join("/"),
-            (name, _) if TRANSPARENT.contains(&name) => given
-                .first()
-                .filter(|_| name != "trim" && name != "tostring")
-                .unwrap_or(&receiver)
-                .text
-                .clone(),
-            _ => UNKNOWN.to_owned(),
+            ("combine", _) => Text::joined(given.iter().map(|value| &value.text), "/"),
+            ("trim" | "tostring", _) => receiver.text.clone(),
+            (name, _) if TRANSPARENT.contains(&name) => given.first().unwrap_or(&receiver).text.clone(),
+            _ => UNKNOWN.into(),
         };
         let mut result = Value { unknown: text.contains('$'), ..receiver.with_text(text) };
         given.iter().for_each(|value| result.flow.merge(&value.flow));
@@ -217,55 +226,10 @@ impl Walker<'_> {
             let value = self.expand_whole(&word.parts, scope, 0, stdin).0;
             whole.append(&value.text, &value);
         }
-        match scope.dialect {
-            Dialect::Posix => Flow::of_text(""),
+        match scope.dialect() {
+            Dialect::Posix => Flow::empty(),
             _ if words.iter().any(|word| word.written.source.starts_with('-')) => whole.flow,
             _ => whole.into_flow(),
         }
-    }
-
-    fn expand_braces(&mut self, value: &Value) -> Vec<Value> {
-        let mut expanded = Vec::new();
-        let mut pending = vec![value.text.clone()];
-        while let Some(text) = pending.pop() {
-            let innermost =
-                text.split_once(BRACES[2]).map(|(head, after)| (head.rsplit_once(BRACES[0]), head, after));
-            match innermost.filter(|_| self.spend(text.len() + 256)) {
-                Some((Some((before, inner)), _, after)) => match alternatives(inner) {
-                    Some(items) if self.spend(items.len() * text.len()) => {
-                        pending.extend(items.iter().rev().map(|item| format!("{before}{item}{after}")));
-                    }
-                    _ => pending.push(format!("{before}{{{inner}}}{after}")),
-                },
-                Some((None, head, after)) => pending.push(format!("{head}}}{after}")),
-                None => expanded.push(swap(&text, BRACES, ['{', ',', '}'])),
-            }
-        }
-        // Working from the inside out makes `{a,{b,c}}` yield `a` twice.
-        crate::model::drop_repeats(&mut expanded);
-        expanded.into_iter().map(|text| value.with_text(text)).collect()
-    }
-}
-
-fn swap(text: &str, from: [char; 3], to: [char; 3]) -> String {
-    text.chars()
-        .map(|c| from.into_iter().zip(to).find(|(old, _)| *old == c).map_or(c, |(_, new)| new))
-        .collect()
-}
-
-/// What `a,b`, `1..3` or `a..c` between braces stands for. A long range stays as it is written.
-fn alternatives(inner: &str) -> Option<Vec<String>> {
-    if inner.contains(BRACES[1]) {
-        return Some(inner.split(BRACES[1]).map(str::to_owned).collect());
-    }
-    let (from, to) = inner.split_once("..")?;
-    match (from.parse::<u32>(), to.parse::<u32>(), from.parse::<char>(), to.parse::<char>()) {
-        (Ok(from), Ok(to), ..) if from <= to && to - from < MAX_RANGE => {
-            Some((from..=to).map(|n| n.to_string()).collect())
-        }
-        (.., Ok(from), Ok(to)) if from <= to && to.is_ascii_alphabetic() => {
-            Some((from..=to).map(String::from).collect())
-        }
-        _ => None,
     }
 }

@@ -2,51 +2,90 @@
 
 use std::rc::Rc;
 
+use indexmap::IndexSet;
+
 use crate::Dialect;
 use crate::programs::Traits;
 use crate::syntax::{ITEM, UNKNOWN};
+use crate::text::Text;
 
-/// How many programs and files one flow remembers. Its kinds are never forgotten.
-const REMEMBERED: usize = 32;
+/// How many programs, and how many files, one flow remembers. Its kinds are never forgotten.
+pub(super) const REMEMBERED: usize = 500;
 
 #[derive(Clone, Default)]
 pub(super) struct Flow {
     pub kinds: Traits,
-    pub programs: Vec<Rc<str>>,
+    pub programs: Names,
     /// The files whose content it may hold.
-    pub files: Vec<Rc<str>>,
-    pub text: Option<Rc<str>>,
+    pub files: Names,
+    pub text: Option<Rc<Text>>,
 }
 
 impl Flow {
-    pub fn of_text(text: &str) -> Self {
-        Self { text: Some(text.into()), ..Self::default() }
+    /// No output at all, as opposed to output that is not known.
+    pub fn empty() -> Self {
+        Self { text: Some(Rc::default()), ..Self::default() }
     }
 
     /// Takes on the origins of `other`, but not its text.
     pub fn merge(&mut self, other: &Flow) {
         self.kinds = self.kinds.with(other.kinds);
-        other.programs.iter().for_each(|program| remember(&mut self.programs, program.clone()));
-        other.files.iter().for_each(|file| remember(&mut self.files, file.clone()));
+        self.programs.merge(&other.programs);
+        self.files.merge(&other.files);
+    }
+
+    pub fn literal(&self) -> Option<&str> {
+        self.text.as_deref().map(Text::as_str)
     }
 
     /// The literal text as a list, one item a line.
     pub fn lines(&self) -> impl Iterator<Item = &str> {
-        let lines = self.text.as_deref().unwrap_or_default().split(['\n', ITEM]);
+        let lines = self.literal().unwrap_or_default().split(['\n', ITEM]);
         lines.map(str::trim).filter(|line| !line.is_empty())
     }
 }
 
-pub(super) fn remember(list: &mut Vec<Rc<str>>, item: Rc<str>) {
-    if !list.contains(&item) {
-        // Credentials live in dot files and dot folders, so those are not pushed out by a crowd of others.
-        let is_hidden = |path: &str| path.starts_with('.') || path.contains("/.");
-        if list.len() < REMEMBERED {
-            list.push(item);
-        } else if is_hidden(&item)
-            && let Some(plain) = list.iter_mut().find(|kept| !is_hidden(kept))
-        {
-            *plain = item;
+/// Programs or files in the order in which they came. Flows share the set until one of them adds to it.
+#[derive(Clone, Default)]
+pub(super) struct Names(Option<Rc<IndexSet<Rc<str>>>>);
+
+impl Names {
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|set| set.iter()).map(|name| &**name)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.as_ref().map_or(0, |set| set.len())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Whether some may have been left out.
+    pub fn is_full(&self) -> bool {
+        self.len() >= REMEMBERED
+    }
+
+    pub fn add(&mut self, name: Rc<str>) {
+        // Credentials live in dot files and dot folders, so there is room for those after a crowd of others.
+        let is_hidden = name.starts_with('.') || name.contains("/.");
+        let room = if is_hidden { 2 * REMEMBERED } else { REMEMBERED };
+        let set = self.0.get_or_insert_default();
+        if set.len() < room && !set.contains(&name) {
+            Rc::make_mut(set).insert(name);
+        }
+    }
+
+    fn merge(&mut self, other: &Names) {
+        match (&self.0, &other.0) {
+            (None, _) => self.0.clone_from(&other.0),
+            (Some(own), Some(others)) if !Rc::ptr_eq(own, others) => {
+                for name in others.iter() {
+                    self.add(name.clone());
+                }
+            }
+            _ => {}
         }
     }
 }
@@ -55,31 +94,34 @@ pub(super) fn remember(list: &mut Vec<Rc<str>>, item: Rc<str>) {
 #[derive(Default)]
 pub(super) struct Joined {
     flow: Flow,
-    text: String,
+    text: Text,
 }
 
 impl Joined {
     pub fn push(&mut self, next: &Flow) {
         self.flow.merge(next);
-        let text = next.text.as_deref().unwrap_or(UNKNOWN);
-        if !self.text.is_empty() && !text.is_empty() {
-            self.text.push('\n');
+        if !self.text.is_empty() && next.literal() != Some("") {
+            self.text.push_str("\n");
         }
-        self.text.push_str(text);
+        match &next.text {
+            Some(text) => self.text.push_all(text),
+            None => self.text.push_str(UNKNOWN),
+        }
     }
 
     pub fn finish(self, dialect: Dialect) -> Flow {
         // PowerShell makes a value of all output, so pieces from branches that never run together would mislead.
         let misleads =
             dialect == Dialect::Powershell && self.text.contains('\n') && self.text.contains(UNKNOWN);
-        Flow { text: (self.text != UNKNOWN && !misleads).then(|| self.text.into()), ..self.flow }
+        let is_known = self.text.as_str() != UNKNOWN && !misleads;
+        Flow { text: is_known.then(|| self.text.into()), ..self.flow }
     }
 }
 
 /// A word after expansion, or a variable's value. What is unknown in it keeps its spelling.
 #[derive(Clone, Default)]
 pub(super) struct Value {
-    pub text: String,
+    pub text: Text,
     pub unknown: bool,
     pub flow: Flow,
     /// Which of the command's written words it came from.
@@ -87,14 +129,24 @@ pub(super) struct Value {
 }
 
 impl Value {
-    pub fn known(text: impl Into<String>) -> Self {
+    pub fn known(text: impl Into<Text>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
 
+    pub fn unknown(spelling: &str) -> Self {
+        Self { unknown: true, ..Self::known(spelling) }
+    }
+
     pub fn of_output(mut flow: Flow) -> Self {
-        let text = flow.text.take();
-        let text = text.as_deref().unwrap_or(UNKNOWN).trim_end_matches('\n');
-        Self { text: text.to_owned(), unknown: text.contains('$'), flow, word: None }
+        let text = match flow.text.take() {
+            Some(text) => text.slice(text.trim_end_matches('\n')),
+            None => UNKNOWN.into(),
+        };
+        Self { unknown: text.contains('$'), text, flow, word: None }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
     }
 
     pub fn into_flow(self) -> Flow {
@@ -102,12 +154,18 @@ impl Value {
     }
 
     /// Another text with the same origins.
-    pub fn with_text(&self, text: impl Into<String>) -> Self {
+    pub fn with_text(&self, text: impl Into<Text>) -> Self {
         Self { text: text.into(), unknown: self.unknown, flow: self.flow.clone(), word: self.word }
     }
 
-    pub fn append(&mut self, text: &str, origin: &Value) {
-        self.text.push_str(text);
+    /// A slice of this value's text, as a value.
+    pub fn part(&self, piece: &str) -> Self {
+        self.with_text(self.text.slice(piece))
+    }
+
+    /// Adds `piece`, a slice of the text of `origin`.
+    pub fn append(&mut self, piece: &str, origin: &Value) {
+        self.text.push(&origin.text, piece);
         self.unknown |= origin.unknown;
         self.flow.merge(&origin.flow);
     }

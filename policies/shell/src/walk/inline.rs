@@ -1,9 +1,12 @@
 //! The plainest calls in an interpreter's inline code: a known function with a literal first argument.
 
+use std::borrow::Cow;
+
 use super::flow::Value;
 use super::touch::Touch;
 use crate::programs::Role;
 use crate::syntax::{Cursor, is_name_char, unescape};
+use crate::text::Text;
 
 const CALLS: &[(Role, &[&str])] = &[
     (
@@ -36,7 +39,7 @@ const HOME: &[&str] = &[
 ];
 
 /// Adds the code's effects, and returns the scripts that it hands to a shell.
-pub(super) fn apply(code: &str, touch: &mut Touch) -> Vec<String> {
+pub(super) fn apply(code: &Text, touch: &mut Touch) -> Vec<Text> {
     let mut scripts = Vec::new();
     let mut cursor = Cursor::new(code);
     while cursor.peek().is_some() {
@@ -49,7 +52,7 @@ pub(super) fn apply(code: &str, touch: &mut Touch) -> Vec<String> {
         let name = cursor.take_while(is_name_char);
         let role = CALLS.iter().find(|(_, names)| names.contains(&name)).map(|(role, _)| *role);
         match role.filter(|_| cursor.eat("(")).zip(first_argument(&mut cursor, role.is_some())) {
-            Some((Role::Script, text)) => scripts.push(unescape(&text)),
+            Some((Role::Script, text)) => scripts.push(unescape(code, &text)),
             Some((role, text)) => touch.one(refine(role, cursor), &text, &Value::default()),
             None if name.is_empty() => _ = cursor.bump(),
             None => {}
@@ -58,7 +61,7 @@ pub(super) fn apply(code: &str, touch: &mut Touch) -> Vec<String> {
     scripts
 }
 
-fn first_argument(cursor: &mut Cursor, wanted: bool) -> Option<String> {
+fn first_argument<'a>(cursor: &mut Cursor<'a>, wanted: bool) -> Option<Cow<'a, str>> {
     let mut ahead = Some(*cursor).filter(|_| wanted)?;
     ahead.take_while(char::is_whitespace);
     PASSED_OVER.iter().any(|call| ahead.eat(call));
@@ -67,11 +70,11 @@ fn first_argument(cursor: &mut Cursor, wanted: bool) -> Option<String> {
     let text = literal(&mut ahead)?;
     *cursor = ahead;
     Some(if text == "~" {
-        "~/".to_owned()
+        "~/".into()
     } else if in_home {
-        format!("~{text}")
+        format!("~{text}").into()
     } else {
-        text.to_owned()
+        text.into()
     })
 }
 

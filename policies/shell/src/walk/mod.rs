@@ -1,39 +1,44 @@
 //! Goes through a script as a shell would, but takes every branch and runs nothing.
 
+mod braces;
+mod budget;
 mod builtins;
 mod call;
 mod expand;
 mod flow;
+mod guess;
 mod inline;
 mod launch;
-mod line_ends;
+mod line;
+mod lists;
+mod loops;
+mod marks;
+mod neighbours;
 mod redirect;
+mod sensitive;
+mod start;
 mod touch;
 mod variables;
 
 use std::collections::HashMap;
-use std::rc::Rc;
 
+use budget::Budget;
 use flow::{Flow, Joined, Value};
+use marks::Marks;
 use variables::Variables;
 
-use crate::model::drop_repeats;
 use crate::paths::Paths;
 use crate::programs::Traits;
-use crate::syntax::{self, Fault, ITEM, Node, Word};
-use crate::{
-    Analysis, Assignment, Command, Dialect, Effects, MAX_BYTES, MAX_COMMANDS, MAX_NESTING, Redirect, Wrapper,
-};
+use crate::syntax::{self, Allowance, Body, Fault, Grammar, Node, Simple, allowance};
+use crate::text::Text;
+use crate::{Assignment, Command, Dialect, Effects, MAX_NESTING, Redirect, Wrapper};
 
-/// Text that may be parsed, expanded or copied: this much for any line, and this much for each of its bytes.
-const WORK: (usize, usize) = (4 << 20, 96);
-/// How many commands all the loops of a line may repeat for their second and later values.
-const MAX_REPEATED: usize = 10_000;
+const TOO_MUCH_TEXT: &str = "the command expands to too much text";
 
 /// What a command inherits from the launchers, groups and substitutions around it.
 #[derive(Clone, Default)]
 struct Scope {
-    dialect: Dialect,
+    grammar: Grammar,
     wrappers: Vec<Wrapper>,
     assignments: Vec<Assignment>,
     redirects: Vec<Redirect>,
@@ -44,8 +49,22 @@ struct Scope {
     parent: i64,
     /// Whether the script is only part of what will run, so that it need not be valid by itself.
     partial: bool,
+    /// Whether an unknown launcher's words have already been searched for programs.
+    guessed: bool,
     /// The size of the lists above, which every command copies.
     bytes: usize,
+}
+
+impl Scope {
+    fn dialect(&self) -> Dialect {
+        self.grammar.dialect()
+    }
+}
+
+pub(crate) struct Outcome<T> {
+    pub result: T,
+    /// Whether the line is nested more deeply than the walker might go.
+    pub is_too_deep: bool,
 }
 
 pub(crate) struct Walker<'a> {
@@ -54,7 +73,7 @@ pub(crate) struct Walker<'a> {
     cwd: String,
     previous_folders: Vec<String>,
     variables: Variables,
-    functions: HashMap<String, Rc<Node>>,
+    functions: HashMap<String, Body>,
     /// The functions being walked, and whether each has called itself.
     calling: Vec<(String, bool)>,
     /// What the line itself has put into files.
@@ -64,11 +83,16 @@ pub(crate) struct Walker<'a> {
     pipelines: i64,
     max_nesting: usize,
     nesting: usize,
-    work_left: usize,
-    repeated: usize,
+    allowance: Allowance,
+    budget: Budget,
     complete: bool,
     too_deep: bool,
-    problem: Option<String>,
+    /// Whether the walk is within a row of launchers that it had to skip.
+    skipping_launchers: bool,
+    syntax_error: Option<String>,
+    past_limit: Option<String>,
+    /// Only when the walk is for masking.
+    marks: Option<Marks>,
 }
 
 impl<'a> Walker<'a> {
@@ -86,36 +110,20 @@ impl<'a> Walker<'a> {
             pipelines: 0,
             max_nesting,
             nesting: 0,
-            work_left: 0,
-            repeated: 0,
+            allowance: Allowance::default(),
+            budget: Budget::default(),
             complete: true,
             too_deep: false,
-            problem: None,
+            skipping_launchers: false,
+            syntax_error: None,
+            past_limit: None,
+            marks: None,
         }
     }
 
-    /// The analysis, and whether the line is nested more deeply than this walker may go.
-    pub fn run(mut self, line: &str, dialect: Dialect) -> (Analysis, bool) {
-        self.work_left = WORK.0 + WORK.1 * line.len().min(MAX_BYTES);
-        let scope = Scope { dialect, ..Scope::default() };
-        let line = line.strip_prefix('\u{feff}').unwrap_or(line);
-        let pieces = if line.len() > MAX_BYTES {
-            self.fail(format!("the command is longer than {} MiB", MAX_BYTES >> 20));
-            let head = line.get(..line.floor_char_boundary(MAX_BYTES / 2));
-            [head, line.get(line.ceil_char_boundary(line.len() - MAX_BYTES / 2)..)]
-        } else {
-            [Some(line), None]
-        };
-        for piece in pieces.into_iter().flatten() {
-            // A shell drops NUL bytes.
-            self.with_any_line_ends(&piece.replace(ITEM, ""), &scope);
-        }
-        let effects = Effects { complete: self.complete, ..Effects::default() };
-        (Analysis { commands: self.commands, effects, problem: self.problem }, self.too_deep)
-    }
-
-    fn fail(&mut self, why: String) {
-        self.problem.get_or_insert(why);
+    /// Notes that the line is past a limit. The walk goes on with the rest of it.
+    fn fail(&mut self, why: impl Into<String>) {
+        self.past_limit.get_or_insert_with(|| why.into());
     }
 
     fn fail_too_deep(&mut self) {
@@ -123,20 +131,61 @@ impl<'a> Walker<'a> {
         self.fail(format!("the command is nested more than {} levels deep", self.max_nesting));
         if self.max_nesting < MAX_NESTING {
             // The line is walked again on a larger stack.
-            self.work_left = 0;
+            self.budget.spend(usize::MAX);
         }
     }
 
-    /// False once the line has cost too much, which keeps time and memory linear in its length.
-    fn spend(&mut self, bytes: usize) -> bool {
-        self.work_left = self.work_left.saturating_sub(bytes);
-        if self.commands.len() >= MAX_COMMANDS {
-            self.fail(format!("the line has more than {MAX_COMMANDS} commands"));
-            self.work_left = 0;
-        } else if self.work_left == 0 && self.problem.is_none() {
-            self.fail("the command expands to too much text".to_owned());
+    fn limit_problem(&mut self) -> Option<String> {
+        if self.allowance.is_exceeded() {
+            let commands = allowance::WORDS / (allowance::COMMAND + 1);
+            self.fail(format!("the line runs more than {commands} commands or {} words", allowance::WORDS));
         }
-        self.work_left > 0
+        if self.budget.is_spent() {
+            self.fail(TOO_MUCH_TEXT);
+        }
+        self.past_limit.take()
+    }
+
+    /// Whether there is room for this much new text. If not, the caller does without, and the line has a problem.
+    fn afford(&mut self, bytes: usize) -> bool {
+        let is_affordable = self.budget.afford(bytes);
+        if !is_affordable {
+            self.fail(TOO_MUCH_TEXT);
+        }
+        is_affordable
+    }
+
+    /// Whether `body` is to be walked once more, for these words.
+    fn admits_repeat<'w>(&mut self, body: &Body, words: impl Iterator<Item = &'w str>) -> bool {
+        self.ration_if_low();
+        self.allowance.admits_repeat(words.flat_map(str::bytes), body.words)
+    }
+
+    /// Whether a command is to be walked. The parser has counted it, so only the budget can speak against it.
+    fn admits_command(&mut self, simple: &Simple) -> bool {
+        let values = simple.bindings.iter().map(|binding| &binding.value);
+        let targets = simple.redirections.iter().map(|redirection| &redirection.target);
+        let words = values.chain(&simple.words).chain(targets);
+        !self.ration_if_low()
+            || self.allowance.admits_repeat(words.flat_map(|word| word.written.source.bytes()), 0)
+    }
+
+    /// Once the budget is low, what is left of it goes to commands of a new shape.
+    fn ration_if_low(&mut self) -> bool {
+        let is_low = self.budget.is_low();
+        if is_low {
+            self.allowance.spend(allowance::WORDS.saturating_sub(self.allowance.used()));
+        }
+        is_low
+    }
+
+    /// A copy of `scope`, which is without its lists if they are too long to be copied once more.
+    fn copy(&mut self, scope: &Scope) -> Scope {
+        if self.afford(scope.bytes) {
+            return scope.clone();
+        }
+        let Scope { grammar, traits, pipeline, parent, partial, guessed, .. } = *scope;
+        Scope { grammar, traits, pipeline, parent, partial, guessed, ..Scope::default() }
     }
 
     fn deeper(&mut self, walk: impl FnOnce(&mut Self) -> Flow) -> Flow {
@@ -152,160 +201,134 @@ impl<'a> Walker<'a> {
 
     /// Walks something that runs in a process of its own.
     fn isolated(&mut self, walk: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        let (mark, cwd) = (self.variables.mark(), self.cwd.clone());
-        self.spend(cwd.len());
+        let mark = self.variables.mark();
+        let cwd = self.cwd.clone();
         let output = walk(self);
         self.variables.restore(mark);
         self.cwd = cwd;
         output
     }
 
-    fn script(&mut self, text: &str, scope: &Scope, stdin: &Flow) -> Flow {
-        if text.is_empty() || !self.spend(4 * text.len() + 64) {
-            return Flow::of_text("");
+    fn script(&mut self, text: &Text, scope: &Scope, stdin: &Flow) -> Flow {
+        if text.is_empty() {
+            return Flow::empty();
+        }
+        if self.nesting > 0 && !self.afford(text.len()) {
+            return Flow::default();
         }
         self.deeper(|walker| {
             // Past the limit, each level would only find the same fault again, at great cost.
             let depth = if walker.too_deep { 2 } else { walker.max_nesting };
-            let (tree, fault) = syntax::parse(text, scope.dialect, depth);
+            let (tree, fault) = syntax::parse(text, scope.grammar, depth, &mut walker.allowance);
             match fault {
                 Some(Fault::TooDeep) => walker.fail_too_deep(),
                 Some(Fault::Syntax(_)) if scope.partial => walker.complete = false,
-                Some(Fault::Syntax(why)) => {
-                    let why = hookward_events::text::first_chars(&why, 120);
-                    walker.fail(format!("the command is not valid {} syntax: {why}", scope.dialect));
+                Some(Fault::Syntax(why)) if walker.syntax_error.is_none() => {
+                    let shell = scope.grammar.name();
+                    walker.syntax_error = Some(format!("the command is not valid {shell} syntax: {why}"));
                 }
-                None => {}
+                _ => {}
             }
             walker.node(&tree, scope, stdin)
         })
     }
 
     fn node(&mut self, node: &Node, scope: &Scope, stdin: &Flow) -> Flow {
-        if !self.spend(8) {
+        if self.budget.is_spent() {
             return Flow::default();
         }
         match node {
+            Node::Simple(simple) if !self.admits_command(simple) => Flow::default(),
             Node::Simple(simple) => self.simple(simple, scope, stdin),
-            Node::List(nodes) => match nodes.as_slice() {
-                [only] => self.node(only, scope, stdin),
-                _ => {
-                    let mut output = Joined::default();
-                    nodes.iter().for_each(|node| output.push(&self.node(node, scope, stdin)));
-                    output.finish(scope.dialect)
+            Node::List(nodes) => {
+                let mut output = Joined::default();
+                for node in nodes {
+                    let next = self.node(node, scope, stdin);
+                    self.join(&mut output, next);
                 }
-            },
+                output.finish(scope.dialect())
+            }
             Node::Pipeline(stages) => self.pipeline(stages, scope, stdin),
             Node::Isolated(body) => self.isolated(|walker| walker.node(body, scope, stdin)),
             Node::Redirected(body, redirections) => self.redirected(body, redirections, scope, stdin),
             Node::Loop { variable, values, body } => self.repeat(variable, values, body, scope, stdin),
             Node::Function { name, body } => {
                 self.functions.insert(name.clone(), body.clone());
-                Flow::of_text("")
+                self.mark_function(body, scope);
+                Flow::empty()
             }
             Node::Value(words) => self.expression(words, scope, stdin),
-            Node::Capture { name, append, source, body } => {
-                let value = Value::of_output(self.node(body, scope, stdin));
-                self.assign(name, *append, value, scope.dialect);
-                if let Some(name) =
-                    name.split_once(':').filter(|(drive, _)| drive.eq_ignore_ascii_case("env"))
+            Node::Capture { name, label, append, source, body } => {
+                let output = self.node(body, scope, stdin);
+                let value = self.value_of(output);
+                self.mark_named(label, &value);
+                self.assign(name, *append, value, scope.dialect());
+                if let Some((drive, name)) = name.split_once(':')
+                    && drive.eq_ignore_ascii_case("env")
                 {
                     let mut command = self.blank_command(scope);
-                    let (name, value) = (name.1.to_owned(), source.clone());
-                    command.assignments.push(Assignment { name, value, append: *append });
+                    let assignment =
+                        Assignment { name: name.to_owned(), value: source.clone(), append: *append };
+                    command.assignments.push(assignment);
                     self.commands.push(command);
                 }
-                Flow::of_text("")
+                Flow::empty()
             }
         }
     }
 
+    /// Adds one command's output to that of the commands before it.
+    fn join(&mut self, output: &mut Joined, mut next: Flow) {
+        if !self.afford(next.literal().map_or(0, str::len)) {
+            next.text = None;
+        }
+        output.push(&next);
+    }
+
+    /// Output as a word or a variable's value.
+    fn value_of(&mut self, mut output: Flow) -> Value {
+        if !self.afford(output.literal().map_or(0, str::len)) {
+            output.text = None;
+        }
+        Value::of_output(output)
+    }
+
     fn blank_command(&mut self, scope: &Scope) -> Command {
         self.statements += 1;
+        self.budget.spend(size_of::<Command>());
         self.inherit(scope, self.statements)
     }
 
     fn inherit(&mut self, scope: &Scope, statement_id: i64) -> Command {
-        self.spend(scope.bytes + 128);
+        let Scope { wrappers, assignments, redirects, effects, .. } = self.copy(scope);
         Command {
             statement_id,
             pipeline_id: scope.pipeline,
             parent_statement_id: scope.parent,
-            dialect: scope.dialect,
-            wrappers: scope.wrappers.clone(),
-            assignments: scope.assignments.clone(),
-            redirects: scope.redirects.clone(),
-            effects: scope.effects.clone(),
+            dialect: scope.dialect(),
+            wrappers,
+            assignments,
+            redirects,
+            effects,
             ..Command::default()
         }
     }
 
     fn pipeline(&mut self, stages: &[Node], scope: &Scope, stdin: &Flow) -> Flow {
-        self.spend(scope.bytes);
-        let mut scope = scope.clone();
+        let mut scope = self.copy(scope);
         self.pipelines += 1;
         scope.pipeline = self.pipelines;
         let mut data = stdin.clone();
         for (index, stage) in stages.iter().enumerate() {
-            if scope.dialect == Dialect::Powershell && index > 0 {
-                self.spend(data.text.as_deref().map_or(0, str::len));
-                self.variables.set("_", Value::of_output(data.clone()));
+            if scope.grammar == Grammar::Powershell && index > 0 {
+                let current = self.value_of(data.clone());
+                self.variables.set("_", current);
             }
-            data = match scope.dialect {
-                Dialect::Posix => self.isolated(|walker| walker.node(stage, &scope, &data)),
+            data = match scope.grammar {
+                Grammar::Posix => self.isolated(|walker| walker.node(stage, &scope, &data)),
                 _ => self.node(stage, &scope, &data),
             };
         }
         data
     }
-
-    /// Lists a loop's commands once, with the effects of all its values.
-    fn repeat(&mut self, variable: &str, words: &[Word], body: &Node, scope: &Scope, stdin: &Flow) -> Flow {
-        let mut values = Vec::new();
-        for word in words {
-            for value in self.expand(word, scope, 0, stdin).0 {
-                let items = value.text.split([ITEM, '\n']).filter(|item| !item.is_empty());
-                values.extend(items.map(|item| value.with_text(item)));
-            }
-        }
-        let mut values = values.into_iter();
-        let first = self.commands.len();
-        self.variables.set(variable, values.next().unwrap_or_else(|| Value::of_output(Flow::default())));
-        let mut output = Joined::default();
-        output.push(&self.node(body, scope, stdin));
-        let listed = self.commands.len() - first;
-        for value in values {
-            self.repeated += listed.max(1);
-            // Repeats must leave the rest of the line enough work to be analysed.
-            if self.repeated > MAX_REPEATED || self.work_left < WORK.0 / 4 {
-                self.complete = false;
-                break;
-            }
-            self.variables.set(variable, value);
-            let again = self.commands.len();
-            output.push(&self.node(body, scope, stdin));
-            for (offset, command) in self.commands.split_off(again).into_iter().enumerate() {
-                match self.commands.get_mut(first + offset).filter(|_| offset < listed) {
-                    Some(same) if is_same_call(same, &command) => absorb(same, command),
-                    _ => self.commands.push(command),
-                }
-            }
-        }
-        for command in self.commands.iter_mut().skip(first).take(listed) {
-            command.effects.drop_repeats();
-            [&mut command.operands, &mut command.options].into_iter().for_each(drop_repeats);
-        }
-        output.finish(scope.dialect)
-    }
-}
-
-fn is_same_call(a: &Command, b: &Command) -> bool {
-    (&a.name, &a.argv, &a.subcommand, &a.flags, &a.traits, &a.runs, &a.code)
-        == (&b.name, &b.argv, &b.subcommand, &b.flags, &b.traits, &b.runs, &b.code)
-}
-
-fn absorb(listed: &mut Command, repeat: Command) {
-    listed.effects.add(&repeat.effects);
-    listed.operands.extend(repeat.operands);
-    listed.options.extend(repeat.options);
 }

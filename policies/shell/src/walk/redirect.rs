@@ -1,14 +1,15 @@
 //! Redirects: what they touch, what they feed a command, and where its output goes.
 
+use std::rc::Rc;
+
+use super::budget::list_weight;
 use super::flow::{Flow, Value};
 use super::touch::Touch;
 use super::{Scope, Walker};
 use crate::programs::Trait;
 use crate::syntax::{Node, Redirection};
+use crate::text::Text;
 use crate::{Redirect, RedirectOp};
-
-/// A longer file's text is forgotten when more is added, so that many appends cost linear time.
-const MAX_APPENDED_TO: usize = 4096;
 
 /// A command's surroundings once its redirects are in place.
 pub(super) struct Plumbing {
@@ -26,13 +27,13 @@ impl Walker<'_> {
         statement: i64,
         stdin: &Flow,
     ) -> Plumbing {
-        self.spend(scope.bytes);
-        let mut plumbing = Plumbing { scope: scope.clone(), stdin: stdin.clone(), sinks: Vec::new() };
-        for Redirection { fd, op, target, body } in redirections {
-            let parts = body.as_deref().unwrap_or(&target.parts);
+        let mut plumbing = Plumbing { scope: self.copy(scope), stdin: stdin.clone(), sinks: Vec::new() };
+        for Redirection { fd, op, target, document } in redirections {
+            // Where no body follows, the text may be arithmetic's `<<`, and what it takes for a delimiter is run.
+            let parts = document.as_ref().and_then(|document| document.get()).unwrap_or(&target.parts);
             let (value, subcommands) = self.expand_whole(parts, scope, statement, stdin);
             let nothing = Flow::default();
-            let mut touch = Touch::new(self, scope.dialect, &nothing);
+            let mut touch = Touch::new(self, scope.dialect(), &nothing);
             if matches!(op, RedirectOp::Read | RedirectOp::ReadWrite) {
                 touch.read(&value.text, &value);
             }
@@ -42,6 +43,7 @@ impl Walker<'_> {
             plumbing.scope.effects.add(&touch.effects);
             plumbing.scope.traits = plumbing.scope.traits.with(touch.traits);
             plumbing.scope.bytes += 3 * target.written.source.len() + 128;
+            plumbing.scope.bytes += list_weight(&touch.effects.reads) + list_weight(&touch.effects.writes);
             match (fd, op) {
                 (0, RedirectOp::HereDoc) => plumbing.stdin = value.into_flow(),
                 (0, RedirectOp::Read | RedirectOp::ReadWrite) => plumbing.stdin = touch.content,
@@ -52,7 +54,7 @@ impl Walker<'_> {
                 (1 | -1, RedirectOp::Write | RedirectOp::Append) => plumbing.sinks.push(value),
                 (0, RedirectOp::Duplicate) => {
                     plumbing.stdin =
-                        self.files.get(&format!("/dev/fd/{}", value.text)).cloned().unwrap_or_default();
+                        self.files.get(&format!("/dev/fd/{}", value.as_str())).cloned().unwrap_or_default();
                     if plumbing.scope.traits.has(Trait::Socket) {
                         plumbing.stdin.kinds.add(Trait::Socket);
                     }
@@ -75,30 +77,47 @@ impl Walker<'_> {
     /// Sends `output` where the redirects say, and returns what is left of it for a pipe.
     pub(super) fn drain(&mut self, plumbing: &Plumbing, output: Flow, slot: usize) -> Flow {
         for sink in &plumbing.sinks {
-            let mut touch = Touch::new(self, plumbing.scope.dialect, &output);
+            let mut touch = Touch::new(self, plumbing.scope.dialect(), &output);
             touch.write(&sink.text, sink);
             let Touch { written, traits, .. } = touch;
             self.save(written, &output);
+            if traits.has(Trait::Socket) {
+                self.mark_body(&output);
+            }
             if traits.has(Trait::Socket)
                 && let Some(command) = self.commands.get_mut(slot)
             {
-                command.effects.uploads.extend(output.files.iter().map(|file| file.to_string()));
+                command.effects.uploads.extend(output.files.iter().map(str::to_owned));
             }
         }
-        if plumbing.sinks.is_empty() { output } else { Flow::of_text("") }
+        if plumbing.sinks.is_empty() { output } else { Flow::empty() }
     }
 
     pub(super) fn save(&mut self, files: Vec<String>, content: &Flow) {
         for path in files {
+            self.mark_body(content);
             // Whether the file is replaced or added to, what it held before may still be in it.
-            let held = self.files.entry(path).or_default();
+            let mut held = self.files.remove(&path).unwrap_or_default();
             held.merge(content);
             held.kinds.add(Trait::Saved);
             held.text = match (held.text.take(), &content.text) {
-                (Some(old), Some(new)) if old.len() < MAX_APPENDED_TO => Some(format!("{old}\n{new}").into()),
+                (Some(old), Some(new)) => Some(self.appended(old, new)),
                 (old, new) => new.clone().or(old),
             };
+            self.files.insert(path, held);
         }
+    }
+
+    /// A file's text is copied only if something else holds it too, so that many appends take linear time.
+    fn appended(&mut self, mut old: Rc<Text>, new: &Rc<Text>) -> Rc<Text> {
+        let copied = if Rc::strong_count(&old) > 1 { old.len() } else { 0 };
+        if !self.afford(copied + new.len()) {
+            return new.clone();
+        }
+        let text = Rc::make_mut(&mut old);
+        text.push_str("\n");
+        text.push_all(new);
+        old
     }
 
     pub(super) fn redirected(

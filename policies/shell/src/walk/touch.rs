@@ -1,7 +1,7 @@
 //! Turns the roles of a command's words into effects.
 
 use super::Walker;
-use super::flow::{Flow, Value, remember};
+use super::flow::{Flow, Value};
 use crate::paths::{self, base_name, is_remote, is_stream};
 use crate::programs::{Invocation, Role, Trait, Traits, Use};
 use crate::syntax::{ITEM, UNKNOWN};
@@ -23,8 +23,16 @@ pub(super) struct Touch<'t> {
 
 impl<'t> Touch<'t> {
     pub fn new(walker: &'t Walker<'t>, dialect: Dialect, stdin: &'t Flow) -> Self {
-        let (effects, traits, content, written) = Default::default();
-        Self { walker, dialect, stdin, folder: walker.cwd.clone(), effects, traits, content, written }
+        Self {
+            walker,
+            dialect,
+            stdin,
+            folder: walker.cwd.clone(),
+            effects: Effects::default(),
+            traits: Traits::default(),
+            content: Flow::default(),
+            written: Vec::new(),
+        }
     }
 
     pub fn within(mut self, folder: &str) -> Self {
@@ -45,7 +53,8 @@ impl<'t> Touch<'t> {
             self.content.kinds.add(Trait::Socket);
             return None;
         }
-        let is_drive = self.dialect == Dialect::Powershell && is_remote(path);
+        let path = paths::without_provider(path);
+        let is_drive = self.dialect == Dialect::Powershell && is_remote(path) && !path.contains("::");
         (!is_stream(path) && path != UNKNOWN && !is_drive)
             .then(|| self.walker.paths.shown(self.absolute(path)))
     }
@@ -61,7 +70,7 @@ impl<'t> Touch<'t> {
                 self.traits.add(Trait::Environment);
                 self.content.kinds.add(Trait::Environment);
             }
-            remember(&mut self.content.files, shown.as_str().into());
+            self.content.files.add(shown.as_str().into());
             self.effects.reads.push(shown);
         }
     }
@@ -80,7 +89,7 @@ impl<'t> Touch<'t> {
 
     fn send(&mut self, flow: &Flow) {
         self.traits.add(Trait::Sends);
-        self.effects.uploads.extend(flow.files.iter().map(|file| file.to_string()));
+        self.effects.uploads.extend(flow.files.iter().map(str::to_owned));
     }
 
     fn upload(&mut self, path: &str, origin: &Value) {
@@ -97,20 +106,21 @@ impl<'t> Touch<'t> {
     }
 
     pub fn contact(&mut self, address: &str, origin: &Value) {
-        if let Some(path) = address.strip_prefix("file://") {
-            return self.read(path, origin);
+        if let Some(path) = paths::of_file_url(address) {
+            return self.read(&path, origin);
         }
         let host = paths::host(address).filter(|host| !host.contains('$'));
         self.effects.complete &= host.is_some() || !origin.unknown;
         self.effects.hosts.extend(host);
     }
 
-    pub fn apply(&mut self, program: &str, invocation: &Invocation, values: &[Value], is_known: bool) {
+    pub fn apply(&mut self, program: &str, invocation: &Invocation, values: &[Value]) {
+        let is_known = !invocation.traits.has(Trait::Unfamiliar);
         self.effects.complete &=
             !values.first().is_some_and(|first| first.unknown && base_name(&first.text).contains('$'));
         let mut uses = invocation.uses.clone();
         for (index, value) in values.iter().enumerate().skip(1) {
-            let text = value.text.as_str();
+            let text = value.as_str();
             let (role, text) = match text.split_once('=') {
                 Some(("if", path)) if program == "dd" => (Role::Read, path),
                 Some(("of", path)) if program == "dd" => (Role::Write, path),
@@ -135,7 +145,7 @@ impl<'t> Touch<'t> {
                         .stdin
                         .programs
                         .iter()
-                        .all(|from| from.starts_with("get-") && &**from != "get-content")
+                        .all(|from| from.starts_with("get-") && from != "get-content")
                         && !self.stdin.programs.is_empty())
             {
                 self.effects.complete &= self.stdin.text.is_some();
@@ -146,7 +156,7 @@ impl<'t> Touch<'t> {
             {
                 items.push((role, ".", &nothing));
             } else if role == Role::Patch {
-                let patched = crate::tools::patched_files(self.stdin.text.as_deref().unwrap_or_default());
+                let patched = crate::tools::patched_files(self.stdin.literal().unwrap_or_default());
                 items.extend(patched.map(|(role, path)| (role, path, &nothing)));
             }
         }
@@ -191,7 +201,7 @@ impl<'t> Touch<'t> {
                 .filter_map(|line| line.strip_prefix("put ")?.split(' ').find(|word| !word.starts_with('-')));
             puts.for_each(|path| self.upload(path, &nothing));
         }
-        if names_hosts {
+        if names_hosts && !invocation.traits.has(Trait::Probes) {
             values
                 .iter()
                 .filter(|value| !value.flow.files.is_empty())
@@ -242,7 +252,10 @@ impl<'t> Touch<'t> {
                 Some((role, path)) => self.one(role, path, origin),
                 None => self.effects.complete &= text.contains(' '),
             },
-            Role::Folder => self.folder = self.absolute(text),
+            // No system has a longer path.
+            Role::Folder if self.folder.len() + text.len() <= paths::MAX_BYTES => {
+                self.folder = self.absolute(text)
+            }
             _ => {}
         }
     }

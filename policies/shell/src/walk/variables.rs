@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use hookward_events::Os;
 
 use super::Walker;
+use super::budget::ITEM_BYTES;
 use super::flow::Value;
 use crate::Dialect;
 use crate::paths::base_name;
@@ -94,8 +95,9 @@ impl Walker<'_> {
 
     pub(super) fn assign(&mut self, name: &str, append: bool, mut value: Value, dialect: Dialect) {
         if append {
-            let mut old = self.variable(name, dialect).unwrap_or_default();
-            self.spend(old.text.len());
+            let length = self.variables.get(name).map_or(0, |old| old.text.len());
+            let old = if self.afford(length) { self.variable(name, dialect) } else { None };
+            let mut old = old.unwrap_or_default();
             old.append(&value.text, &value);
             value = old;
         }
@@ -106,12 +108,20 @@ impl Walker<'_> {
         }
     }
 
+    /// `$1`, `$2` and so on.
+    pub(super) fn parameters(&self) -> Vec<Value> {
+        (1..).map_while(|number: usize| self.variables.get(&number.to_string()).cloned()).collect()
+    }
+
     /// Sets `$1`, `$2` and `$@`, or PowerShell's `$args`.
-    pub(super) fn set_parameters(&mut self, parameters: &[Value]) {
+    pub(super) fn set_parameters(&mut self, mut parameters: &[Value]) {
+        if !self.afford(parameters.iter().map(|value| 4 * (value.text.len() + ITEM_BYTES)).sum()) {
+            parameters = &[];
+        }
         let mut all = Value::default();
         for (index, parameter) in parameters.iter().enumerate() {
             self.variables.set(&(index + 1).to_string(), parameter.clone());
-            all.text.extend((index > 0).then_some(crate::syntax::ITEM));
+            all.text.push_str(if index > 0 { crate::syntax::ITEM_TEXT } else { "" });
             all.append(&parameter.text, parameter);
         }
         let mut stale = parameters.len() + 1;

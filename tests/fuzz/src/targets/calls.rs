@@ -7,9 +7,10 @@ use std::io::{self, Write};
 use hookward_adapters::otlp::{self, Encoding};
 use hookward_adapters::transcript::{Layout, Object, Reader, State};
 use hookward_adapters::{HookCall, VENDORS, audit};
-use hookward_events::{Os, Verdict, scrub};
+use hookward_events::{CommandsKept, ContentKept, DigestKey, Os, Verdict, scrub};
 use hookward_inputs::mcp::proxy::{Description, Judge};
 use hookward_inputs::parsers::{pass_calls, pass_results};
+use hookward_redact::Redactor;
 use hookward_shell::Place;
 use serde_json::Value;
 
@@ -135,4 +136,9 @@ pub fn mcp(input: &[u8]) {
 pub fn secrets(input: &[u8]) {
     let masked = scrub(&text(input)).into_owned();
     assert_eq!(scrub(&masked), masked);
+    assert!(hookward_shell::sensitive_parts(&text(input)).is_some());
+    let redactor =
+        Redactor { content: ContentKept::None, commands: CommandsKept::Redacted, key: DigestKey([0; 32]) };
+    let once = redactor.event(command("Bash", &text(input))).into_inner();
+    assert_eq!(*redactor.event(once.clone()), once);
 }

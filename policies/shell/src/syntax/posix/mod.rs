@@ -1,367 +1,257 @@
-//! POSIX shells, bash and zsh. `scan` finds the words, shuck arranges them in statements, and `words` reads them.
+//! POSIX shells, bash and zsh. `scan` finds the tokens, the parser arranges them, and `words` reads each word.
+//!
+//! A shell runs a script up to its first error, and another shell may accept all of it. So the parser notes an
+//! error and goes on, and every command that it can make out is in the tree.
 
-mod salvage;
+mod compound;
 mod scan;
+mod simple;
 mod words;
 
-use std::ops::Range;
-use std::rc::Rc;
+use std::collections::VecDeque;
 
-use scan::Outline;
-use shuck_ast::{
-    self as ast, AssignmentValue, BinaryOp, BuiltinCommand, CompoundCommand, DeclOperand, RedirectKind,
-    RedirectTarget, Span, Stmt, StmtSeq,
-};
-use shuck_parser::parser::{ParseResult, Parser};
-use shuck_parser::{ShellDialect, ShellProfile};
+use scan::{Limits, Scanner, Shell, Span, Token};
 use words::Mode;
-pub(crate) use words::unescape;
 
-use super::{Binding, Fault, ITEM, Node, Part, Redirection, Simple, Word};
-use crate::RedirectOp;
+use super::{Allowance, Cursor, Document, Fault, Node, Part, Script, Word};
+use crate::text::Text;
 
-/// shuck refuses a chain of more than 1,000 operators.
-const LINKS_PER_CHAIN: usize = 400;
+/// The tokens that may end a list of commands, and cannot begin a command.
+const CLOSERS: &[&str] =
+    &[")", "}", ";;", ";&", ";;&", ";|", "do", "done", "elif", "else", "end", "esac", "fi", "then"];
 
-pub(super) fn parse(script: &str, depth: usize) -> (Node, Option<Fault>) {
-    let (outline, fault) = scan::outline(script, depth);
-    let shown = &outline.shown;
-    let attempt = |text: &str, dialect| {
-        let fuel = 100_000 + 8 * text.len();
-        Parser::with_limits_and_profile(text, 2 * depth, fuel, ShellProfile::native(dialect)).parse()
-    };
-    let says = |result: &ParseResult, what: &str| result.diagnostics.iter().any(|d| d.message.contains(what));
-    let mut result = attempt(shown, ShellDialect::Bash);
-    if says(&result, "chain") {
-        result = attempt(&with_short_chains(shown), ShellDialect::Bash);
-    } else if result.is_err() && !says(&result, "too deep") {
-        result = Some(attempt(shown, ShellDialect::Zsh)).filter(ParseResult::is_ok).unwrap_or(result);
+pub(super) fn parse(text: &Text, depth: usize, allowance: &mut Allowance) -> (Node, Option<Fault>) {
+    let fresh = allowance.clone();
+    let as_bash = parse_as(Shell::Bash, Script { text, allowance }, depth);
+    if !matches!(as_bash.1, Some(Fault::Syntax(_))) || allowance.is_exceeded() {
+        return as_bash;
     }
-    let fault = worse(fault, says(&result, "too deep").then_some(Fault::TooDeep));
-    let mut lowering = Lowering { outline: &outline, depth, fault };
-    let node = match result.diagnostics.is_empty() {
-        true => lowering.list(&result.file.body),
-        false => lowering.with_salvage(&result),
-    };
-    let node = match outline.resumes.and_then(|at| script.get(at..)).filter(|rest| !rest.is_empty()) {
-        Some(rest) => Node::List(vec![node, Node::Value(vec![Word::script(rest)])]),
-        None => node,
-    };
-    let syntax = result.diagnostics.first().map(|first| {
-        let start = first.span.start.line().checked_sub(2).and_then(|index| outline.lines.get(index));
-        let before = start.and_then(|&start| script.get(..start)).unwrap_or_default();
-        Fault::Syntax(format!("{} (line {})", first.message, before.matches('\n').count() + 1))
-    });
-    (node, lowering.fault.or(syntax))
-}
-
-/// The first fault, unless the second calls for another try with more depth.
-fn worse(first: Option<Fault>, second: Option<Fault>) -> Option<Fault> {
-    if second == Some(Fault::TooDeep) { second } else { first.or(second) }
-}
-
-/// Turns an operator into `;` now and then. Offsets stay the same.
-fn with_short_chains(text: &str) -> String {
-    let mut cursor = super::Cursor::new(text);
-    let mut shortened = String::with_capacity(text.len());
-    let mut links = 0;
-    while cursor.peek().is_some() {
-        shortened.push_str(cursor.take_while(|c| c != '&' && c != '|'));
-        let operator = cursor.take_while(|c| c == '&' || c == '|');
-        links += 1;
-        shortened.push_str(match operator {
-            "&&" | "||" if links % LINKS_PER_CHAIN == 0 => "; ",
-            "|" if links % LINKS_PER_CHAIN == 0 => ";",
-            other => other,
-        });
+    // Only one tree is held at a time, since it may be large.
+    drop(as_bash);
+    allowance.clone_from(&fresh);
+    let as_zsh = parse_as(Shell::Zsh, Script { text, allowance }, depth);
+    if as_zsh.1.is_none() {
+        return as_zsh;
     }
-    shortened
+    drop(as_zsh);
+    *allowance = fresh;
+    parse_as(Shell::Bash, Script { text, allowance }, depth)
 }
 
-fn range(span: Span) -> Range<usize> {
-    span.start.offset()..span.end.offset()
+fn parse_as(shell: Shell, script: Script, depth: usize) -> (Node, Option<Fault>) {
+    let mut limits = Limits::new(script.text, depth);
+    let mut scanner = Scanner::new(Cursor::new(script.text), &mut limits);
+    scanner.shell = shell;
+    let mut parser =
+        Parser { script, scanner, token: Token::End, documents: VecDeque::new(), depth, levels: 2 * depth };
+    parser.advance();
+    let mut node = parser.list(&[]);
+    if let Some(rest) = parser.scanner.resumes.and_then(|at| script.text.get(at..)) {
+        node = Node::List(vec![node, Node::Value(vec![Word::script(script.text.slice(rest))])]);
+    }
+    if limits.overflowed {
+        script.allowance.exceed();
+    }
+    (node, limits.fault)
 }
 
-struct Lowering<'a> {
-    outline: &'a Outline,
+struct Parser<'s, 'l> {
+    script: Script<'s>,
+    scanner: Scanner<'s, 'l>,
+    /// The token that comes next.
+    token: Token,
+    /// The here-documents that wait for their bodies. Those of commands that are left out have no place.
+    documents: VecDeque<Option<Document>>,
+    /// How deeply the expansions in a word may nest.
     depth: usize,
-    fault: Option<Fault>,
+    /// How many more compound commands may open within this one.
+    levels: usize,
 }
 
-impl<'a> Lowering<'a> {
-    fn source(&self, span: Span) -> &'a str {
-        self.outline.text.get(range(span)).unwrap_or_default()
-    }
-
-    fn list(&mut self, statements: &StmtSeq) -> Node {
-        let mut nodes = Vec::with_capacity(statements.len());
-        let mut piped = false;
-        for statement in statements.iter() {
-            let node = self.statement(statement);
-            match nodes.last_mut() {
-                // A pipe that `with_short_chains` cut.
-                Some(Node::Pipeline(stages)) if piped => match node {
-                    Node::Pipeline(more) => stages.extend(more),
-                    last => stages.push(last),
-                },
-                _ => nodes.push(node),
+impl Parser<'_, '_> {
+    /// Gives the next token, and reads the one after it.
+    fn advance(&mut self) -> Token {
+        let taken = std::mem::replace(&mut self.token, self.scanner.token());
+        for body in std::mem::take(&mut self.scanner.bodies) {
+            if let Some(Some(document)) = self.documents.pop_front() {
+                let parts = self.document(&body);
+                document.get_or_init(|| parts);
             }
-            piped = statement.terminator_span.is_some_and(|span| {
-                self.outline
-                    .text
-                    .get(span.start.offset()..)
-                    .is_some_and(|s| s.starts_with('|') && !s.starts_with("||"))
-            });
         }
-        Node::List(nodes)
-    }
-
-    fn lists<'s>(&mut self, lists: impl IntoIterator<Item = &'s StmtSeq>) -> Node {
-        Node::List(lists.into_iter().map(|list| self.list(list)).collect())
-    }
-
-    fn statement(&mut self, statement: &Stmt) -> Node {
-        let node = match &statement.command {
-            ast::Command::Simple(simple) => {
-                let words = std::iter::once(&simple.name).chain(&simple.args);
-                let words = words.map(|word| self.word(word)).filter(|word| !word.written.source.is_empty());
-                let words = words.collect();
-                self.simple(&simple.assignments, words)
-            }
-            ast::Command::Builtin(builtin) => self.builtin(builtin),
-            ast::Command::Decl(clause) => self.declaration(clause),
-            ast::Command::Binary(binary) => self.chain(binary),
-            ast::Command::Compound(compound) => self.compound(compound),
-            ast::Command::Function(function) => {
-                let body = Rc::new(self.statement(&function.body));
-                let names =
-                    function.header.entries.iter().map(|entry| self.source(entry.word.span).to_owned());
-                Node::List(names.map(|name| Node::Function { name, body: body.clone() }).collect())
-            }
-            ast::Command::AnonymousFunction(function) => {
-                Node::List(vec![Node::Value(self.words(&function.args)), self.statement(&function.body)])
-            }
-        };
-        node.redirected(statement.redirects.iter().filter_map(|r| self.redirection(r)).collect())
-    }
-
-    fn simple(&mut self, assignments: &[ast::Assignment], words: Vec<Word>) -> Node {
-        let bindings = assignments.iter().map(|assignment| self.binding(assignment)).collect();
-        Node::Simple(Simple { bindings, words, redirections: Vec::new() })
-    }
-
-    fn builtin(&mut self, builtin: &BuiltinCommand) -> Node {
-        let (name, first, rest, assignments) = match builtin {
-            BuiltinCommand::Break(c) => ("break", &c.depth, &c.extra_args, &c.assignments),
-            BuiltinCommand::Continue(c) => ("continue", &c.depth, &c.extra_args, &c.assignments),
-            BuiltinCommand::Return(c) => ("return", &c.code, &c.extra_args, &c.assignments),
-            BuiltinCommand::Exit(c) => ("exit", &c.code, &c.extra_args, &c.assignments),
-        };
-        let mut words = vec![Word::literal(name)];
-        words.extend(first.iter().chain(rest).map(|word| self.word(word)));
-        self.simple(assignments, words)
-    }
-
-    /// `export`, `local` and the like. The walk finds their assignments among the words.
-    fn declaration(&mut self, clause: &ast::DeclClause) -> Node {
-        let mut words = vec![Word::literal(&clause.variant)];
-        for operand in &clause.operands {
-            words.push(match operand {
-                DeclOperand::Flag(word) | DeclOperand::Dynamic(word) => self.word(word),
-                DeclOperand::Name(reference) => self.read(self.source(reference.span), Mode::Whole),
-                DeclOperand::Assignment(assignment) => {
-                    let Binding { name, append, mut value } = self.binding(assignment);
-                    let head = format!("{name}{}=", if append { "+" } else { "" });
-                    value.written.value.insert_str(0, &head);
-                    value.written.source = self.source(assignment.span).to_owned();
-                    value.parts.insert(0, Part::Text { text: head, quoted: true });
-                    value
-                }
-            });
+        if matches!(self.token, Token::Redirection { operator: "<<", .. }) {
+            self.documents.push_back(None);
         }
-        self.simple(&clause.assignments, words)
+        taken
     }
 
-    /// Flattens `a && b || c` and `a | b | c`, which shuck nests to the left.
-    fn chain(&mut self, last: &ast::BinaryCommand) -> Node {
-        let is_pipe = |link: &ast::BinaryCommand| matches!(link.op, BinaryOp::Pipe | BinaryOp::PipeAll);
-        let mut members = vec![&*last.right];
-        let mut first = &*last.left;
-        while let ast::Command::Binary(link) = &first.command
-            && is_pipe(link) == is_pipe(last)
-            && first.redirects.is_empty()
-        {
-            members.push(&link.right);
-            first = &link.left;
+    fn document(&mut self, body: &scan::Body) -> Vec<Part> {
+        let mut text = Text::default();
+        for piece in &body.pieces {
+            text.push(self.script.text, self.script.text.get(piece.clone()).unwrap_or_default());
         }
-        members.push(first);
-        let nodes = members.into_iter().rev().map(|member| self.statement(member)).collect();
-        if is_pipe(last) { Node::Pipeline(nodes) } else { Node::List(nodes) }
-    }
-
-    fn compound(&mut self, compound: &CompoundCommand) -> Node {
-        match compound {
-            CompoundCommand::If(c) => {
-                let others = c.elif_branches.iter().flat_map(|(condition, branch)| [condition, branch]);
-                self.lists([&c.condition, &c.then_branch].into_iter().chain(others).chain(&c.else_branch))
-            }
-            CompoundCommand::For(c) => {
-                let variable = c.targets.first().and_then(|target| target.name.as_deref());
-                self.repeat(variable.unwrap_or_default(), c.words.as_deref().unwrap_or_default(), &c.body)
-            }
-            CompoundCommand::Foreach(c) => self.repeat(&c.variable, &c.words, &c.body),
-            CompoundCommand::Select(c) => self.repeat(&c.variable, &c.words, &c.body),
-            CompoundCommand::Repeat(c) => self.repeat("", std::slice::from_ref(&c.count), &c.body),
-            CompoundCommand::ArithmeticFor(c) => {
-                let head = self.expression(c.left_paren_span.merge(c.right_paren_span), Mode::Operand);
-                Node::List(vec![head, self.list(&c.body)])
-            }
-            CompoundCommand::While(c) => self.lists([&c.condition, &c.body]),
-            CompoundCommand::Until(c) => self.lists([&c.condition, &c.body]),
-            CompoundCommand::Case(c) => {
-                let mut nodes = vec![Node::Value(vec![self.word(&c.word)])];
-                for case in &c.cases {
-                    nodes.extend(
-                        case.patterns.iter().map(|pattern| self.expression(pattern.span, Mode::Whole)),
-                    );
-                    nodes.push(self.list(&case.body));
-                }
-                Node::List(nodes)
-            }
-            CompoundCommand::Subshell(body) => Node::Isolated(Box::new(self.list(body))),
-            CompoundCommand::BraceGroup(body) => self.list(body),
-            // An outline shows `[[ … ]]` as arithmetic too.
-            CompoundCommand::Arithmetic(c) if self.source(c.span).starts_with("[[") => {
-                self.expression(c.span, Mode::Whole)
-            }
-            CompoundCommand::Arithmetic(c) => self.expression(c.span, Mode::Operand),
-            CompoundCommand::Conditional(c) => self.expression(c.span, Mode::Whole),
-            CompoundCommand::Time(c) => {
-                c.command.as_ref().map_or_else(Node::empty, |body| self.statement(body))
-            }
-            CompoundCommand::Coproc(c) => {
-                let name = c.name_span.map_or_else(Node::empty, |name| self.expression(name, Mode::Whole));
-                Node::List(vec![name, self.statement(&c.body)])
-            }
-            CompoundCommand::Always(c) => self.lists([&c.body, &c.always_body]),
+        match body.expands {
+            true => self.read_from(&text, &text, Mode::Document).parts,
+            false => vec![Part::Text { text, quoted: true }],
         }
     }
 
-    fn repeat(&mut self, variable: &str, values: &[ast::Word], body: &StmtSeq) -> Node {
-        Node::Loop {
-            variable: variable.to_owned(),
-            values: self.words(values),
-            body: Box::new(self.list(body)),
+    /// The next token, if it is a keyword or an operator.
+    fn symbol(&self) -> &'static str {
+        match self.token {
+            Token::Keyword(symbol) | Token::Operator(symbol) => symbol,
+            _ => "",
         }
     }
 
-    fn expression(&mut self, span: Span, mode: Mode) -> Node {
-        Node::Value(vec![self.read(self.source(span), mode)])
-    }
-
-    fn binding(&mut self, assignment: &ast::Assignment) -> Binding {
-        let span = match &assignment.value {
-            AssignmentValue::Scalar(word) => word.span,
-            AssignmentValue::Compound(array) => array.span,
-        };
-        let array =
-            self.outline.arrays.get(&span.start.offset()).filter(|array| array.end == span.end.offset());
-        let mut value = match array {
-            Some(array) => Word { parts: self.items(array), ..Word::literal(self.source(span)) },
-            None => self.read(self.source(span), Mode::Whole),
-        };
-        if let Some(subscript) = &assignment.target.subscript {
-            value.parts.push(Part::Opaque(self.read(self.source(subscript.span()), Mode::Subscript).parts));
+    fn eat(&mut self, symbol: &str) -> bool {
+        let seen = self.symbol() == symbol;
+        if seen {
+            self.advance();
         }
-        Binding { name: assignment.target.name.to_string(), append: assignment.append, value }
+        seen
     }
 
-    fn items(&mut self, array: &scan::Array) -> Vec<Part> {
-        let mut parts = Vec::new();
-        for item in &array.items {
-            let [subscript, value] =
-                item.clone().map(|range| self.outline.text.get(range).unwrap_or_default());
-            if !parts.is_empty() {
-                parts.push(Part::Text { text: ITEM.into(), quoted: true });
+    fn expect(&mut self, symbol: &str) {
+        if !self.eat(symbol) {
+            self.fail(&format!("`{symbol}` is missing"));
+        }
+    }
+
+    fn skip_line_ends(&mut self) {
+        while self.eat("\n") {}
+    }
+
+    fn is_zsh(&self) -> bool {
+        self.scanner.shell == Shell::Zsh
+    }
+
+    fn has_failed(&self) -> bool {
+        self.scanner.limits.fault.is_some()
+    }
+
+    fn fail(&mut self, why: &str) {
+        if !self.has_failed() {
+            let before = self.script.text.get(..self.scanner.start).unwrap_or_default();
+            self.scanner.limits.fail(&format!("{why} (line {})", before.matches('\n').count() + 1));
+        }
+    }
+
+    fn unexpected(&mut self) {
+        if !self.has_failed() {
+            let token = self.rest().split_whitespace().next().unwrap_or("the end");
+            self.fail(&format!("`{}` is not expected", hookward_events::text::first_chars(token, 20)));
+        }
+    }
+
+    /// The script from the next token on.
+    fn rest(&self) -> &str {
+        self.script.text.get(self.scanner.start..).unwrap_or_default()
+    }
+
+    /// Commands up to one of `closers`, or to the end.
+    fn list(&mut self, closers: &[&str]) -> Node {
+        let mut nodes = Vec::new();
+        loop {
+            self.skip_line_ends();
+            if matches!(self.token, Token::End) || closers.contains(&self.symbol()) {
+                return Node::listed(nodes);
             }
-            parts.extend(self.read(value, Mode::Whole).parts);
-            if subscript.contains(['(', '`']) {
-                parts.push(Part::Opaque(self.read(subscript, Mode::Subscript).parts));
+            if !self.begins_command() {
+                self.unexpected();
+                self.advance();
+                continue;
             }
-            // bash expands it twice, so `a=([\$(b)]=c)` runs `b`.
-            if subscript.contains("\\$") || subscript.contains("\\`") {
-                parts.push(Part::Opaque(self.read(&subscript.replace('\\', ""), Mode::Subscript).parts));
+            self.chain(&mut nodes);
+            let is_ended = self.eat(";") || self.eat("&") || self.eat("&|") || self.eat("\n");
+            if !is_ended && !matches!(self.token, Token::End) && !closers.contains(&self.symbol()) {
+                self.unexpected();
             }
         }
-        parts
     }
 
-    fn redirection(&mut self, redirect: &ast::Redirect) -> Option<Redirection> {
-        // An outline has no here-document.
-        let RedirectTarget::Word(word) = &redirect.target else { return None };
-        let (mut target, body) = (self.word(word), self.document(word.span.start.offset()));
-        let spelling = self.source(redirect.span);
-        let duplicates = matches!(redirect.kind, RedirectKind::DupInput | RedirectKind::DupOutput);
-        if duplicates && spelling.starts_with("&>") {
-            // The second half of shuck's rendering of `&>>`.
-            return None;
+    /// A list that must hold a command.
+    fn commands(&mut self, closers: &[&str]) -> Node {
+        self.skip_line_ends();
+        if !self.begins_command() {
+            self.fail("a command is missing");
         }
-        if duplicates
-            && let Some((_, after)) = spelling.split_once('&')
-            && target.parts.is_empty()
-        {
-            target = Word::literal(after.trim());
+        self.list(closers)
+    }
+
+    fn begins_command(&self) -> bool {
+        match self.token {
+            Token::End => false,
+            Token::Operator(operator) => operator == "(",
+            Token::Keyword(keyword) => !CLOSERS.contains(&keyword),
+            _ => true,
         }
-        let is_descriptor = target.written.value.chars().all(|c| c.is_ascii_digit() || c == '-')
-            || target.written.source.starts_with('$') && !target.written.source.contains('/');
-        let (fd, op) = match redirect.kind {
-            RedirectKind::Output | RedirectKind::Clobber => (1, RedirectOp::Write),
-            RedirectKind::Append => (if spelling.starts_with('&') { -1 } else { 1 }, RedirectOp::Append),
-            RedirectKind::OutputBoth => (-1, RedirectOp::Write),
-            // An outline shows `<<` and `<<<` as `<`.
-            RedirectKind::Input
-                if self
-                    .outline
-                    .text
-                    .get(..word.span.start.offset())
-                    .is_some_and(|before| before.trim_end().ends_with("<<<")) =>
-            {
-                (0, RedirectOp::HereDoc)
+    }
+
+    /// Pipelines that are joined by `&&` and `||`.
+    fn chain(&mut self, nodes: &mut Vec<Node>) {
+        self.pipeline().add_to(nodes);
+        while self.eat("&&") || self.eat("||") {
+            self.skip_line_ends();
+            self.pipeline().add_to(nodes);
+        }
+    }
+
+    fn pipeline(&mut self) -> Node {
+        let mut stages = Vec::new();
+        self.command().add_to(&mut stages);
+        while self.eat("|") || self.eat("|&") {
+            self.skip_line_ends();
+            self.command().add_to(&mut stages);
+        }
+        Node::piped(stages)
+    }
+
+    fn command(&mut self) -> Node {
+        // These change nothing in what a command does, and may also stand alone.
+        let mut has_prefix = false;
+        while matches!(self.symbol(), "!" | "time" | "-p" | "--") {
+            has_prefix = true;
+            self.advance();
+        }
+        if !self.begins_command() {
+            if !has_prefix {
+                self.fail("a command is missing");
             }
-            RedirectKind::Input => (0, RedirectOp::Read),
-            RedirectKind::ReadWrite => (0, RedirectOp::ReadWrite),
-            RedirectKind::HereDoc | RedirectKind::HereDocStrip | RedirectKind::HereString => {
-                (0, RedirectOp::HereDoc)
-            }
-            RedirectKind::DupOutput if !is_descriptor => (-1, RedirectOp::Write),
-            RedirectKind::DupOutput => (1, RedirectOp::Duplicate),
-            RedirectKind::DupInput => (0, RedirectOp::Duplicate),
-        };
-        let op = if duplicates && target.written.value == "-" { RedirectOp::Close } else { op };
-        let numbered = redirect.fd.filter(|_| spelling.starts_with(|c: char| c.is_ascii_digit()));
-        Some(Redirection { fd: numbered.map_or(fd, i64::from), op, target, body })
+            return Node::empty();
+        }
+        match self.token {
+            Token::Word(_) | Token::Redirection { .. } => self.simple(None),
+            _ => self.compound(),
+        }
     }
 
-    /// The body of the here-document whose delimiter is at this offset.
-    fn document(&mut self, at: usize) -> Option<Vec<Part>> {
-        let scan::Document { body, expands } = self.outline.documents.get(&at)?;
-        Some(match expands {
-            true => self.read(body, Mode::Document).parts,
-            false => vec![Part::Text { text: body.clone(), quoted: true }],
-        })
+    /// What is written in `span`, less its continued lines.
+    fn spelling(&self, span: &Span) -> String {
+        self.scanner.pieces(span).collect()
     }
 
-    fn words(&mut self, words: &[ast::Word]) -> Vec<Word> {
-        words.iter().map(|word| self.word(word)).collect()
+    fn read(&mut self, span: &Span, mode: Mode) -> Word {
+        let source = self.script.text;
+        if self.scanner.pieces(span).nth(1).is_none() {
+            return self.read_from(source, source.get(span.clone()).unwrap_or_default(), mode);
+        }
+        let mut joined = Text::default();
+        for piece in self.scanner.pieces(span) {
+            joined.push(source, piece);
+        }
+        self.read_from(&joined, &joined, mode)
     }
 
-    fn word(&mut self, word: &ast::Word) -> Word {
-        self.read(self.source(word.span), Mode::Whole)
-    }
-
-    fn read(&mut self, text: &str, mode: Mode) -> Word {
-        let (word, fault) = words::read(text, mode, self.depth);
-        self.fault = worse(self.fault.take(), fault);
+    fn read_from(&mut self, text: &Text, piece: &str, mode: Mode) -> Word {
+        let (word, fault) = words::read(Script { text, ..self.script }, piece, mode, self.depth);
+        self.scanner.limits.add(fault);
         word
+    }
+
+    /// Whether the allowance has room for one more word of a command that has `index` so far.
+    fn admits(&self, index: usize, span: &Span) -> bool {
+        let word = self.script.text.get(span.clone()).unwrap_or_default();
+        let rest = self.script.text.get(span.end..).unwrap_or_default();
+        self.script.allowance.admits_word(index, word, rest)
     }
 }

@@ -1,9 +1,9 @@
 //! Reads one POSIX word from its spelling: quotes, escapes and expansions. A substitution stays text.
 
 use super::scan::{Inside, Limits, enclosed};
-use super::worse;
 use crate::Quote;
-use crate::syntax::{Cursor, Fault, Part, UNKNOWN, Word, WordBuilder, is_name_char};
+use crate::syntax::{Cursor, Fault, Part, Script, UNKNOWN, Word, WordBuilder, is_name_char, unescape};
+use crate::text::Text;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
@@ -17,11 +17,12 @@ pub(super) enum Mode {
     Subscript,
 }
 
-/// The word, and a fault if it is nested deeper than `depth` or something in it does not close.
-pub(super) fn read(text: &str, mode: Mode, depth: usize) -> (Word, Option<Fault>) {
+/// Reads `text`, a slice of the script. There is a fault if it is nested deeper than `depth` or something in it does not close.
+pub(super) fn read(script: Script, text: &str, mode: Mode, depth: usize) -> (Word, Option<Fault>) {
     let mode = if mode == Mode::Operand && text.contains('[') { Mode::Subscript } else { mode };
-    let mut reader = Reader { cursor: Cursor::new(text), limits: Limits::new(text, depth), depth, mode };
-    let mut word = WordBuilder::default();
+    let mut reader =
+        Reader { script, cursor: Cursor::new(text), limits: Limits::new(text, depth), depth, mode };
+    let mut word = WordBuilder::new(script);
     if mode == Mode::Whole {
         reader.tilde(&mut word);
     }
@@ -45,6 +46,7 @@ enum Around {
 }
 
 struct Reader<'a> {
+    script: Script<'a>,
     cursor: Cursor<'a>,
     limits: Limits,
     depth: usize,
@@ -71,7 +73,7 @@ impl<'a> Reader<'a> {
             word.text(self.cursor.through("'"), true);
         } else if self.cursor.eat("$'") {
             word.stretch(Quote::Single);
-            let text = unescape(self.cursor.through_unescaped("'"));
+            let text = unescape(self.script.text, self.cursor.through_unescaped("'"));
             word.expansion(Part::Text { text, quoted: true });
         } else if self.cursor.eat("\"") || self.cursor.eat("$\"") {
             word.stretch(Quote::Double);
@@ -81,7 +83,7 @@ impl<'a> Reader<'a> {
             word.stretch(Quote::None);
             if self.cursor.eat("\\") {
                 let escaped = self.cursor.bump();
-                word.escaped(self.cursor.since(start), escaped, true);
+                word.escape_as_written(self.cursor.since(start), escaped);
             } else if !self.expansion(word, Around::Nothing) {
                 self.cursor.bump();
                 self.cursor.take_while(|c| !matches!(c, '\'' | '"' | '\\' | '$' | '`' | '<' | '>'));
@@ -101,12 +103,12 @@ impl<'a> Reader<'a> {
             return false;
         }
         word.stretch(Quote::None);
-        let text = self.enclosed(Inside::Script(')')).to_owned();
+        let text = self.script.text.slice(self.enclosed(Inside::Script(')')));
         // With no command in it, it stands for nothing, and the next word may be the program.
         let is_empty =
             text.lines().map(str::trim).all(|line| matches!(line, "" | "\\") || line.starts_with('#'));
         word.expansion(match is_empty {
-            true => Part::Script { text: String::new(), quoted: false },
+            true => Part::Script { text: Text::default(), quoted: false },
             false => Part::Process { text, input },
         });
         true
@@ -128,7 +130,7 @@ impl<'a> Reader<'a> {
             self.cursor.bump();
             if next == '\\' && self.cursor.peek().is_some_and(|c| "$`\\".contains(c) || Some(c) == end) {
                 let escaped = self.cursor.bump();
-                word.escaped(self.cursor.since(start), escaped, true);
+                word.escape_as_written(self.cursor.since(start), escaped);
             } else {
                 self.cursor.take_while(|c| !matches!(c, '"' | '\\' | '$' | '`' | '<' | '>'));
                 word.text(self.cursor.since(start), true);
@@ -137,14 +139,11 @@ impl<'a> Reader<'a> {
     }
 
     fn expansion(&mut self, word: &mut WordBuilder, around: Around) -> bool {
-        let (start, quoted) = (self.cursor.at(), around != Around::Nothing);
+        let start = self.cursor.at();
+        let quoted = around != Around::Nothing;
         if self.cursor.eat("`") {
             let escaped = self.cursor.through_unescaped("`");
-            let pieces = escaped.split("\\\\").map(|piece| {
-                let piece = piece.replace("\\`", "`").replace("\\$", "$");
-                if around == Around::Quotes { piece.replace("\\\"", "\"") } else { piece }
-            });
-            word.expansion(Part::Script { text: pieces.collect::<Vec<_>>().join("\\"), quoted });
+            word.expansion(Part::Script { text: self.between_backticks(escaped, around), quoted });
         } else if !self.cursor.sees("$") {
             return false;
         } else if self.cursor.eat(UNKNOWN) {
@@ -153,7 +152,7 @@ impl<'a> Reader<'a> {
             let doubled = self.cursor.sees("(");
             let text =
                 self.enclosed(if doubled { Inside::Arithmetic('(', ')') } else { Inside::Script(')') });
-            let script = Part::Script { text: text.to_owned(), quoted };
+            let script = Part::Script { text: self.script.text.slice(text), quoted };
             word.expansion(match arithmetic(text) {
                 None => script,
                 Some(has_semicolon) => {
@@ -167,7 +166,7 @@ impl<'a> Reader<'a> {
         } else if self.cursor.eat("${") {
             word.expansion(if matches!(self.cursor.peek(), Some(' ' | '\t' | '\n' | '|')) {
                 let text = self.enclosed(Inside::Script('}'));
-                Part::Script { text: text.trim_start_matches('|').to_owned(), quoted }
+                Part::Script { text: self.script.text.slice(text.trim_start_matches('|')), quoted }
             } else {
                 let inner = self.enclosed(Inside::Parameter);
                 self.parameter(inner, self.cursor.since(start), quoted)
@@ -183,6 +182,26 @@ impl<'a> Reader<'a> {
             return false;
         }
         true
+    }
+
+    /// The script that `escaped` stands for, less the backslashes that only the backticks needed.
+    fn between_backticks(&self, escaped: &str, around: Around) -> Text {
+        let mut cursor = Cursor::new(escaped);
+        let mut script = Text::default();
+        loop {
+            script.push(self.script.text, cursor.take_while(|c| c != '\\'));
+            let start = cursor.at();
+            if !cursor.eat("\\") {
+                return script;
+            }
+            match cursor.bump() {
+                "\"" if around != Around::Quotes => script.push(self.script.text, cursor.since(start)),
+                meaning @ ("\\" | "`" | "$" | "\"") => {
+                    script.push_decoded(self.script.text, cursor.since(start), meaning);
+                }
+                _ => script.push(self.script.text, cursor.since(start)),
+            }
+        }
     }
 
     /// bash takes inner quotes and their backslashes out of an operand first, so `"${a:-"$"(b)}"` runs `b`.
@@ -229,10 +248,14 @@ impl<'a> Reader<'a> {
     fn nested(&mut self, text: &str, mode: Mode) -> Vec<Part> {
         let mode = if mode == Mode::Operand && self.mode == Mode::Subscript { self.mode } else { mode };
         let (word, fault) = match self.depth.checked_sub(1) {
-            Some(depth) => read(text, mode, depth),
+            // Parts within parts count too, however few each level has.
+            Some(depth) if text.len() < 2 || self.script.allowance.admits_part(usize::MAX) => {
+                read(self.script, text, mode, depth)
+            }
+            Some(_) => (Word::default(), None),
             None => (Word::default(), Some(Fault::TooDeep)),
         };
-        self.limits.fault = worse(self.limits.fault.take(), fault);
+        self.limits.add(fault);
         word.parts
     }
 
@@ -245,7 +268,8 @@ impl<'a> Reader<'a> {
 /// whether it has a semicolon, which makes it a script to zsh.
 fn arithmetic(text: &str) -> Option<bool> {
     let mut cursor = Cursor::new(text.strip_prefix('(')?.strip_suffix(')')?);
-    let (mut level, mut has_semicolon) = (0_usize, false);
+    let mut level = 0_usize;
+    let mut has_semicolon = false;
     loop {
         match (cursor.bump(), level) {
             ("", _) => return (level == 0).then_some(has_semicolon),
@@ -258,33 +282,5 @@ fn arithmetic(text: &str) -> Option<bool> {
             ("\"", _) => _ = cursor.through_unescaped("\""),
             _ => {}
         }
-    }
-}
-
-/// Resolves the backslash escapes of `$'…'`, `printf` and `echo -e`.
-pub(crate) fn unescape(text: &str) -> String {
-    let mut cursor = Cursor::new(text);
-    let mut plain = String::with_capacity(text.len());
-    loop {
-        plain.push_str(cursor.through("\\"));
-        let Some(next) = cursor.peek() else { return plain };
-        if !next.is_digit(8) {
-            cursor.bump();
-        }
-        let mut number = |radix: u32, most: usize| {
-            let digits = cursor.rest().chars().take(most).take_while(|c| c.is_digit(radix)).count();
-            u32::from_str_radix(cursor.take(digits), radix).ok().and_then(char::from_u32)
-        };
-        plain.extend(match next {
-            'x' => number(16, 2),
-            'u' => number(16, 4),
-            'U' => number(16, 8),
-            '0'..='7' => number(8, 3),
-            'n' => Some('\n'),
-            't' => Some('\t'),
-            'r' => Some('\r'),
-            'e' | 'E' => Some('\x1b'),
-            other => Some(other),
-        });
     }
 }

@@ -5,10 +5,9 @@
 
 mod words;
 
-use std::rc::Rc;
-
-use super::{Cursor, Fault, Node, Redirection, Word, is_name_char};
+use super::{Cursor, Fault, Node, Redirection, Script, Word, is_name_char};
 use crate::RedirectOp;
+use crate::text::Text;
 
 /// Keywords after which conditions and blocks follow. Each of those is walked, whichever would run.
 const KEYWORDS: &[&str] = &[
@@ -18,10 +17,13 @@ const KEYWORDS: &[&str] = &[
 
 const NUMBER_SUFFIXES: &[&str] = &["", "d", "gb", "kb", "l", "mb", "tb", "x"];
 
-pub(super) fn parse(text: &str, depth: usize) -> (Node, Option<Fault>) {
-    // PowerShell takes typographic dashes and quotes for the plain ones.
-    let text = text.replace(['–', '—', '―'], "-").replace(['‘', '’'], "'").replace(['“', '”'], "\"");
-    let mut reader = Reader { cursor: Cursor::new(&text), depth, fault: None };
+/// The fault of a line with a here-document, which PowerShell refuses whole.
+pub(crate) const HERE_DOCUMENT: &str = "`<<` is no operator";
+
+pub(super) fn parse(script: Script, depth: usize) -> (Node, Option<Fault>) {
+    let plain = with_plain_punctuation(script.text);
+    let script = Script { text: &plain, ..script };
+    let mut reader = Reader { script, cursor: Cursor::new(&plain), depth, fault: None };
     let mut statements = Vec::new();
     loop {
         reader.skip_blank_lines();
@@ -33,15 +35,44 @@ pub(super) fn parse(text: &str, depth: usize) -> (Node, Option<Fault>) {
             }
             Some(';' | '|') => _ = reader.cursor.bump(),
             Some(_) if reader.cursor.eat("&&") => {}
-            Some(_) => statements.push(reader.statement()),
+            Some(_) => reader.statement().add_to(&mut statements),
         }
     }
 }
 
+/// PowerShell takes typographic dashes and quotes for the plain ones, and a CR alone for the end of a line.
+fn with_plain_punctuation(text: &Text) -> Text {
+    let mut plain = Text::default();
+    let mut done = 0;
+    for (at, found) in text.match_indices(['–', '—', '―', '‘', '’', '‚', '‛', '“', '”', '„', '\r'])
+    {
+        let meaning = match found {
+            "–" | "—" | "―" => "-",
+            "“" | "”" | "„" => "\"",
+            "\r" if text[at..].starts_with("\r\n") => "",
+            "\r" => "\n",
+            _ => "'",
+        };
+        plain.push(text, &text[done..at]);
+        plain.push_decoded(text, found, meaning);
+        done = at + found.len();
+    }
+    plain.push(text, &text[done..]);
+    plain
+}
+
 struct Reader<'a> {
+    script: Script<'a>,
     cursor: Cursor<'a>,
     depth: usize,
     fault: Option<Fault>,
+}
+
+/// What is assigned to, as in [`Node::Capture`].
+struct Target {
+    name: String,
+    label: String,
+    append: bool,
 }
 
 impl Reader<'_> {
@@ -70,19 +101,19 @@ impl Reader<'_> {
     }
 
     fn statement(&mut self) -> Node {
-        let mut targets = Vec::new();
-        while let Some(target) = self.assignment_target() {
-            targets.push(target);
+        let mut target = None;
+        while let Some(next) = self.assignment_target() {
+            target = Some(next);
         }
         let start = self.cursor.at();
         let body = self.unassigned();
-        let Some((name, append)) = targets.pop() else { return body };
+        let (Some(Target { name, label, append }), false) = (target, body.is_empty()) else { return body };
         let source = self.cursor.since(start).trim().trim_matches(['\'', '"']).to_owned();
-        Node::Capture { name, append, source, body: Box::new(body) }
+        Node::Capture { name, label, append, source, body: Box::new(body) }
     }
 
     /// Reads `[type]$name =`, `$name.field +=` or a hash table's `key =`; only the first names a variable.
-    fn assignment_target(&mut self) -> Option<(String, bool)> {
+    fn assignment_target(&mut self) -> Option<Target> {
         let mut ahead = self.cursor;
         if ahead.eat("[") {
             ahead.take_while(|c| is_name_char(c) || ".[]".contains(c));
@@ -98,19 +129,32 @@ impl Reader<'_> {
         }
         self.cursor = ahead;
         self.skip_blank_lines();
-        Some((if is_variable && field.is_empty() { name.to_owned() } else { String::new() }, append))
+        let label = format!("{name}{field}");
+        let name = if is_variable && field.is_empty() { name.to_owned() } else { String::new() };
+        Some(Target { name, label, append })
     }
 
     fn unassigned(&mut self) -> Node {
+        let rest = self.cursor.rest();
+        match self.with_keyword() {
+            Some(node) if self.script.allowance.admits_command(rest) => node,
+            Some(_) => Node::empty(),
+            None => self.pipeline(),
+        }
+    }
+
+    fn with_keyword(&mut self) -> Option<Node> {
+        // A block's words are counted each time that the walk reads it.
+        let used = self.script.allowance.used();
         if self.cursor.eat_keyword("function") || self.cursor.eat_keyword("filter") {
             self.skip_blanks();
             let name = self.cursor.take_while(|c| !c.is_whitespace() && !"({".contains(c)).to_lowercase();
             self.bracketed("(");
-            return Node::Function { name, body: Rc::new(self.block()) };
+            return Some(Node::Function { name, body: self.script.body(self.block(), used) });
         }
         if self.cursor.eat_keyword("class") || self.cursor.eat_keyword("enum") {
             self.cursor.take_while(|c| c != '{' && c != '\n');
-            return self.block();
+            return Some(self.block());
         }
         if self.cursor.eat_keyword("foreach") {
             let mut head = Cursor::new(self.bracketed("("));
@@ -118,22 +162,21 @@ impl Reader<'_> {
             let variable = head.take_while(is_name_char).to_lowercase();
             head.take_while(char::is_whitespace);
             head.eat_keyword("in");
-            return Node::Loop {
-                variable,
-                values: vec![Word::script(head.rest())],
-                body: Box::new(self.block()),
-            };
+            let values = vec![Word::script(self.script.text.slice(head.rest()))];
+            return Some(Node::Loop { variable, values, body: self.script.body(self.block(), used) });
         }
         if self.cursor.eat_keyword("return") || self.cursor.eat_keyword("throw") {
-            return Node::empty();
+            return Some(Node::empty());
         }
-        if KEYWORDS.iter().any(|keyword| self.cursor.eat_keyword(keyword)) {
-            return self.branches();
-        }
-        let mut stages = vec![self.stage()];
+        KEYWORDS.iter().any(|keyword| self.cursor.eat_keyword(keyword)).then(|| self.branches())
+    }
+
+    fn pipeline(&mut self) -> Node {
+        let mut stages = Vec::new();
+        self.stage().add_to(&mut stages);
         while !self.cursor.sees("||") && self.cursor.eat("|") {
             self.skip_blank_lines();
-            stages.push(self.stage());
+            self.stage().add_to(&mut stages);
         }
         Node::piped(stages)
     }
@@ -143,9 +186,18 @@ impl Reader<'_> {
         let mut nodes = Vec::new();
         loop {
             // A condition's value is used up, and is no part of the statement's output.
-            let body = Box::new(Node::Value(vec![Word::script(self.bracketed("("))]));
-            nodes.push(Node::Capture { name: String::new(), append: false, source: String::new(), body });
-            nodes.push(self.block());
+            let is_admitted = self.script.allowance.admits_command(self.cursor.rest());
+            let condition = Node::Capture {
+                name: String::new(),
+                label: String::new(),
+                append: false,
+                source: String::new(),
+                body: Box::new(self.script_in("(")),
+            };
+            let block = self.block();
+            if is_admitted {
+                nodes.extend([condition, block]);
+            }
             self.skip_blank_lines();
             if !(self.cursor.eat_keyword("elseif") || self.cursor.eat_keyword("else")) {
                 return Node::List(nodes);
@@ -154,11 +206,16 @@ impl Reader<'_> {
     }
 
     fn block(&mut self) -> Node {
-        Node::Value(vec![Word::script(self.bracketed("{"))])
+        self.script_in("{")
+    }
+
+    fn script_in(&mut self, open: &str) -> Node {
+        Node::Value(vec![Word::script(self.script.text.slice(self.bracketed(open)))])
     }
 
     /// One command or expression of a pipeline.
     fn stage(&mut self) -> Node {
+        let is_admitted = self.script.allowance.admits_command(self.cursor.rest());
         let invoked = self.cursor.eat("&") || self.cursor.eat(". ");
         let numeric = self.cursor.rest().trim_start_matches(|c: char| c.is_ascii_digit());
         let suffix = numeric.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
@@ -166,28 +223,39 @@ impl Reader<'_> {
             && NUMBER_SUFFIXES.iter().any(|known| known.eq_ignore_ascii_case(suffix));
         let is_expression =
             !invoked && (is_number || self.cursor.peek().is_some_and(|c| "$(['\"@{!-+,".contains(c)));
-        let (mut words, mut redirections) = (Vec::new(), Vec::new());
+        let mut words = Vec::new();
+        let mut redirections = Vec::new();
         loop {
             self.skip_blanks();
             if let Some(redirection) = self.redirection() {
-                redirections.push(redirection);
+                if is_admitted && self.admits(redirections.len(), &redirection.target) {
+                    redirections.push(redirection);
+                }
             } else if self.cursor.peek().is_none_or(|c| "\n;|&)}".contains(c)) {
                 break;
             } else {
                 let word = self.word(is_expression);
-                if word.written.source != "--%" {
+                if word.written.source != "--%" && is_admitted && self.admits(words.len(), &word) {
                     words.push(word);
                 }
             }
         }
-        match is_expression || words.is_empty() {
-            true => Node::Value(words),
-            false => Node::command(words),
+        if !is_admitted {
+            return Node::empty();
         }
-        .redirected(redirections)
+        words.shrink_to_fit();
+        let node = if is_expression || words.is_empty() { Node::Value(words) } else { Node::command(words) };
+        node.redirected(redirections)
+    }
+
+    fn admits(&self, index: usize, word: &Word) -> bool {
+        self.script.allowance.admits_word(index, &word.written.source, self.cursor.rest())
     }
 
     fn redirection(&mut self) -> Option<Redirection> {
+        if self.cursor.sees("<<") {
+            self.fail(HERE_DOCUMENT);
+        }
         let mut ahead = self.cursor;
         let fd = match ahead.peek()? {
             '*' => -1,
@@ -206,6 +274,6 @@ impl Reader<'_> {
         let (_, op) = operators.into_iter().find(|(spelling, _)| ahead.eat(spelling))?;
         self.cursor = ahead;
         self.skip_blanks();
-        Some(Redirection { fd, op, target: self.word(false), body: None })
+        Some(Redirection { fd, op, target: self.word(false), document: None })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::Quote;
-use crate::syntax::{Cursor, Fault, ITEM, Part, UNKNOWN, Word, WordBuilder, is_name_char};
+use crate::syntax::{Cursor, Fault, ITEM_TEXT, Part, UNKNOWN, Word, WordBuilder, is_name_char};
 
 fn ends_word(c: char) -> bool {
     c.is_whitespace() || ";|&)}<>".contains(c)
@@ -11,7 +11,7 @@ fn ends_word(c: char) -> bool {
 impl<'a> Reader<'a> {
     pub(super) fn word(&mut self, in_expression: bool) -> Word {
         let start = self.cursor.at();
-        let mut word = WordBuilder::default();
+        let mut word = WordBuilder::new(self.script);
         // Members and brackets belong to a value; after bare text, `.name` is a file's extension.
         let mut after_value = false;
         while let Some(next) = self.cursor.peek().filter(|&c| !ends_word(c)) {
@@ -42,17 +42,19 @@ impl<'a> Reader<'a> {
             self.cursor.bump();
         }
         if self.cursor.sees("(") || self.cursor.sees("{") {
-            let text = self.enclosed().to_owned();
-            word.expansion(Part::Script { text, quoted: false });
+            word.substitution(self.enclosed(), false);
         } else if in_expression && self.cursor.sees("[") {
             // A cast changes nothing that matters here, and a static member is known by its own name.
             self.enclosed();
             word.expands = true;
         } else if !self.expansion(word, false) {
             match self.cursor.bump() {
-                "`" => word.text(self.cursor.bump(), true),
+                "`" => {
+                    let meaning = self.cursor.bump();
+                    word.escape(self.cursor.since(start), meaning);
+                }
                 "," => {
-                    word.escaped(",", ITEM.encode_utf8(&mut [0]), true);
+                    word.escape_as_written(",", ITEM_TEXT);
                     self.skip_blank_lines();
                 }
                 "+" if in_expression => {}
@@ -79,6 +81,7 @@ impl<'a> Reader<'a> {
                 true => word.text(self.cursor.take_while(|c| c != '\''), true),
                 false => self.interpolated(word, true),
             }
+            let end = self.cursor.at();
             if !self.cursor.eat(mark) {
                 self.fail("a string has no closing quote");
             }
@@ -86,7 +89,7 @@ impl<'a> Reader<'a> {
             if !self.cursor.eat(mark) {
                 return true;
             }
-            word.text(mark, true);
+            word.escape(self.cursor.since(end), mark);
         }
     }
 
@@ -113,7 +116,7 @@ impl<'a> Reader<'a> {
                     "t" => "\t",
                     other => other,
                 };
-                word.text(escaped, true);
+                word.escape(self.cursor.since(start), escaped);
             } else if !self.expansion(word, true) {
                 self.cursor.bump();
                 self.cursor.take_while(|c| !"\"`$".contains(c));
@@ -128,7 +131,7 @@ impl<'a> Reader<'a> {
             word.expansion(Part::Opaque(Vec::new()));
         } else if self.cursor.sees("$(") {
             self.cursor.bump();
-            word.expansion(Part::Script { text: self.enclosed().to_owned(), quoted });
+            word.substitution(self.enclosed(), quoted);
         } else if self.cursor.eat("${") {
             word.variable(self.cursor.through("}").to_lowercase(), self.cursor.since(start), quoted);
         } else if self.cursor.sees("$") && self.cursor.second().is_some_and(is_name_char) {
@@ -147,7 +150,7 @@ impl<'a> Reader<'a> {
     /// Reads `.Name`, `::Name` or `[index]`, with a call's arguments.
     fn member(&mut self, word: &mut WordBuilder) -> bool {
         if self.cursor.sees("[") && !word.parts.is_empty() {
-            let text = self.enclosed().to_owned();
+            let text = self.script.text.slice(self.enclosed());
             word.expansion(Part::Opaque(vec![Part::Script { text, quoted: false }]));
             return true;
         }
@@ -175,10 +178,12 @@ impl<'a> Reader<'a> {
                     _ => self.skip_token(),
                 }
             }
-            let mut argument = Word::script(self.cursor.since(start));
+            let mut argument = Word::script(self.script.text.slice(self.cursor.since(start)));
             argument.written.source = self.cursor.since(start).trim().to_owned();
             argument.written.value = argument.written.source.trim_matches(['\'', '"']).to_owned();
-            arguments.push(argument);
+            if self.script.allowance.admits_part(arguments.len()) {
+                arguments.push(argument);
+            }
             self.cursor.bump();
         }
         self.cursor = outer;
@@ -227,7 +232,7 @@ impl<'a> Reader<'a> {
             "\"" if self.depth == 0 => self.fault = Some(Fault::TooDeep),
             "\"" => {
                 self.depth -= 1;
-                self.interpolated(&mut WordBuilder::default(), true);
+                self.interpolated(&mut WordBuilder::new(self.script), true);
                 self.cursor.bump();
                 self.depth += 1;
             }

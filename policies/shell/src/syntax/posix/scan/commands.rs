@@ -1,12 +1,12 @@
 //! Words and operators, with as much grammar as decides where they end.
 
-use super::Scanner;
-use super::word::Word;
-use crate::syntax::{Fault, is_name_char};
+use super::word::Kind;
+use super::{Scanner, Shell, Spelled, Token};
+use crate::syntax::is_name_char;
 
 /// What the next word is.
 #[derive(Clone, Copy, PartialEq)]
-enum Next {
+pub(super) enum Next {
     /// A keyword, an assignment or a program.
     Command,
     /// The same after `|`, where `time` is no keyword.
@@ -33,131 +33,124 @@ impl Next {
         matches!(self, Next::Command | Next::Stage | Next::Timed | Next::Coprocess)
     }
 
-    fn after(self, word: &str) -> Next {
-        match (self, word) {
-            (Next::Name, _) | (Next::Branch, "esac") => Next::Command,
-            (Next::Subject, _) => Next::In,
-            (Next::In, _) => Next::Branch,
-            (Next::Branch | Next::Pattern, _) => Next::Pattern,
-            (Next::Program, _) if is_reserved(word) => Next::Program,
-            (Next::Argument | Next::Program, _) | (Next::Stage, "time") => Next::Argument,
-            (_, "time") | (Next::Timed, "-p" | "--") => Next::Timed,
-            (_, "coproc") => Next::Coprocess,
-            (_, "case") => Next::Subject,
-            (_, "for" | "select" | "function") => Next::Name,
-            (Next::Coprocess, _) => Next::Command,
-            _ if KEYWORDS.contains(&word) => Next::Command,
+    fn after_word(self) -> Next {
+        match self {
+            Next::Name | Next::Coprocess => Next::Command,
+            Next::Subject => Next::In,
+            Next::In => Next::Branch,
+            Next::Branch | Next::Pattern => Next::Pattern,
             _ => Next::Argument,
+        }
+    }
+
+    fn after_keyword(keyword: &str) -> Next {
+        match keyword {
+            "time" | "-p" | "--" => Next::Timed,
+            "coproc" => Next::Coprocess,
+            "case" => Next::Subject,
+            "for" | "foreach" | "select" | "function" | "repeat" => Next::Name,
+            _ => Next::Command,
         }
     }
 }
 
-/// The keywords that a command or another keyword may follow.
-pub const KEYWORDS: &[&str] =
-    &["!", "{", "}", "do", "done", "elif", "else", "esac", "fi", "if", "then", "time", "until", "while"];
-
-fn is_reserved(word: &str) -> bool {
-    KEYWORDS.contains(&word) || matches!(word, "coproc" | "for" | "function" | "select")
-}
-
-/// In `f() g() h() …` shuck recurses for each head, and its own limit on depth does not count them.
-const MOST_HEADS: usize = 8;
+const KEYWORDS: &[&str] = &[
+    "!", "{", "}", "case", "coproc", "do", "done", "elif", "else", "esac", "fi", "for", "function", "if",
+    "select", "then", "time", "until", "while",
+];
+const ZSH_KEYWORDS: &[&str] = &["always", "end", "foreach", "repeat"];
 /// Longer ones first.
 const REDIRECTIONS: &[&str] = &["<<<", "<<", "<&", "<>", "<", ">>", ">&", ">|", ">", "&>>", "&>"];
 const SEPARATORS: &[&str] = &[";;&", ";;", ";&", ";|", ";", "&&", "&|", "&", "||", "|&", "|"];
 
 impl Scanner<'_, '_> {
-    /// Scans to the end of the text, or through the bracket that closes a substitution. False if that is missing.
-    pub(super) fn commands(&mut self, close: Option<char>) -> bool {
-        self.close = close;
-        let (mut next, mut parentheses, mut braces) = (Next::Command, 0_usize, 0_usize);
+    pub fn token(&mut self) -> Token {
+        loop {
+            if let Some(token) = self.token_or_nothing() {
+                return token;
+            }
+        }
+    }
+
+    /// Scans through the bracket that closes a substitution. False if that is missing.
+    pub(super) fn commands(&mut self, close: char) -> bool {
+        self.close = Some(close);
+        let mut level = 0_usize;
         loop {
             self.blanks();
-            let Some(first) = self.peek() else { return false };
-            let in_patterns = matches!(next, Next::Branch | Next::Pattern);
-            let level = if first == ')' { parentheses } else { braces };
-            if Some(first) == close && level == 0 && !in_patterns && (first == ')' || next.takes_keywords()) {
+            let in_patterns = matches!(self.next, Next::Branch | Next::Pattern);
+            let may_close = level == 0 && !in_patterns && (close == ')' || self.next.takes_keywords());
+            if may_close && self.peek() == Some(close) {
                 if !self.waiting.is_empty() {
                     self.limits.fail("a here-document begins after the end of its substitution");
                 }
                 self.cursor.bump();
                 return true;
             }
-            next = match first {
-                '\n' => {
-                    self.line_end();
-                    self.out.resumes.take_if(|at| *at == self.cursor.at() && close.is_none());
-                    if matches!(next, Next::In | Next::Branch | Next::Stage) { next } else { Next::Command }
+            let before = self.next;
+            match (self.token_or_nothing(), close) {
+                (Some(Token::End), _) => return false,
+                (Some(Token::Operator("(")), ')') if before != Next::Branch => level += 1,
+                (Some(Token::Operator(")")), ')') if before != Next::Pattern => {
+                    level = level.saturating_sub(1)
                 }
-                '(' if (next.takes_keywords() || next == Next::Name)
-                    && self.arithmetic(next == Next::Name) =>
-                {
-                    Next::Command
-                }
-                // One of zsh's flags for a glob, and no comment.
-                '(' if next == Next::Argument && self.sees("(#") => self.command_word(next),
-                '(' | ')' => {
-                    match (first, next) {
-                        ('(', Next::Branch) | (')', Next::Pattern) => {}
-                        ('(', _) => parentheses += 1,
-                        _ => parentheses = parentheses.saturating_sub(1),
-                    }
-                    self.parenthesis(first, next)
-                }
-                '<' | '>' | '&' if self.redirection() => {
-                    if next.takes_keywords() {
-                        Next::Program
-                    } else {
-                        next
-                    }
-                }
-                ';' | '&' | '|' => self.separator(next),
-                _ => {
-                    let start = self.out.text.len();
-                    let after = self.command_word(next);
-                    match self.written_since(start).trim_end() {
-                        "{" if next.takes_keywords() => braces += 1,
-                        "}" if next.takes_keywords() => braces = braces.saturating_sub(1),
-                        _ => {}
-                    }
-                    after
-                }
-            };
-        }
-    }
-
-    fn parenthesis(&mut self, bracket: char, before: Next) -> Next {
-        if bracket == ')' && !self.out.text.trim_end().ends_with('(') {
-            self.heads = 0;
-        } else if bracket == ')' && !self.admits_head() {
-            self.hide(":");
-        }
-        let spelling = self.cursor.bump();
-        self.show(spelling);
-        match (bracket, before) {
-            ('(', Next::Branch | Next::Pattern) => Next::Pattern,
-            ('(', _) if before.takes_keywords() => {
-                // Apart from a second one, which shuck would take for arithmetic.
-                self.show(" ");
-                Next::Command
+                (Some(Token::Keyword("{")), '}') => level += 1,
+                (Some(Token::Keyword("}")), '}') => level = level.saturating_sub(1),
+                _ => {}
             }
-            _ => Next::Command,
+            // The substitution is read again when the walk reaches it.
+            self.bodies.clear();
         }
     }
 
-    fn admits_head(&mut self) -> bool {
-        self.heads += 1;
-        if self.heads > MOST_HEADS {
-            self.limits.fault = Some(Fault::TooDeep);
+    /// Gives nothing for a word that is passed over.
+    fn token_or_nothing(&mut self) -> Option<Token> {
+        self.blanks();
+        let Some(first) = self.peek() else {
+            self.start = self.cursor.at();
+            return Some(Token::End);
+        };
+        self.start = self.cursor.at();
+        let next = self.next;
+        if first == '('
+            && (next.takes_keywords() || next == Next::Name)
+            && let Some(span) = self.arithmetic()
+        {
+            self.next = Next::Command;
+            return Some(Token::Arithmetic(span));
         }
-        self.heads <= MOST_HEADS
+        match first {
+            '\n' => Some(self.end_of_line()),
+            // One of zsh's flags for a glob, and no comment.
+            '(' if next == Next::Argument && self.sees("(#") => self.command_word(),
+            '(' | ')' => {
+                self.cursor.bump();
+                let opens_patterns = first == '(' && matches!(next, Next::Branch | Next::Pattern);
+                self.next = if opens_patterns { Next::Pattern } else { Next::Command };
+                Some(Token::Operator(if first == '(' { "(" } else { ")" }))
+            }
+            '<' | '>' => self.redirection(None).or_else(|| self.command_word()),
+            '&' => self.redirection(None).or_else(|| Some(self.separator())),
+            ';' | '|' => Some(self.separator()),
+            _ => self.command_word(),
+        }
+    }
+
+    fn end_of_line(&mut self) -> Token {
+        self.line_end();
+        if self.close.is_none() && self.resumes == Some(self.cursor.at()) {
+            self.resumes = None;
+        }
+        if !matches!(self.next, Next::In | Next::Branch | Next::Stage) {
+            self.next = Next::Command;
+        }
+        Token::Operator("\n")
     }
 
     /// Passes over blanks, and a comment after them.
     pub(super) fn blanks(&mut self) {
         while let Some(' ' | '\t') = self.peek() {
-            let blanks = self.cursor.take_while(|c| c == ' ' || c == '\t');
-            self.show(blanks);
+            self.cursor.take_while(|c| c == ' ' || c == '\t');
         }
         if self.cursor.sees("#") {
             self.cursor.skip_line();
@@ -166,107 +159,112 @@ impl Scanner<'_, '_> {
 
     pub(super) fn line_end(&mut self) {
         self.cursor.bump();
-        self.show("\n");
-        self.bodies();
-        self.out.lines.push(self.cursor.at());
+        self.read_bodies();
     }
 
-    fn separator(&mut self, before: Next) -> Next {
+    fn separator(&mut self) -> Token {
         let separator = SEPARATORS.iter().copied().find(|separator| self.eat(separator)).unwrap_or_default();
-        self.show(separator);
-        match separator {
+        self.next = match separator {
             ";;&" | ";;" | ";&" | ";|" => Next::Branch,
-            "|" if before == Next::Pattern => before,
+            "|" if self.next == Next::Pattern => Next::Pattern,
             "|" | "|&" => Next::Stage,
             _ => Next::Command,
-        }
+        };
+        Token::Operator(separator)
     }
 
-    fn redirection(&mut self) -> bool {
+    fn redirection(&mut self, fd: Option<i64>) -> Option<Token> {
         if self.sees("<(") || self.sees(">(") {
-            return false;
+            return None;
         }
-        let Some(operator) = REDIRECTIONS.iter().copied().find(|operator| self.eat(operator)) else {
-            return false;
-        };
-        match operator {
-            "<<" => {
-                self.delimiter();
-                return true;
-            }
-            "<<<" => self.text_operator(),
-            _ => self.show(operator),
+        let operator = REDIRECTIONS.iter().copied().find(|operator| self.eat(operator))?;
+        if self.next.takes_keywords() {
+            self.next = Next::Program;
+        }
+        if operator == "<<" {
+            return Some(self.here_document(fd));
         }
         self.blanks();
-        match operator.ends_with('&') && self.eat("-") {
-            // It is a token of its own: `>&-cmd` runs `cmd`.
-            true => self.show("- "),
-            false => self.word(Word::Plain),
+        let start = self.cursor.at();
+        // `-` is a token of its own: `>&-cmd` runs `cmd`.
+        if !(operator.ends_with('&') && self.eat("-")) {
+            self.word(Kind::Plain, start);
         }
-        true
+        if self.cursor.at() == start {
+            self.limits.fail(&format!("a word is missing after `{operator}`"));
+        }
+        Some(Token::Redirection { fd, operator, target: start..self.cursor.at() })
     }
 
-    /// Corrects what is shown of a word that is a keyword, or that shuck would take for one.
-    fn keyword(&mut self, start: usize, word: &str, next: Next) {
-        let is_keyword = next.takes_keywords() && !(next == Next::Stage && word == "time");
-        match word {
-            // They change nothing in what a command does, and shuck misreads or recurses on a row of them.
-            "!" | "time" | "-p" | "--" if is_keyword && (next == Next::Timed || !word.starts_with('-')) => {
-                return self.forget(start);
-            }
-            // In a substitution bash moves redirections to the end and parses again: `$(2>&1 ! a)` runs `a`.
-            // Two are valid here: `time` is also a program, and zsh ends a group with `{ a=b }`.
-            _ if next == Next::Program && is_reserved(word) && !matches!(word, "time" | "}") => {
-                self.limits.fail("a keyword follows a redirection or an assignment");
-                return self.forget(start);
-            }
-            "function" | "coproc" if is_keyword && self.admits_head() => {}
-            "function" | "coproc" | "time" => self.show_instead(start, ""),
-            "{" | "}" if !matches!(next, Next::Subject | Next::Branch | Next::Pattern) => {
-                self.show_instead(start, word);
-                self.show(" ");
-            }
-            _ if next == Next::Program => self.show_instead(start, ""),
-            _ => {}
-        }
-        if is_keyword && word == "{" {
-            self.heads = 0;
-        }
-    }
-
-    fn command_word(&mut self, next: Next) -> Next {
-        let start = self.out.text.len();
-        let may_assign = next.takes_keywords() || next == Next::Program;
+    fn command_word(&mut self) -> Option<Token> {
+        let start = self.cursor.at();
+        let next = self.next;
         if next.takes_keywords() && self.sees("!(") {
             self.eat("!");
-            self.show(" ");
-            return Next::Command;
+            self.next = Next::Command;
+            return Some(Token::Keyword("!"));
         }
-        let assigns = may_assign && self.assignment();
-        self.word(match next {
-            Next::Name | Next::Coprocess => Word::Name,
-            Next::Argument => Word::Argument,
-            _ => Word::Plain,
-        });
-        let before_redirection = matches!(self.peek(), Some('<' | '>'));
-        let word = self.written_since(start).to_owned();
-        let in_braces = word.strip_prefix('{').and_then(|word| word.strip_suffix('}'));
-        let is_descriptor = before_redirection
-            && (word.bytes().all(|c| c.is_ascii_digit())
-                || in_braces.is_some_and(|name| name.chars().all(is_name_char)));
+        let may_assign = next.takes_keywords() || next == Next::Program;
+        let assigns_at = if may_assign { self.assignment() } else { None };
+        let kind = match next {
+            Next::Name | Next::Coprocess => Kind::Name,
+            Next::Argument => Kind::Argument,
+            _ => Kind::Plain,
+        };
+        let array = self.word(kind, start);
+        if self.cursor.at() == start {
+            // Only a word that is nested too deeply is not read at all.
+            self.cursor.bump();
+        }
+        let span = start..self.cursor.at();
+        if assigns_at.is_some() {
+            self.next = Next::Program;
+            return Some(Token::Word(Spelled { span, assigns_at, array }));
+        }
+        let word = self.read_since(start);
+        if matches!(self.peek(), Some('<' | '>')) && is_descriptor(&word) {
+            return self.redirection(word.parse().ok());
+        }
         if word == "[[" && next.takes_keywords() {
-            self.test(start);
-            return Next::Command;
+            self.next = Next::Command;
+            return Some(Token::Test(self.test()));
         }
-        if is_descriptor {
-            self.show_instead(start, &word);
-        } else if !assigns {
-            self.keyword(start, &word, next);
+        if let Some(keyword) = self.keyword(&word) {
+            self.next = Next::after_keyword(keyword);
+            return Some(Token::Keyword(keyword));
         }
-        match next {
-            _ if assigns => Next::Program,
-            _ if is_descriptor => next,
-            _ => next.after(&word),
+        // In a substitution bash moves redirections to the end and parses again: `$(2>&1 ! a)` runs `a`.
+        // `time` is also a program.
+        if next == Next::Program && KEYWORDS.contains(&&*word) && word != "case" {
+            if word != "time" {
+                self.limits.fail("a keyword follows a redirection or an assignment");
+                return None;
+            }
+            return Some(Token::Word(Spelled { span, assigns_at, array }));
+        }
+        self.next = next.after_word();
+        Some(Token::Word(Spelled { span, assigns_at, array }))
+    }
+
+    fn keyword(&self, word: &str) -> Option<&'static str> {
+        let among = |keywords: &[&'static str]| keywords.iter().copied().find(|keyword| *keyword == word);
+        match self.next {
+            Next::Branch => among(&["esac"]),
+            Next::Stage if word == "time" => None,
+            Next::Timed if word.starts_with('-') => among(&["-p", "--"]),
+            // zsh ends a group with `{ a b }`, and begins a body with `function a b {`.
+            Next::Argument | Next::Program | Next::Name if self.shell == Shell::Zsh => among(&["{", "}"]),
+            next if next.takes_keywords() && self.shell == Shell::Zsh => {
+                among(KEYWORDS).or(among(ZSH_KEYWORDS))
+            }
+            next if next.takes_keywords() => among(KEYWORDS),
+            _ => None,
         }
     }
+}
+
+/// Whether this, right before a redirection, names its descriptor: `2` or `{name}`.
+fn is_descriptor(word: &str) -> bool {
+    let in_braces = word.strip_prefix('{').and_then(|word| word.strip_suffix('}'));
+    word.bytes().all(|c| c.is_ascii_digit()) || in_braces.is_some_and(|name| name.chars().all(is_name_char))
 }

@@ -1,70 +1,77 @@
-//! Here-documents. An outline has a here-string in the place of each, and keeps its body aside.
+//! Here-documents, whose bodies begin on the line after their redirections.
 
-use super::Scanner;
-use super::word::Word;
+use super::word::Kind;
+use super::{Scanner, Span, Token};
 use crate::syntax::{Cursor, unescape};
+use crate::text::Text;
 
-pub struct Document {
-    pub body: String,
+/// bash itself takes no more than 16 in a line.
+const MOST_WAITING: usize = 1000;
+
+pub struct Body {
+    /// Its text, less the tabs and continued lines that bash takes out.
+    pub pieces: Vec<Span>,
     pub expands: bool,
+}
+
+impl Body {
+    fn add(&mut self, piece: Span) {
+        match self.pieces.last_mut() {
+            Some(last) if last.end == piece.start => last.end = piece.end,
+            _ => self.pieces.push(piece),
+        }
+    }
 }
 
 /// A here-document whose body begins after the end of this line.
 pub(super) struct Waiting {
-    at: usize,
     delimiter: String,
     expands: bool,
     strips_tabs: bool,
 }
 
 impl Scanner<'_, '_> {
-    /// Writes `<<<` and shows `<`, because shuck misreads the longer one after a descriptor.
-    pub(super) fn text_operator(&mut self) {
-        let start = self.out.text.len();
-        self.hide("<<<");
-        self.show_instead(start, "<  ");
-    }
-
-    /// Reads the word after `<<`.
-    pub(super) fn delimiter(&mut self) {
+    /// Reads the word after `<<`. The token's operator is `<<` only if a body will follow.
+    pub(super) fn here_document(&mut self, fd: Option<i64>) -> Token {
         let strips_tabs = self.eat("-");
-        self.text_operator();
         self.blanks();
-        let (at, start) = (self.out.text.len(), self.cursor.at());
-        self.word(Word::Plain);
+        let start = self.cursor.at();
+        self.word(Kind::Plain, start);
         let word = self.cursor.since(start);
-        if self.limits.spend(word.len()) && !word.is_empty() {
+        let mut operator = "<<<";
+        if word.is_empty() {
+            self.limits.fail("a word is missing after `<<`");
+        } else if self.waiting.len() >= MOST_WAITING {
+            self.limits.overflowed = true;
+        } else if self.limits.spend(word.len()) {
             let (delimiter, expands) = without_quotes(word);
-            self.waiting.push(Waiting { at, delimiter, expands, strips_tabs });
+            self.waiting.push(Waiting { delimiter, expands, strips_tabs });
+            operator = "<<";
         }
+        Token::Redirection { fd, operator, target: start..self.cursor.at() }
     }
 
     /// Reads the bodies that begin here.
-    pub(super) fn bodies(&mut self) {
+    pub(super) fn read_bodies(&mut self) {
         for waiting in std::mem::take(&mut self.waiting) {
             let body = self.body(&waiting);
-            self.out.documents.insert(waiting.at, Document { body, expands: waiting.expands });
+            self.bodies.push(body);
         }
     }
 
-    fn body(&mut self, waiting: &Waiting) -> String {
-        let mut body = String::new();
+    fn body(&mut self, waiting: &Waiting) -> Body {
+        let mut body = Body { pieces: Vec::new(), expands: waiting.expands };
+        let mut line = String::new();
+        let mut pieces = Vec::new();
+        let mut has_near_miss = false;
         while self.cursor.peek().is_some() {
             if waiting.strips_tabs {
                 while self.cursor.eat("\t") || waiting.expands && self.cursor.eat("\\\n") {}
             }
-            let (before, start) = (self.cursor, body.len());
-            loop {
-                let line = self.cursor.through("\n");
-                let backslashes = line.len() - line.trim_end_matches('\\').len();
-                body.push_str(line);
-                if !waiting.expands || backslashes.is_multiple_of(2) {
-                    break;
-                }
-                body.pop();
-            }
-            match body.get(start..).and_then(|line| line.strip_prefix(&waiting.delimiter)) {
-                Some("") => {}
+            let before = self.cursor;
+            self.body_line(waiting, &mut line, &mut pieces);
+            match line.strip_prefix(&waiting.delimiter) {
+                Some("") => return body,
                 // bash lets the bracket of a substitution share the last line.
                 Some(rest) if self.close.is_some_and(|close| rest.contains(close)) => {
                     if !rest.trim_start().starts_with([')', '}']) {
@@ -72,26 +79,44 @@ impl Scanner<'_, '_> {
                     }
                     self.cursor = before;
                     self.eat(&waiting.delimiter);
+                    return body;
                 }
-                _ => {
-                    body.push('\n');
-                    continue;
-                }
+                rest => has_near_miss |= rest.is_some(),
             }
-            body.truncate(start);
-            return body;
+            for piece in pieces.drain(..) {
+                body.add(piece);
+            }
         }
-        // bash only warns. But a last line like this may be what is left of the one above, without its bracket.
-        if body.lines().any(|line| line.starts_with(&waiting.delimiter)) {
+        // bash only warns. But such a line may be what is left of a last line without its bracket.
+        if has_near_miss {
             self.limits.fail("a here-document's delimiter is not alone on its line");
         }
         body
+    }
+
+    /// Reads one line with those that continue it. `pieces` include the line's end, and `line` does not.
+    fn body_line(&mut self, waiting: &Waiting, line: &mut String, pieces: &mut Vec<Span>) {
+        line.clear();
+        loop {
+            let start = self.cursor.at();
+            let piece = self.cursor.through("\n");
+            let backslashes = piece.len() - piece.trim_end_matches('\\').len();
+            line.push_str(piece);
+            if !waiting.expands || backslashes.is_multiple_of(2) {
+                return pieces.push(start..self.cursor.at());
+            }
+            line.pop();
+            pieces.push(start..start + piece.len() - 1);
+        }
     }
 }
 
 /// A delimiter as it must appear, and whether it had no quotes. Nothing in it is expanded.
 fn without_quotes(word: &str) -> (String, bool) {
-    let (mut cursor, mut plain, mut bare, mut double) = (Cursor::new(word), String::new(), true, false);
+    let mut cursor = Cursor::new(word);
+    let mut plain = String::new();
+    let mut bare = true;
+    let mut double = false;
     while let Some(next) = cursor.peek() {
         if cursor.eat("\\\n") {
             continue;
@@ -101,7 +126,7 @@ fn without_quotes(word: &str) -> (String, bool) {
         } else if !double && cursor.eat("'") {
             plain.push_str(cursor.through("'"));
         } else if !double && cursor.eat("$'") {
-            plain.push_str(&unescape(cursor.through_unescaped("'")));
+            plain.push_str(&unescape(&Text::default(), cursor.through_unescaped("'")));
         } else if next == '\\' && (!double || cursor.second().is_some_and(|c| "\"\\$`".contains(c))) {
             cursor.bump();
             plain.push_str(cursor.bump());

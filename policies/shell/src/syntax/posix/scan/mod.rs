@@ -1,7 +1,4 @@
-//! Finds where words, comments and here-documents end, as bash does, and writes a script's outline for shuck.
-//!
-//! shuck's lexer ends some words where bash does not, and the commands after them would go unseen. It also panics on
-//! some and takes exponential time on others. An outline leaves it no such choice: it has only plain words and operators.
+//! Splits a script into tokens, and ends words, comments and here-documents exactly where bash does.
 
 mod commands;
 mod documents;
@@ -9,55 +6,82 @@ mod expressions;
 mod quoting;
 mod word;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-pub(super) use commands::KEYWORDS;
-pub(super) use documents::Document;
+use commands::Next;
+pub(super) use documents::Body;
 use documents::Waiting;
 
 use crate::syntax::{Cursor, Fault};
 
-#[derive(Default)]
-pub(super) struct Outline {
-    /// The script without its comments, continued lines and here-documents' bodies.
-    pub text: String,
-    /// `text` with a filler for each byte that is quoted, expanded or otherwise only part of a word.
-    pub shown: String,
-    /// By the offset of the word that ends them.
-    pub documents: BTreeMap<usize, Document>,
-    /// By the offset of their opening parenthesis.
-    pub arrays: BTreeMap<usize, Array>,
-    /// Where each line but the first begins in the script.
-    pub lines: Vec<usize>,
-    /// After an error in an array, bash drops the line and goes on. This is where, if no statement begins there anyway.
-    pub resumes: Option<usize>,
+/// A word's place in the script.
+pub(super) type Span = Range<usize>;
+
+pub(super) enum Token {
+    Word(Spelled),
+    /// A reserved word, where bash takes it for one.
+    Keyword(&'static str),
+    /// `;`, `&&`, `|`, a bracket, a line's end and the like.
+    Operator(&'static str),
+    Redirection {
+        fd: Option<i64>,
+        operator: &'static str,
+        target: Span,
+    },
+    /// `((…))`.
+    Arithmetic(Span),
+    /// The words of `[[ … ]]`.
+    Test(Vec<Span>),
+    End,
 }
 
 #[derive(Default)]
+pub(super) struct Spelled {
+    pub span: Span,
+    /// Where the `=` or `+=` is, if the word is an assignment before a command.
+    pub assigns_at: Option<usize>,
+    /// If the word ends in `=(…)`.
+    pub array: Option<Array>,
+}
+
 pub(super) struct Array {
-    /// Each item's subscript, which may be empty, and value.
-    pub items: Vec<[Range<usize>; 2]>,
-    pub end: usize,
+    pub span: Span,
+    pub items: Vec<Item>,
+}
+
+pub(super) struct Item {
+    /// Empty if the item has none.
+    pub subscript: Span,
+    pub value: Span,
 }
 
 /// What the scans of one text share.
+#[derive(Default)]
 pub(super) struct Limits {
     /// Levels of nesting left.
-    pub depth: usize,
+    depth: usize,
     /// Bytes that may still be read a second time.
     spare: usize,
     pub fault: Option<Fault>,
+    /// Whether an array, a test or a line had more words or here-documents than are kept.
+    pub overflowed: bool,
 }
 
 impl Limits {
     pub fn new(text: &str, depth: usize) -> Self {
         // One level of a script takes several here, as in `"${a:-"$(b)"}"`.
-        Self { depth: 4 * depth, spare: 256 + 8 * text.len(), fault: None }
+        Self { depth: 4 * depth, spare: 256 + 8 * text.len(), ..Self::default() }
     }
 
-    fn fail(&mut self, why: &str) {
+    pub fn fail(&mut self, why: &str) {
         self.fault.get_or_insert_with(|| Fault::Syntax(why.to_owned()));
+    }
+
+    /// Keeps the first fault, unless this one calls for another try with more depth.
+    pub fn add(&mut self, fault: Option<Fault>) {
+        if self.fault.is_none() || fault == Some(Fault::TooDeep) {
+            self.fault = fault;
+        }
     }
 
     fn spend(&mut self, bytes: usize) -> bool {
@@ -66,6 +90,15 @@ impl Limits {
             self.fault = Some(Fault::TooDeep);
         }
         self.spare > 0
+    }
+
+    /// Adds to a list that one token holds. The last place goes to each later item in turn.
+    fn collect<T>(&mut self, list: &mut Vec<T>, item: T) {
+        if list.len() >= crate::syntax::allowance::WORDS {
+            self.overflowed = true;
+            list.pop();
+        }
+        list.push(item);
     }
 }
 
@@ -82,42 +115,97 @@ pub(super) enum Inside {
     Pattern,
 }
 
-pub(super) fn outline(script: &str, depth: usize) -> (Outline, Option<Fault>) {
-    let mut limits = Limits::new(script, depth);
-    let mut scanner = Scanner::new(Cursor::new(script), &mut limits);
-    scanner.commands(None);
-    scanner.fill();
-    (scanner.out, limits.fault)
-}
-
 /// Takes the text up to the bracket that closes one just read, and passes over that bracket.
 pub(super) fn enclosed<'a>(cursor: &mut Cursor<'a>, inside: Inside, limits: &mut Limits) -> &'a str {
-    let (start, mut scanner) = (cursor.at(), Scanner::new(*cursor, limits));
+    let start = cursor.at();
+    let mut scanner = Scanner::new(*cursor, limits);
     let closed = scanner.inside(inside);
     *cursor = scanner.cursor;
     let text = cursor.since(start);
     text.get(..text.len() - usize::from(closed)).unwrap_or(text)
 }
 
-struct Scanner<'a, 'l> {
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Shell {
+    #[default]
+    Bash,
+    Zsh,
+}
+
+pub(super) struct Scanner<'a, 'l> {
     cursor: Cursor<'a>,
-    limits: &'l mut Limits,
-    out: Outline,
+    pub limits: &'l mut Limits,
+    pub shell: Shell,
+    next: Next,
+    /// The offset of each backslash that continues a line, in rising order.
+    continuations: Vec<usize>,
+    /// The here-documents whose bodies begin on the next line.
     waiting: Vec<Waiting>,
+    /// The bodies that were passed, in the order of their redirections, for the parser to take.
+    pub bodies: Vec<Body>,
+    /// After an error in an array, bash drops the line and goes on. This is where, if no statement begins there anyway.
+    pub resumes: Option<usize>,
     /// The bracket that ends these commands, in a substitution.
     close: Option<char>,
-    /// The heads of functions and coprocesses since the last body in brackets.
-    heads: usize,
+    /// Where the last token begins.
+    pub start: usize,
 }
 
 impl<'a, 'l> Scanner<'a, 'l> {
-    fn new(cursor: Cursor<'a>, limits: &'l mut Limits) -> Self {
-        Self { cursor, limits, out: Outline::default(), waiting: Vec::new(), close: None, heads: 0 }
+    pub fn new(cursor: Cursor<'a>, limits: &'l mut Limits) -> Self {
+        Self {
+            cursor,
+            limits,
+            shell: Shell::Bash,
+            next: Next::Command,
+            continuations: Vec::new(),
+            waiting: Vec::new(),
+            bodies: Vec::new(),
+            resumes: None,
+            close: None,
+            start: 0,
+        }
+    }
+
+    /// The pieces of `span` between its continued lines.
+    pub fn pieces(&self, span: &Span) -> impl Iterator<Item = &'a str> {
+        let first = self.continuations.partition_point(|&at| at < span.start);
+        let last = self.continuations.partition_point(|&at| at < span.end);
+        let breaks = self.continuations.get(first..last).unwrap_or_default();
+        let starts = std::iter::once(span.start).chain(breaks.iter().map(|at| at + 2));
+        let ends = breaks.iter().copied().chain([span.end]);
+        starts.zip(ends).map(|(start, end)| self.cursor.between(start, end))
+    }
+
+    /// What was read from `start` on, less its continued lines.
+    fn read_since(&self, start: usize) -> std::borrow::Cow<'a, str> {
+        if self.continuations.last().is_none_or(|&at| at < start) {
+            return self.cursor.since(start).into();
+        }
+        self.pieces(&(start..self.cursor.at())).collect::<String>().into()
+    }
+
+    /// The last character read from `start` on, continued lines aside.
+    fn last_since(&self, start: usize) -> Option<char> {
+        let mut end = self.cursor.at();
+        let before = self.continuations.partition_point(|&at| at < end);
+        for &at in self.continuations.iter().take(before).rev() {
+            if at + 2 != end {
+                break;
+            }
+            end = at;
+        }
+        self.cursor.between(start, end).chars().next_back()
     }
 
     /// The next character. A continued line can split anything, an operator or a keyword too.
     fn peek(&mut self) -> Option<char> {
-        while self.cursor.eat("\\\n") {}
+        while self.cursor.sees("\\\n") {
+            if self.continuations.last().is_none_or(|&last| last < self.cursor.at()) {
+                self.continuations.push(self.cursor.at());
+            }
+            self.cursor.take(2);
+        }
         self.cursor.peek()
     }
 
@@ -137,65 +225,22 @@ impl<'a, 'l> Scanner<'a, 'l> {
         seen
     }
 
-    fn hide(&mut self, text: &str) {
-        self.out.text.push_str(text);
-    }
-
-    fn show(&mut self, text: &str) {
-        self.fill();
-        self.out.text.push_str(text);
-        self.out.shown.push_str(text);
-    }
-
-    /// Stands a filler for all that is hidden and has none yet.
-    fn fill(&mut self) {
-        self.out.shown.extend(std::iter::repeat_n('.', self.out.text.len() - self.out.shown.len()));
-    }
-
-    /// Shows `shown` for what was written from `start` on, and hides the rest of that.
-    fn show_instead(&mut self, start: usize, shown: &str) {
-        self.fill();
-        self.out.shown.replace_range(start.., shown);
-    }
-
-    /// Takes back all that was written from `start` on.
-    fn forget(&mut self, start: usize) {
-        self.out.text.truncate(start);
-        self.out.shown.truncate(start);
-    }
-
-    /// Hides `token` if it comes next.
-    fn pass(&mut self, token: &str) -> bool {
-        let seen = self.eat(token);
-        if seen {
-            self.hide(token);
-        }
-        seen
-    }
-
-    fn pass_one(&mut self) {
-        self.out.text.push_str(self.cursor.bump());
-    }
-
-    /// Goes back to where the cursor was and the text had this length. Nothing since then may have been shown.
-    fn rewind(&mut self, cursor: Cursor<'a>, length: usize) {
+    /// Goes back to read the text in another way.
+    fn rewind(&mut self, cursor: Cursor<'a>) {
         self.limits.spend(self.cursor.at() - cursor.at());
         self.cursor = cursor;
-        self.out.text.truncate(length);
+        let kept = self.continuations.partition_point(|&at| at < cursor.at());
+        self.continuations.truncate(kept);
     }
 
-    fn written_since(&self, start: usize) -> &str {
-        self.out.text.get(start..).unwrap_or_default()
-    }
-
-    fn deeper(&mut self, scan: impl FnOnce(&mut Self) -> bool) -> bool {
+    fn deeper<T: Default>(&mut self, scan: impl FnOnce(&mut Self) -> T) -> T {
         let Some(depth) = self.limits.depth.checked_sub(1) else {
             self.limits.fault = Some(Fault::TooDeep);
-            return false;
+            return T::default();
         };
         self.limits.depth = depth;
-        let closed = scan(self);
+        let result = scan(self);
         self.limits.depth += 1;
-        closed
+        result
     }
 }

@@ -1,22 +1,19 @@
-//! Quotes, escapes and expansions: all that is hidden inside a word.
+//! Quotes, escapes and expansions: all that a word may hold.
 
 use super::{Inside, Scanner};
 
 impl Scanner<'_, '_> {
     /// Passes over one escape, quoted string or expansion. False if none comes next.
     pub(super) fn quoting(&mut self) -> bool {
-        let start = self.cursor.at();
         if self.cursor.eat("'") {
             let closed = self.cursor.rest().contains('\'');
             self.cursor.through("'");
-            self.hide(self.cursor.since(start));
             self.expect(closed, "'");
-        } else if self.pass("$'") {
+        } else if self.eat("$'") {
             let start = self.cursor.at();
             let length = self.cursor.through_unescaped("'").len();
-            self.hide(self.cursor.since(start));
             self.expect(self.cursor.at() > start + length, "'");
-        } else if self.pass("\"") {
+        } else if self.eat("\"") {
             self.quoted("\"");
         } else {
             return self.expansion();
@@ -27,24 +24,27 @@ impl Scanner<'_, '_> {
     /// Passes over an escape or an expansion, which double quotes do not switch off.
     fn expansion(&mut self) -> bool {
         match self.peek() {
-            Some('\\') => (0..2).for_each(|_| self.pass_one()),
+            Some('\\') => {
+                self.cursor.bump();
+                self.cursor.bump();
+            }
             Some('`') => {
-                self.pass_one();
+                self.cursor.bump();
                 self.quoted("`");
             }
             Some('$') => {
-                self.pass_one();
-                if self.pass("(") {
+                self.cursor.bump();
+                if self.eat("(") {
                     let arithmetic = self.sees("(");
                     self.inside(if arithmetic { Inside::Arithmetic('(', ')') } else { Inside::Script(')') });
-                } else if self.pass("{") {
+                } else if self.eat("{") {
                     // bash 5.3 and ksh run `${ cmd; }`.
                     let runs = matches!(self.peek(), Some(' ' | '\t' | '\n' | '|'));
                     self.inside(if runs { Inside::Script('}') } else { Inside::Parameter });
-                } else if self.pass("[") {
+                } else if self.eat("[") {
                     self.inside(Inside::Arithmetic('[', ']'));
                 } else {
-                    self.pass("$");
+                    self.eat("$");
                 }
             }
             _ => return false,
@@ -54,7 +54,7 @@ impl Scanner<'_, '_> {
 
     /// Passes over `<(…)` or `>(…)`. False if neither comes next.
     pub(super) fn process(&mut self) -> bool {
-        let seen = self.pass("<(") || self.pass(">(");
+        let seen = self.eat("<(") || self.eat(">(");
         if seen {
             self.inside(Inside::Script(')'));
         }
@@ -62,12 +62,12 @@ impl Scanner<'_, '_> {
     }
 
     fn quoted(&mut self, quote: &str) {
-        while !self.pass(quote) {
+        while !self.eat(quote) {
             match self.peek() {
                 None => return self.expect(false, quote),
-                Some('$' | '"') if quote == "`" => self.pass_one(),
+                Some('$' | '"') if quote == "`" => _ = self.cursor.bump(),
                 Some(_) if self.expansion() => {}
-                Some(_) => self.out.text.push_str(self.cursor.take_while(|c| !"\"\\$`".contains(c))),
+                Some(_) => _ = self.cursor.take_while(|c| !"\"\\$`".contains(c)),
             }
         }
     }
@@ -93,7 +93,7 @@ impl Scanner<'_, '_> {
                         || inside == Inside::Pattern && scanner.sees("$("));
                 if only_text || !(scanner.quoting() || in_word && scanner.process()) {
                     level = level + usize::from(Some(next) == open) - usize::from(next == close);
-                    scanner.pass_one();
+                    scanner.cursor.bump();
                 }
             }
             true
@@ -103,13 +103,10 @@ impl Scanner<'_, '_> {
     }
 
     fn substitution(&mut self, close: char) -> bool {
-        let start = self.cursor.at();
         let mut inner = Scanner::new(self.cursor, self.limits);
-        let closed = inner.commands(Some(close));
+        let closed = inner.commands(close);
         self.cursor = inner.cursor;
-        self.out.resumes = self.out.resumes.or(inner.out.resumes);
-        // Only the outermost text is kept. It is scanned again when the walk reaches it.
-        self.hide(if self.close.is_none() { self.cursor.since(start) } else { ")" });
+        self.resumes = self.resumes.or(inner.resumes);
         self.expect(closed, close.encode_utf8(&mut [0; 4]));
         closed
     }
