@@ -91,7 +91,7 @@ fn a_rollout_halts_on_unpredicted_denies_until_it_is_resumed() {
 fn a_trial_tells_what_would_have_been_blocked_and_blocks_nothing() {
     let (console, device, _) = Console::with_device(LENIENT);
     device.ok(&["sync"]);
-    for command in ["ls", "touch forbidden", "TOKEN=planted touch forbidden"] {
+    for command in ["ls", "touch forbidden", "TOKEN=planted touch forbidden", "echo some text > notes"] {
         device.denies(command);
     }
     console.publish(&format!("{LENIENT}commands = 'hashed'"), &["--key", "key"]);
@@ -105,7 +105,8 @@ fn a_trial_tells_what_would_have_been_blocked_and_blocks_nothing() {
         serde_json::from_str::<Value>(&succeeded(console.bundle(&["trial", "--json"]))).unwrap()
     };
     let results = trial("key");
-    assert_eq!(["reported", "whole", "redacted", "hashed"].map(|count| results[count].clone()), [1, 2, 1, 1]);
+    let counts = ["reported", "whole", "redacted", "hashed", "bodies"].map(|count| results[count].clone());
+    assert_eq!(counts, [1, 2, 2, 1, 1]);
     assert_eq!(
         results["rules"],
         json!([{"rule_id": "test.forbidden", "matches": 2, "would_block": 2, "devices": 1, "blocked_devices": 1,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
+use hookward_events::secrets::BODY_PREFIX;
 use hookward_events::{Event, Outcome, Record, Verdict, text, time};
 use hookward_platform::users;
 use hookward_policies::bundle::Trial;
@@ -60,6 +61,7 @@ impl Link<'_> {
             filter.after = last.sequence;
             for stored in page {
                 let Record::Event(event) = stored.record else { continue };
+                report.events.bodies += event.command.matches(BODY_PREFIX).count() as u32;
                 match Remains::of(&event) {
                     Remains::Whole => report.events.whole += 1,
                     Remains::Redacted => report.events.redacted += 1,

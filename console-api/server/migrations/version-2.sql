@@ -27,3 +27,6 @@ ALTER TABLE output_queue DROP COLUMN refusals;
 ALTER TABLE output_queue DROP COLUMN not_before;
 CREATE INDEX output_queue_by_turn ON output_queue (output, due, seq);
 CREATE INDEX output_queue_by_device ON output_queue (output, device_id, due, severity);
+
+-- How many bodies of commands the devices could not judge in a trial.
+ALTER TABLE trials ADD COLUMN bodies BIGINT NOT NULL DEFAULT 0;

@@ -200,6 +200,8 @@ pub struct Judged {
     pub redacted: u32,
     /// Not judged, since only digests were kept.
     pub hashed: u32,
+    /// The bodies within the redacted events: data that a command wrote or fed to a program, which was not kept.
+    pub bodies: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -241,6 +243,8 @@ pub struct TrialResults {
     pub whole: i64,
     pub redacted: i64,
     pub hashed: i64,
+    /// The bodies within the redacted events, which were not kept and so not judged.
+    pub bodies: i64,
     /// The size of the fleet.
     pub devices: i64,
     /// Those that matched, the most disruptive first.

@@ -76,8 +76,19 @@ impl TrialArgs {
 }
 
 fn show(results: &TrialResults) {
-    let TrialResults { serial, days, reported, refused, refusal, whole, redacted, hashed, devices, rules } =
-        results;
+    let TrialResults {
+        serial,
+        days,
+        reported,
+        refused,
+        refusal,
+        whole,
+        redacted,
+        hashed,
+        bodies,
+        devices,
+        rules,
+    } = results;
     let counted = |number: &i64, thing| count(number.unsigned_abs(), thing);
     println!(
         "Trial {serial}: {reported} of {} went over {}.",
@@ -88,6 +99,9 @@ fn show(results: &TrialResults) {
         "{} judged in full, {redacted} with parts redacted, and {hashed} hashed and not judged.",
         counted(whole, "event")
     );
+    if *bodies > 0 {
+        println!("Bodies of commands, which are not kept and were not judged: {bodies}.");
+    }
     if *refused > 0 {
         println!("{} refused it: {}", counted(refused, "device"), printable(refusal));
     }

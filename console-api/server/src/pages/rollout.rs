@@ -102,6 +102,7 @@ fn trial_card(trial: &TrialResults) -> Markup {
             (ui::number(trial.reported)) " of " (ui::counted(trial.devices, "device")) " went over "
             (ui::counted(trial.days.into(), "day")) " of history. " (ui::counted(trial.whole, "event")) " judged in full, "
             (ui::number(trial.redacted)) " with parts redacted, and " (ui::number(trial.hashed)) " hashed and not judged."
+            @if trial.bodies > 0 { " Bodies of commands, which are not kept and were not judged: " (ui::number(trial.bodies)) "." }
         }
         @if trial.refused > 0 { p.notice.warn { (ui::counted(trial.refused, "device")) " refused it: " (ui::text(&trial.refusal)) } }
         (ui::table(&headings, &trial.rules, "No rule has matched.", |rule| html! {

@@ -56,7 +56,7 @@ pub fn file(tx: &Tx, serial: u64) -> Result<String> {
 
 /// Counts a device's report, once. One for a trial that has been replaced is dropped.
 pub fn take(tx: &Tx, device_id: &str, mut report: TrialReport) -> Result<()> {
-    let TrialReport { serial, events: Judged { whole, redacted, hashed }, .. } = report;
+    let TrialReport { serial, events: Judged { whole, redacted, hashed, bodies }, .. } = report;
     let short = |others: &str| text::printable(text::cut(others, EXAMPLE_BYTES));
     // Locking the trial's row first keeps two reports from deadlocking on its rules.
     let is_current =
@@ -74,9 +74,9 @@ pub fn take(tx: &Tx, device_id: &str, mut report: TrialReport) -> Result<()> {
         return tx.run(sql, args![serial, short(&report.refusal)]).map(drop);
     }
     tx.run(
-        "UPDATE trials SET reported = reported + 1, whole = whole + $2, redacted = redacted + $3, hashed = hashed + $4
-         WHERE serial = $1",
-        args![serial, i64::from(whole), i64::from(redacted), i64::from(hashed)],
+        "UPDATE trials SET reported = reported + 1, whole = whole + $2, redacted = redacted + $3, hashed = hashed + $4,
+         bodies = bodies + $5 WHERE serial = $1",
+        args![serial, i64::from(whole), i64::from(redacted), i64::from(hashed), i64::from(bodies)],
     )?;
     report.rules.sort_by(|a, b| a.rule_id.cmp(&b.rule_id));
     let known: Vec<(String, Doc<Vec<String>>)> =
@@ -104,8 +104,9 @@ pub fn take(tx: &Tx, device_id: &str, mut report: TrialReport) -> Result<()> {
 }
 
 pub fn results(tx: &Tx) -> Result<TrialResults> {
-    let sql = "SELECT serial, days, reported, refused, refusal, whole, redacted, hashed FROM trials";
-    let Some((serial, days, reported, refused, refusal, whole, redacted, hashed)) = tx.one(sql, args![])?
+    let sql = "SELECT serial, days, reported, refused, refusal, whole, redacted, hashed, bodies FROM trials";
+    let Some((serial, days, reported, refused, refusal, whole, redacted, hashed, bodies)) =
+        tx.one(sql, args![])?
     else {
         return Ok(TrialResults::default());
     };
@@ -121,5 +122,17 @@ pub fn results(tx: &Tx) -> Result<TrialResults> {
     };
     let (rules, devices) =
         (tx.all(sql, args![])?.into_iter().map(rule).collect(), Standings::load(tx)?.counted());
-    Ok(TrialResults { serial, days, reported, refused, refusal, whole, redacted, hashed, devices, rules })
+    Ok(TrialResults {
+        serial,
+        days,
+        reported,
+        refused,
+        refusal,
+        whole,
+        redacted,
+        hashed,
+        bodies,
+        devices,
+        rules,
+    })
 }
