@@ -6,7 +6,7 @@ use hookward_events::{
     Event, EventType, Finding, Obstacle, Os, Outcome, Record, Severity, Verdict, proof, time,
 };
 use hookward_policies::{Context, Judgement, LONG_SUBJECT_BYTES, Power, SequenceState, UNJUDGED};
-use hookward_redact::Redactor;
+use hookward_redact::Prepared;
 use hookward_store::{Channel, Placed, Seen, Session, Tally, Witness, Writer};
 use sha2::{Digest, Sha256};
 
@@ -62,6 +62,7 @@ pub struct Call<'a> {
     pub new_states: States,
     /// The variables, such as `CODEX_HOME`, by which a hook call shows where the user keeps agents' folders.
     pub folder_variables: Vec<(String, String)>,
+    pub redactor: Prepared,
     paused: Vec<String>,
 }
 
@@ -79,6 +80,7 @@ impl<'a> Call<'a> {
             unstored_states: States::new(),
             new_states: States::new(),
             folder_variables: Vec::new(),
+            redactor: Prepared::new(in_force.redactor(person)),
             paused: in_force.paused_for(&person.name),
         }
     }
@@ -86,10 +88,10 @@ impl<'a> Call<'a> {
     /// Judges one more event of the call. `unreadable` says why it may be incomplete.
     pub fn judge(&mut self, event: Event, witness: Witness, unreadable: Option<Obstacle>) {
         self.judge_whole(event, witness, unreadable);
-        self.shrink();
+        self.prepare_to_keep();
     }
 
-    /// As [`Self::judge`], for a caller in a hurry, who must call [`Self::shrink`] before the call is kept.
+    /// As [`Self::judge`], for a caller in a hurry, who must call [`Self::prepare_to_keep`] before the call is kept.
     pub fn judge_whole(&mut self, mut event: Event, witness: Witness, unreadable: Option<Obstacle>) {
         self.stamp(&mut event);
         event.verdict = Verdict::Pass;
@@ -97,7 +99,7 @@ impl<'a> Call<'a> {
         self.add(event, witness, judgement);
     }
 
-    /// Adds an event that there is no time to judge. It needs [`Self::shrink`] too.
+    /// Adds an event that there is no time to judge. It needs [`Self::prepare_to_keep`] too.
     pub fn add_unjudged(&mut self, mut event: Event, witness: Witness, obstacle: &Obstacle) {
         self.stamp(&mut event);
         let mut judgement = Judgement::default();
@@ -157,9 +159,9 @@ impl<'a> Call<'a> {
         alike.count() < EVENTS_KEPT && (is_quiet(judgement) || self.findings().count() < FINDINGS_KEPT)
     }
 
-    /// Brings each long event down to what is kept of it. It is then cheap to copy, and to redact again while the
-    /// store is held.
-    pub fn shrink(&mut self) {
+    /// Does the costly part of redacting, so that it is not done while the store is held. A long event comes down to
+    /// what is kept of it, and is then cheap to copy.
+    pub fn prepare_to_keep(&mut self) {
         let is_long = |event: &Event| {
             [&event.command, &event.file_path, &event.url, &event.content, &event.content_preview]
                 .iter()
@@ -170,9 +172,12 @@ impl<'a> Call<'a> {
             let whole = std::mem::take(&mut sighting.event);
             // Sequences go by the project as the agent named it.
             let project_path = whole.project_path.clone();
-            let kept = self.in_force.redactor(self.person).event(whole).into_inner();
+            let kept = self.redactor.event(whole).into_inner();
             sighting.judgement.fill_in_subject(kept.subject());
             sighting.event = Event { project_path, ..kept };
+        }
+        for sighting in &self.sightings {
+            self.redactor.prepare(&sighting.event);
         }
     }
 
@@ -257,12 +262,11 @@ impl<'a> Call<'a> {
     /// Matches the call with its other sightings, runs the sequence rules, and appends its records. Records that
     /// are already stored are passed over.
     pub fn record(&mut self, writer: &mut Writer) -> hookward_store::Result<Added> {
-        let redactor = self.in_force.redactor(self.person);
         let (mut added, mut actions) = (Added::default(), Vec::new());
         for index in 0..self.sightings.len() {
             let sighting = &mut self.sightings[index];
             sighting.join_hooked_session(writer, &self.channel)?;
-            let event = redactor.event(sighting.event.clone());
+            let event = self.redactor.event(sighting.event.clone());
             let Some(session) = writer.session(&event, &self.channel)? else { continue };
             if writer.holds(&event.user, &event.id)? {
                 continue;
@@ -279,7 +283,7 @@ impl<'a> Call<'a> {
             let is_action = event.event_type.is_action();
             let record = event.into_record(&placed.action_id, sighting.judgement.verdict);
             added.events += usize::from(writer.append(&record, placed.repeat)?);
-            added.findings += sighting.raise(writer, &session, &redactor)?;
+            added.findings += sighting.raise(writer, &session, &self.redactor)?;
             if is_action {
                 actions.push(placed);
             }
@@ -297,15 +301,16 @@ impl<'a> Call<'a> {
 
     /// For a call that is already stored: adds the findings that this judging gave and that one did not.
     pub fn raise_missing(&mut self, writer: &mut Writer) -> hookward_store::Result<Added> {
-        let redactor = self.in_force.redactor(self.person);
         let mut added = Added::default();
         for sighting in &mut self.sightings {
             let Some(Record::Event(stored)) = writer.record(&self.person.name, &sighting.event.id)? else {
                 continue;
             };
             sighting.event.action_id.clone_from(&stored.action_id);
-            let Some(session) = writer.session(&redactor.event(*stored), &self.channel)? else { continue };
-            let findings = sighting.raise(writer, &session, &redactor)?;
+            let Some(session) = writer.session(&self.redactor.event(*stored), &self.channel)? else {
+                continue;
+            };
+            let findings = sighting.raise(writer, &session, &self.redactor)?;
             let tally = Tally { records: findings as i64, ..Tally::default() };
             writer.tally(&self.person.name, &sighting.event.source_agent, &tally)?;
             added.findings += findings;
@@ -417,13 +422,12 @@ impl Sighting {
         &mut self,
         writer: &mut Writer,
         session: &Session,
-        redactor: &Redactor,
+        redactor: &Prepared,
     ) -> hookward_store::Result<usize> {
         let mut added = 0;
         for finding in &mut self.judgement.findings {
             finding.action_id.clone_from(&self.event.action_id);
-            let (standing, is_new) =
-                writer.raise(session, &redactor.record(Record::Finding(finding.clone().into())))?;
+            let (standing, is_new) = writer.raise(session, &redactor.finding_record(finding.clone()))?;
             finding.id = standing;
             added += usize::from(is_new);
         }

@@ -58,7 +58,7 @@ pub fn run() -> Result<ExitCode> {
             hook.call.doubt_sequences();
         }
         let answered = send(&hook.response().encode());
-        hook.call.shrink();
+        hook.call.prepare_to_keep();
         let is_done = answered.is_ok() && spool::write(&state, &hook.call).is_ok();
         // The relay waits for the end of this process. The worker may still be busy, and freeing the rules takes time.
         std::process::exit(if is_done { 0 } else { 1 })

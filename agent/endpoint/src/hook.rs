@@ -54,7 +54,7 @@ fn cut_short(request: &Request) -> Option<Obstacle> {
 }
 
 impl<'a> Hook<'a> {
-    /// The call still needs [`Call::shrink`].
+    /// The call still needs [`Call::prepare_to_keep`].
     pub fn judge(request: &Request, in_force: &'a InForce, person: &'a Person) -> Self {
         let start = Instant::now();
         let mut hook = Self::decode(request, in_force, person);
@@ -127,7 +127,7 @@ impl Endpoint {
         let in_force = self.in_force();
         ensure!(!in_force.is_missing(), "no policy is loaded");
         let mut hook = Hook::judge(request, &in_force, person);
-        hook.call.shrink();
+        hook.call.prepare_to_keep();
         let reply = hook.response().encode();
         let mut taken = Duration::ZERO;
         let mut unsent = None;

@@ -292,5 +292,6 @@ fn revive<'a>(entry: &mut Entry<Event>, in_force: &'a InForce, person: &'a Perso
         let witness = Witness { exact: exact && Remains::of(&event) == Remains::Whole, ..Witness::default() };
         call.sightings.push(Sighting { event, digest, action_digests, witness, judgement });
     }
+    call.prepare_to_keep();
     call
 }

@@ -60,7 +60,7 @@ pub fn write(state: &State, call: &Call) -> Result<()> {
 }
 
 pub fn line(call: &Call) -> Result<Vec<u8>> {
-    let redactor = call.in_force.redactor(call.person);
+    let redactor = &call.redactor;
     let spooled =
         |Sighting { event, digest, action_digests, witness, judgement }: &Sighting| Spooled::<Value> {
             event: redactor.event(Event { verdict: judgement.verdict, ..event.clone() }).compact(),

@@ -3,6 +3,7 @@
 //! Internal to Hookward: no stable API.
 
 mod command;
+mod prepared;
 
 use std::ops::Deref;
 
@@ -11,6 +12,7 @@ use hookward_events::{
     Answer, CommandsKept, ContentKept, DIGEST_PREFIX, DigestKey, Event, EventType, Finding, MASK, Record,
     Verdict, scrub, text,
 };
+pub use prepared::Prepared;
 use serde::Serialize;
 
 /// The most that is kept of a command, of a prompt or reply, and of any other field, in bytes.
