@@ -132,8 +132,9 @@ impl<'a> Object<'a> {
         self.get(key).object()
     }
 
-    pub(crate) fn values(&self) -> impl Iterator<Item = Raw<'a>> {
-        self.0.iter().map(|(_, value)| *value)
+    /// Each name as it is spelled, with its value.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = (&'a str, Raw<'a>)> {
+        self.0.iter().copied()
     }
 
     pub(crate) fn into_fields(self) -> impl Iterator<Item = (String, Raw<'a>)> {

@@ -38,15 +38,23 @@ fn count_in(object: &Object, depth: usize) -> u64 {
         Some(b'[') => value.objects().map(|item| count_in(&item, depth)).sum(),
         _ => 0,
     };
-    object.values().map(inside).sum()
+    object.fields().map(|(_, value)| inside(value)).sum()
 }
 
+/// In one pass over the fields, since every record that gives no event comes here.
 fn looks_like_a_call(object: &Object) -> bool {
-    let kind = object.name("type");
-    let has_command = object.any(&["command", "cmd", "command_line", "commandLine", "argv"]).exists();
-    let has_tool = object.any(&["name", "tool", "tool_name", "toolName"]).is_string();
-    let has_arguments = object.any(&["input", "arguments", "args", "tool_input", "params"]).exists();
-    has_command
-        || has_tool && has_arguments
-        || ["_call", "Call", "tool_use"].iter().any(|end| kind.ends_with(end))
+    let mut has_tool = false;
+    let mut has_arguments = false;
+    for (name, value) in object.fields() {
+        match name {
+            "command" | "cmd" | "command_line" | "commandLine" | "argv" if value.exists() => return true,
+            "type" if ["_call", "Call", "tool_use"].iter().any(|end| value.spelling().ends_with(end)) => {
+                return true;
+            }
+            "name" | "tool" | "tool_name" | "toolName" => has_tool |= value.is_string(),
+            "input" | "arguments" | "args" | "tool_input" | "params" => has_arguments |= value.exists(),
+            _ => {}
+        }
+    }
+    has_tool && has_arguments
 }

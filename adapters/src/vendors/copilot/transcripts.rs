@@ -43,7 +43,10 @@ fn read(row: &Object, reader: &mut Reader) {
         },
         "tool.execution_complete" => |data, reader| reader.result(&data.text("toolCallId"), |_| ending(data)),
         // These repeat a call that has its own row.
-        kind if kind.starts_with("permission.") || kind == "tool.user_requested" => {
+        kind if ["permission.", "external_tool.", "tool.user_requested"]
+            .iter()
+            .any(|start| kind.starts_with(start)) =>
+        {
             return reader.pass_over();
         }
         _ => return,
