@@ -12,8 +12,8 @@ mod values;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub use names::{Naming, naming};
-pub use values::{in_value, is_placeholder, looks_random};
+pub use names::{Naming, names_a_property, naming};
+pub use values::{in_value, is_placeholder, looks_generated, looks_random};
 
 use crate::DIGEST_PREFIX;
 

@@ -18,6 +18,7 @@ const SECRET_ENDINGS: &[&str] = &[
     "keypass",
     "masterauth",
     "masterkey",
+    "mnemonic",
     "passcode",
     "passphrase",
     "passwd",
@@ -43,6 +44,11 @@ const AMBIGUOUS_WORDS: &[&str] = &[
     "jwt",
     "keys",
     "passwords",
+    "licence",
+    "license",
+    "login",
+    "oauth",
+    "otp",
     "pepper",
     "pin",
     "salt",
@@ -216,6 +222,10 @@ const CLUES: &[&str] = &[
     "cred",
     "jwt",
     "key",
+    "licen",
+    "login",
+    "mnemonic",
+    "otp",
     "pass",
     "pat",
     "pepper",
@@ -261,15 +271,21 @@ pub fn naming(name: &str) -> Naming {
         _ if names_a_secret(last) => Naming::Secret,
         (_, Some(_)) if SHORT_WORDS.contains(&last) => Naming::Secret,
         _ if SHORT_WORDS.contains(&last) || AMBIGUOUS_WORDS.contains(&last) => Naming::Ambiguous,
-        _ if is_constant && (last.ends_with("pass") || last.ends_with("pw") || last.ends_with("key")) => {
-            Naming::Ambiguous
-        }
+        ("bypass" | "compass", _) => Naming::Ordinary,
+        _ if is_constant && (last.ends_with("pass") || last.ends_with("pw")) => Naming::Secret,
+        _ if is_constant && last.ends_with("key") => Naming::Ambiguous,
         // `API_KEY_OPENAI`.
         _ if before.iter().any(|word| names_a_secret(word) || is_constant && *word == "key") => {
             Naming::Ambiguous
         }
         _ => Naming::Ordinary,
     }
+}
+
+/// Whether `name` is that of an id, a hash, a path or the like, whose value may look generated and is no secret.
+pub fn names_a_property(name: &str) -> bool {
+    let lower = name.to_ascii_lowercase();
+    words(name, &lower).iter().any(|word| PROPERTIES.contains(word) || word.starts_with("pub"))
 }
 
 fn names_a_secret(word: &str) -> bool {

@@ -138,7 +138,9 @@ impl<'t> Pair<'t> {
         let is_code = is_word
             && (naming(value) != Naming::Ordinary && self.name.contains(char::is_lowercase)
                 || TYPES.contains(&value.to_ascii_lowercase().as_str())
-                || after.starts_with([')', ',']));
+                || after.starts_with(')')
+                || after.starts_with(", ")
+                || after == ",");
         let is_setting = self.separator == "=";
         let ends_line = after.trim().is_empty();
         let is_yaml = self.separator.starts_with(':') && self.before.trim_matches([' ', '-']).is_empty();

@@ -135,9 +135,9 @@ const PATTERNS: &[Pattern] = &[
     Pattern { clues: &["jdbc:oracle"], source: r#"jdbc:oracle:\w+:\w+/([^\s"'@]+)@"#, check: Check::Form },
     Pattern { clues: &["bearer"], source: r"(?i)\bbearer +([\w.~+/=-]{8,})", check: Check::RandomPhrase },
     Pattern {
-        clues: &["password", "identified", "securestring", "secret"],
+        clues: &["password", "identified", "securestring", "secret", "pragma"],
         source: concat!(
-            r"(?i)(?:\bidentified (?:with \S+ )?by|\b(?:with|encrypted|login|set|role \S+|user \S+|superuser|createdb)\s+password|\bpassword\(|\bsecret +(?:key)?|ConvertTo-SecureString(?: -String)?)\s*",
+            r"(?i)(?:\bidentified (?:with \S+ )?by|\b(?:with|encrypted|login|set|role \S+|user \S+|superuser|createdb)\s+password|\bpassword\(|\bpassword for \S+\s*=|\bpragma (?:re)?key\s*=|\bsecret +(?:key)?|ConvertTo-SecureString(?: -String)?)\s*",
             string!()
         ),
         check: Check::Phrase,
@@ -154,6 +154,12 @@ const PATTERNS: &[Pattern] = &[
             value!()
         ),
         check: Check::RandomPhrase,
+    },
+    // What `expect` types at a prompt.
+    Pattern {
+        clues: &["assword"],
+        source: r#"\bexpect\b[^\n;]*assword[^\n;]*[\s;]+send\s+(?:--\s+)?\\?"([^"\\]+)"#,
+        check: Check::Phrase,
     },
     // Redis's command.
     Pattern { clues: &["auth"], source: r"(?m)^AUTH\s+(?:\S+\s+)?(\S+)\s*\z", check: Check::Phrase },

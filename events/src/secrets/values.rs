@@ -95,6 +95,22 @@ fn is_file_name(value: &str) -> bool {
         && value.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
 }
 
+/// Whether `value` is a long run of both letter cases and digits, as a generated key is and a hash or a UUID is not.
+pub fn looks_generated(value: &str) -> bool {
+    const SHORTEST_RUN: usize = 16;
+    let is_generated = |run: &str| {
+        let kind = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+        let changes = run.as_bytes().windows(2).filter(|pair| kind(&pair[0]) != kind(&pair[1])).count();
+        let has_all = [char::is_ascii_digit, char::is_ascii_lowercase, char::is_ascii_uppercase]
+            .iter()
+            .all(|is_of_kind| run.chars().any(|c| is_of_kind(&c)));
+        // Names in camel case change their kind of character less often.
+        run.len() >= SHORTEST_RUN && has_all && changes * 5 >= run.len() * 2
+    };
+    let is_one_token = value.chars().all(|c| c.is_ascii_alphanumeric() || "+/=_-.".contains(c));
+    is_one_token && !is_path(value) && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_generated)
+}
+
 /// Whether `value` looks made up by a generator, or chosen as a password, and not like a name or a word.
 pub fn looks_random(value: &str) -> bool {
     const SHORTEST: usize = 7;

@@ -1,7 +1,11 @@
 //! Reads a program's words as that program would: flags, their values, subcommands and operands.
 
+use std::collections::HashSet;
+
 use super::{Flag, Program, Role, Slot, Trait, Traits, find};
 
+/// Further into `-abc`, a letter that comes again is not listed again.
+const LONGEST_CLUSTER: usize = 32;
 const HELP_FLAGS: &[&str] = &["--help", "--version", "-help", "-h", "-?", "/?"];
 
 /// A word, or the end of one, and what the program does with it.
@@ -22,6 +26,8 @@ pub(crate) struct Invocation<'a> {
     pub uses: Vec<Use<'a>>,
     /// Roles that the program has an operand for and was given none.
     pub missing: Vec<Role>,
+    /// The program, then each subcommand that the table knows.
+    levels: Vec<&'static Program>,
 }
 
 impl<'a> Invocation<'a> {
@@ -31,7 +37,6 @@ impl<'a> Invocation<'a> {
             call: Invocation::default(),
             words,
             next: 1,
-            levels: Vec::new(),
             slots: &[],
             overridden: false,
             positional: Vec::new(),
@@ -55,6 +60,11 @@ impl<'a> Invocation<'a> {
         self.flags.iter().any(|flag| flag == name)
     }
 
+    /// Whether the table lists this flag for the program.
+    pub fn knows_flag(&self, name: &str) -> bool {
+        self.levels.iter().flat_map(|program| &program.flags).any(|flag| flag.names.contains(&name))
+    }
+
     pub fn value_of(&self, name: &str) -> Option<&str> {
         self.options.iter().find_map(|option| option.strip_prefix(name)?.strip_prefix('='))
     }
@@ -68,8 +78,6 @@ struct Reader<'a, 'w> {
     call: Invocation<'a>,
     words: &'w [&'a str],
     next: usize,
-    /// The program, then each subcommand that the table knows.
-    levels: Vec<&'static Program>,
     slots: &'static [Slot],
     overridden: bool,
     positional: Vec<(usize, &'a str)>,
@@ -79,7 +87,7 @@ impl<'a> Reader<'a, '_> {
     fn enter(&mut self, program: &'static Program) {
         self.call.traits = self.call.traits.with(program.traits);
         self.slots = program.operands.as_deref().unwrap_or_default();
-        self.levels.push(program);
+        self.call.levels.push(program);
     }
 
     fn is(&self, style: Trait) -> bool {
@@ -148,7 +156,7 @@ impl<'a> Reader<'a, '_> {
         let may_be_subcommand = (self.is(Trait::Subcommands) || self.is(Trait::Nested))
             && self.positional.is_empty()
             || self.is(Trait::Unfamiliar) && (self.slots.is_empty() || self.positional.is_empty());
-        let key = self.levels.last().map(|parent| parent.key);
+        let key = self.call.levels.last().map(|parent| parent.key);
         if let (true, Some(key)) = (may_be_subcommand, key)
             && let Some(subcommand) = find(&format!("{key}/{}", word.to_ascii_lowercase()))
         {
@@ -159,7 +167,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn known(&self, is_it: impl Fn(&str) -> bool) -> Option<&'static Flag> {
-        let mut flags = self.levels.iter().rev().flat_map(|&program| &program.flags);
+        let mut flags = self.call.levels.iter().rev().flat_map(|&program| &program.flags);
         flags.find(|flag| flag.names.iter().any(|name| is_it(name)))
     }
 
@@ -184,7 +192,11 @@ impl<'a> Reader<'a, '_> {
 
     /// Reads `-abc`, or without `attached` values tar's `abc`.
     fn cluster(&mut self, letters: &'a str, attached: bool) {
+        let mut seen = HashSet::new();
         for (at, letter) in letters.char_indices() {
+            if at >= LONGEST_CLUSTER && !seen.insert(letter) {
+                continue;
+            }
             let name = format!("-{letter}");
             let flag = self.known(|known| known == name);
             let rest = letters.get(at + letter.len_utf8()..).unwrap_or_default();
@@ -201,7 +213,7 @@ impl<'a> Reader<'a, '_> {
     fn is_switch(&self, word: &str) -> bool {
         let mut names = word.split(':').next().unwrap_or_default().trim_start_matches('/').split('/');
         // cmd's own commands have short switches, so for them `/root` is a path.
-        let is_builtin = self.levels.first().is_some_and(|program| program.key.starts_with("cmd."));
+        let is_builtin = self.call.levels.first().is_some_and(|program| program.key.starts_with("cmd."));
         let fits = |name: &str| {
             let plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
             plain
@@ -216,7 +228,8 @@ impl<'a> Reader<'a, '_> {
     /// Reads `/s`, `/s/q` or `/name:value`.
     fn switches(&mut self, word: &'a str) {
         let (names, value) = word.split_once(':').map_or((word, None), |(names, value)| (names, Some(value)));
-        for name in names.split('/').filter(|name| !name.is_empty()) {
+        let mut seen = HashSet::new();
+        for name in names.split('/').filter(|name| !name.is_empty() && seen.insert(*name)) {
             let name = format!("/{}", name.to_lowercase());
             self.flag(self.known(|known| known == name), &name, value);
         }

@@ -22,11 +22,14 @@ const FIRST_WORDS: usize = 32;
 const FIRST_PARTS: usize = 4;
 /// The other parts of all words together: variables, substitutions and the text between them.
 const PARTS: usize = 50_000;
+/// How much text may be read again because it is nested, as a script or the operand in `${a:-operand}` is. Short text is free.
+const NESTED_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Default)]
 pub(crate) struct Allowance {
     words: Cell<usize>,
     parts: Cell<usize>,
+    nested_bytes: Cell<usize>,
     shapes: RefCell<HashSet<u64>>,
     exceeded: Cell<bool>,
 }
@@ -79,6 +82,23 @@ impl Allowance {
             self.exceed();
         }
         self.parts.get() <= PARTS
+    }
+
+    /// Whether `text`, which has been passed over as part of a word, is to be read by itself.
+    pub fn admits_nested(&self, text: &str) -> bool {
+        if text.len() > SHAPE_BYTES {
+            self.nested_bytes.set(self.nested_bytes.get() + text.len());
+            if self.nested_bytes.get() > NESTED_BYTES {
+                self.exceed();
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Parts within parts count too, however few each level has.
+    pub fn admits_operand(&self, text: &str) -> bool {
+        text.len() < 2 || self.admits_nested(text) && self.admits_part(FIRST_PARTS)
     }
 
     fn admits(&self, text: impl Iterator<Item = u8>, words: usize, bytes_left: usize) -> bool {

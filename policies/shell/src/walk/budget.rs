@@ -22,12 +22,13 @@ pub(super) const ITEM_BYTES: usize = 48;
 pub(super) struct Budget {
     whole: usize,
     left: usize,
+    was_overdrawn: bool,
 }
 
 impl Budget {
     pub fn for_line(bytes: usize) -> Self {
         let whole = BASE_BYTES + MOST_FOR_COMMANDS.min(PER_BYTE * bytes) + COPIES * bytes;
-        Self { whole, left: whole }
+        Self { whole, left: whole, was_overdrawn: false }
     }
 
     /// Whether `bytes` of new text would leave enough for its copies and for what follows.
@@ -47,6 +48,21 @@ impl Budget {
 
     pub fn spend(&mut self, bytes: usize) {
         self.left = self.left.saturating_sub(bytes);
+    }
+
+    /// Takes what a command was found to hold once it was made. One command that holds too much ends nothing.
+    pub fn settle(&mut self, bytes: usize) {
+        let floor = self.left.min(self.whole / 16);
+        let is_forgiven = !self.was_overdrawn && bytes > self.left - floor && bytes > floor;
+        self.was_overdrawn |= is_forgiven;
+        self.left = if is_forgiven { floor } else { self.left.saturating_sub(bytes) };
+    }
+
+    /// Sets aside what a launcher's words take while its child is walked, and gives the amount to refund.
+    pub fn hold(&mut self, words: usize) -> usize {
+        let bytes = (self.left / 2).min(words * 8 * ITEM_BYTES);
+        self.left -= bytes;
+        bytes
     }
 
     /// Gives back what a command took that is not kept.

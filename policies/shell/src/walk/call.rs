@@ -181,7 +181,7 @@ impl Walker<'_> {
         }
         received.merge(&content);
         // Merging takes time for each name, and a flow that is full may have lost the one that a rule looks for.
-        self.budget.spend(8 * (received.files.len() + received.programs.len()));
+        self.budget.spend(received.files.len() + received.programs.len());
         let mut traits = invocation.traits.with(traits).with(scope.traits);
         if received.programs.is_full() || received.files.is_full() && traits.has(Trait::Sends) {
             self.fail(format!("more than {REMEMBERED} files or programs feed one command"));
@@ -218,7 +218,9 @@ impl Walker<'_> {
         self.fill(slot, command);
 
         let is_guessed = started.guessed;
+        let held = self.budget.hold(call.values.len());
         let mut launched = self.launch(started, call, slot, &folder);
+        self.budget.refund(held);
         if let (true, Some(guessed)) = (is_guessed, &mut launched) {
             // The launcher's own output may be anything.
             guessed.merge(&output);
@@ -228,7 +230,7 @@ impl Walker<'_> {
     }
 
     fn fill(&mut self, slot: usize, command: Command) {
-        self.budget.spend(weight(&command));
+        self.budget.settle(weight(&command));
         if let Some(place) = self.commands.get_mut(slot) {
             *place = command;
         }

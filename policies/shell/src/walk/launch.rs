@@ -26,6 +26,12 @@ impl Walker<'_> {
     ) -> Option<Flow> {
         let mut output = None;
         for child in std::mem::take(&mut started.children) {
+            // Each child's wrapper is made from all the launcher's words.
+            if output.is_some()
+                && !self.afford(call.values.len() + call.values.first().map_or(0, |name| name.text.len()))
+            {
+                break;
+            }
             let Some(scope) = self.scope_of(&child, &started, call, slot) else { break };
             let is_builtin =
                 scope.wrappers.last().is_some_and(|last| matches!(&*last.name, "command" | "builtin"));
@@ -64,7 +70,6 @@ impl Walker<'_> {
             || started.guessed
             || matches!(&child.kind, Kind::Script { text, .. } if text.contains(UNKNOWN))
             || words.iter().any(|word| word.unknown);
-        let cost = launcher.argv.len() + list_weight(&argv);
         if !started.in_place {
             scope.wrappers.push(Wrapper {
                 name: launcher.name.clone(),
@@ -72,7 +77,7 @@ impl Walker<'_> {
                 argv,
             });
         }
-        self.afford(cost).then_some(scope)
+        Some(scope)
     }
 
     fn child(&mut self, child: Child, call: &Call, scope: Scope) -> Flow {

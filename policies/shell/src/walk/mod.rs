@@ -22,7 +22,7 @@ mod variables;
 
 use std::collections::HashMap;
 
-use budget::Budget;
+use budget::{Budget, SMALL_BYTES};
 use flow::{Flow, Joined, Value};
 use marks::Marks;
 use variables::Variables;
@@ -213,11 +213,13 @@ impl<'a> Walker<'a> {
         if text.is_empty() {
             return Flow::empty();
         }
-        if self.nesting > 0 && !self.afford(text.len()) {
+        // Within text that is nested too deeply, each level would only find the same fault again, at great cost.
+        let is_hopeless = self.too_deep && self.nesting > 3 && text.len() > SMALL_BYTES;
+        if is_hopeless || self.nesting > 0 && !(self.allowance.admits_nested(text) && self.afford(text.len()))
+        {
             return Flow::default();
         }
         self.deeper(|walker| {
-            // Past the limit, each level would only find the same fault again, at great cost.
             let depth = if walker.too_deep { 2 } else { walker.max_nesting };
             let (tree, fault) = syntax::parse(text, scope.grammar, depth, &mut walker.allowance);
             match fault {

@@ -12,6 +12,27 @@ use crate::text::Text;
 /// After one of these words come a setting's name and its value.
 const SETTERS: &[&str] =
     &["--arg", "config", "set", "setenv", "setx", "set-env", "set-environment", ".setenvironmentvariable"];
+/// In a command with one of these words, a word that looks generated is a secret.
+const SIGN_IN_WORDS: &[&str] = &[
+    "activate",
+    "auth",
+    "authenticate",
+    "config",
+    "configure",
+    "connect",
+    "decrypt",
+    "encrypt",
+    "enroll",
+    "install",
+    "join",
+    "login",
+    "passwd",
+    "register",
+    "setup",
+    "signin",
+    "unlock",
+    "use",
+];
 const STORING_VERBS: &[&str] = &["add", "create", "put", "set", "update"];
 
 pub(super) struct OwnWord<'w> {
@@ -46,6 +67,7 @@ struct Neighbours<'w> {
     /// Whether a word is the name of a secret, as in `--name DB_PASSWORD --value S`.
     names_a_secret: bool,
     names_a_user: bool,
+    signs_in: bool,
 }
 
 impl<'w> Neighbours<'w> {
@@ -68,6 +90,7 @@ impl<'w> Neighbours<'w> {
             invocation,
             program,
             stored,
+            signs_in: words.iter().any(|word| SIGN_IN_WORDS.contains(&word.trim_start_matches('-'))),
             names_a_secret: words.iter().any(is_name),
             names_a_user: words
                 .iter()
@@ -76,6 +99,25 @@ impl<'w> Neighbours<'w> {
     }
 
     fn secret_at(&self, index: usize) -> Option<&'w str> {
+        self.named_secret_at(index).or_else(|| self.generated_secret_at(index))
+    }
+
+    /// A word that looks generated, in a command that has to do with secrets or after a flag of one letter.
+    fn generated_secret_at(&self, index: usize) -> Option<&'w str> {
+        let word = *self.words.get(index)?;
+        let before = *self.words.get(index - 1)?;
+        let after_user = word.split_once(':').map_or(word, |(_, password)| password);
+        let is_unfamiliar = self.invocation.traits.has(Trait::Unfamiliar);
+        let follows_a_letter = is_unfamiliar && before.len() == 2 && before.starts_with('-');
+        let is_likely = self.signs_in || self.names_a_secret || follows_a_letter;
+        let is_named_otherwise = before.starts_with("--") && secrets::names_a_property(before);
+        let is_a_setting =
+            after_user.trim_end_matches('=').contains('=') || word.starts_with('-') || word.contains("://");
+        (is_likely && !is_named_otherwise && !is_a_setting && secrets::looks_generated(after_user))
+            .then_some(after_user)
+    }
+
+    fn named_secret_at(&self, index: usize) -> Option<&'w str> {
         let word = *self.words.get(index)?;
         let before = *self.words.get(index - 1)?;
         if word.starts_with('-') {
@@ -100,18 +142,23 @@ impl<'w> Neighbours<'w> {
     }
 
     fn after_flag(&self, flag: &str, value: &'w str) -> Option<&'w str> {
-        let is_unfamiliar = self.invocation.traits.has(Trait::Unfamiliar);
         match flag.to_ascii_lowercase().as_str() {
             "--value" | "-value" | "--body" | "--plaintext" if !self.stored.is_empty() => {
                 secrets::in_value("secret", value)
             }
             "--value" | "-value" if self.names_a_secret => secrets::in_value("secret", value),
-            "-p" | "-w" if is_unfamiliar && self.names_a_user => secrets::in_value("pass", value),
+            "-p" | "-w" if self.names_a_user && !self.invocation.knows_flag(flag) => {
+                secrets::in_value("pass", value)
+            }
             "-u" | "--user" | "--auth" | "--basic-auth" | "--credentials" | "--creds"
                 if value.contains(':') =>
             {
                 let (_, password) = value.split_once(':')?;
-                if has_drive(value) { None } else { secrets::in_value("pass", password) }
+                if has_drive(value) || value.contains("://") {
+                    None
+                } else {
+                    secrets::in_value("pass", password)
+                }
             }
             _ if self.invocation.with_role(Role::SecretName).any(|one| one.text == value) => None,
             _ => secrets::in_value(flag, value),

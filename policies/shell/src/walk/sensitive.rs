@@ -66,7 +66,11 @@ impl Walker<'_> {
     /// A variable, a key or a setting with its value.
     pub(super) fn mark_named(&mut self, name: &str, value: &Value) {
         let Some(marks) = self.marks_for(&value.text) else { return };
-        match secrets::in_value(name, &value.text) {
+        // A setting that is a generated string is a key, whatever it is called.
+        let is_a_key = secrets::looks_generated(&value.text)
+            && name.contains(char::is_uppercase)
+            && !secrets::names_a_property(name);
+        match secrets::in_value(name, &value.text).or(is_a_key.then_some(value.as_str())) {
             Some(secret) => marks.set(&value.text, secret, Mark::Secret),
             None => marks.search(&value.text, TextKind::Word),
         }
@@ -191,7 +195,8 @@ fn mark_by_role(marks: &mut Marks, word: &Text, Use { role, text, .. }: Use) {
     let is_elsewhere = |secret: &str| {
         ["env:", "file:", "fd:", "file://", "stdin"].iter().any(|source| secret.starts_with(source))
     };
-    if let Some(secret) = secret.map(|secret| secret.strip_prefix("pass:").unwrap_or(secret))
+    if let Some(secret) =
+        secret.map(|secret| secret.strip_prefix("pass:").or(secret.strip_prefix("token=")).unwrap_or(secret))
         && !is_elsewhere(secret)
         && !secrets::is_placeholder(secret)
     {
@@ -199,9 +204,9 @@ fn mark_by_role(marks: &mut Marks, word: &Text, Use { role, text, .. }: Use) {
     }
 }
 
-/// The secret in `user:password`, or in Samba's `user%password`.
+/// The secret in `user:password`, in Samba's `user%password` or in lftp's `user,password`.
 fn password_in(login: &str) -> Option<&str> {
-    let (user, password) = login.split_once([':', '%'])?;
+    let (user, password) = login.split_once([':', '%', ','])?;
     // Some services take their key as the user's name.
     let is_key = secrets::looks_random(user) && !user.contains('@');
     let has_no_password = password.is_empty() || user.len() >= 16 && !secrets::looks_random(password);

@@ -20,10 +20,13 @@ use crate::text::Text;
 const CLOSERS: &[&str] =
     &[")", "}", ";;", ";&", ";;&", ";|", "do", "done", "elif", "else", "end", "esac", "fi", "then"];
 
+/// A longer script that bash refuses is not read again as zsh would.
+const LONGEST_ZSH_SCRIPT: usize = 128 << 10;
+
 pub(super) fn parse(text: &Text, depth: usize, allowance: &mut Allowance) -> (Node, Option<Fault>) {
     let fresh = allowance.clone();
     let as_bash = parse_as(Shell::Bash, Script { text, allowance }, depth);
-    if !matches!(as_bash.1, Some(Fault::Syntax(_))) || allowance.is_exceeded() {
+    if !matches!(as_bash.1, Some(Fault::Syntax(_))) || text.len() > LONGEST_ZSH_SCRIPT {
         return as_bash;
     }
     // Only one tree is held at a time, since it may be large.

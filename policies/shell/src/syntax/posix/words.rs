@@ -248,10 +248,7 @@ impl<'a> Reader<'a> {
     fn nested(&mut self, text: &str, mode: Mode) -> Vec<Part> {
         let mode = if mode == Mode::Operand && self.mode == Mode::Subscript { self.mode } else { mode };
         let (word, fault) = match self.depth.checked_sub(1) {
-            // Parts within parts count too, however few each level has.
-            Some(depth) if text.len() < 2 || self.script.allowance.admits_part(usize::MAX) => {
-                read(self.script, text, mode, depth)
-            }
+            Some(depth) if self.script.allowance.admits_operand(text) => read(self.script, text, mode, depth),
             Some(_) => (Word::default(), None),
             None => (Word::default(), Some(Fault::TooDeep)),
         };
