@@ -52,9 +52,12 @@ fn a_devices_coverage_history_is_bounded(storage: Storage) {
 fn a_devices_unfinished_uploads_hold_no_more_than_its_share() {
     let console = Console::start(&Storage::sqlite(), &[]);
     let (slow, other) = (Device::reporting(&console, "slow"), Device::reporting(&console, "other"));
-    let _unfinished =
-        [(); 3].map(|()| raw::send(&console, raw::post_head(RECORDS, &slow.credential, UPLOAD_BYTES)));
-    eventually("its share is full", || Reply::of(slow.post(RECORDS).body("{}")).status == 429);
+    // An upload that arrives beside the probe may be the one that is refused, so each try starts another.
+    let mut unfinished = Vec::new();
+    eventually("its share is full", || {
+        unfinished.push(raw::send(&console, raw::post_head(RECORDS, &slow.credential, UPLOAD_BYTES)));
+        Reply::of(slow.post(RECORDS).body("{}")).status == 429
+    });
     slow.beat().json();
     assert_eq!(other.upload(&[event("e", json!({}))]), [1, 0, 0]);
 

@@ -149,3 +149,24 @@ fn connect(path: &Path, access: Access) -> anyhow::Result<Connection> {
     connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
     Ok(connection)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_agent_that_closes_while_we_read_leaves_no_log() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("state.db");
+        let files = || folder.path().read_dir().unwrap().count();
+        let agent = Connection::open(&path).unwrap();
+        agent.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE calls (command)").unwrap();
+
+        let reader = Database::open(&path).unwrap();
+        agent.execute_batch("INSERT INTO calls VALUES ('ls')").unwrap();
+        drop(agent);
+        assert_eq!(files(), 3, "our lock keeps the log and its index");
+        drop(reader);
+        assert_eq!(files(), 1);
+    }
+}

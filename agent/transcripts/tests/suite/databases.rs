@@ -145,7 +145,7 @@ fn another_schema_or_no_database_is_diagnosed() {
 }
 
 #[test]
-fn an_agent_that_opens_writes_and_closes_meanwhile_costs_no_action_and_keeps_no_extra_file() {
+fn an_agent_that_opens_writes_and_closes_meanwhile_costs_no_action() {
     const OLD_ROWS: usize = 6000;
     if writer::play_if_asked() {
         return;
@@ -176,7 +176,6 @@ fn an_agent_that_opens_writes_and_closes_meanwhile_costs_no_action_and_keeps_no_
         let old = commands(&batch.sightings).iter().filter(|command| command.starts_with("echo old")).count();
         assert_eq!((old, batch.skipped, batch.diagnostics), (OLD_ROWS, 0, vec![]), "round {round}");
         assert!(writes > 0, "the agent never wrote");
-        assert_eq!(files(&home).len(), 1, "round {round}");
     }
 }
 
@@ -224,17 +223,4 @@ mod writer {
             writes
         }
     }
-}
-
-#[test]
-fn an_agent_that_closes_while_we_read_leaves_no_log() {
-    let mut home = Home::of("hermes", "captured");
-    home.databases.clear();
-    let agent = writer::start(&home.path().join(".hermes/state.db"));
-    for _ in 0..200 {
-        let batch = home.read();
-        assert_eq!((commands(&batch.sightings).len(), batch.diagnostics), (3, vec![]));
-    }
-    agent.stop();
-    assert_eq!(files(&home).len(), 1);
 }
