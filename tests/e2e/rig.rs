@@ -309,9 +309,15 @@ impl Console {
     }
 
     /// A `bundle` command against this console.
-    pub fn bundle(&self, words: &[&str]) -> Output {
+    pub fn bundle_command(&self, words: &[&str]) -> Command {
         let words = [&["bundle"], words, &["--console", &self.url]].concat();
-        self.engineer.command(HOOKWARD, &words).env("HOOKWARD_TOKEN", &self.admin_token).output().unwrap()
+        let mut command = self.engineer.command(HOOKWARD, &words);
+        command.env("HOOKWARD_TOKEN", &self.admin_token);
+        command
+    }
+
+    pub fn bundle(&self, words: &[&str]) -> Output {
+        self.bundle_command(words).output().unwrap()
     }
 
     /// Builds and pushes. Gives all that the push printed.

@@ -57,6 +57,17 @@ fn waves_go_in_turn_and_an_abort_needs_no_key() {
 }
 
 #[test]
+fn a_push_goes_through_when_nobody_reads_what_it_prints() {
+    let (console, device, _) = Console::with_device(LENIENT);
+    console.build(ENFORCE, &["--key", "key"]);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut push = console.bundle_command(&["push", "bundle", "--yes"]);
+    succeeded(push.stdout(writer).output().unwrap());
+    assert!(enforces(&device));
+}
+
+#[test]
 fn a_rollout_halts_when_devices_refuse_the_bundle() {
     let (console, pilot, _other) = waved("min_serial = 9000000000000");
     assert_eq!(pilot.run(&["sync"]).status.code(), Some(1));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
+use anstream::println;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use hookward_events::text::printable;

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use anstream::println;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use hookward_events::time;

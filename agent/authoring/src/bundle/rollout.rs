@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
+use anstream::println;
 use anyhow::{Context, Result};
 use clap::Args;
 use hookward_events::text::printable;

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use anstream::println;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use encoding_rs_io::DecodeReaderBytesBuilder;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use anstream::println;
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
 use hookward_events::text::printable;

@@ -1,5 +1,6 @@
 //! `hookward mdm check`: the device's standing in one line, so that no MDM script has to parse anything.
 
+use anstream::println;
 use anyhow::Result;
 use clap::Args;
 use hookward_events::{Coverage, text};

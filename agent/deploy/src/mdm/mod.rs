@@ -8,6 +8,7 @@ mod windows;
 
 use std::path::PathBuf;
 
+use anstream::println;
 use anyhow::{Context, Result, ensure};
 pub use check::{CheckArgs, Standing};
 use clap::{Args, ValueEnum};
