@@ -57,6 +57,7 @@ const AMBIGUOUS_WORDS: &[&str] = &[
     "sessionid",
     "sig",
     "signature",
+    "sk",
 ];
 /// What makes a `key` a secret.
 const KINDS_OF_SECRET_KEY: &[&str] = &[
@@ -237,6 +238,7 @@ const CLUES: &[&str] = &[
     "secret",
     "sessionid",
     "sig",
+    "_sk",
     "token",
 ];
 const LONGEST_NAME: usize = 128;
@@ -264,7 +266,7 @@ pub fn naming(name: &str) -> Naming {
         // `--secret` more often names one that is stored elsewhere.
         ("secret", None) if name.starts_with('-') => Naming::Ambiguous,
         ("key", Some(kind)) if KINDS_OF_SECRET_KEY.contains(&kind) => Naming::Secret,
-        ("token" | "pass", Some("test" | "proxy" | "registry")) => Naming::Ambiguous,
+        ("token" | "pass", Some("group" | "project" | "proxy" | "registry" | "test")) => Naming::Ambiguous,
         ("key" | "token" | "pass", _) if is_ordinary_kind => Naming::Ordinary,
         ("key" | "auth", Some(_)) if is_constant => Naming::Secret,
         ("key", _) => Naming::Ambiguous,
@@ -273,7 +275,7 @@ pub fn naming(name: &str) -> Naming {
         _ if SHORT_WORDS.contains(&last) || AMBIGUOUS_WORDS.contains(&last) => Naming::Ambiguous,
         ("bypass" | "compass", _) => Naming::Ordinary,
         _ if is_constant && (last.ends_with("pass") || last.ends_with("pw")) => Naming::Secret,
-        _ if is_constant && last.ends_with("key") => Naming::Ambiguous,
+        _ if last.ends_with("pass") || is_constant && last.ends_with("key") => Naming::Ambiguous,
         // `API_KEY_OPENAI`.
         _ if before.iter().any(|word| names_a_secret(word) || is_constant && *word == "key") => {
             Naming::Ambiguous

@@ -155,6 +155,15 @@ const PATTERNS: &[Pattern] = &[
         ),
         check: Check::RandomPhrase,
     },
+    // A function that takes a password alone, or after a server and a user.
+    Pattern {
+        clues: &["password", "pdo(", "_connect(", "getconnection("],
+        source: concat!(
+            r#"(?i)(?:\b(?:set|check|make|hash)_?password\(|\b(?:PDO|mysqli?_connect|getConnection)\((?:\s*["'][^"']*["']\s*,){2})\s*"#,
+            string!()
+        ),
+        check: Check::Phrase,
+    },
     // What `expect` types at a prompt.
     Pattern {
         clues: &["assword"],

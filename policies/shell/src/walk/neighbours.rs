@@ -146,7 +146,9 @@ impl<'w> Neighbours<'w> {
             "--value" | "-value" | "--body" | "--plaintext" if !self.stored.is_empty() => {
                 secrets::in_value("secret", value)
             }
-            "--value" | "-value" if self.names_a_secret => secrets::in_value("secret", value),
+            "--value" | "-value" | "--body" if self.names_a_secret && !value.contains(' ') => {
+                secrets::in_value("secret", value)
+            }
             "-p" | "-w" if self.names_a_user && !self.invocation.knows_flag(flag) => {
                 secrets::in_value("pass", value)
             }
@@ -175,7 +177,8 @@ impl<'w> Neighbours<'w> {
         let mut earlier =
             earlier.filter(|word| !word.starts_with(['-', '/']) || *word == "--arg").chain([self.program]);
         let verb = earlier.next()?;
-        if SETTERS.contains(&verb) && !STORING_VERBS.contains(&value) {
+        let is_setter = SETTERS.iter().any(|setter| setter.eq_ignore_ascii_case(verb));
+        if is_setter && !STORING_VERBS.contains(&value) {
             return secrets::in_value(if self.stored.contains(&index) { "secret" } else { name }, value);
         }
         let is_constant = !name.contains(char::is_lowercase);
