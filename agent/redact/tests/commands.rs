@@ -139,8 +139,9 @@ fn a_planted_secret_is_masked_however_the_line_is_laid_out() {
     let is_plain =
         |form: &&String| !form.contains(['\'', '"', '\n', '$', '\\', '#']) && form.matches('§').count() == 1;
     let forms = samples(include_str!("secrets.txt"));
-    let forms: Vec<&String> =
-        forms.iter().filter(is_plain).filter(|form| !form.contains("-Secure")).collect();
+    // The layouts are those of a POSIX shell.
+    let is_powershell = |form: &str| form.contains("-Secure") || form.starts_with("Set-Item");
+    let forms: Vec<&String> = forms.iter().filter(is_plain).filter(|form| !is_powershell(form)).collect();
     let mut wrong = Vec::new();
     for _ in 0..3000 {
         let secret: String =

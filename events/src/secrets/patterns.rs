@@ -170,7 +170,12 @@ const PATTERNS: &[Pattern] = &[
         source: r#"\bexpect\b[^\n;]*assword[^\n;]*[\s;]+send\s+(?:--\s+)?\\?"([^"\\]+)"#,
         check: Check::Phrase,
     },
-    // Redis's command.
+    // Redis's commands.
+    Pattern {
+        clues: &["requirepass", "masterauth"],
+        source: concat!(r"(?i)\bconfig\s+set\s+(?:requirepass|masterauth)\s+", value!()),
+        check: Check::Phrase,
+    },
     Pattern { clues: &["auth"], source: r"(?m)^AUTH\s+(?:\S+\s+)?(\S+)\s*\z", check: Check::Phrase },
     Pattern { clues: &["auth"], source: r"(?m)^auth\s+(?:\S+\s+)?(\S+)\s*\z", check: Check::RandomPhrase },
     Pattern {

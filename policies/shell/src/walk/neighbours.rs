@@ -177,8 +177,7 @@ impl<'w> Neighbours<'w> {
         let mut earlier =
             earlier.filter(|word| !word.starts_with(['-', '/']) || *word == "--arg").chain([self.program]);
         let verb = earlier.next()?;
-        let is_setter = SETTERS.iter().any(|setter| setter.eq_ignore_ascii_case(verb));
-        if is_setter && !STORING_VERBS.contains(&value) {
+        if SETTERS.contains(&verb) && !STORING_VERBS.contains(&value) {
             return secrets::in_value(if self.stored.contains(&index) { "secret" } else { name }, value);
         }
         let is_constant = !name.contains(char::is_lowercase);
