@@ -13,8 +13,7 @@ use crate::tool_call::{DEV, ToolCall};
 
 live! {
     a_user_with_500_long_mcp_entries_hides_nobodys_and_stops_no_sync => long_entries();
-    with_200_users_of_8_agents_alarms_go_first_and_the_rest_is_counted => crowd(200);
-    with_500_users_sync_succeeds => crowd(500);
+    with_500_users_of_8_agents_sync_succeeds_and_alarms_go_first => crowd(500);
     a_users_flood_of_records_does_not_hold_back_anothers_finding => flood();
 }
 
