@@ -1,5 +1,7 @@
 //! What is kept of a command line: no secret and no body, and every other word as it was written.
 
+#![allow(clippy::unwrap_used)]
+
 use fastrand::Rng;
 use hookward_events::{CommandsKept, ContentKept, DigestKey, Event, EventType, Finding};
 use hookward_redact::Redactor;

@@ -39,7 +39,7 @@ fn padding(kind: usize, size: usize) -> String {
 const KINDS: usize = 20;
 
 fn seed() -> u64 {
-    std::env::var("HOOKWARD_PADDING_SEED").map_or(1, |seed| seed.parse().unwrap())
+    std::env::var("HOOKWARD_PADDING_SEED").map_or(1, |seed| seed.parse().expect("the seed is a number"))
 }
 
 #[test]
