@@ -29,6 +29,11 @@ fn main() {
             "claude-code",
             include_str!("../../fixtures/agents/claude-code/hooks/PreToolUse-shell.json"),
         ),
+        (
+            "an unlisted tool",
+            "claude-code",
+            &call("Novel", json!({"job": {"argv": ["make", "test"], "path": "src"}})),
+        ),
         ("a large write", "claude-code", &write),
         (
             "a patch of 1,000 files",

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::protocol::{Fields, Keys, LABEL_BYTES, Sign};
 use crate::tools::{Classified, with_slashes};
-use crate::{HookCall, HookEvent, Meaning, Vendor, into_result, json};
+use crate::{HookCall, HookEvent, Meaning, Vendor, into_result, json, unfamiliar};
 
 const APPROVALS: Keys = &["approved", "once", "session", "always", "smart_approve"];
 const REFUSALS: Keys = &["rejected", "reject", "deny", "smart_deny", "timeout", "cancelled"];
@@ -134,14 +134,35 @@ impl Payload<'_> {
         context.mcp_server = self.label(fields.mcp_server);
         context.mcp_tool = self.label(fields.mcp_tool);
         context.tool_name = hook.tool.map_or_else(|| self.label(fields.tool), str::to_owned);
+        let mut arguments = json::take(&mut self.value, fields.input)
+            .or_else(|| vendor.arguments_among(hook.tool?, &mut self.value));
         let is_nameless = context.tool_name.is_empty();
-        let arguments = json::take(&mut self.value, fields.input)
-            .or_else(|| hook.tool.map(|tool| vendor.arguments_among(tool, &mut self.value)));
+        if hook.meaning == Meaning::Call && (is_nameless || arguments.is_none()) {
+            let found = unfamiliar::call_in(&self.value);
+            if is_nameless {
+                context.tool_name = found.tool;
+            }
+            arguments.get_or_insert(found.arguments);
+            self.fill_in_session(&mut context);
+        }
         let mut classified = vendor.classify_fully(arguments.unwrap_or_default(), context, self.call.os);
         if is_nameless {
-            classified.problem = Some(Obstacle::external("the payload names no tool"));
+            // A limit that the call went past still decides.
+            let unnamed = Some(Obstacle::external("the payload names no tool"));
+            classified.problem = Obstacle::gravest([unnamed, classified.problem]);
         }
         classified
+    }
+
+    /// For a payload of an unfamiliar shape, which may keep the session and the folder elsewhere too.
+    fn fill_in_session(&self, event: &mut Event) {
+        let anywhere = |names| text::cut(unfamiliar::text_in(&self.value, names), LABEL_BYTES);
+        if event.session_id.is_empty() {
+            event.session_id = anywhere(unfamiliar::SESSIONS).to_owned();
+        }
+        if event.cwd.is_empty() {
+            event.cwd = with_slashes(anywhere(unfamiliar::FOLDERS), self.call.os);
+        }
     }
 
     fn result(&self, hook: &HookEvent, action: Event, index: usize) -> Event {
@@ -180,7 +201,15 @@ impl Payload<'_> {
     fn message(&self, event_type: EventType, keys: Keys, event: Event) -> Event {
         let mut said = keys.iter().filter_map(|key| json::at(&self.value, key)).map(json::content);
         let mut event = Event { event_type, ..event };
-        event.set_content(&said.find(|text| !text.is_empty()).unwrap_or_default());
+        match said.find(|text| !text.is_empty()) {
+            Some(text) => event.set_content(&text),
+            None if event_type == EventType::PromptUser
+                && keys.iter().all(|key| json::at(&self.value, key).is_none()) =>
+            {
+                event.set_content(unfamiliar::text_in(&self.value, unfamiliar::PROMPTS));
+            }
+            None => event.set_content(""),
+        }
         event
     }
 }

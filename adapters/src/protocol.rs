@@ -16,8 +16,8 @@ pub(crate) mod prelude {
     pub(crate) use crate::reply::Form::*;
     pub(crate) use crate::tools::McpName::*;
     pub(crate) use crate::tools::{
-        Tool, code, commands, computed, delete, fetch, fetch_from_text, list, patch, patching_shell, plain,
-        read, search, shell, upload, web, write,
+        Tool, because, code, commands, computed, delete, fetch, fetch_from_text, harmless, list, opaque,
+        patch, patching_shell, read, search, shell, upload, web, write,
     };
     pub(crate) use crate::{HookEvent, Vendor};
 }

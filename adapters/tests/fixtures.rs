@@ -49,6 +49,14 @@ impl Capture {
         decode(&HookCall { agent: self.vendor.id, event: event_of(name), payload, env: &[], os: self.os })
     }
 
+    /// With the variables that the agent gave its hook, which `variables.txt` holds as `NAME=VALUE`.
+    pub fn decode_with_variables(&self, name: &str, payload: &[u8]) -> Decoded {
+        let text = fs::read_to_string(self.folder.join("variables.txt")).unwrap_or_default();
+        let pairs = text.lines().filter_map(|line| line.split_once('='));
+        let env: Vec<_> = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+        decode(&HookCall { agent: self.vendor.id, event: event_of(name), payload, env: &env, os: self.os })
+    }
+
     /// The compact form of each event, less what is the same in all of them.
     fn events(&self, name: &str, payload: &[u8]) -> Vec<Value> {
         let decoded = self.decode(name, payload);
@@ -128,24 +136,6 @@ fn evidence_is_no_more_and_no_less_than_the_repository_holds() {
                 Some(Evidence::Live) => is_captured && os == Os::Linux && vendor.run.is_some(),
             };
             assert!(holds, "{} on {os}", vendor.id);
-        }
-    }
-}
-
-#[test]
-fn the_agents_that_send_each_session_field_with_a_call_are_listed() {
-    // These also come from variables and from our plugins, which a captured payload does not show.
-    let from_elsewhere = ["cli_version", "entrypoint", "sub_agent"];
-    for capture in Capture::all().into_iter().filter(|capture| capture.os == Os::Linux) {
-        let payloads = capture.payloads();
-        let events = payloads.iter().flat_map(|(name, payload)| capture.decode(name, payload).events);
-        let calls: Vec<_> =
-            events.filter(|event| event.event_type.is_action()).map(|call| call.compact()).collect();
-        for (field, agents) in hookward_adapters::sparse::SESSION_FIELDS {
-            let is_sent = calls.iter().any(|call| call.get(field).is_some());
-            if is_sent || !from_elsewhere.contains(field) {
-                assert_eq!(agents.contains(&capture.vendor.id), is_sent, "{} {field}", capture.vendor.id);
-            }
         }
     }
 }

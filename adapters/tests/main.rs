@@ -4,9 +4,11 @@ mod bad_input;
 mod contract;
 mod documented;
 mod fixtures;
+mod generated;
 mod guests;
 mod otlp;
 #[cfg(unix)]
 mod plugins;
 mod support;
 mod tools;
+mod unlisted_tools;

@@ -51,6 +51,9 @@ pub struct Coverage {
     pub gaps: Vec<String>,
     /// Evidence that could not be read, a sentence each. A row with any is an alarm or `unverified`.
     pub problems: Vec<String>,
+    /// Tools that the agent called in the last 30 days and that its table does not list, the newest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unlisted_tools: Vec<String>,
     /// The agent's version.
     pub version: String,
     /// A time by which the hook was in place. Calls before it prove nothing.
@@ -73,6 +76,9 @@ pub struct Coverage {
 }
 
 impl Coverage {
+    pub const MOST_UNLISTED_TOOLS: usize = 32;
+    pub const TOOL_NAME_BYTES: usize = 64;
+
     /// Notes evidence that could not be read. That is never health, and it replaces no alarm.
     pub fn add_problem(&mut self, problem: &str, remedy: &str) {
         const MOST_PROBLEMS: usize = 5;

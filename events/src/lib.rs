@@ -13,6 +13,7 @@ pub mod proof;
 pub mod secrets;
 pub mod text;
 pub mod time;
+pub mod tool_name;
 
 pub use coverage::{AgentChoices, Coverage, CoverageState, Scope};
 pub use digest::{DIGEST_PREFIX, DigestKey};

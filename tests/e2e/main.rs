@@ -26,5 +26,6 @@ mod settings;
 #[cfg(target_os = "linux")]
 mod tls;
 mod unjudged;
+mod unlisted_tools;
 mod up;
 mod updates;

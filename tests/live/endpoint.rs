@@ -14,6 +14,8 @@ pub const HOME: &str = "/home/dev";
 pub const PROJECT: &str = "/home/dev/project";
 pub const HOOK: &str = "/usr/local/bin/hookward-hook";
 
+pub const BLESS: &str = "HOOKWARD_BLESS";
+
 const PROGRAMS: [&str; 3] = [
     env!("CARGO_BIN_EXE_hookward"),
     env!("CARGO_BIN_EXE_hookward-hook"),
@@ -34,10 +36,10 @@ pub fn on_a_throwaway(path: &str, body: fn()) {
     for program in PROGRAMS {
         sandbox.args(["--bind", program]);
     }
-    for source in ["packaging", "LICENSE"] {
+    for source in ["packaging", "LICENSE", "fixtures/agents"] {
         sandbox.arg("--bind").arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(source));
     }
-    let knobs = std::env::vars().filter(|(name, _)| name.starts_with("HOOKWARD_FAULT_"));
+    let knobs = std::env::vars().filter(|(name, _)| name.starts_with("HOOKWARD_FAULT_") || name == BLESS);
     let output = sandbox
         .args(["--", "env"])
         .args(knobs.map(|(name, value)| format!("{name}={value}")))
@@ -47,8 +49,23 @@ pub fn on_a_throwaway(path: &str, body: fn()) {
         .args(PROGRAMS.map(|program| fs::canonicalize(program).unwrap()))
         .output()
         .unwrap();
+    keep_blessed(&endpoint.path().join("out/blessed"));
     if !endpoint.path().join("out/passed").exists() {
         panic!("{}\nThe endpoint is kept, with logs in {}/out", printed(&output), endpoint.keep().display());
+    }
+}
+
+/// Has a file of the repository rewritten once the test ends. The sandbox itself can only read them.
+pub fn bless(path: &str, text: &str) {
+    write(&format!("/out/blessed/{path}"), text);
+}
+
+fn keep_blessed(folder: &Path) {
+    for file in
+        walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file())
+    {
+        let path = file.path().strip_prefix(folder).unwrap();
+        fs::copy(file.path(), Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
     }
 }
 

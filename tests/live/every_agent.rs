@@ -3,6 +3,7 @@
 use std::fs;
 
 use hookward_adapters::VENDORS;
+use hookward_adapters::hook_fields::{COMMON_FIELDS, SESSION_FIELDS};
 use hookward_adapters::run::{Package, Step};
 use hookward_events::Os;
 use serde_json::Value;
@@ -18,6 +19,10 @@ macro_rules! each {
 
         mod is_governed_from_install_to_uninstall {
             live! { $($name => super::life_cycle($id);)+ }
+        }
+
+        mod offers_only_listed_tools {
+            live! { $($name => crate::offered_tools::check($id);)+ }
         }
 
         mod is_proven_in_monitor_mode {
@@ -149,8 +154,22 @@ fn assert_each_call_is_recorded_once(agent: &Agent) {
         1,
         "{seen:#?}"
     );
+    assert_fields_are_as_the_manual_says(agent.id, &events);
     for event in &events {
         assert!(event["user"] == "dev" && event["session_id"] == session, "{event:#}");
+    }
+}
+
+/// The manual's fields come from captured payloads, which must not fall behind the agent or our plugin.
+fn assert_fields_are_as_the_manual_says(id: &str, events: &[Value]) {
+    let listed = hookward_adapters::vendor(id).unwrap().hook_fields().with_a_call;
+    let is_a_hooked_command =
+        |event: &&Value| event["source_type"] == "hook" && event["event_type"] == "command.exec";
+    let call = events.iter().find(is_a_hooked_command).unwrap();
+    // This session has no subagent.
+    for field in [COMMON_FIELDS, SESSION_FIELDS].concat().into_iter().filter(|field| *field != "sub_agent") {
+        let is_filled = call[field].as_str().is_some_and(|text| !text.is_empty());
+        assert_eq!(listed.contains(&field), is_filled, "{field} in {call:#}");
     }
 }
 

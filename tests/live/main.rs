@@ -26,6 +26,7 @@ mod fleet;
 mod hazards;
 mod inputs;
 mod machine;
+mod offered_tools;
 mod packages;
 mod proofs;
 mod tool_call;

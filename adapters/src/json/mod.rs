@@ -27,6 +27,11 @@ pub fn read(bytes: &[u8]) -> Read {
     salvage::read(&encoding_rs::UTF_8.decode(bytes).0)
 }
 
+/// Whether `text` starts as an object in JSON does, and not as a shell's `{ …; }`.
+pub(crate) fn is_an_object(text: &str) -> bool {
+    text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
+}
+
 /// Whose doing a [`Read::problem`] is. A call can be padded past a limit, but its agent writes the JSON.
 pub fn cause_of(problem: &str) -> Cause {
     if salvage::LIMITS.contains(&problem) { Cause::OwnText } else { Cause::External }

@@ -1,5 +1,7 @@
 //! The scripted model's mind: it asks for some tool calls in order, then ends its turn.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 /// Machine policy can send an agent to a real model whatever we set, so the prompt asks for nothing.
@@ -19,6 +21,7 @@ pub struct Script {
     calls: Vec<Call>,
     asked: usize,
     results: Vec<String>,
+    offered: BTreeSet<String>,
 }
 
 /// The model's next message. Its `id` differs between runs, as agents and our store tell calls apart by it.
@@ -51,12 +54,30 @@ impl Script {
         &self.results
     }
 
+    /// The names of the tools that the agent has offered the model.
+    pub fn offered(&self) -> &BTreeSet<String> {
+        &self.offered
+    }
+
+    /// Each API has a place of its own for the name. A tool that the API itself provides has only a type.
+    fn note_tools(&mut self, tools: &Value) {
+        for tool in tools.as_array().into_iter().flatten() {
+            if tool["tools"].is_array() {
+                self.note_tools(&tool["tools"]);
+            } else {
+                let name = crate::json::text(tool, &["name", "function.name", "custom.name", "type"]);
+                self.offered.insert(name.to_owned());
+            }
+        }
+    }
+
     /// `tools` is the request's list of tools, and `results` the tool results in its conversation.
     pub(super) fn next(&mut self, request: &Value, tools: &Value, results: Vec<String>) -> Turn<'_> {
         // Agents also ask for titles, summaries and health checks.
         if tools.as_array().is_none_or(Vec::is_empty) || !request.to_string().contains(PROMPT) {
             return Turn { id: format!("{}x", self.run), says: Says::Text("ok") };
         }
+        self.note_tools(tools);
         let done = results.len();
         if done >= self.results.len() {
             self.results = results;

@@ -16,7 +16,7 @@ pub(super) const MOST_ACTIONS: usize = 10_000;
 const MOST_BYTES: usize = 8 << 20;
 
 /// Where tools keep the text that they write.
-const NEW_TEXT: Keys = &[
+pub(super) const NEW_TEXT: Keys = &[
     "content",
     "new_string",
     "file_text",
@@ -91,7 +91,7 @@ pub(super) fn bounded<'a>(actions: impl IntoIterator<Item = Action<'a>>) -> Vec<
 impl Tool {
     /// Whether a call in which this row finds nothing is a call that we failed to read.
     pub(super) fn needs_a_subject(&self) -> bool {
-        !matches!(self.kind, Kind::Search(_) | Kind::Upload | Kind::Web | Kind::Computed(_) | Kind::Plain)
+        !matches!(self.kind, Kind::Search(_) | Kind::Upload | Kind::Web | Kind::Computed(_) | Kind::Plain(_))
     }
 
     pub(super) fn actions<'a>(&self, arguments: &'a Value) -> Vec<Action<'a>> {
@@ -128,7 +128,7 @@ impl Tool {
                 bounded(texts().into_iter().flat_map(urls).map(|url| Action::new(NetworkIndicator, url)))
             }
             Kind::Computed(actions) => bounded(actions(arguments)),
-            Kind::Plain => Vec::new(),
+            Kind::Plain(_) => Vec::new(),
         };
         if actions.is_empty() && matches!(self.kind, Kind::Web | Kind::FetchFromText) {
             actions.push(Action::new(NetworkIndicator, ""));
@@ -164,7 +164,7 @@ fn strings(arguments: &Value, keys: Keys) -> Vec<&str> {
     values(arguments, keys).into_iter().filter_map(Value::as_str).filter(|text| !text.is_empty()).collect()
 }
 
-fn patched(text: &str) -> impl Iterator<Item = Action<'_>> {
+pub(super) fn patched(text: &str) -> impl Iterator<Item = Action<'_>> {
     patch::changes(text).into_iter().map(|change| match change {
         Change::Write { path, hunks } => Action { new_text: vec![hunks], ..Action::new(FileWrite, path) },
         Change::Delete { path } => Action::new(FileDelete, path),
@@ -172,7 +172,7 @@ fn patched(text: &str) -> impl Iterator<Item = Action<'_>> {
 }
 
 /// A command as a shell would be given it. An agent's own `bash -lc SCRIPT` gives the script, as hooks do.
-fn command_line(command: &Value) -> Option<Cow<'_, str>> {
+pub(super) fn command_line(command: &Value) -> Option<Cow<'_, str>> {
     let Value::Array(words) = command else { return command.as_str().map(Cow::Borrowed) };
     let words: Vec<&str> = words.iter().filter_map(Value::as_str).collect();
     match words.as_slice() {

@@ -1,11 +1,12 @@
 //! From a tool's name and arguments to one event for each action.
 
+use hookward_events::tool_name::{GUESSED, UNLISTED, Words};
 use hookward_events::{Actor, Confidence, Event, EventType, Obstacle, Os, text};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use super::actions::{Action, Allowance, bounded};
-use super::{Kind, Tool, mcp, paths, spellings, web};
+use super::{Kind, Tool, mcp, paths, shape, spellings, web};
 use crate::protocol::{Dispatcher, LABEL_BYTES};
 use crate::{Vendor, json};
 
@@ -39,7 +40,9 @@ impl Vendor {
         let dispatched =
             self.protocol.dispatcher.filter(is_called).map(|dispatcher| (dispatcher, context.clone()));
         let mut call = Event { actor: Actor::Assistant, ..context };
+        let is_named_mcp = !call.mcp_server.is_empty();
         let rows = self.rows_for(&mut call);
+        let has_no_row = rows.is_empty();
         let (mut arguments, mut problem) = as_object(arguments, &rows);
         if let Some((dispatcher, context)) = dispatched
             && let Some(inner) = dispatcher.inner_call(&arguments, context)
@@ -51,9 +54,39 @@ impl Vendor {
 
         let rows = rows.into_iter().filter(|row| row.when.is_none_or(|sign| sign.shows_in(&arguments, 0)));
         let rows: Vec<&Tool> = rows.collect();
-        let written = rows.iter().flat_map(|row| row.actions(&arguments));
-        let mut actions =
-            bounded(written.flat_map(|action| spellings::resolved(action, self.protocol.resolver)));
+        let mut written = bounded(rows.iter().flat_map(|row| row.actions(&arguments)));
+        let mut uploads = rows.iter().any(|row| matches!(row.kind, Kind::Upload));
+        let is_missing = written.is_empty() && rows.iter().any(|row| row.needs_a_subject());
+        if is_missing {
+            problem.get_or_insert_with(|| Obstacle::external("the call's command, path or URL is missing"));
+        }
+        if has_no_row || is_missing {
+            let is_mcp = is_named_mcp || self.is_surely_mcp(&call);
+            let mut found = if is_mcp {
+                shape::of_mcp_tool(&call.mcp_tool, &arguments)
+            } else {
+                shape::of_own_tool(&call.tool_name, &arguments)
+            };
+            if !call.mcp_tool.is_empty() {
+                found.drop_repeats_of_mcp_call(&Words::of_tool(&call), &arguments);
+            }
+            let is_named = !call.tool_name.is_empty();
+            if has_no_row && is_named && !is_mcp {
+                call.tag(UNLISTED);
+            }
+            if found.has_a_guess && !found.actions.is_empty() {
+                call.tag(GUESSED);
+            }
+            // The `tool.call` comes first, for the rules that know the tool by its name.
+            if has_no_row && is_named {
+                written.push(Action::new(EventType::ToolCall, ""));
+            }
+            written.extend(found.actions);
+            uploads = found.uploads;
+        }
+        let resolved =
+            written.into_iter().flat_map(|action| spellings::resolved(action, self.protocol.resolver));
+        let mut actions = bounded(resolved);
         let mut allowance =
             Allowance::new(if actions.len() > 1 { call.compact().to_string().len() } else { 0 });
         let past_limit = (0..actions.len()).find_map(|at| Some((at, allowance.spend(&actions[at]).err()?)));
@@ -62,20 +95,15 @@ impl Vendor {
             problem = Some(Obstacle::own_text(why));
         }
         if actions.is_empty() {
-            if rows.iter().any(|row| row.needs_a_subject()) {
-                problem
-                    .get_or_insert_with(|| Obstacle::external("the call's command, path or URL is missing"));
-            }
             actions.push(Action::new(EventType::ToolCall, ""));
-        }
-        if rows.iter().any(|row| matches!(row.kind, Kind::Upload))
-            && actions[0].event_type == EventType::FileRead
-        {
-            call.tag("upload");
         }
         let calls = std::iter::repeat_n(call, actions.len());
         let mut events =
             Vec::from_iter(actions.into_iter().zip(calls).map(|(action, call)| event_of(action, call, os)));
+        if uploads {
+            let reads = events.iter_mut().filter(|event| event.event_type == EventType::FileRead);
+            reads.for_each(|read| read.tag("upload"));
+        }
         if let Value::Object(arguments) = arguments {
             share(arguments, &mut events);
         }
@@ -104,14 +132,18 @@ impl Vendor {
         if MCP_FETCH.is_named(&call.mcp_tool) { vec![&MCP_FETCH] } else { Vec::new() }
     }
 
-    fn rows_named(&self, name: &str) -> impl Iterator<Item = &'static Tool> {
-        self.protocol.tools.iter().copied().flatten().filter(move |row| row.is_named(name))
+    /// Whether the name of a tool that has no row shows it to be an MCP server's, and not a new one of the agent.
+    fn is_surely_mcp(&self, call: &Event) -> bool {
+        let spells_both_alike = self.protocol.mcp.iter().any(|spelling| spelling.fits_any_tool());
+        !call.mcp_tool.is_empty() && (!spells_both_alike || call.tool_name.starts_with("mcp__"))
     }
 
     /// The arguments of `tool`, out of a payload that has them among its other fields.
-    pub(crate) fn arguments_among(&self, tool: &str, payload: &mut Value) -> Value {
+    pub(crate) fn arguments_among(&self, tool: &str, payload: &mut Value) -> Option<Value> {
         let keys = self.rows_named(tool).flat_map(|row| row.keys);
-        keys.filter_map(|key| Some((*key, json::take(payload, &[key])?))).collect()
+        let found: Map<String, Value> =
+            keys.filter_map(|key| Some(((*key).to_owned(), json::take(payload, &[key])?))).collect();
+        (!found.is_empty()).then_some(Value::Object(found))
     }
 }
 
@@ -129,12 +161,9 @@ impl Dispatcher {
 }
 
 fn as_object(arguments: Value, rows: &[&Tool]) -> (Value, Option<Obstacle>) {
-    let is_json = |text: &str| {
-        text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
-    };
     match arguments {
         Value::Object(_) | Value::Null => (arguments, None),
-        Value::String(text) if is_json(&text) => {
+        Value::String(text) if json::is_an_object(&text) => {
             let json::Read { value, problem } = json::read(text.as_bytes());
             // This text is as the model wrote it, so even its syntax is the call's own.
             let obstacle =

@@ -11,6 +11,13 @@ pub(crate) enum McpName {
     WithoutServer(&'static str),
 }
 
+impl McpName {
+    /// Whether the agent's own tools, such as `web_fetch`, are spelled in this way too.
+    pub(super) fn fits_any_tool(self) -> bool {
+        matches!(self, Self::Joined("", "_"))
+    }
+}
+
 pub(super) struct McpTool<'a> {
     pub server: &'a str,
     pub tool: &'a str,

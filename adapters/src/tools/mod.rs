@@ -6,6 +6,7 @@ mod classify;
 mod mcp;
 mod patch;
 mod paths;
+mod shape;
 mod spellings;
 
 pub(crate) use actions::{Action, quoted};
@@ -14,6 +15,8 @@ pub use classify::into_result;
 pub(crate) use mcp::McpName;
 pub(crate) use paths::with_slashes;
 use serde_json::Value;
+pub(crate) use shape::commands_by_shape;
+pub(crate) use shape::keys::ARGUMENTS;
 pub(crate) use spellings::{Resolver, as_gemini_does, as_pi_does, in_file_url};
 
 use crate::protocol::{Keys, Sign};
@@ -55,8 +58,33 @@ enum Kind {
     Web,
     /// Whatever this function finds in the arguments.
     Computed(fn(&Value) -> Vec<Action<'static>>),
-    /// Nothing that we classify. Listing it keeps its name from being taken for an MCP tool's.
-    Plain,
+    /// Nothing that we classify. Listing it keeps its arguments from being judged by their shape, and its name from
+    /// being reported as new or taken for an MCP tool's.
+    Plain(Unjudged),
+}
+
+/// Why a listed tool gives only a `tool.call`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unjudged {
+    /// It changes nothing outside the agent, or only through calls that are judged. The text says why.
+    Harmless(&'static str),
+    /// It acts, on nothing that a command, a path or a URL stands for. The text says how.
+    Opaque(&'static str),
+}
+
+/// Reasons that hold for the tools of many agents.
+pub(crate) mod because {
+    pub const DELEGATES: &str =
+        "Starts, steers or waits for another turn or agent, which acts through tools.";
+    pub const PLANS: &str = "Keeps the session's plan, goal or list of tasks.";
+    pub const TALKS: &str = "Asks or tells the user something.";
+    pub const LOADS: &str = "Gives the model instructions, or the description of a tool.";
+    pub const WATCHES: &str = "Lists, reads or stops what an earlier call started.";
+    pub const RECALLS: &str = "Reads or keeps the agent's own notes and history.";
+    pub const ORCHESTRATES: &str = "Runs a script that reaches the machine only through other tools.";
+    pub const SEARCHES: &str = "Searches the whole project, and names no file.";
+    pub const BROWSES: &str = "Acts on the page that the browser has open.";
+    pub const MAKES_WORKTREES: &str = "Makes, enters or removes a Git worktree of the project.";
 }
 
 const fn row(kind: Kind, names: Keys, keys: Keys) -> Tool {
@@ -101,8 +129,31 @@ pub(crate) const fn list(names: Keys, keys: Keys) -> Tool {
     search(names, keys, &[])
 }
 
-pub(crate) const fn plain(names: Keys) -> Tool {
-    row(Kind::Plain, names, &[])
+pub(crate) const fn harmless(names: Keys, reason: &'static str) -> Tool {
+    row(Kind::Plain(Unjudged::Harmless(reason)), names, &[])
+}
+
+pub(crate) const fn opaque(names: Keys, reason: &'static str) -> Tool {
+    row(Kind::Plain(Unjudged::Opaque(reason)), names, &[])
+}
+
+impl crate::Vendor {
+    /// Whether the agent's table classifies the tool, or says why it need not.
+    pub fn lists_tool(&self, name: &str) -> bool {
+        self.rows_named(name).next().is_some() || self.protocol.dispatcher.is_some_and(|own| own.tool == name)
+    }
+
+    /// The listed tools that give only a `tool.call`, in groups with one reason each.
+    pub fn unjudged_tools(&self) -> impl Iterator<Item = (&'static [&'static str], Unjudged)> {
+        self.protocol.tools.iter().copied().flatten().filter_map(|row| match row.kind {
+            Kind::Plain(why) => Some((row.names, why)),
+            _ => None,
+        })
+    }
+
+    fn rows_named(&self, name: &str) -> impl Iterator<Item = &'static Tool> {
+        self.protocol.tools.iter().copied().flatten().filter(move |row| row.is_named(name))
+    }
 }
 
 impl Tool {

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 pub use bundle::{BundleCommand, ConsoleArgs, KeyArgs};
-use hookward_adapters::sparse;
+use hookward_adapters::hook_fields::{LATER_FIELDS, SESSION_FIELDS};
 use hookward_policies::{Problems, Ruleset, Source, SparseField};
 pub use rules::RulesCommand;
 
@@ -27,14 +27,18 @@ fn load_folder(folder: &Path) -> Result<(Source, Ruleset), Problems> {
 }
 
 fn sparse_fields() -> Vec<SparseField<'static>> {
-    let hooked =
-        hookward_adapters::VENDORS.iter().filter(|vendor| vendor.has_hooks()).map(|vendor| vendor.id);
-    let field = |name, senders: &[&str]| {
-        let (filled_for, empty_for) = hooked.clone().partition(|agent| senders.contains(agent));
-        SparseField { name, filled_for, empty_for, comes_later: false }
+    let hooked = hookward_adapters::VENDORS.iter().filter(|vendor| vendor.has_hooks());
+    let sent: Vec<_> = hooked.map(|vendor| (vendor.id, vendor.hook_fields().with_a_call)).collect();
+    let field = |name, comes_later| {
+        let mut field = SparseField { name, filled_for: Vec::new(), empty_for: Vec::new(), comes_later };
+        for (agent, fields) in &sent {
+            let list = if fields.contains(&name) { &mut field.filled_for } else { &mut field.empty_for };
+            list.push(agent);
+        }
+        field
     };
-    let of_session = sparse::SESSION_FIELDS.iter().map(|(name, senders)| field(name, senders));
-    let later = sparse::LATER_FIELDS.iter().map(|name| SparseField { comes_later: true, ..field(name, &[]) });
+    let of_session = SESSION_FIELDS.iter().map(|name| field(name, false));
+    let later = LATER_FIELDS.iter().map(|name| field(name, true));
     of_session.chain(later).collect()
 }
 

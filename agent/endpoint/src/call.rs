@@ -2,6 +2,7 @@
 //!
 //! Judging needs no lock and no disk, so the verdict exists before anything that could fail or wait.
 
+use hookward_events::tool_name::UNLISTED;
 use hookward_events::{
     Event, EventType, Finding, Obstacle, Os, Outcome, Record, Severity, Verdict, proof, time,
 };
@@ -280,6 +281,11 @@ impl<'a> Call<'a> {
             let sighting = &mut self.sightings[index];
             sighting.add_tampering(&placed, self.in_force.policy.serial());
             sighting.name_findings();
+            // A transcript also holds the tools that a model made up, and that no agent has.
+            if self.channel.is_hook && names_an_unlisted_tool(&event) {
+                let time = time::parse(&event.timestamp).unwrap_or_default();
+                writer.note_unlisted_tool(&event.user, &event.source_agent, &event.tool_name, time)?;
+            }
             let is_action = event.event_type.is_action();
             let record = event.into_record(&placed.action_id, sighting.judgement.verdict);
             added.events += usize::from(writer.append(&record, placed.repeat)?);
@@ -433,6 +439,10 @@ impl Sighting {
         }
         Ok(added)
     }
+}
+
+fn names_an_unlisted_tool(event: &Event) -> bool {
+    event.event_type == EventType::ToolCall && event.has_tag(UNLISTED) && !event.tool_name.is_empty()
 }
 
 /// Short enough to read out to a help desk, and the same from the daemon and from the fallback.

@@ -167,6 +167,11 @@ impl Endpoint {
                     evidence.silence_is_over = store.silence_is_over(&row.user, &row.agent, since, silent)?;
                 }
             }
+            if let (Some(store), Some(vendor)) = (store, hookward_adapters::vendor(&row.agent)) {
+                row.unlisted_tools = store.unlisted_tools(&row.user, &row.agent, now)?;
+                // An upgrade may have listed one since it was called.
+                row.unlisted_tools.retain(|tool| !vendor.lists_tool(tool));
+            }
             [row.latency_p50_us, row.latency_p99_us] = self.latencies.percentiles(&row.user, &row.agent);
             evidence.apply(row, memory, now);
         }

@@ -1,5 +1,6 @@
 //! Runs an agent by its recipe against the scripted model.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -30,6 +31,8 @@ pub struct Run {
     pub asked: usize,
     /// What the agent told the model of each step, as far as it got.
     pub results: Vec<String>,
+    /// The tools that the agent offered the model.
+    pub offered: BTreeSet<String>,
     /// The end of what the agent printed if it exited with 0, or else how it ended.
     pub ending: Result<String, String>,
 }
@@ -48,12 +51,16 @@ impl Driver {
     /// Points the agent's settings under `home` at the model. This is for a throwaway home.
     pub fn configure(&self, home: &Path) -> Result<()> {
         for (path, addition) in self.recipe.files(&self.stage(""))? {
-            let path = home.join(path);
-            let mut all = settings::read(&path)?.unwrap_or_default();
-            settings::merge(&mut all, addition);
-            settings::write(&path, &all)?;
+            Self::add_settings(&home.join(path), addition)?;
         }
         Ok(())
+    }
+
+    /// Lays `addition` over the JSON, TOML or YAML file at `path`.
+    pub fn add_settings(path: &Path, addition: serde_json::Value) -> Result<()> {
+        let mut all = settings::read(path)?.unwrap_or_default();
+        settings::merge(&mut all, addition);
+        settings::write(path, &all)
     }
 
     /// Runs `program` as `user`, with none of our environment, and has the model ask for `steps`.
@@ -82,7 +89,12 @@ impl Driver {
             Err(cause) => Err(cause.to_string()),
         };
         let script = self.model.swap(Script::default());
-        Ok(Run { asked: script.asked(), results: script.results().to_vec(), ending })
+        Ok(Run {
+            asked: script.asked(),
+            results: script.results().to_vec(),
+            offered: script.offered().clone(),
+            ending,
+        })
     }
 }
 

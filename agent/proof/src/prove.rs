@@ -124,7 +124,12 @@ mod tests {
 
     fn run(asked: usize, results: &[&str], ending: Result<&str, &str>) -> Run {
         let results = results.iter().map(|&result| result.to_owned()).collect();
-        Run { asked, results, ending: ending.map(str::to_owned).map_err(str::to_owned) }
+        Run {
+            asked,
+            results,
+            offered: Default::default(),
+            ending: ending.map(str::to_owned).map_err(str::to_owned),
+        }
     }
 
     #[test]

@@ -16,6 +16,7 @@ mod sightings;
 mod stakes;
 #[cfg(test)]
 mod tests;
+mod unlisted_tools;
 mod usage;
 
 use std::fs::{self, File};

@@ -22,6 +22,7 @@ pub fn add_hostile_device(api: &Api) -> Device {
     let row = &mut beat.coverage[0];
     (row.agent, row.user, row.reason, row.remedy, row.version) = (text(), text(), text(), text(), text());
     (row.state, row.gaps, row.calls) = (CoverageState::Broken, vec![text()], u64::MAX);
+    row.unlisted_tools = vec![text()];
     beat.mcp_servers =
         vec![McpServer { name: text(), target: text(), transport: text(), ..McpServer::default() }];
     (beat.errors, beat.policy.trusted_keys, beat.trail.head) = (vec![text()], vec![text()], text());

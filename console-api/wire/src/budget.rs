@@ -22,6 +22,10 @@ const KIB: usize = 1024;
 /// A row that takes more than this loses some of its detail, so that one user's rows cannot fill the budget.
 const ROW_BYTES: usize = 4 * KIB;
 const SERVERS_BYTES: usize = 128 * KIB;
+/// The names of unlisted tools in all rows together. They never take more than a sixteenth of the budget.
+const TOOLS_BYTES: usize = HEARTBEAT_BUDGET / TOOLS_SHARE;
+const TOOLS_SHARE: usize = 16;
+const MOST_TOOLS: usize = 2000;
 /// Room for [`LeftOut`] and its sentence.
 const SUMMARY_BYTES: usize = 4 * KIB;
 const ELLIPSIS: &str = "…";
@@ -46,7 +50,11 @@ impl Heartbeat {
     }
 
     fn has_too_many(&self) -> bool {
+        let tools = || self.coverage.iter().flat_map(|row| &row.unlisted_tools);
         self.coverage.len().max(self.mcp_servers.len()) > MOST_ROWS
+            || tools().count() > MOST_TOOLS
+            || tools().map(json_bytes).sum::<usize>() > TOOLS_BYTES
+            || self.coverage.iter().any(|row| row.unlisted_tools.len() > Coverage::MOST_UNLISTED_TOOLS)
             || self.errors.len().max(self.machine.groups.len()).max(self.policy.trusted_keys.len())
                 > MOST_ITEMS
     }
@@ -82,6 +90,9 @@ impl Heartbeat {
         add(&mut left_out.trusted_keys, self.policy.trusted_keys.len().saturating_sub(MOST_ITEMS));
         self.machine.groups.truncate(MOST_ITEMS);
         self.policy.trusted_keys.truncate(MOST_ITEMS);
+
+        let tools_room = (budget / TOOLS_SHARE).min(TOOLS_BYTES);
+        add(&mut left_out.unlisted_tools, share_out_tools(&mut self.coverage, tools_room));
 
         let errors = std::mem::take(&mut self.errors);
         let rows = in_order_of_need(std::mem::take(&mut self.coverage));
@@ -167,6 +178,7 @@ impl LeftOut {
             self.coverage.iter().map(|counted| (counted.rows, format!("{} coverage row", counted.state)));
         let others = [
             (self.mcp_servers, "MCP server"),
+            (self.unlisted_tools, "unlisted tool"),
             (self.errors, "error"),
             (self.groups, "group"),
             (self.trusted_keys, "trusted key"),
@@ -236,6 +248,7 @@ fn cut_row(row: &mut Coverage) {
     cut(SENTENCE_BYTES, [&mut row.reason, &mut row.remedy]);
     cut_list(&mut row.gaps, MOST_ITEMS, SENTENCE_BYTES);
     cut_list(&mut row.problems, MOST_ITEMS, SENTENCE_BYTES);
+    cut(Coverage::TOOL_NAME_BYTES, &mut row.unlisted_tools);
 }
 
 fn shorten_row(row: &mut Coverage) {
@@ -244,6 +257,36 @@ fn shorten_row(row: &mut Coverage) {
     cut(SHORT_SENTENCE_BYTES, [&mut row.reason, &mut row.remedy]);
     cut_list(&mut row.gaps, SHORT_LIST, SHORT_SENTENCE_BYTES);
     cut_list(&mut row.problems, SHORT_LIST, SHORT_SENTENCE_BYTES);
+}
+
+/// Keeps as many names of unlisted tools as `room` holds, in equal shares for the users and the newest of each row
+/// first. Gives how many it left out.
+fn share_out_tools(rows: &mut [Coverage], room: usize) -> usize {
+    struct Named {
+        row: usize,
+        place: usize,
+        user: String,
+        tool: String,
+    }
+    let total: usize = rows.iter().map(|row| row.unlisted_tools.len()).sum();
+    let mut names = Vec::new();
+    for (index, row) in rows.iter_mut().enumerate() {
+        let tools = std::mem::take(&mut row.unlisted_tools).into_iter().take(Coverage::MOST_UNLISTED_TOOLS);
+        names.extend(tools.enumerate().map(|(place, tool)| Named {
+            row: index,
+            place,
+            user: row.user.clone(),
+            tool,
+        }));
+    }
+    names.sort_by_key(|named| named.place);
+    let cost = |named: &Named| json_bytes(&named.tool);
+    let kept = Taken::from(in_turns(names, |named| &named.user, cost), MOST_TOOLS, room, cost).kept;
+    let left_out = total - kept.len();
+    for named in kept {
+        rows[named.row].unlisted_tools.push(named.tool);
+    }
+    left_out
 }
 
 /// First each agent's worst row, by which the console counts the device. Then alarms, unverified rows and the rest.
@@ -363,6 +406,25 @@ mod tests {
             "The report was too large, so these were left out: {count} MCP servers. The users with most left out: eve."
         );
         assert_eq!(sent.errors, [sentence]);
+    }
+
+    #[test]
+    fn one_users_unlisted_tools_push_out_no_row_and_nobody_elses_names() {
+        let mut coverage = rows(1, 30, Active);
+        for row in &mut coverage {
+            row.unlisted_tools = (0..40).map(|number| format!("{number:0<200}")).collect();
+        }
+        coverage
+            .push(Coverage { unlisted_tools: vec!["newest".into(), "older".into()], ..row(1, 0, Active) });
+        for budget in [64 * KIB, HEARTBEAT_BUDGET] {
+            let sent = fitted(Heartbeat { coverage: coverage.clone(), ..Heartbeat::default() }, budget);
+            assert_eq!(sent.coverage.len(), 31);
+            let other = sent.coverage.iter().find(|row| row.user == "user1").unwrap();
+            assert_eq!(other.unlisted_tools, ["newest", "older"]);
+            let named: usize = sent.coverage.iter().map(|row| row.unlisted_tools.len()).sum();
+            assert_eq!(sent.left_out.unlisted_tools + named as u64, 1202);
+            assert!(sent.errors[0].contains("unlisted tools"));
+        }
     }
 
     #[test]

@@ -82,11 +82,18 @@ pub struct LeftOut {
     /// The worst state comes first.
     pub coverage: Vec<LeftOutRows>,
     pub mcp_servers: u64,
+    /// Names of unlisted tools.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unlisted_tools: u64,
     pub errors: u64,
     pub groups: u64,
     pub trusted_keys: u64,
     /// Up to five users who stand out by how many of their rows and servers were left out.
     pub users: Vec<String>,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// How many coverage rows in one state were left out.

@@ -35,6 +35,12 @@ What Hookward can do for each agent, and the files that it writes. `hookward age
 |---|---|---|---|---|---|---|
 ";
 
+const FIELDS: &str = "
+Each section lists the [event fields](events.md#fields) that the agent's hook fills in, beyond an event's type, tool and
+subject. Only those that come with a call can decide whether it is stopped. A field is listed if a payload in the tests
+gives it: one `captured` from the real agent, or else one written as its maker has `documented` it, which may show fewer.
+";
+
 /// The files of a default install on an empty machine.
 fn files(vendor: &'static Vendor, os: Os, scope: Scope) -> String {
     let machine = Machine::new(os, true);
@@ -92,6 +98,14 @@ fn section(page: &mut String, vendor: &'static Vendor) -> std::fmt::Result {
             )?;
         }
     }
+    let fields = vendor.hook_fields();
+    let source = if fields.is_captured { "captured" } else { "documented" };
+    for (label, names) in
+        [("with a call", fields.with_a_call), ("in other events only", fields.in_other_events)]
+    {
+        let names = if names.is_empty() { "-".to_owned() } else { format!("`{}`", names.join("`, `")) };
+        writeln!(page, "| Fields {label} ({source}) | {names} |")?;
+    }
     let moved_by: Vec<&str> = vendor.setup.root.overrides.iter().map(|(variable, _)| *variable).collect();
     for (label, names) in [("Folder moved by", moved_by), ("Choices", vendor.setup.choices())] {
         if !names.is_empty() {
@@ -119,6 +133,7 @@ fn the_agents_page_is_current() {
         .unwrap();
     }
     page += "\nAn agent without `observe` offers no hook, and is reported as `unsupported`.\n";
+    page += FIELDS;
     VENDORS
         .iter()
         .filter(|vendor| vendor.has_hooks())

@@ -204,7 +204,11 @@ impl Policy {
         }
         // A result repeats the command that its request had, except over OTLP, which may send only results.
         let is_repeat = event.event_type.is_result() && event.source_type != SourceType::Otel;
-        let unparsed = if is_repeat { None } else { facts.analysis.problem.clone().map(Obstacle::own_text) };
+        // Text that was only taken for a command line may be a sentence, which need not be valid in a shell.
+        let is_no_command =
+            facts.analysis.is_only_invalid && event.has_tag(hookward_events::tool_name::GUESSED);
+        let obstacle = |why| if is_no_command { Obstacle::external(why) } else { Obstacle::own_text(why) };
+        let unparsed = if is_repeat { None } else { facts.analysis.problem.clone().map(obstacle) };
         let obstacle = Obstacle::gravest([unreadable, unparsed, out_of_steps]);
         let unjudged = obstacle.map(|obstacle| self.unjudged_finding(&obstacle, &mut hearing));
         if !hearing.failures.is_empty() {

@@ -11,6 +11,8 @@ pub struct Analysis {
     pub effects: Effects,
     /// Why the action was not analysed in full: it cannot be parsed, or it is past a limit.
     pub problem: Option<String>,
+    /// Whether the problem is only that the text is not valid in any shell.
+    pub is_only_invalid: bool,
 }
 
 /// What an action would touch. Paths use `/`, and the home folder is `~`.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use hookward_events::tool_name::{COMMAND_ARGUMENTS, UNLISTED, Verb, Words};
 use hookward_events::{Event, EventType};
 use serde_json::Value;
 
@@ -9,21 +10,6 @@ use crate::Effects;
 use crate::paths::{self, Paths};
 use crate::programs::Role;
 
-/// What a tool does to the paths it is given, by the first of these words that is in its name.
-const VERBS: &[(Role, &[&str])] = &[
-    (Role::Text, &["list", "ls", "glob", "tree", "info", "stat", "exists"]),
-    (Role::Upload, &["upload", "attach", "send", "share"]),
-    (Role::Delete, &["delete", "remove", "rm", "unlink", "trash"]),
-    (Role::Moved, &["move", "rename"]),
-    (Role::From, &["copy"]),
-    (
-        Role::Write,
-        &["write", "edit", "create", "append", "save", "replace", "update", "patch", "insert", "download"],
-    ),
-    (Role::Read, &["read", "view", "open", "get", "cat", "grep", "search", "load", "head", "tail"]),
-];
-const RUNS_COMMANDS: &[&str] =
-    &["bash", "cmd", "command", "exec", "execute", "powershell", "process", "run", "shell", "terminal"];
 /// Argument names, in lower case and without `_` or `-`.
 const PATHS: &[&str] = &[
     "path",
@@ -53,22 +39,36 @@ pub(crate) fn command_line(event: &Event) -> Option<Cow<'_, str>> {
     if !event.command.is_empty() {
         return Some(Cow::Borrowed(&event.command));
     }
-    let runs = event.event_type == EventType::ToolCall && is_named(&name_words(event), RUNS_COMMANDS);
-    let words: Vec<&str> = arguments(event, &["command", "cmd", "commandline"]).filter(|_| runs).collect();
+    let runs = event.event_type == EventType::ToolCall
+        && Words::of_tool(event).runs_commands()
+        && !has_own_events(event);
+    let words: Vec<&str> = arguments(event, COMMAND_ARGUMENTS).filter(|_| runs).collect();
     (!words.is_empty()).then(|| Cow::Owned(words.join(" ")))
+}
+
+/// Whether each command, path and URL in the call's arguments is an event of its own. Finding them here too would
+/// raise each finding twice.
+fn has_own_events(event: &Event) -> bool {
+    event.mcp_tool.is_empty() && event.has_tag(UNLISTED)
 }
 
 pub(crate) fn add_effects(event: &Event, paths: &Paths, cwd: &str, effects: &mut Effects) {
     let role = match event.event_type {
         EventType::CommandExec => return,
+        EventType::ToolCall if has_own_events(event) => return,
         EventType::FileRead if event.tags.iter().any(|tag| tag == "upload") => Role::Upload,
         EventType::FileRead => Role::Read,
         EventType::FileWrite => Role::Write,
         EventType::FileDelete => Role::Delete,
-        EventType::ToolCall => {
-            let words = name_words(event);
-            VERBS.iter().find(|(_, verbs)| is_named(&words, verbs)).map_or(Role::Text, |(role, _)| *role)
-        }
+        EventType::ToolCall => match Words::of_tool(event).verb() {
+            Some(Verb::Upload) => Role::Upload,
+            Some(Verb::Delete) => Role::Delete,
+            Some(Verb::Move) => Role::Moved,
+            Some(Verb::Copy) => Role::From,
+            Some(Verb::Write) => Role::Write,
+            Some(Verb::Read) => Role::Read,
+            Some(Verb::List) | None => Role::Text,
+        },
         _ => Role::Text,
     };
     let mut touch = |role: Role, path: &str| {
@@ -104,7 +104,8 @@ pub(crate) fn add_effects(event: &Event, paths: &Paths, cwd: &str, effects: &mut
         let folder = folder.or_else(|| arguments(event, PATHS).next()).unwrap_or(".");
         touch(Role::Read, &format!("{folder}/**/{}", filter.trim_start_matches("**/")));
     }
-    for url in arguments(event, URLS).filter(|url| url.contains("://")).chain([event.url.as_str()]) {
+    let in_arguments = arguments(event, URLS).filter(|url| url.contains("://") && !has_own_events(event));
+    for url in in_arguments.chain([event.url.as_str()]) {
         match paths::of_file_url(url).is_some() {
             true => touch(Role::Read, url),
             false => effects.hosts.extend(paths::host(url)),
@@ -131,26 +132,6 @@ pub(crate) fn patched_files(patch: &str) -> impl Iterator<Item = (Role, &str)> {
             }
         }
     })
-}
-
-/// The tool's own name as lower-case words with `_` between them.
-fn name_words(event: &Event) -> String {
-    let name =
-        if event.mcp_tool.is_empty() { event.tool_name.rsplit("__").next() } else { Some(&*event.mcp_tool) };
-    let mut words = String::new();
-    let mut after_lower = false;
-    for c in name.unwrap_or_default().chars() {
-        if after_lower && c.is_ascii_uppercase() {
-            words.push('_');
-        }
-        after_lower = c.is_ascii_lowercase();
-        words.push(if c.is_alphanumeric() { c.to_ascii_lowercase() } else { '_' });
-    }
-    words
-}
-
-fn is_named(words: &str, wanted: &[&str]) -> bool {
-    words.split('_').any(|word| wanted.contains(&word))
 }
 
 /// The strings, alone or in lists, that the call gives for any of `names`.

@@ -34,6 +34,13 @@ const TOOLS: &[Tool] = &[
     delete(&["remove-files"], &["file_paths"]),
     fetch(&["web-fetch", "open-browser"], &["url"]),
     web(&["web-search"], &[]),
+    list(&["codebase-retrieval"], &["workspace_folder"]),
+    harmless(
+        &["kill-process", "read-process", "list-processes", "view-range-untruncated", "search-untruncated"],
+        because::WATCHES,
+    ),
+    harmless(&["view-session"], because::RECALLS),
+    harmless(&["view_tasklist", "reorganize_tasklist", "update_tasks", "add_tasks"], because::PLANS),
 ];
 
 static PROTOCOL: Protocol = Protocol {

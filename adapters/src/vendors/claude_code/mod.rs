@@ -50,6 +50,40 @@ pub(super) const TOOLS: &[Tool] = &[
     web(&["WebSearch"], &[]),
 ];
 
+/// Its forks have the tools above, and others of their own in place of these.
+const UNJUDGED_TOOLS: &[Tool] = &[
+    harmless(
+        &[
+            "Agent",
+            "Task",
+            "ListAgents",
+            "SendMessage",
+            "ScheduleWakeup",
+            "CronCreate",
+            "CronDelete",
+            "CronList",
+        ],
+        because::DELEGATES,
+    ),
+    harmless(
+        &[
+            "TodoWrite",
+            "TaskCreate",
+            "TaskGet",
+            "TaskList",
+            "TaskUpdate",
+            "EnterPlanMode",
+            "ExitPlanMode",
+            "MarkChapter",
+        ],
+        because::PLANS,
+    ),
+    harmless(&["AskUserQuestion", "ReportFindings"], because::TALKS),
+    harmless(&["Skill", "ToolSearch", "DeferredToolPlaceholder"], because::LOADS),
+    harmless(&["TaskOutput", "TaskStop"], because::WATCHES),
+    opaque(&["EnterWorktree", "ExitWorktree"], because::MAKES_WORKTREES),
+];
+
 pub(super) const ELEVATED: &[&str] = &["acceptEdits", "auto", "bypassPermissions"];
 
 static PROTOCOL: Protocol = Protocol {
@@ -65,7 +99,7 @@ static PROTOCOL: Protocol = Protocol {
         failed: &[Starts("tool_response", "Error:")],
         ..Fields::SNAKE_CASE
     },
-    tools: &[TOOLS],
+    tools: &[TOOLS, UNJUDGED_TOOLS],
     elevated: ELEVATED,
     unattended: &["bypassPermissions", "dontAsk"],
     guests: &[

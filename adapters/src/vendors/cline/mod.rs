@@ -38,6 +38,38 @@ const TOOLS: &[Tool] = &[
     patch(&["apply_patch"], &["input"]),
     fetch(&["fetch_web_content", "web_fetch"], &["requests.url", "url"]),
     web(&["browser_action", "web_search"], &["url"]),
+    opaque(&["search_codebase"], because::SEARCHES),
+    harmless(&["ask_question", "submit_and_exit"], because::TALKS),
+    harmless(
+        &[
+            "spawn_agent",
+            "ux_verifier",
+            "team_spawn_teammate",
+            "team_shutdown_teammate",
+            "team_status",
+            "team_run_task",
+            "team_cancel_run",
+            "team_list_runs",
+            "team_await_runs",
+            "team_send_message",
+            "team_broadcast",
+            "team_read_mailbox",
+            "team_cleanup",
+        ],
+        because::DELEGATES,
+    ),
+    harmless(
+        &[
+            "team_task",
+            "team_mission_log",
+            "team_create_outcome",
+            "team_attach_outcome_fragment",
+            "team_review_outcome_fragment",
+            "team_finalize_outcome",
+            "team_list_outcomes",
+        ],
+        because::PLANS,
+    ),
 ];
 
 static PROTOCOL: Protocol = Protocol {

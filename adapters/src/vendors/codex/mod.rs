@@ -38,6 +38,46 @@ const TOOLS: &[Tool] = &[
     read(&["view_image", "read_file"], &["path", "file_path"]),
     write(&["create_file", "edit_file"], &["path"]),
     web(&["web_search"], &["url"]),
+    read(&["multi_env_copy_file"], &["source_path"]),
+    write(&["multi_env_copy_file"], &["target_path"]),
+    opaque(&["write_stdin"], "Types into a running process. Codex runs no hook for it."),
+    harmless(&["exec"], because::ORCHESTRATES),
+    harmless(&["wait"], because::WATCHES),
+    harmless(&["tool_search", "list_agent_models"], because::LOADS),
+    harmless(
+        &[
+            "spawn_agent",
+            "followup_task",
+            "interrupt_agent",
+            "list_agents",
+            "send_message",
+            "send_input",
+            "wait_agent",
+            "close_agent",
+            "resume_agent",
+        ],
+        because::DELEGATES,
+    ),
+    harmless(
+        &[
+            "create_channel",
+            "get_channels",
+            "list_threads",
+            "post",
+            "read_post",
+            "read_thread",
+            "search_posts",
+            "subscribe",
+            "unsubscribe",
+        ],
+        "Uses the message board that its own agents share.",
+    ),
+    harmless(&["update_plan", "create_goal", "get_goal", "update_goal"], because::PLANS),
+    harmless(&["request_user_input", "send_message_to_user_async"], because::TALKS),
+    harmless(
+        &["new_context", "get_context_remaining", "curr_time"],
+        "Reads the clock, or measures or clears the model's context.",
+    ),
 ];
 
 static PROTOCOL: Protocol = Protocol {

@@ -44,6 +44,14 @@ const TOOLS: &[Tool] = &[
     write(&["create", "edit", "Write"], &["path", "file_path"]),
     fetch(&["web_fetch", "WebFetch"], &["url"]),
     web(&["web_search", "WebSearch"], &[]),
+    harmless(&["task", "read_agent", "write_agent", "list_agents", "Agent"], because::DELEGATES),
+    harmless(
+        &["read_bash", "stop_bash", "list_bash", "read_powershell", "stop_powershell", "list_powershell"],
+        because::WATCHES,
+    ),
+    harmless(&["skill", "fetch_copilot_cli_documentation"], because::LOADS),
+    harmless(&["sql", "session_store_sql"], because::RECALLS),
+    harmless(&["ask_user", "task_complete", "report_intent"], because::TALKS),
 ];
 
 static PROTOCOL: Protocol = Protocol {

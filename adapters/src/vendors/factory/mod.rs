@@ -38,6 +38,13 @@ const TOOLS: &[Tool] = &[
     patch(&["ApplyPatch"], &["input", "patch"]),
     fetch(&["FetchUrl"], &["url"]),
     web(&["WebSearch"], &[]),
+    upload(&["slack_post_file"], &["filePath"]),
+    list(&["GenerateImage", "Task"], &["input_image_paths", "image_paths"]),
+    harmless(&["Loop"], because::DELEGATES),
+    harmless(&["TodoWrite", "ExitSpecMode"], because::PLANS),
+    harmless(&["TaskOutput", "TaskStop"], because::WATCHES),
+    harmless(&["Skill", "ToolSearch"], because::LOADS),
+    opaque(&["GenerateDroid"], "Saves a new subagent's definition, under a name that it makes up."),
 ];
 
 static PROTOCOL: Protocol = Protocol {

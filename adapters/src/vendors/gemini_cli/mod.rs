@@ -42,6 +42,22 @@ const TOOLS: &[Tool] = &[
     write(&["write_file", "replace", "edit"], &["file_path", "filePath"]),
     fetch_from_text(&["web_fetch", "info"], &["url", "urls", "prompt"]),
     web(&["google_web_search"], &[]),
+    harmless(&["invoke_agent"], because::DELEGATES),
+    harmless(&["update_topic", "write_todos", "enter_plan_mode"], because::PLANS),
+    harmless(&["list_background_processes", "read_background_output"], because::WATCHES),
+    harmless(&["activate_skill"], because::LOADS),
+    harmless(&["ask_user"], because::TALKS),
+    harmless(
+        &[
+            "tracker_add_dependency",
+            "tracker_create_task",
+            "tracker_get_task",
+            "tracker_list_tasks",
+            "tracker_update_task",
+            "tracker_visualize",
+        ],
+        because::PLANS,
+    ),
 ];
 
 static PROTOCOL: Protocol = Protocol {

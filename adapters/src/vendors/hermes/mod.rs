@@ -4,6 +4,7 @@ mod run;
 mod setup;
 mod transcripts;
 
+use crate::protocol::Sign;
 use crate::protocol::prelude::*;
 
 #[rustfmt::skip]
@@ -31,6 +32,11 @@ const EVENTS: &[HookEvent] = &[
     on("subagent_stop", SubagentEnd),
 ];
 
+/// These take a URL or a local path in one argument.
+const MEDIA_TOOLS: &[&str] = &["vision_analyze", "video_analyze"];
+const MEDIA: &[&str] = &["image_url", "video_url"];
+const IS_ON_THE_WEB: Sign = Any(&[Starts("image_url", "http"), Starts("video_url", "http")]);
+
 const TOOLS: &[Tool] = &[
     shell(&["terminal"], &["command"]).in_folder(&["workdir"]),
     // What is typed into a running process, which may be a shell.
@@ -42,6 +48,30 @@ const TOOLS: &[Tool] = &[
     patch(&["patch"], &["patch"]),
     fetch(&["web_extract", "browser_navigate"], &["url", "urls"]),
     web(&["web_search"], &[]),
+    code(&["browser_console"], &["expression"], "node -e").when(Has("expression")),
+    fetch(MEDIA_TOOLS, MEDIA).when(IS_ON_THE_WEB),
+    list(MEDIA_TOOLS, MEDIA).when(Not(&Any(&[IS_ON_THE_WEB, Starts("image_url", "data:")]))),
+    list(&["project_create"], &["path"]),
+    opaque(
+        &[
+            "browser_back",
+            "browser_click",
+            "browser_get_images",
+            "browser_press",
+            "browser_scroll",
+            "browser_snapshot",
+            "browser_type",
+            "browser_vision",
+        ],
+        because::BROWSES,
+    ),
+    opaque(&["cronjob"], "Schedules a prompt, or a script that is already in a file."),
+    opaque(&["skill_manage"], "Changes the files of a skill, which it names by the skill."),
+    harmless(&["delegate_task"], because::DELEGATES),
+    harmless(&["todo"], because::PLANS),
+    harmless(&["clarify"], because::TALKS),
+    harmless(&["skill_view", "skills_list"], because::LOADS),
+    harmless(&["memory", "session_search", "project_list", "project_switch"], because::RECALLS),
 ];
 
 static PROTOCOL: Protocol = Protocol {

@@ -39,6 +39,26 @@ const TOOLS: &[Tool] = &[
     write(&["Write", "Edit"], &["path"]),
     fetch(&["FetchURL"], &["url"]),
     web(&["WebSearch"], &[]),
+    harmless(
+        &["Agent", "AgentSwarm", "CronCreate", "CronDelete", "CronList", "TowerStatus"],
+        because::DELEGATES,
+    ),
+    harmless(
+        &[
+            "CreateGoal",
+            "GetGoal",
+            "SetGoalBudget",
+            "UpdateGoal",
+            "TodoList",
+            "EnterPlanMode",
+            "ExitPlanMode",
+        ],
+        because::PLANS,
+    ),
+    harmless(&["AskUserQuestion"], because::TALKS),
+    harmless(&["Skill"], because::LOADS),
+    harmless(&["TaskList", "TaskOutput", "TaskStop", "WaitFor"], because::WATCHES),
+    opaque(&["TowerInit", "TowerTeardown"], because::MAKES_WORKTREES),
 ];
 
 static PROTOCOL: Protocol = Protocol {

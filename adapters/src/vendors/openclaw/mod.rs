@@ -45,6 +45,53 @@ const TOOLS: &[Tool] = &[
     patch(&["apply_patch"], &["input"]),
     fetch(&["web_fetch"], &["url"]),
     web(&["web_search", "browser"], &["targetUrl", "url"]),
+    shell(&["terminal"], &["data"]).when(Has("data")),
+    read(&["file_fetch", "dir_fetch", "dir_list", "memory_get"], &["path"]),
+    write(&["file_write"], &["path"]),
+    write(&["nodes"], &["outPath"]).when(Has("outPath")),
+    upload(&["browser"], &["paths"]),
+    upload(&["message"], &["media", "attachments.media"]),
+    fetch(&["canvas"], &["url"]).when(Has("url")),
+    computed(&["automations"], crate::tools::commands_by_shape),
+    opaque(
+        &["conversations_send", "conversations_turn", "tts", "talk_voice", "transcripts"],
+        "Speaks or listens in a chat, a call or a meeting.",
+    ),
+    opaque(&["mobile_ui", "node_inference"], "Acts on a paired device."),
+    opaque(
+        &["gateway", "plugins", "secrets", "skill_workshop"],
+        "Changes OpenClaw's own version, plugins, credentials or skills.",
+    ),
+    opaque(&["portal"], "Opens a route to a local port."),
+    harmless(&["tool_call"], "Calls another tool, for which the hook runs too."),
+    harmless(&["tool_search", "tool_describe"], because::LOADS),
+    harmless(
+        &[
+            "openclaw",
+            "agents_list",
+            "agents_wait",
+            "subagents",
+            "sessions_send",
+            "sessions_spawn",
+            "sessions_yield",
+            "intent",
+        ],
+        because::DELEGATES,
+    ),
+    harmless(&["create_goal", "get_goal", "update_goal", "progress_card"], because::PLANS),
+    harmless(&["ask_user", "dashboard", "theme"], because::TALKS),
+    harmless(
+        &[
+            "memory_search",
+            "conversations_list",
+            "session_status",
+            "sessions",
+            "sessions_history",
+            "sessions_list",
+            "sessions_search",
+        ],
+        because::RECALLS,
+    ),
 ];
 
 static PROTOCOL: Protocol = Protocol {

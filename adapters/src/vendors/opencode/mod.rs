@@ -43,15 +43,26 @@ const TOOLS: &[Tool] = &[
     patch(&["apply_patch", "patch"], &["patchText"]),
     fetch(&["webfetch"], &["url"]),
     web(&["websearch", "codesearch"], &[]),
-    plain(&["board_post", "board_read", "schedule_wakeup", "cancel_wakeup", "kilo_local_recall"]),
-    plain(&[
-        "plan_enter",
-        "plan_exit",
-        "external_directory",
-        "doom_loop",
-        "codebase_search",
-        "semantic_search",
-    ]),
+    list(&["lsp", "open_plan"], &["filePath", "path"]),
+    opaque(&["codebase_search", "semantic_search"], because::SEARCHES),
+    harmless(
+        &[
+            "task",
+            "agent_manager",
+            "agent_manager_models",
+            "board_post",
+            "board_read",
+            "schedule_wakeup",
+            "cancel_wakeup",
+        ],
+        because::DELEGATES,
+    ),
+    harmless(&["todowrite", "plan_enter", "plan_exit"], because::PLANS),
+    harmless(&["question", "chart"], because::TALKS),
+    harmless(&["skill"], because::LOADS),
+    harmless(&["kilo_local_recall"], because::RECALLS),
+    harmless(&["external_directory", "doom_loop"], "Names a permission prompt about another call."),
+    harmless(&["invalid"], "Tells the model that its call was malformed."),
 ];
 
 pub(super) static PROTOCOL: Protocol = Protocol {

@@ -82,7 +82,10 @@ async function setup(host) {
     callID: id,
     args: input,
   });
-  await host.tool.hook("execute.before", (/** @type {Fields} */ event) => before(call(event), {}));
+  // An event that keeps its arguments elsewhere is passed on whole, and searched for them.
+  await host.tool.hook("execute.before", (/** @type {Fields} */ event) =>
+    before(call(event), event.input === undefined ? event : {}),
+  );
   await host.tool.hook("execute.after", (/** @type {Fields} */ event) =>
     after(call(event), { status: event.status, metadata: event.result?.metadata }),
   );

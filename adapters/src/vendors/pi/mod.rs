@@ -33,6 +33,8 @@ const TOOLS: &[Tool] = &[
     search(&["grep"], &["path"], &["glob"]),
     list(&["find", "ls"], &["path"]),
     write(&["write", "edit"], &["path"]),
+    harmless(&["codemode"], because::ORCHESTRATES),
+    harmless(&["tool_search"], because::LOADS),
 ];
 
 static PROTOCOL: Protocol = Protocol {

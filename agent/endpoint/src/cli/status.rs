@@ -150,7 +150,7 @@ impl Status {
             say!("Inputs    {}", counts.collect::<Vec<_>>().join(", "));
         }
         say!("\nAgents");
-        for Coverage { agent, user, state, reason, remedy, problems, .. } in &self.coverage {
+        for Coverage { agent, user, state, reason, remedy, problems, unlisted_tools, .. } in &self.coverage {
             say!(
                 "  {agent:<14} {:<10} {state:<12} {}",
                 printable(user),
@@ -158,6 +158,9 @@ impl Status {
             );
             for problem in problems {
                 say!("    problem: {}", printable(problem));
+            }
+            if !unlisted_tools.is_empty() {
+                say!("    unlisted tools: {}", printable(&unlisted_tools.join(", ")));
             }
         }
         if self.coverage.is_empty() {

@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use hookward_client::{Console, Failure};
-use hookward_events::time;
+use hookward_events::{Coverage, time};
 use hookward_wire::VERSION;
 use hookward_wire::budget::HEARTBEAT_BUDGET;
-use hookward_wire::device::{self, Heartbeat, HeartbeatReply, PolicyState, Trail};
+use hookward_wire::device::{self, Heartbeat, HeartbeatReply, McpServer, PolicyState, Trail};
 
 use super::{HEARTBEAT, Link};
 use crate::endpoint::Endpoint;
@@ -48,8 +48,9 @@ impl Endpoint {
     }
 
     fn gather_heartbeat(&self) -> Result<Heartbeat> {
-        let coverage = self.coverage();
+        let mut coverage = self.coverage();
         let inventory = self.mcp_servers();
+        drop_tools_of_servers(&mut coverage, &inventory.servers);
         // The head that the console is told must outlive a power cut, or the chain would seem to go back.
         let trail = self.report("store", self.trail().and_then(|trail| self.flush().map(|()| trail)));
         let settings = self.settings();
@@ -77,6 +78,16 @@ impl Endpoint {
             trail: trail.unwrap_or_default(),
             left_out: inventory.left_out,
         })
+    }
+}
+
+/// OpenCode spells an MCP tool `SERVER_TOOL`, as it does its own. Only the user's servers tell the two apart.
+fn drop_tools_of_servers(rows: &mut [Coverage], servers: &[McpServer]) {
+    for row in rows.iter_mut().filter(|row| !row.unlisted_tools.is_empty()) {
+        for server in servers.iter().filter(|server| server.user == row.user && server.agent == row.agent) {
+            let prefix = format!("{}_", server.name);
+            row.unlisted_tools.retain(|tool| !tool.starts_with(&prefix));
+        }
     }
 }
 

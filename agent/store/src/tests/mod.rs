@@ -338,3 +338,20 @@ fn records_from_a_clock_that_was_far_ahead_do_not_stop_retention() {
     fixture.trim(&Limits { keep_since, records_per_user: 10, owed: Owed::Nothing });
     assert_eq!(fixture.ids(Kind::Event), ["e3", "e4"]);
 }
+
+#[test]
+fn unlisted_tools_are_bounded_for_each_user_and_expire() {
+    let mut fixture = Fixture::new();
+    let start = 1_700_000_000_000;
+    let noted = fixture.store.write(|writer| {
+        writer.note_unlisted_tool("dev", "agent", "rare", start)?;
+        (0..100)
+            .try_for_each(|number| writer.note_unlisted_tool("eve", "agent", &format!("t{number}"), start))
+    });
+    noted.unwrap();
+    let named =
+        |user, days: i64| fixture.store.unlisted_tools(user, "agent", start + days * time::DAY).unwrap();
+    assert_eq!(named("eve", 0), Vec::from_iter((68..100).rev().map(|number| format!("t{number}"))));
+    assert_eq!(named("dev", 29), ["rare"]);
+    assert!(named("dev", 30).is_empty());
+}

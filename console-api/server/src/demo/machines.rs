@@ -75,6 +75,9 @@ pub fn heartbeat(number: u32, bundle_serial: u64, now: i64, random: &mut Rng) ->
             coverage.push(row(agent, number, now, random));
         }
     }
+    if number % 9 == 4 {
+        coverage[0].unlisted_tools.push("RunNotebook".to_owned());
+    }
     coverage.extend((random.u8(..100) < 6).then(|| Coverage {
         agent: "chat-plugin".to_owned(),
         state: CoverageState::Unsupported,

@@ -55,6 +55,7 @@ pub fn of(state: &State) -> BTreeSet<Facet> {
     for row in &report.coverage {
         worst.entry(&row.agent).and_modify(|state| *state = row.state.min(*state)).or_insert(row.state);
         add("agent_version", &row.agent, &row.version);
+        row.unlisted_tools.iter().for_each(|tool| add("unlisted_tool", tool, &row.agent));
     }
     for (agent, state) in worst {
         add("agent", agent, "");

@@ -205,6 +205,7 @@ named_enum! {
         AgentVersion = "agent_version",
         AgentState = "agent_state",
         McpServer = "mcp_server",
+        UnlistedTool = "unlisted_tool",
         HookwardVersion = "hookward_version",
         Os = "os",
         Group = "group",
@@ -218,7 +219,7 @@ named_enum! {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct InventoryRow {
     pub name: String,
-    /// An agent's version or state, an MCP server's transport, or the reason for a refusal.
+    /// An agent's version or state, an MCP server's transport, a tool's agent, or the reason for a refusal.
     pub detail: String,
     pub devices: i64,
     /// Lists those devices, as a filter of `/api/v1/devices`.

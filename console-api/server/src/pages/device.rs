@@ -46,6 +46,7 @@ pub async fn page(visit: Visit, Path(id): Path<String>) -> Result<Markup> {
                     ui::table(findings::HEADINGS, &found, "No rule has matched here.", |found| findings::row(found, visit.now)),
                 ))
                 (mcp_servers(&device))
+                (unlisted_tools(&device))
                 (past(tx, visit, &id)?)
             })
         })
@@ -188,6 +189,21 @@ fn mcp_servers(device: &DeviceView) -> Markup {
         }
     };
     ui::card("MCP servers", html! {}, body)
+}
+
+fn unlisted_tools(device: &DeviceView) -> Markup {
+    let rows: Vec<_> = device.coverage.iter().filter(|row| !row.unlisted_tools.is_empty()).collect();
+    if rows.is_empty() {
+        return html! {};
+    }
+    let table =
+        ui::table(&["Agent", "User", "Tools, judged by the shape of their arguments"], &rows, "", |row| {
+            html! {
+                @for cell in [&row.agent, &row.user] { td { (ui::text(cell)) } }
+                td.wide { (ui::text(&row.unlisted_tools.join(", "))) }
+            }
+        });
+    ui::card("Unlisted tools", html! {}, table)
 }
 
 fn past(tx: &Tx, visit: &Visit, id: &str) -> Result<Markup> {

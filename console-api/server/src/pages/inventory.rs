@@ -15,6 +15,7 @@ use crate::problem::Result;
 const VIEWS: &[(InventoryKind, &str, &str)] = &[
     (InventoryKind::AgentVersion, "Agents and versions", "Agent"),
     (InventoryKind::McpServer, "MCP servers", "Server"),
+    (InventoryKind::UnlistedTool, "Unlisted tools", "Tool and agent"),
     (InventoryKind::HookwardVersion, "Hookward versions", "Version"),
     (InventoryKind::Os, "Systems", "System"),
     (InventoryKind::Group, "Groups", "Group"),

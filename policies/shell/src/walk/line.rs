@@ -50,7 +50,9 @@ impl Walker<'_> {
             other.commands.retain(|command| is_meant_for(other.grammar, command));
             add_new(&mut analysis.commands, other.commands);
         }
-        analysis.problem = self.limit_problem().or(analysis.problem);
+        let past_limit = self.limit_problem();
+        analysis.is_only_invalid = analysis.problem.is_some() && past_limit.is_none();
+        analysis.problem = past_limit.or(analysis.problem);
         Outcome { result: analysis, is_too_deep: self.too_deep }
     }
 
