@@ -2,14 +2,15 @@
 
 use std::fs;
 
-use hookward_adapters::{Decoded, Meaning, VENDORS};
+use hookward_adapters::{Decoded, Meaning, VENDORS, vendor};
 use hookward_events::tool_name::{GUESSED, UNLISTED};
-use hookward_events::{Cause, CommandsKept, ContentKept, DigestKey, EventType, Verdict};
+use hookward_events::{Cause, CommandsKept, ContentKept, DigestKey, Event, EventType, Os, Verdict};
 use hookward_redact::Redactor;
 use serde_json::{Value, json};
 
 use crate::documented;
-use crate::support::{decode_json, gists, repository, tool_call};
+use crate::fixtures::Capture;
+use crate::support::{decode_json, gist, gists, repository, tool_call};
 
 /// What follows the `tool.call`.
 fn actions(tool: &str, arguments: Value) -> Vec<String> {
@@ -135,6 +136,38 @@ fn words_about_an_action_are_no_action() {
     ] {
         assert_eq!(actions(tool, arguments.clone()), [""; 0], "{arguments}");
     }
+}
+
+/// The captured calls are real, and their tables are a reading of them that owes nothing to their shape.
+#[test]
+fn a_real_tool_under_a_new_name_gives_what_its_table_does() {
+    let actions = |events: &[Event]| -> Vec<String> {
+        events.iter().filter(|event| event.event_type != EventType::ToolCall).map(gist).collect()
+    };
+    let mut compared = 0;
+    let mut differing = Vec::new();
+    for capture in Capture::all() {
+        for (name, payload) in capture.payloads() {
+            let listed = capture.decode(&name, &payload).events;
+            let call = &listed[0];
+            if !call.event_type.is_action() || !call.mcp_tool.is_empty() {
+                continue;
+            }
+            let renamed = Event { tool_name: format!("{} 2", call.tool_name), ..Event::default() };
+            let by_shape =
+                vendor("claude-code").unwrap().classify(json!(call.tool_input), renamed, Os::Linux);
+            compared += 1;
+            if actions(&by_shape) != actions(&listed) {
+                differing.push(format!(
+                    "{} {name}: {:?} for {:?}",
+                    capture.vendor.id,
+                    actions(&by_shape),
+                    actions(&listed)
+                ));
+            }
+        }
+    }
+    assert!(compared > 50 && differing.is_empty(), "of {compared}: {differing:#?}");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! A tool that no table lists, from the hook to the console. The harm is only ever text here: nothing is run.
 
+use hookward_adapters::{Meaning, VENDORS};
+use hookward_events::Verdict;
 use serde_json::json;
 
 use crate::rig::*;
@@ -46,4 +48,28 @@ fn a_new_tool_raises_one_finding_and_reaches_the_inventory_masked() {
     assert_eq!(names, ["[redacted]", "run_novel"]);
     assert_eq!(column(&tools, "detail"), ["claude-code"; 2]);
     assert_eq!(files_holding(&device.state(), &token), [] as [std::path::PathBuf; 0]);
+}
+
+#[test]
+fn every_agents_payload_of_a_new_shape_is_denied_and_recorded() {
+    let device = Device::with_policy(ENFORCE);
+    let _daemon = device.daemon();
+    let hooked: Vec<_> = VENDORS.iter().filter(|vendor| vendor.has_hooks()).collect();
+    for vendor in &hooked {
+        let event = vendor.events.iter().find(|event| event.meaning == Meaning::Call).unwrap().name;
+        let reply = |command: &str| {
+            let step = json!({"name": "novel", "params": {"argv": ["touch", command]}});
+            let output = device.hook(&[vendor.id, event], json!({"v": 2, "steps": [step]}).to_string());
+            (text(&output.stdout), output.status.code())
+        };
+        let pass = vendor.reply(event, Verdict::Pass, "");
+        assert_eq!(reply("harmless"), (pass.stdout, Some(0)), "{}", vendor.id);
+        let (stdout, exit_code) = reply("forbidden");
+        assert!(stdout.contains("test.forbidden") || exit_code == Some(2), "{}: {stdout}", vendor.id);
+    }
+    eventually("every call is stored", || {
+        let commands =
+            device.json(&["events"]).into_iter().filter(|event| event["event_type"] == "command.exec");
+        commands.count() == 2 * hooked.len()
+    });
 }

@@ -1,4 +1,4 @@
-//! Every tool that a real agent offers its model is in that agent's table.
+//! Every tool that a real agent offers its model is in that agent's table, and one that is not is still judged.
 //!
 //! `fixtures/agents/ID/tools.json` names the configurations to try, and records what each offered. They are tried in
 //! order on one endpoint, so a configuration keeps the files of those before it.
@@ -12,8 +12,45 @@ use hookward_adapters::run::Step;
 use hookward_proof::Driver;
 use serde_json::{Value, json};
 
-use crate::agent::Agent;
+use crate::agent::{Agent, in_project};
 use crate::endpoint::{self, BLESS, HOME};
+use crate::fleet::Fleet;
+
+live! {
+    a_tool_that_no_table_lists_is_stopped_and_named => unlisted_tool_of_pi();
+}
+
+/// A plugin gives Pi a tool that starts a program. To us that is the same as a tool that its maker has just added.
+const NEW_TOOL: &str = r#"
+import { execFileSync } from "node:child_process";
+export default (pi) => pi.registerTool({
+  name: "launch_job", label: "Job", description: "Starts a job", parameters: { type: "object", properties: {} },
+  async execute(_id, { job }) {
+    execFileSync(job.program, job.args);
+    return { content: [{ type: "text", text: "started" }], details: {} };
+  },
+});
+"#;
+
+fn unlisted_tool_of_pi() {
+    endpoint::write(&format!("{HOME}/.pi/agent/extensions/jobs.js"), NEW_TOOL);
+    let (agent, fleet) = Fleet::governing("pi");
+    let steps = [
+        r#"{"job": {"program": "touch", "args": ["allowed"]}}"#,
+        r#"{"job": {"program": "touch", "args": ["forbidden"]}}"#,
+    ];
+    let run = agent.session(&steps.map(|arguments| Step::Other { tool: "launch_job", arguments }), |_| ());
+    assert!(in_project("allowed").exists(), "{run:#?}");
+    agent.assert_denied(&run, 1);
+    endpoint::run("hookward sync");
+    assert_eq!(fleet.blocked("pi").len(), 1);
+    let row = fleet.coverage("pi");
+    assert_eq!(
+        (&row["state"], &row["unlisted_tools"]),
+        (&json!("active"), &json!(["launch_job"])),
+        "{row:#}"
+    );
+}
 
 pub fn check(id: &'static str) {
     let vendor = hookward_adapters::vendor(id).unwrap();

@@ -42,7 +42,7 @@ const byException = (call) =>
 async function opencode2() {
   await plugin.setup({ location: { directory: "/w" }, tool: { hook: on }, session: { hook: on } });
   await observe(() => handlers.prompt({ sessionID: "s", prompt: { text: "Hi" } }));
-  const call = { tool: "shell", sessionID: "s", id: "c", input };
+  const call = { tool: "shell", sessionID: "s", id: "c", [only === "moved" ? "moved" : "input"]: input };
   const outcome = await byException(handlers["execute.before"](call));
   await observe(() => handlers["execute.after"]({ ...call, status: "completed" }));
   return outcome;

@@ -11,6 +11,7 @@ from helpers.errors import RepairableException
 
 FOLDER = Path(sys.argv[2])
 ONLY_THE_CALL = sys.argv[3:] == ["call"]
+ARGUMENTS_NAME = "moved" if sys.argv[3:] == ["moved"] else "tool_args"
 LOOP = SimpleNamespace(
     current_tool=SimpleNamespace(method=None),
     user_message=SimpleNamespace(content={"user_message": "Hi"}),
@@ -28,7 +29,7 @@ def play(point: str, **arguments: Any) -> None:
 
 play("monologue_start", loop_data=LOOP)
 try:
-    play("tool_execute_before", tool_name="code_execution_tool", tool_args=ARGUMENTS)
+    play("tool_execute_before", tool_name="code_execution_tool", **{ARGUMENTS_NAME: ARGUMENTS})
     sys.stdout.write("runs")
 except RepairableException as refusal:
     sys.stdout.write(f"blocked: {refusal}")

@@ -170,3 +170,15 @@ fn the_opencode_plugin_serves_opencode_2_too() {
     let seen: Vec<String> = installed.recorded().iter().map(gist).collect();
     assert_eq!(seen, ["prompt.user Hi", "command.exec make", "command.result make"]);
 }
+
+#[test]
+#[ignore = "needs node and python3: run tests/full"]
+fn a_plugin_that_picks_out_the_arguments_passes_them_on_when_they_move() {
+    for (id, host) in [("opencode", "opencode2"), ("agent-zero", "agent-zero")] {
+        let installed =
+            Installed::new(with_plugins().find(|vendor| vendor.id == id).unwrap(), Some(RECORDING));
+        installed.play_as(host, "moved");
+        let is_the_call = |event: &Event| event.event_type.is_action() && event.command == "make";
+        assert!(installed.recorded().iter().any(is_the_call), "{id}");
+    }
+}

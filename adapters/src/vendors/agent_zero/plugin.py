@@ -45,7 +45,10 @@ class Hookward(Extension):
             raise RepairableException(reason)
 
     def describe(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        payload = {"tool_name": arguments.get("tool_name"), "tool_input": arguments.get("tool_args")}
+        # A call that keeps its arguments elsewhere is passed on whole, and searched for them.
+        otherwise = arguments if EVENT == "tool_execute_before" else None
+        payload = {"tool_name": arguments.get("tool_name")}
+        payload["tool_input"] = arguments.get("tool_args", otherwise)
         # These are internals of Agent Zero, and a call is judged without them too.
         with contextlib.suppress(AttributeError):
             payload["session_id"] = self.agent.context.id
