@@ -150,7 +150,9 @@ fn a_real_tool_under_a_new_name_gives_what_its_table_does() {
         for (name, payload) in capture.payloads() {
             let listed = capture.decode(&name, &payload).events;
             let call = &listed[0];
-            if !call.event_type.is_action() || !call.mcp_tool.is_empty() {
+            // Only Codex's table knows that Codex takes such a line away from the shell.
+            let is_intercepted = call.command.starts_with("apply_patch <<");
+            if !call.event_type.is_action() || !call.mcp_tool.is_empty() || is_intercepted {
                 continue;
             }
             let renamed = Event { tool_name: format!("{} 2", call.tool_name), ..Event::default() };

@@ -224,6 +224,9 @@ impl Search {
             return items.iter().for_each(|item| self.command(&Words::default(), item, None, scope));
         }
         let Some(line) = command_line(value) else { return self.value(Holds::Unknown, value, scope) };
+        if !scope.runs && line.starts_with("*** Begin Patch") {
+            return self.patch(&line, scope);
+        }
         // `"shell": "bash"` and `"program": "Q3"` alone start nothing.
         let is_a_setting = key.is_any(&["shell", "program", "run"]) && !line.contains(' ');
         let line = match program_arguments {
