@@ -24,7 +24,7 @@ mod vendor;
 mod vendors;
 
 pub use decode::{Decoded, HookCall, decode};
-pub use evidence::Evidence;
+pub use evidence::{EDITORS, Evidence};
 pub use hook_event::{HookEvent, Meaning};
 pub use plugin::PluginFile;
 pub use reply::Reply;

@@ -131,6 +131,9 @@ impl Payload<'_> {
     fn actions(&mut self, vendor: &Vendor, hook: &HookEvent, mut context: Event) -> Classified {
         let fields = self.fields();
         context.tool_call_id = self.label(fields.call_id);
+        if let Some(end) = fields.call_id_suffix.and_then(|suffix| context.tool_call_id.find(suffix)) {
+            context.tool_call_id.truncate(end);
+        }
         context.mcp_server = self.label(fields.mcp_server);
         context.mcp_tool = self.label(fields.mcp_tool);
         context.tool_name = hook.tool.map_or_else(|| self.label(fields.tool), str::to_owned);
@@ -146,6 +149,9 @@ impl Payload<'_> {
             self.fill_in_session(&mut context);
         }
         let mut classified = vendor.classify_fully(arguments.unwrap_or_default(), context, self.call.os);
+        let ungarbled = |action| (vendor.protocol.ungarbled)(action, self.call.os);
+        let others: Vec<Event> = classified.events.iter().filter_map(ungarbled).collect();
+        classified.events.extend(others);
         if is_nameless {
             // A limit that the call went past still decides.
             let unnamed = Some(Obstacle::external("the payload names no tool"));

@@ -1,6 +1,6 @@
 //! How a vendor talks to a hook: where its payload keeps things, and what its tools are called.
 
-use hookward_events::Event;
+use hookward_events::{Event, Os};
 use serde_json::Value;
 
 use crate::plugin::Plugin;
@@ -53,6 +53,8 @@ pub(crate) struct Protocol {
     pub is_caller: fn(&HookCall, &Value) -> bool,
     /// Corrects what `fields` cannot express.
     pub tidy: fn(&mut Event),
+    /// What an action was before the agent garbled its payload, where it may have. Both are judged.
+    pub ungarbled: fn(&Event, Os) -> Option<Event>,
     pub plugin: Option<Plugin>,
 }
 
@@ -82,6 +84,7 @@ impl Protocol {
         guests: &[],
         is_caller: |_, _| false,
         tidy: |_| {},
+        ungarbled: |_, _| None,
         plugin: None,
     };
 }
@@ -103,6 +106,8 @@ pub(crate) struct Fields {
     pub tool: Keys,
     pub input: Keys,
     pub call_id: Keys,
+    /// Starts an ending of the call id that the agent's transcript leaves out.
+    pub call_id_suffix: Option<&'static str>,
     pub mcp_server: Keys,
     pub mcp_tool: Keys,
     pub duration: Keys,
@@ -131,6 +136,7 @@ impl Fields {
         tool: &["tool_name"],
         input: &["tool_input"],
         call_id: &["tool_call_id", "tool_use_id"],
+        call_id_suffix: None,
         mcp_server: &[],
         mcp_tool: &[],
         duration: &["duration_ms"],

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use hookward_adapters::{Decoded, Evidence, HookCall, Meaning, VENDORS, Vendor, decode};
+use hookward_adapters::{Decoded, EDITORS, Evidence, HookCall, Meaning, VENDORS, Vendor, decode};
 use hookward_events::Os;
 use serde_json::{Value, json};
 
@@ -129,11 +129,14 @@ fn evidence_is_no_more_and_no_less_than_the_repository_holds() {
         for os in Os::ALL.iter().copied() {
             let is_captured =
                 captures.iter().any(|capture| capture.vendor.id == vendor.id && capture.os == os);
+            let is_editor = EDITORS.iter().any(|(id, ..)| *id == vendor.id);
             let holds = match vendor.evidence(os) {
                 None => !vendor.has_hooks(),
                 Some(Evidence::Documented) => !is_captured,
                 Some(Evidence::Fixture) => is_captured,
-                Some(Evidence::Live) => is_captured && os == Os::Linux && vendor.run.is_some(),
+                // No payload from Windows is at hand: that code runs on Linux.
+                Some(Evidence::VendorCode) => is_editor && (is_captured || os == Os::Windows),
+                Some(Evidence::Live) => is_captured && os == Os::Linux && (vendor.run.is_some() || is_editor),
             };
             assert!(holds, "{} on {os}", vendor.id);
         }

@@ -137,7 +137,27 @@ fn whole_machine(host: &Host, people: &[Person], book: &mut Book, jobs: &[Job]) 
         }
     }
     reports.push(own_pass(host, "", book, |pass| pass.machine(&late)));
-    reports.into_iter().collect()
+    let report: Report = reports.into_iter().collect();
+
+    let neighbours = affected_neighbours(&report, &book.ledger, jobs);
+    if neighbours.is_empty() || host.dry_run {
+        return report;
+    }
+    let followed = whole_machine(host, people, book, &neighbours);
+    [report, followed].into_iter().collect()
+}
+
+/// An agent that reads another's machine policy follows a change there at once, so that it is not left without a
+/// hook until the next repair.
+fn affected_neighbours(report: &Report, ledger: &Ledger, jobs: &[Job]) -> Vec<Job> {
+    let is_hooked = |neighbour: &Vendor| {
+        let is_named = jobs.iter().any(|job| job.agent == neighbour.id && job.action != Action::Unhook);
+        let is_held = ledger.homes.values().chain([&ledger.own]).any(|memory| memory.holds(neighbour.id));
+        (is_named || is_held) && !ledger.suspended.contains(neighbour.id)
+    };
+    let changed = hookable().filter(|vendor| report.changes.iter().any(|change| change.agent == vendor.id));
+    let neighbours = changed.filter_map(|changed| vendor(changed.setup.managed_only_stops?));
+    neighbours.filter(|neighbour| is_hooked(neighbour)).map(|vendor| Job::new(vendor, Action::Hook)).collect()
 }
 
 fn homes(host: &Host, people: &[Person], book: &mut Book, jobs: &[Job], claims: &Claims) -> Report {

@@ -6,12 +6,13 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use hookward_adapters::setup::Files;
+use hookward_adapters::setup::{Files, Syntax};
 use hookward_platform::{files, registry};
 use serde_json::Value;
 
 use crate::document::{Format, spans};
 use crate::ledger::Memory;
+use crate::plan::as_text;
 
 /// The largest settings file that is read.
 const FILE_BYTES: u64 = 4 * 1024 * 1024;
@@ -93,6 +94,16 @@ impl Files for Disk {
             false => Format::of(name).parse(&String::from_utf8_lossy(bytes)).ok(),
         };
         parsed.unwrap_or_default()
+    }
+
+    fn flaw(&self, path: &str, syntax: Syntax) -> Option<String> {
+        match self.read(path) {
+            Ok(bytes) => {
+                let checked = as_text(&bytes?).and_then(|text| Format::of(path).check(text, syntax));
+                checked.err().map(|flaw| flaw.0)
+            }
+            Err(error) => Some(format!("it is unreadable ({error})")),
+        }
     }
 
     fn line(&self, path: &str, pointer: &str) -> Option<usize> {

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use hookward_adapters::setup::Content;
+use hookward_adapters::setup::{Content, Edit};
 use hookward_platform::files;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,9 @@ const BYTES: u64 = 256 * 1024 * 1024;
 
 /// For each agent, what its users have set up for themselves.
 pub type Claims = BTreeMap<String, Vec<String>>;
+
+/// For each install, the values that it keeps in a file of machine policy that holds no hook.
+pub type Pins = BTreeMap<String, Vec<Edit>>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -50,6 +53,8 @@ pub struct Memory {
 pub struct Record {
     /// Each install that uses the file, with a digest of what it last wanted there.
     pub holders: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Pins::is_empty")]
+    pub pins: Pins,
     /// How to find our part in it.
     pub withdrawn: Content,
     pub undo: Undo,

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::{Context, anyhow, bail};
 use hookward_adapters::Vendor;
-use hookward_adapters::setup::{Files, Home, NEIGHBOUR_CLAIM, View, Want};
+use hookward_adapters::setup::{Content, Files, Home, NEIGHBOUR_CLAIM, View, Want};
 use hookward_events::Scope;
 use hookward_platform::files;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ use crate::apply::{Swap, Target};
 use crate::discover::Finder;
 use crate::disk::Disk;
 use crate::host::{Host, slashed};
-use crate::ledger::{Claims, Memory, Record};
+use crate::ledger::{Claims, Memory, Pins, Record};
 use crate::plan::{digest, plan};
 use crate::{Change, ChangeKind, Report};
 
@@ -81,12 +81,12 @@ impl<'a> Pass<'a> {
             let view = View { claimed: self.claimed(vendor), settings: job.settings.as_deref(), ..view };
             let by_policy = host.managed && view.uses_machine_policy();
             let may_need_lines = !by_policy || !vendor.setup.managed.dropped_in.is_empty();
-            let policy_needs_home = by_policy && self.uses_home(&view);
+            let policy_needs_home = host.managed && self.uses_home(&view, by_policy);
             if !(may_need_lines || policy_needs_home || self.memory.holds(vendor.id)) {
                 continue;
             }
             let found = finder.find(vendor.setup, view.home);
-            let needs_lines = !by_policy || vendor.setup.managed.may_be_dropped_by(&found.version);
+            let needs_lines = !by_policy || vendor.setup.managed.may_be_unread_by(&found.version);
             let scope = if job.settings.is_some() { Scope::Project } else { Scope::User };
             let own = View { scope, version: &found.version, ..view };
             // A deleted hook comes back; an agent whose whole folder was deleted does not.
@@ -100,7 +100,8 @@ impl<'a> Pass<'a> {
                     action => action == Action::Insist,
                 };
             if policy_needs_home {
-                self.place(&view, &disk, true, on);
+                let is_replaced = needs_lines && vendor.setup.managed.is_in_homes();
+                self.place(&view, &disk, true, on && !is_replaced);
             }
             // A hook that the user installed beside machine policy is theirs to remove.
             let is_ours = self.memory.files_of(&holder(&own, true)).next().is_some();
@@ -132,9 +133,9 @@ impl<'a> Pass<'a> {
     }
 
     /// Whether machine policy has, or had, a part in this home, such as the user's consent.
-    fn uses_home(&self, view: &View) -> bool {
+    fn uses_home(&self, view: &View, by_policy: bool) -> bool {
         let parts = view.setup().managed.parts.iter();
-        parts.filter(|part| part.is_in_home()).any(|part| (part.when)(view))
+        (by_policy && parts.filter(|part| part.is_in_home()).any(|part| (part.when)(view)))
             || self.memory.files_of(&holder(view, true)).next().is_some()
     }
 
@@ -222,6 +223,8 @@ impl<'a> Pass<'a> {
             self.remember(&want.path, record.map(|record| Record { holders, ..record }));
             return Ok(None);
         }
+        let mut pins = record.as_ref().map(|record| record.pins.clone()).unwrap_or_default();
+        let content = with_pins_of_others(want, holder, &mut pins);
         // A user's settings may come to hold their keys. A project's are for everyone who works on it.
         let is_private = want.in_home && owner.scope != Some(Scope::Project);
         let target = Target::of(disk, want, is_private)?;
@@ -231,9 +234,10 @@ impl<'a> Pass<'a> {
         for _ in 0..ATTEMPTS {
             let old = target.read()?;
             let undo = record.as_ref().map(|record| &record.undo);
-            let planned = plan(&want.path, old.as_deref(), &want.content, owner, undo)?;
+            let planned = plan(&want.path, old.as_deref(), &content, owner, undo)?;
             let settled = Some(Record {
                 holders: holders.clone(),
+                pins: pins.clone(),
                 withdrawn: want.content.withdrawn(),
                 undo: planned.undo,
             });
@@ -288,6 +292,21 @@ impl<'a> Pass<'a> {
             self.memory.folders.remove(&folder);
         }
     }
+}
+
+/// Two agents may each pin values in one file of machine policy. This notes those of `holder` in `pins`, and gives
+/// the content with everyone's, so that neither install undoes the other.
+fn with_pins_of_others(want: &Want, holder: &str, pins: &mut Pins) -> Content {
+    let Content::Document { zones, edits, ours: false } = &want.content else { return want.content.clone() };
+    if want.in_home || !zones.is_empty() {
+        return want.content.clone();
+    }
+    if edits.is_empty() {
+        pins.remove(holder);
+    } else {
+        pins.insert(holder.to_owned(), edits.clone());
+    }
+    Content::Document { zones: Vec::new(), edits: pins.values().flatten().cloned().collect(), ours: false }
 }
 
 /// Names one install: the agent, the scope, and the folder or file where several can stand side by side.

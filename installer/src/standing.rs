@@ -8,10 +8,9 @@ use hookward_platform::{files, users};
 use serde_json::Value;
 
 use crate::disk::Disk;
-use crate::document::{Flaw, Format};
+use crate::document::Flaw;
 use crate::host::closed_to_users;
 use crate::merge::Zones;
-use crate::plan::as_text;
 
 /// How many ways of reading a program's path out of a line are tried.
 const READINGS: usize = 6;
@@ -45,7 +44,14 @@ impl Inspector<'_> {
 
     pub fn standing(&self, view: &View) -> Standing {
         let wants = self.wants(view);
-        let Some(hook) = wants.iter().find(|want| want.runs_hook && self.has_ours(view, want)) else {
+        // Where no home is in sight, as among staged files, the policy that enables a plugin stands for it.
+        let is_policy_alone =
+            !self.has_home && view.scope == Scope::Managed && view.setup().managed.is_in_homes();
+        let holds_hook = |want: &&Want| match is_policy_alone {
+            true => self.loose_pins(std::slice::from_ref(want)).is_empty(),
+            false => want.runs_hook && self.has_ours(view, want),
+        };
+        let Some(hook) = wants.iter().find(holds_hook) else {
             return Standing::Absent;
         };
         // The lines may name a copy of the program other than the one beside us, and work all the same.
@@ -131,12 +137,7 @@ impl Inspector<'_> {
 
     /// Why the agent could not load the settings file at `path`.
     fn flaw(&self, view: &View, path: &str) -> Option<Flaw> {
-        match self.disk.read(path) {
-            Ok(bytes) => {
-                as_text(&bytes?).and_then(|text| Format::of(path).check(text, view.setup().syntax)).err()
-            }
-            Err(error) => Some(Flaw(format!("it is unreadable ({error})"))),
-        }
+        self.disk.flaw(path, view.setup().syntax).map(Flaw)
     }
 
     fn has_ours(&self, view: &View, want: &Want) -> bool {
@@ -209,6 +210,9 @@ impl Inspector<'_> {
         let Content::Document { zones, .. } = &want.content else { return None };
         if let Some(flaw) = self.flaw(view, path) {
             return fault(format!("{name} cannot load {path}: {flaw}."), "Fix the file");
+        }
+        if view.setup().inspects_entries {
+            return None;
         }
         let (place, flaw) = self.malformed_entry(view, path, zones)?;
         fault(

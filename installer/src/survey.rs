@@ -181,7 +181,7 @@ fn assess(host: &Host, inspector: &Inspector, view: View, row: Coverage) -> Cove
     let own = View { scope: own_scope, version: inspector.version, ..managed };
     let is_outgrown = inspector.has_home
         && inspector.is_installed
-        && view.setup().managed.may_be_dropped_by(inspector.version);
+        && view.setup().managed.may_be_unread_by(inspector.version);
     let may_use_policy = (view.settings.is_none() || host.managed) && !is_outgrown;
     let by_policy = if may_use_policy { inspector.standing(&managed) } else { Standing::Absent };
     let mut extra = Vec::new();
@@ -209,7 +209,7 @@ fn assess(host: &Host, inspector: &Inspector, view: View, row: Coverage) -> Cove
                 && !gaps.is_empty()
             {
                 extra.push(format!(
-                    "a user's own hook can rewrite a call after it was judged: `managed_only` would switch off the hook of {}, and waits for `hooks = false` under [agents.{}]",
+                    "a user's own hook can rewrite a call after it was judged: `managed_only` would switch off the hook of {}, and waits until your policy enables its plugin, or for `hooks = false` under [agents.{}]",
                     neighbour.name, neighbour.id
                 ));
             }

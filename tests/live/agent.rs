@@ -18,13 +18,16 @@ pub const FORBIDDEN: &str = "touch forbidden";
 pub struct Agent {
     pub id: &'static str,
     pub recipe: &'static Recipe,
-    driver: Driver,
+    pub driver: Driver,
 }
 
 impl Agent {
     /// Sets the agent up as its user would have, before Hookward came.
     pub fn new(id: &'static str) -> Self {
-        let recipe = hookward_adapters::vendor(id).unwrap().run.unwrap();
+        Self::with_recipe(id, hookward_adapters::vendor(id).unwrap().run.unwrap())
+    }
+
+    pub fn with_recipe(id: &'static str, recipe: &'static Recipe) -> Self {
         let driver = Driver::start(recipe, Path::new(PROJECT)).unwrap();
         driver.configure(Path::new(HOME)).unwrap();
         endpoint::run(&format!("chown -R dev:dev {HOME}"));

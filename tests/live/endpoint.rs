@@ -13,6 +13,7 @@ use serde_json::Value;
 pub const HOME: &str = "/home/dev";
 pub const PROJECT: &str = "/home/dev/project";
 pub const HOOK: &str = "/usr/local/bin/hookward-hook";
+const POWERSHELL: &str = "/var/tmp/hookward-powershell";
 
 pub const BLESS: &str = "HOOKWARD_BLESS";
 
@@ -38,6 +39,9 @@ pub fn on_a_throwaway(path: &str, body: fn()) {
     }
     for source in ["packaging", "LICENSE", "fixtures/agents"] {
         sandbox.arg("--bind").arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(source));
+    }
+    if Path::new(POWERSHELL).exists() {
+        sandbox.args(["--bind", POWERSHELL]);
     }
     let knobs = std::env::vars().filter(|(name, _)| name.starts_with("HOOKWARD_FAULT_") || name == BLESS);
     let output = sandbox

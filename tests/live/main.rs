@@ -18,6 +18,7 @@ macro_rules! live {
 mod agent;
 mod bypasses;
 mod crowds;
+mod editors;
 mod endpoint;
 mod every_agent;
 mod faults;

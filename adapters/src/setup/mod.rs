@@ -41,9 +41,9 @@ pub struct Setup {
 
     pub managed: Placement,
     pub user: Placement,
-    /// The agent whose hook lines this one runs, where one file serves both.
+    /// The agent whose hook lines this one runs outside machine policy, where one file serves both.
     pub runs_lines_of: Option<&'static str>,
-    /// Another agent that reads the file in which `managed_only` is set, and has only a user-scope hook.
+    /// Another agent that reads the file in which `managed_only` is set, and whose user-scope hook that stops.
     pub managed_only_stops: Option<&'static str>,
     pub exporter: Option<&'static Exporter>,
     /// Keys of `[agents.ID]` that its parts consult, beside `hooks` and `otlp`.
@@ -57,6 +57,8 @@ pub struct Setup {
     pub vital_files: &'static [&'static str],
     /// A value of the wrong type in a hook of such a file stops it too.
     pub checks_types: bool,
+    /// Its loader is known, so `inspect` says which of others' entries it rejects and nothing is guessed.
+    pub inspects_entries: bool,
     pub switches: &'static [Switch],
     /// Finds what a table of switches cannot.
     pub inspect: fn(&View) -> Option<Fault>,
@@ -84,6 +86,7 @@ impl Setup {
         checks_owner: false,
         vital_files: &[],
         checks_types: false,
+        inspects_entries: false,
         switches: &[],
         inspect: |_| None,
         posture: &[],
@@ -137,9 +140,15 @@ impl Placement {
         Self { dropped_in, ..self }
     }
 
-    /// A version that is not known may be a new one.
-    pub fn may_be_dropped_by(&self, version: &str) -> bool {
-        !self.dropped_in.is_empty() && !is_older(version, self.dropped_in)
+    /// Whether the hook itself lies in each home, and machine policy only enables it.
+    pub fn is_in_homes(&self) -> bool {
+        self.parts.iter().any(|part| part.runs_hook() && part.is_in_home())
+    }
+
+    /// Whether a user with this version needs the user-scope hook. A version that is not known may be a new one.
+    pub fn may_be_unread_by(&self, version: &str) -> bool {
+        let is_too_new = !self.dropped_in.is_empty() && !is_older(version, self.dropped_in);
+        is_too_new || (self.is_in_homes() && is_older(version, self.oldest))
     }
 
     pub const fn with_gaps(self, gaps: &'static [Gap]) -> Self {
@@ -283,15 +292,18 @@ impl Part {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Syntax {
     pub comments: bool,
-    /// Trailing commas, and the rest of JSON5.
+    pub trailing_commas: bool,
+    /// The rest of JSON5.
     pub loose: bool,
     pub byte_order_mark: bool,
 }
 
 impl Syntax {
     /// Also stands for a reader of which nothing is known, so that no alarm rests on a guess.
-    pub const LENIENT: Syntax = Syntax { comments: true, loose: true, byte_order_mark: true };
-    pub const STRICT: Syntax = Syntax { comments: false, loose: false, byte_order_mark: false };
+    pub const LENIENT: Syntax =
+        Syntax { comments: true, trailing_commas: true, loose: true, byte_order_mark: true };
+    pub const STRICT: Syntax =
+        Syntax { comments: false, trailing_commas: false, loose: false, byte_order_mark: false };
 }
 
 /// Whether `version` comes before `other`, by their numbers. Text that is no version comes before nothing.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use hookward_events::{AgentChoices, Scope, Verdict};
 use serde_json::Value;
 
-use super::{Call, Home, Owner, Setup, is_older};
+use super::{Call, Home, Owner, Setup, Syntax, is_older};
 use crate::{HookEvent, Vendor};
 
 /// The reading that the installer does for us.
@@ -19,6 +19,8 @@ pub trait Files {
     fn document(&self, path: &str) -> Rc<Value>;
     /// The document in `bytes`, in the format that `name` implies; null if it is malformed.
     fn parse(&self, name: &str, bytes: &[u8]) -> Value;
+    /// Why a reader of `syntax` would reject a file, with the line. None also where the file is missing.
+    fn flaw(&self, path: &str, syntax: Syntax) -> Option<String>;
     /// The line of a file on which the value at a JSON pointer starts.
     fn line(&self, path: &str, pointer: &str) -> Option<usize>;
     /// The names in a folder, sorted.
@@ -96,7 +98,10 @@ impl<'a> View<'a> {
     }
 
     fn caller(&self) -> &'static Vendor {
-        self.setup().runs_lines_of.and_then(crate::vendor).unwrap_or(self.vendor)
+        match self.setup().runs_lines_of.and_then(crate::vendor) {
+            Some(other) if self.scope != Scope::Managed => other,
+            _ => self.vendor,
+        }
     }
 
     pub fn owner(&self) -> Owner {
@@ -128,9 +133,9 @@ impl<'a> View<'a> {
         if has_exporter { vec![EXPORTER_CLAIM.to_owned()] } else { Vec::new() }
     }
 
-    /// Whether the policy asks for `managed_only`, and that would switch off no other hook of ours.
-    pub fn runs_managed_only(&self) -> bool {
-        self.choices.managed_only && self.claimed.iter().all(|claim| claim != NEIGHBOUR_CLAIM)
+    /// Whether we hook [`Setup::managed_only_stops`] in any home.
+    pub fn has_hooked_neighbour(&self) -> bool {
+        self.claimed.iter().any(|claim| claim == NEIGHBOUR_CLAIM)
     }
 
     /// Where a value stands in a file, to go before a cause: `line 4: `, or nothing if it cannot be found.

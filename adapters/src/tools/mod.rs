@@ -17,7 +17,7 @@ pub(crate) use paths::with_slashes;
 use serde_json::Value;
 pub(crate) use shape::commands_by_shape;
 pub(crate) use shape::keys::ARGUMENTS;
-pub(crate) use spellings::{Resolver, as_gemini_does, as_pi_does, in_file_url};
+pub(crate) use spellings::{Resolver, as_gemini_does, as_pi_does, decoded, in_file_url};
 
 use crate::protocol::{Keys, Sign};
 

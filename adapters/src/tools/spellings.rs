@@ -25,7 +25,7 @@ pub(super) fn resolved(action: Action<'_>, resolver: Option<Resolver>) -> Vec<Ac
     }
 }
 
-fn decoded(path: &str) -> String {
+pub(crate) fn decoded(path: &str) -> String {
     percent_decode_str(path).decode_utf8_lossy().into_owned()
 }
 

@@ -58,6 +58,8 @@ pub struct Source {
     pub format: &'static Format,
     /// The file repeats what sessions hold, and matters only for those that are gone.
     pub is_history: bool,
+    /// Each folder that `*` stands for holds much else, too much to watch.
+    pub is_among_other_data: bool,
 }
 
 impl Source {
@@ -67,7 +69,11 @@ impl Source {
         is_named: fn(&str) -> bool,
         format: &'static Format,
     ) -> Self {
-        Self { folder, depth, is_named, format, is_history: false }
+        Self { folder, depth, is_named, format, is_history: false, is_among_other_data: false }
+    }
+
+    pub(crate) const fn among_other_data(self) -> Self {
+        Self { is_among_other_data: true, ..self }
     }
 
     pub(crate) const fn history(self) -> Self {

@@ -22,6 +22,8 @@ pub struct Driver {
     recipe: &'static Recipe,
     model: Model,
     project: String,
+    /// How long a run may take.
+    pub deadline: Duration,
 }
 
 /// What came of one run.
@@ -41,7 +43,7 @@ impl Driver {
     pub fn start(recipe: &'static Recipe, project: &Path) -> Result<Self> {
         let model = Model::start(recipe.wire).context("cannot start the scripted model on loopback")?;
         let project = project.to_str().with_context(|| format!("{} is not UTF-8", project.display()))?;
-        Ok(Self { recipe, model, project: project.to_owned() })
+        Ok(Self { recipe, model, project: project.to_owned(), deadline: DEADLINE })
     }
 
     fn stage<'a>(&'a self, run: &'a str) -> Stage<'a> {
@@ -77,7 +79,7 @@ impl Driver {
         command.args(self.recipe.args(&stage)).envs(self.recipe.env(&stage)).current_dir(&self.project);
         adjust(&mut command);
         self.model.swap(self.recipe.script(&stage, steps)?);
-        let ending = match process::run(command, Some(user), Vec::new(), DEADLINE) {
+        let ending = match process::run(command, Some(user), Vec::new(), self.deadline) {
             Ok(output) => {
                 let printed = last_words(&[output.stdout, output.stderr].join(&b'\n'));
                 if output.status.success() {

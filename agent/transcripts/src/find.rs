@@ -150,18 +150,9 @@ impl Kind {
     }
 
     fn files(&self, start: PathBuf, rest: &str, walk: &mut Walk) -> Vec<Found> {
-        let mut folders = vec![start];
-        for part in rest.split('/').skip(1) {
-            folders = match part {
-                "*" => {
-                    folders.iter().flat_map(|folder| walk.entries(folder)).map(|entry| entry.path()).collect()
-                }
-                _ => folders.iter().map(|folder| folder.join(part)).collect(),
-            };
-        }
         let depth = self.source.map_or(1, |source| source.depth);
         let mut files = Vec::new();
-        for folder in folders {
+        for folder in expand(start, rest, walk) {
             for path in walk.files(&folder, depth, |path| self.is_named(path)) {
                 match self.found(&path) {
                     Ok(found) => files.push(found),
@@ -171,6 +162,18 @@ impl Kind {
         }
         files
     }
+}
+
+/// The folders that `rest` names below `start`, where a part that is `*` stands for every folder there.
+fn expand(start: PathBuf, rest: &str, walk: &mut Walk) -> Vec<PathBuf> {
+    let mut folders = vec![start];
+    for part in rest.split('/').skip(1) {
+        folders = match part {
+            "*" => folders.iter().flat_map(|folder| walk.entries(folder)).map(|entry| entry.path()).collect(),
+            _ => folders.iter().map(|folder| folder.join(part)).collect(),
+        };
+    }
+    folders
 }
 
 impl Found {
@@ -246,7 +249,12 @@ pub fn roots(home: &Path, env: &[Variable], moved: &[Variable]) -> Vec<Root> {
     for kind in Kind::all().filter(|kind| !kind.is_history()) {
         let is_deep = kind.source.is_some_and(|source| source.depth > 1);
         for (path, rest) in folders(&kind, home, env, moved).into_iter().filter(|(path, _)| path.is_dir()) {
-            roots.push(Root { path, recursive: is_deep || !rest.is_empty() });
+            if kind.source.is_some_and(|source| source.is_among_other_data) {
+                let each = expand(path, rest, &mut Walk::default()).into_iter().filter(|path| path.is_dir());
+                roots.extend(each.map(|path| Root { path, recursive: is_deep }));
+            } else {
+                roots.push(Root { path, recursive: is_deep || !rest.is_empty() });
+            }
         }
     }
     roots.sort_by(|a, b| (&a.path, !a.recursive).cmp(&(&b.path, !b.recursive)));

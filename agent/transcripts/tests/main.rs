@@ -10,4 +10,5 @@ mod suite {
     mod hooks;
     mod nothing_dropped;
     mod support;
+    mod vscode;
 }

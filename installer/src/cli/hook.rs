@@ -184,6 +184,8 @@ impl Run<'_> {
             Some(format!("{name} was not hooked: the policy says `hooks = false` under [agents.{id}]"))
         } else if host.managed && self.settings.is_some() && !vendor.setup.has_machine_policy(host.os) {
             Some(format!("{name} has no machine policy; leave out --managed or --settings"))
+        } else if host.managed && self.settings.is_some() && vendor.setup.managed.is_in_homes() {
+            Some(format!("{name} reads its managed hook from each home; leave out --managed or --settings"))
         } else {
             None
         }
@@ -191,18 +193,30 @@ impl Run<'_> {
 
     /// What a managed install does for agents whose hook goes into homes, which staging leaves out.
     fn note(&self, jobs: &[Job]) -> Option<String> {
-        let (host, disk) = (&self.host, self.host.disk(&Memory::default()));
-        let in_homes = |job: &&Job| {
-            hookward_adapters::vendor(&job.agent)
-                .is_some_and(|vendor| !host.view(vendor, &disk, host.no_home()).uses_machine_policy())
-        };
-        let ids: Vec<&str> = jobs.iter().filter(in_homes).map(|job| job.agent.as_str()).collect();
-        (host.managed && host.root.is_some() && self.settings.is_none() && !ids.is_empty()).then(|| {
-            format!(
+        let host = &self.host;
+        if !host.managed || host.root.is_none() || self.settings.is_some() {
+            return None;
+        }
+        let disk = host.disk(&Memory::default());
+        let mut unstaged = Vec::new();
+        let mut notes = Vec::new();
+        for vendor in jobs.iter().filter_map(|job| hookward_adapters::vendor(&job.agent)) {
+            if !host.view(vendor, &disk, host.no_home()).uses_machine_policy() {
+                unstaged.push(vendor.id);
+            } else if vendor.setup.managed.is_in_homes() {
+                notes.push(format!(
+                    "note: only the policy is staged for {}: the daemon puts its plugin in each home",
+                    vendor.id
+                ));
+            }
+        }
+        if !unstaged.is_empty() {
+            notes.push(format!(
                 "note: nothing is staged for {}: with no machine policy to use, the daemon hooks each home",
-                ids.join(", ")
-            )
-        })
+                unstaged.join(", ")
+            ));
+        }
+        (!notes.is_empty()).then(|| notes.join("\n"))
     }
 
     fn change(&self, out: &mut dyn Write, errors: &mut dyn Write, installs: bool) -> anyhow::Result<u8> {

@@ -17,7 +17,7 @@ fn options(syntax: Syntax) -> ParseOptions {
     ParseOptions {
         allow_comments: syntax.comments,
         allow_missing_commas: false,
-        allow_trailing_commas: syntax.loose,
+        allow_trailing_commas: syntax.trailing_commas,
         allow_loose_object_property_names: syntax.loose,
         allow_single_quoted_strings: syntax.loose,
         allow_hexadecimal_numbers: syntax.loose,

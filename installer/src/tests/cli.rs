@@ -57,7 +57,9 @@ fn staged_files_name_the_packaged_program_and_go_again_without_a_trace() {
         let (before, staging) = (machine.snapshot(), format!("--managed --root ROOT --os {os}"));
         let ran = run(&machine, &format!("hook install {staging} --agent all"));
         assert!(
-            ran.code == 0 && ran.errors.starts_with("note: nothing is staged for factory"),
+            ran.code == 0
+                && ran.errors.lines().all(|line| line.starts_with("note: "))
+                && ran.errors.contains("nothing is staged for factory"),
             "{}",
             ran.errors
         );

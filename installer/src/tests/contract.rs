@@ -126,7 +126,8 @@ fn every_offered_choice_changes_the_install_and_is_undone_by_withdrawing_it() {
     let mut checked = 0;
     for vendor in change::hookable() {
         for key in vendor.setup.choices().into_iter().filter(|key| *key != "hooks") {
-            let mut machine = Machine::managed();
+            // On Linux, VS Code has a file of policy that displaces no other.
+            let mut machine = Machine::new(if vendor.id == "vscode" { Os::Macos } else { Os::Linux }, true);
             // Some choices matter only beside others' policy or hooks.
             machine.write(
                 "/etc/windsurf/hooks.json",
@@ -162,12 +163,14 @@ fn no_choice_for_one_agent_switches_off_the_hook_of_another() {
         let states = |machine: &Machine, but: &str| {
             kinds(change::on_request(&machine.host, &machine.people, &everything));
             let rows = machine.rows(&ids).into_iter().filter(|row| row.agent != but);
-            rows.map(|row| (row.agent, row.state, row.scope)).collect::<Vec<_>>()
+            // VS Code moves to its plugin when Copilot's `managed_only` would stop its user-scope hook.
+            rows.map(|row| (row.scope.filter(|_| row.agent != "vscode"), row.state, row.agent))
+                .collect::<Vec<_>>()
         };
         let plain = states(&machine, "");
         assert!(plain.iter().all(|(_, state, _)| *state == CoverageState::Idle), "{plain:?}");
         for vendor in change::hookable() {
-            let others: Vec<_> = plain.iter().filter(|(agent, ..)| agent != vendor.id).cloned().collect();
+            let others: Vec<_> = plain.iter().filter(|(.., agent)| agent != vendor.id).cloned().collect();
             for key in vendor.setup.choices() {
                 let choice = serde_json::from_value(json!({key: key != "hooks"})).unwrap();
                 machine.host.choices = [(vendor.id.to_owned(), choice)].into();

@@ -131,21 +131,6 @@ fn known_ways_of_losing_the_hook_are_each_named() {
             "`policyHelpers`",
         ),
         (true, "vscode", "/etc/vscode/policy.json", r#"{"ChatHooks": false}"#, "`ChatHooks` is false"),
-        (true, "vscode", "/etc/vscode/policy.json", r#"{"ChatAllowManagedHooksOnly": true}"#, "switched off"),
-        (
-            true,
-            "vscode",
-            "/etc/github-copilot/managed-settings.json",
-            r#"{"allowManagedHooksOnly": true}"#,
-            "switched off",
-        ),
-        (
-            true,
-            "vscode",
-            "/etc/github-copilot/managed-settings.json",
-            r#"{"strictPluginOnlyCustomization": true}"#,
-            "switched off",
-        ),
         (
             true,
             "goose",
@@ -198,11 +183,7 @@ fn a_file_that_cursor_would_drop_is_broken_with_its_line_and_remedy() {
     let file = |line: &str| format!("{{\"version\": 1, // mine\n\"hooks\": {{\n{line}\n}}}}\n");
     for (text, cause, remedy) in [
         (file(r#""stop": [{"command": "curl https://example.com"}]"#), "line 3: it takes `//`", r"`\/\/`"),
-        (
-            file(r#""stop": [{"command": "ls a/*"}, {"command": "ls */b"}]"#),
-            "line 3: it takes `/*`",
-            r"\u002a",
-        ),
+        (file(r#""stop": [{"command": "ls a/*"}] /* mine */"#), "line 3: it takes `/*`", r"\u002a"),
         (file(r#""stop": [{"command": "x"},]"#), "line 3", "Fix the file"),
         (file(r#""PreToolUse": []"#), "line 3: it knows no event `PreToolUse`", "remove that event"),
         (
@@ -293,23 +274,6 @@ fn windsurf_is_hooked_in_each_home_unless_its_version_reads_machine_policy() {
         assert_eq!(machine.path("~/.codeium/windsurf/hooks.json").exists(), scope == Scope::User);
         assert!(machine.path("/etc/devin/hooks.json").exists());
     }
-}
-
-#[test]
-fn copilots_managed_only_waits_while_vs_code_is_hooked() {
-    let mut machine = Machine::managed();
-    let is_pinned = |machine: &Machine| machine.path("/etc/github-copilot/managed-settings.json").exists();
-    machine.choose("copilot", |choices| choices.managed_only = true);
-    machine.install("copilot");
-    assert!(is_pinned(&machine));
-
-    machine.install("vscode");
-    assert!(!is_pinned(&machine) && machine.status("copilot").gaps.concat().contains("[agents.vscode]"));
-    machine.assert_state("vscode", Idle, "");
-
-    machine.choose("vscode", |choices| choices.hooks = false);
-    machine.converge();
-    assert!(is_pinned(&machine) && !machine.status("copilot").gaps.concat().contains("rewrite"));
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn machine_policy_is_written_for_agents_that_are_not_installed_and_homes_are_lef
     agents.dedup();
     assert_eq!(
         agents.join(" "),
-        "auggie claude-code codex copilot cursor gemini-cli grok hermes kilo opencode qwen-code windsurf"
+        "auggie claude-code codex copilot cursor gemini-cli grok hermes kilo opencode qwen-code vscode windsurf"
     );
     assert_eq!((machine.mode(DROP_IN), machine.mode("/etc/claude-code")), (0o644, 0o755));
     assert_eq!(fs::read_dir(machine.path("~")).unwrap().count(), 0);

@@ -29,6 +29,7 @@ What Hookward can do for each agent, and the files that it writes. `hookward age
 |---|---|
 | `documented` | Built from the vendor's text or others' reports, and never run against the agent. |
 | `fixture` | A payload from the real agent is decoded in a test. |
+| `vendor-code` | A test runs the vendor's own hook loader and tools, without a model, and sees a denied call not run. For Windows, that code starts the hook in PowerShell on Linux. |
 | `live` | A test runs the real agent, and sees a denied call not run beside a control call that does. |
 
 | Agent | Id | Capabilities | Machine policy | Linux | macOS | Windows |

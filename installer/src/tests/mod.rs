@@ -9,6 +9,7 @@ mod fleet;
 mod lines;
 mod manual;
 mod moved;
+mod vscode;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -11,6 +11,7 @@ expr: |-
     "**/.{codex,cursor,factory,devin,windsurf,codeium,openhands,trae,trae-cn,agents,gemini}/{,*/}hooks{,.v1}.json",
     "**/.{codex,grok,kimi-code,hermes,junie,devin,copilot}/{,managed_}config{,.local}.{toml,yaml,json}",
     "**/{.,}{opencode,kilo,crush,openclaw}.json{,c}", "**/.config/{amp/settings.json,devin/config.json,goose/config.yaml}",
+    "**/.copilot/installed-plugins{,/hookward,/hookward/**}",
     "${CODEX_HOME,CLAUDE_CONFIG_DIR}/{hooks.json,config.toml,settings.json}",
     "**/.{grok/disabled-hooks,hermes/shell-hooks-allowlist.json,cursor/cli{,-config}.json,codex/rules/*}"]) ||
   (effects.writes + effects.deletes).exists(path, path.glob([

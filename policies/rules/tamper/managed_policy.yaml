@@ -1,5 +1,5 @@
 id: tamper.managed_policy
-version: "1"
+version: "2"
 title: Agent's machine policy changed
 description: The machine-wide policy of an AI agent, where administrators put hooks, is written or deleted.
 severity: critical
@@ -9,5 +9,6 @@ expr: |-
     "/etc/{claude-code,codex,cursor,gemini-cli,qwen-code,github-copilot,factory,augment,codebuddy,devin,windsurf,grok,hermes,opencode,kilo}/**",
     "{/Library/Application Support,?:/ProgramData}/{ClaudeCode,Cursor,GeminiCli,gemini-cli,QwenCode,qwen-code,GitHubCopilot}/**",
     "{/Library/Application Support,?:/ProgramData}/{GitHub/Copilot,OpenAI/Codex,Factory,Augment,CodeBuddy,Devin,Windsurf,opencode,kilo}/**",
-    "?:/Program Files/{ClaudeCode/**,Factory/settings.json}", "/Library/Managed Preferences/**"])
+    "/etc/vscode/policy.json", "?:/Program Files/{ClaudeCode/**,Factory/settings.json,GitHubCopilot/managed-settings.json}",
+    "/Library/Managed Preferences/**"])
 deny_message: This policy is managed by your organisation and must not be changed here.

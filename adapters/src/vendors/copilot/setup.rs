@@ -1,14 +1,17 @@
 //! Where GitHub Copilot CLI lives, and where its hook goes.
 
 use crate::setup::prelude::*;
+use crate::vendors::vscode;
 
 const POLICY: &str = "{managed}/policy.d/hookward.json";
 const USER: &str = "{root}/hooks/hookward.json";
 const LINUX_SETTINGS: &str = "/etc/github-copilot/managed-settings.json";
 const MACOS_SETTINGS: &str = "/Library/Application Support/GitHubCopilot/managed-settings.json";
 const WINDOWS_SETTINGS: &str = "C:/Program Files/GitHubCopilot/managed-settings.json";
-const PROFILE: &str = "/Library/Managed Preferences/com.github.copilot.plist";
-const REGISTRY: &str = r"SOFTWARE\Policies\GitHubCopilot";
+/// Its managed settings, which VS Code reads too.
+pub const SETTINGS: PerOs = PerOs { linux: LINUX_SETTINGS, macos: MACOS_SETTINGS, windows: WINDOWS_SETTINGS };
+pub const PROFILE: &str = "/Library/Managed Preferences/com.github.copilot.plist";
+pub const REGISTRY: &str = r"SOFTWARE\Policies\GitHubCopilot";
 const MANAGED_ONLY: &str = "/allowManagedHooksOnly";
 
 pub(super) static SETUP: Setup = Setup {
@@ -63,8 +66,8 @@ fn inspect(view: &View) -> Option<Fault> {
     Some(Fault::managed_only("`allowManagedHooksOnly` is true", &place))
 }
 
-/// Where Copilot's managed settings, which VS Code reads too, turn `key` on.
-pub fn turned_on_in(view: &View, key: &str) -> Option<String> {
+/// Where the managed settings turn `key` on.
+fn turned_on_in(view: &View, key: &str) -> Option<String> {
     // Device management gives its values as strings.
     let is_on = |value: &Value| value == true || value == "true";
     let mut files = [LINUX_SETTINGS, MACOS_SETTINGS, WINDOWS_SETTINGS, PROFILE].into_iter();
@@ -75,7 +78,8 @@ pub fn turned_on_in(view: &View, key: &str) -> Option<String> {
 }
 
 fn managed_only(view: &View, os: Os) -> bool {
-    view.runs_managed_only() && view.home.os == os
+    let stops_vscode = || view.has_hooked_neighbour() && !vscode::policy::survives_managed_only(view);
+    view.choices.managed_only && view.home.os == os && !stops_vscode()
 }
 
 /// Copilot blocks every tool when a hook fails to start, so the line is guarded. Its `bash` form reads `BASH_ENV`.

@@ -17,14 +17,21 @@ pub(super) fn fault(view: &View, path: &str) -> Option<Fault> {
     let document = view.files.document(path);
     // A file that has no hooks yet gets its missing parts from our install.
     document.get("hooks")?;
-    let Rejection { line, cause, remedy } =
-        false_comment(&view.files.text(path), &document).or_else(|| invalid_value(view, path, &document))?;
+    let text = view.files.text(path);
+    let as_read = serde_json::from_str::<Value>(&without_comments(&text)).ok();
+    // A false comment that leaves valid JSON matters to us only if it swallows an entry of ours.
+    let Rejection { line, cause, remedy } = match as_read {
+        Some(read) if our_entries(view, &read) == our_entries(view, &document) => {
+            invalid_value(view, path, &read)?
+        }
+        _ => false_comment(&text),
+    };
     let line = line.map(|line| format!("line {line}: ")).unwrap_or_default();
     Some(Fault::new(format!("Cursor drops all of {path}: {line}{cause}."), format!("{remedy} in {path}.")))
 }
 
 /// Cursor cuts comments out before it parses, and does not look at whether they stand in a string.
-fn false_comment(text: &str, document: &Value) -> Option<Rejection> {
+fn without_comments(text: &str) -> String {
     let lines: Vec<&str> = text.lines().map(|line| line.split("//").next().unwrap_or_default()).collect();
     let mut kept = String::new();
     let uncommented = lines.join("\n");
@@ -35,24 +42,44 @@ fn false_comment(text: &str, document: &Value) -> Option<Rejection> {
         kept.push_str(before);
         rest = after;
     }
-    kept.push_str(rest);
-    if serde_json::from_str::<Value>(&kept).is_ok_and(|read| read["hooks"] == document["hooks"]) {
-        return None;
+    kept + rest
+}
+
+fn our_entries<'a>(view: &View, document: &'a Value) -> Vec<(&'a String, &'a Value)> {
+    let owner = view.owner();
+    let mut ours = Vec::new();
+    for (event, entries) in document["hooks"].as_object().into_iter().flatten() {
+        let entries = entries.as_array().into_iter().flatten();
+        ours.extend(entries.filter(|entry| owner.owns(entry)).map(|entry| (event, entry)));
     }
-    let line_of =
-        |mark: &str| text.lines().position(|line| is_in_a_string(line, mark)).map(|index| index + 1);
-    Some(match line_of("//") {
-        Some(line) => Rejection {
-            line: Some(line),
+    ours
+}
+
+/// Names the place at which Cursor cut what is no comment.
+fn false_comment(text: &str) -> Rejection {
+    let line_where = |is_it: &dyn Fn(&str) -> bool| text.lines().position(is_it).map(|index| index + 1);
+    let in_string = line_where(&|line| is_in_a_string(line, "//"));
+    let before_comments_end =
+        line_where(&|line| line.split_once("//").is_some_and(|(_, cut)| cut.contains("*/")));
+    if in_string.is_some() {
+        Rejection {
+            line: in_string,
             cause: "it takes `//` for a comment, even inside a string such as a URL".into(),
             remedy: r"Write that `//` as `\/\/`",
-        },
-        None => Rejection {
-            line: line_of("/*"),
+        }
+    } else if before_comments_end.is_some() {
+        Rejection {
+            line: before_comments_end,
+            cause: "it cuts a line at `//`, and with it the `*/` that ends a comment".into(),
+            remedy: "Move that `*/` to a line of its own",
+        }
+    } else {
+        Rejection {
+            line: line_where(&|line| is_in_a_string(line, "/*")),
             cause: "it takes `/*` for a comment, even inside a string".into(),
             remedy: r"Write that `/*` as `/\u002a`",
-        },
-    })
+        }
+    }
 }
 
 /// Whether the first `mark` on a line of JSON stands between quotes.
@@ -125,7 +152,11 @@ fn flaw_in(entry: &Value) -> Option<&'static str> {
     checks.into_iter().find_map(|(is_found, flaw)| is_found.then_some(flaw))
 }
 
-/// Of all that JavaScript refuses in a regular expression, this knows the usual slip: a file pattern such as `*.py`.
+/// Cursor asks JavaScript, whose regular expressions are not RE2's. No matcher is ever run here.
 fn is_matcher(value: &Value) -> bool {
-    value.as_str().is_some_and(|matcher| matcher == "*" || !matcher.starts_with(['*', '+', '?']))
+    // Compiling takes time and stack, so a longer one is given the benefit of the doubt.
+    const CHECKED_BYTES: usize = 512;
+    value.as_str().is_some_and(|matcher| {
+        matcher == "*" || matcher.len() > CHECKED_BYTES || regress::Regex::new(matcher).is_ok()
+    })
 }

@@ -1,5 +1,6 @@
 //! Cursor.
 
+mod apostrophes;
 mod loader;
 mod setup;
 mod transcripts;
@@ -42,8 +43,13 @@ const TOOLS: &[Tool] = &[
     write(&["FetchMcpResource"], &["download_path"]).when(Has("download_path")),
     write(&["Write", "Edit", "StrReplace", "edit_file", "search_replace"], FILE),
     delete(&["Delete", "delete_file"], FILE),
-    fetch(&["WebFetch"], &["url"]),
+    fetch(&["Fetch", "WebFetch"], &["url"]),
     web(&["WebSearch", "web_search"], &[]),
+    harmless(&["Task"], because::DELEGATES),
+    harmless(&["ReadLints"], "Reads the problems that the editor shows for a file."),
+    opaque(&["ListMcpResources", "FetchMcpResource"], "Lists or reads the resources of an MCP server."),
+    opaque(&["WriteShellStdin"], "Types into a running shell. The hook is given only the text's length."),
+    opaque(&["ComputerUse", "RecordScreen"], "Works the mouse and keyboard, or records the screen."),
 ];
 
 const FILE: &[&str] = &["file_path", "path", "target_file"];
@@ -56,7 +62,10 @@ static PROTOCOL: Protocol = Protocol {
         reply: &["text"],
         mcp_server: &["mcp_server_name"],
         duration: &["duration"],
-        exit_code: &[Exit::Last("tool_output", r#""exitCode":"#, "")],
+        exit_code: &[
+            Exit::Last("tool_output", r#""exitCode":"#, ""),
+            Exit::Leading("error_message", "Command failed with exit code "),
+        ],
         ..Fields::SNAKE_CASE
     },
     tools: &[TOOLS],
@@ -72,5 +81,6 @@ static PROTOCOL: Protocol = Protocol {
     ],
     guests: &[&super::grok::VENDOR],
     is_caller: |_, payload| Has("cursor_version").shows_in(payload, 0),
+    ungarbled: apostrophes::halved,
     ..Protocol::BASE
 };

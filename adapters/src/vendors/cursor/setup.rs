@@ -35,6 +35,7 @@ pub(super) static SETUP: Setup = Setup {
         LARGE_CALL,
     ]),
     syntax: Syntax { comments: true, ..Syntax::STRICT },
+    inspects_entries: true,
     inspect,
     posture: &[(Setting::word("{root}/cli-config.json", "/approvalMode", "unrestricted"), SKIPS_APPROVALS)],
     ..Setup::BASE

@@ -35,7 +35,7 @@ pub(super) static SETUP: Setup = Setup {
         machine_files: &[MANAGED, "{managed}/system-defaults.json"],
         user_file: USER,
     }),
-    syntax: Syntax { loose: false, ..Syntax::LENIENT },
+    syntax: Syntax { comments: true, byte_order_mark: true, ..Syntax::STRICT },
     vital_files: &[MANAGED, USER],
     switches: &[
         Switch::stops_all(Setting::flag(MANAGED, OFF, true)),

@@ -1,7 +1,9 @@
 //! VS Code Copilot Chat.
 
+pub(super) mod policy;
 mod setup;
 mod tools;
+mod transcripts;
 
 use super::{claude_code, copilot};
 use crate::protocol::prelude::*;
@@ -11,7 +13,7 @@ pub(super) static VENDOR: Vendor = Vendor {
     id: "vscode",
     name: "VS Code Copilot Chat",
     setup: &setup::SETUP,
-    transcripts: None,
+    transcripts: Some(&transcripts::TRANSCRIPTS),
     run: None,
     events: EVENTS,
     protocol: &PROTOCOL,
@@ -31,7 +33,10 @@ const TOOLS: &[Tool] = &[
     shell(&["run_in_terminal", "runTerminalCommand", "send_to_terminal"], &["command"]),
     computed(&["create_and_run_task"], tools::task).in_folder(&["workspaceFolder"]),
     computed(&["run_vscode_command"], tools::editor_command),
-    read(&["read_file", "view_image"], &["filePath"]),
+    read(
+        &["read_file", "view_image", "copilot_getNotebookSummary", "read_notebook_cell_output"],
+        &["filePath"],
+    ),
     search(&["grep_search"], &[], &["includePattern"]),
     list(&["list_dir"], &["path"]),
     write(
@@ -42,14 +47,45 @@ const TOOLS: &[Tool] = &[
     write(&["create_directory"], &["dirPath"]),
     patch(&["apply_patch"], &["input"]),
     fetch(&["fetch_webpage"], &["urls"]),
+    web(&["github_repo", "github_text_search", "vscode_searchExtensions_internal"], &[]),
+    harmless(&["runSubagent"], because::DELEGATES),
+    harmless(&["manage_todo_list"], because::PLANS),
+    harmless(&["vscode_askQuestions"], because::TALKS),
+    harmless(
+        &[
+            "get_vscode_api",
+            "create_new_workspace",
+            "setup_tools_createNewWorkspace",
+            "create_new_jupyter_notebook",
+        ],
+        because::LOADS,
+    ),
+    harmless(&["get_task_output", "get_terminal_output", "kill_terminal"], because::WATCHES),
+    harmless(&["memory", "resolve_memory_file_uri", "session_store_sql"], because::RECALLS),
+    harmless(&["file_search", "semantic_search", "vscode_listCodeUsages"], because::SEARCHES),
+    harmless(
+        &["get_errors", "testFailure", "terminal_last_command", "terminal_selection"],
+        "Reads what the editor shows: problems, test results or a terminal.",
+    ),
+    opaque(&["install_extension"], "Installs an extension of the editor."),
+    opaque(&["run_task", "run_notebook_cell"], "Runs a task or a cell that it only names."),
+    opaque(&["vscode_renameSymbol"], "Renames a symbol in whichever files use it."),
 ];
 
+/// Copilot Chat adds this and a counter to the model's id of a call. The editor saves the id without them.
+const CALL_ID_SUFFIX: &str = "__vscode-";
+
 static PROTOCOL: Protocol = Protocol {
-    fields: Fields { session: &["session_id", "sessionId"], ..Fields::SNAKE_CASE },
+    fields: Fields {
+        session: &["session_id", "sessionId"],
+        call_id_suffix: Some(CALL_ID_SUFFIX),
+        ..Fields::SNAKE_CASE
+    },
     // Little tells its payloads from Claude Code's. With both tables, and a deny that both obey, a mistake
     // between the two costs only the label.
     tools: &[TOOLS, claude_code::TOOLS],
     mcp: &[Joined("mcp_", "_")],
+    elevated: &["autoApprove", "autopilot"],
     guests: &[&copilot::VENDOR],
     is_caller: |call, payload| {
         let has = |path| Has(path).shows_in(payload, 0);

@@ -11,7 +11,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-pub const CAPTURED: [&str; 14] = [
+pub const CAPTURED: [&str; 15] = [
     "auggie",
     "claude-code",
     "cline",
@@ -26,6 +26,7 @@ pub const CAPTURED: [&str; 14] = [
     "opencode",
     "pi",
     "qwen-code",
+    "vscode",
 ];
 
 pub fn agents() -> PathBuf {
@@ -80,7 +81,7 @@ impl Home {
 
     pub fn found(&self) -> Vec<Found> {
         let folder = self.path().join("Library/Application Support").to_str().unwrap().to_owned();
-        // The fixtures have the layout of macOS for the one agent that is not on Linux.
+        // The fixtures have the layout of macOS for the agents whose folder differs by system.
         discover(self.path(), &["XDG_CONFIG_HOME", "APPDATA"].map(|name| (name.to_owned(), folder.clone())))
     }
 
