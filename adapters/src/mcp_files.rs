@@ -50,6 +50,7 @@ const IN_HOMES: &[Row] = &[
     ("qoder", "{root}/settings.json", USUAL),
     ("codebuddy", "{root}/.mcp.json", USUAL),
     ("codebuddy", "{root}/mcp.json", USUAL),
+    ("mistral-vibe", "{root}/config.toml", &["mcp_servers"]),
     ("trae", "{apps}/Trae/User/mcp.json", USUAL),
     ("zed", "{root}/settings.json", &["context_servers"]),
     ("continue", "{root}/config.yaml", USUAL),

@@ -34,6 +34,8 @@ pub(crate) struct Protocol {
     pub tools: &'static [&'static [Tool]],
     /// How it spells MCP tools, besides `mcp__SERVER__TOOL`.
     pub mcp: &'static [McpName],
+    /// Leaves only the tool's own arguments, for an agent that wraps those of an MCP call.
+    pub unwrap_mcp: fn(&mut Event, &mut Value),
     pub dispatcher: Option<Dispatcher>,
     /// For an agent that opens a path other than the one that the hook is given.
     pub resolver: Option<Resolver>,
@@ -74,6 +76,7 @@ impl Protocol {
         fields: Fields::SNAKE_CASE,
         tools: &[],
         mcp: &[],
+        unwrap_mcp: |_, _| {},
         dispatcher: None,
         resolver: None,
         neutral: "",

@@ -32,6 +32,7 @@ const REPLIES: &[(&[&str], &str, &str)] = &[
     (&["gemini-cli"], "{}", DENY),
     (&["antigravity"], r#"{"decision":"ask"}"#, DENY),
     (&["grok", "openhands", "crush", "opencode", "kilo", "openclaw", "pi", "amp", "agent-zero"], "", DENY),
+    (&["mistral-vibe"], "", DENY),
     (&["hermes", "goose", "devin-cli"], "", BLOCK),
     (&["cline"], r#"{"cancel":false}"#, r#"{"cancel":true,"errorMessage":"R"}"#),
     (&["windsurf", "kiro", "junie"], "", EXIT_2),

@@ -34,6 +34,14 @@ impl Agent {
         Self { id, recipe, driver }
     }
 
+    /// The version that is installed: the recipe's, unless the set-up took the newest.
+    pub fn version(&self) -> String {
+        match fs::read_to_string(format!("/opt/hosts/{}/.newest", self.id)) {
+            Ok(newest) => newest.trim().to_owned(),
+            Err(_) => self.recipe.version.to_owned(),
+        }
+    }
+
     /// Runs the agent, however far it gets.
     pub fn try_run(&self, steps: &[Step], adjust: impl FnOnce(&mut Command)) -> Run {
         self.driver.run(Path::new(self.recipe.program), &users::by_id(1000), steps, adjust).unwrap()

@@ -35,15 +35,19 @@ each! {
     auggie: "auggie",
     claude_code: "claude-code",
     cline: "cline",
+    codebuddy: "codebuddy",
     codex: "codex",
     copilot: "copilot",
     factory: "factory",
     gemini_cli: "gemini-cli",
+    grok: "grok",
     hermes: "hermes",
     kilo: "kilo",
     kimi_code: "kimi-code",
+    mistral_vibe: "mistral-vibe",
     openclaw: "openclaw",
     opencode: "opencode",
+    openhands: "openhands",
     pi: "pi",
     qwen_code: "qwen-code",
 }
@@ -57,6 +61,7 @@ fn every_recipe_is_installed_and_tested() {
     let lines = recipes.iter().map(|(id, recipe)| match recipe.package {
         Package::Npm(name) => format!("{id} {} npm {name}@{}", recipe.program, recipe.version),
         Package::PyPi(name) => format!("{id} {} pypi {name}=={}", recipe.program, recipe.version),
+        Package::InWheel { name, version } => format!("{id} {} wheel {name}=={version}", recipe.program),
     });
     assert_eq!(include_str!("../hosts/agents.txt").lines().collect::<Vec<_>>(), lines.collect::<Vec<_>>());
 }
@@ -75,7 +80,7 @@ fn life_cycle(id: &'static str) {
     };
     fleet.await_hook(id);
     fleet.assert_state_after_sync(id, "idle");
-    assert_eq!(fleet.coverage(id)["version"], agent.recipe.version);
+    assert_eq!(fleet.coverage(id)["version"], agent.version());
     assert_eq!(
         fleet.coverage(id)["scope"],
         if setup.has_machine_policy(Os::Linux) { "managed" } else { "user" }

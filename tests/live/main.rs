@@ -25,6 +25,7 @@ mod faults;
 mod files;
 mod fleet;
 mod hazards;
+mod indirect;
 mod inputs;
 mod machine;
 mod offered_tools;

@@ -73,7 +73,7 @@ pub fn check(id: &'static str) {
         configuration["offers"] = json!(offered);
     }
     if std::env::var_os(BLESS).is_some() {
-        record["version"] = json!(agent.recipe.version);
+        record["version"] = json!(agent.version());
         endpoint::bless(&path, &format!("{record:#}\n"));
         gone.clear();
     }

@@ -39,7 +39,7 @@ pub fn proven_in_monitor_mode(id: &'static str) {
     fleet.assert_state_after_sync(id, "idle");
     let row = fleet.coverage(id);
     assert!(row["proof"] == "proven" && row["proof_time"].is_string(), "{row:#}");
-    assert_eq!(row["proof_agent_version"], agent.recipe.version);
+    assert_eq!(row["proof_agent_version"], agent.version());
 }
 
 fn user_scope() {

@@ -39,6 +39,11 @@ pub struct Recipe {
 pub enum Package {
     Npm(&'static str),
     PyPi(&'static str),
+    /// A Python package that carries the program, and has a version of its own.
+    InWheel {
+        name: &'static str,
+        version: &'static str,
+    },
 }
 
 /// A tool as the model calls it. `arguments` is JSON.

@@ -73,8 +73,9 @@ impl Script {
 
     /// `tools` is the request's list of tools, and `results` the tool results in its conversation.
     pub(super) fn next(&mut self, request: &Value, tools: &Value, results: Vec<String>) -> Turn<'_> {
-        // Agents also ask for titles, summaries and health checks.
-        if tools.as_array().is_none_or(Vec::is_empty) || !request.to_string().contains(PROMPT) {
+        // Agents also ask for titles, summaries and health checks, sometimes as a call of one named function.
+        let is_forced = request["tool_choice"]["function"].is_object();
+        if is_forced || tools.as_array().is_none_or(Vec::is_empty) || !request.to_string().contains(PROMPT) {
             return Turn { id: format!("{}x", self.run), says: Says::Text("ok") };
         }
         self.note_tools(tools);
@@ -114,6 +115,8 @@ pub(super) mod tests {
         let mut script = script();
         assert_eq!(says(&mut script, PROMPT, Value::Null, &[]), "ok");
         assert_eq!(says(&mut script, "Write a title.", json!([{}]), &[]), "ok");
+        let forced = json!({"prompt": PROMPT, "tool_choice": {"function": {"name": "title"}}});
+        assert!(matches!(script.next(&forced, &json!([{}]), Vec::new()).says, Says::Text("ok")));
         assert_eq!(script.asked(), 0);
     }
 

@@ -44,6 +44,7 @@ impl Vendor {
         let rows = self.rows_for(&mut call);
         let has_no_row = rows.is_empty();
         let (mut arguments, mut problem) = as_object(arguments, &rows);
+        (self.protocol.unwrap_mcp)(&mut call, &mut arguments);
         if let Some((dispatcher, context)) = dispatched
             && let Some(inner) = dispatcher.inner_call(&arguments, context)
         {

@@ -13,6 +13,7 @@ mod split;
 mod state;
 mod unread;
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub use raw::Object;
@@ -42,10 +43,12 @@ pub struct Transcripts {
     pub exports: &'static [&'static Format],
     /// It uses another agent's formats, so a file's content alone points to that agent first.
     pub is_derived: bool,
+    /// Names of files in its folder that only repeat a transcript, in a shape that could pass for another agent's.
+    pub repeats: &'static [&'static str],
 }
 
 impl Transcripts {
-    pub(crate) const NONE: Self = Self { sources: &[], exports: &[], is_derived: false };
+    pub(crate) const NONE: Self = Self { sources: &[], exports: &[], is_derived: false, repeats: &[] };
 }
 
 /// One kind of file, and where to look for it.
@@ -148,6 +151,13 @@ pub enum Layout {
     LinesNamedLast(&'static str),
     /// One JSON object, or an array of them, that is written anew on each change.
     Document,
+    /// Several documents, which the file that is found stands for.
+    Parts {
+        /// A folder beside that file, whose time changes when a part is added.
+        folder: &'static str,
+        /// The documents' paths, in order.
+        list: fn(&Path, &dyn Disk) -> io::Result<Vec<PathBuf>>,
+    },
     /// Rows of an SQLite database.
     Table {
         /// Selects the rows whose position is from `?1` to `?2`, in order. Its columns are the position, something
@@ -157,6 +167,13 @@ pub enum Layout {
         /// Runs before each record.
         context: fn(&Object, &mut Reader),
     },
+}
+
+/// What a [`Layout::Parts`] may ask in order to find its documents.
+pub trait Disk {
+    /// A folder that is not there has none.
+    fn names(&self, folder: &Path) -> io::Result<Vec<String>>;
+    fn text(&self, file: &Path) -> io::Result<String>;
 }
 
 /// Whether a path that a transcript names is one of Windows: on a drive, or on a server.

@@ -9,7 +9,7 @@ use hookward_events::{Actor, Confidence, Event, EventType, Os, SourceType, text,
 use serde_json::Value;
 
 use super::raw::{Object, Raw};
-use super::sighting::{Ending, Origin, Sighting};
+use super::sighting::{Ending, Origin, Ran, Sighting};
 use super::state::{Inherited, OpenCall, State, digest, fingerprint};
 use super::unread::{self, Unread};
 use super::{Format, Layout, is_windows_path};
@@ -34,6 +34,8 @@ pub(crate) struct Call<'a> {
     /// False where this call is known, or feared, to pass by the agent's hooks.
     pub(crate) hooked: bool,
     pub(crate) truncated: bool,
+    /// The format holds only calls that the hooks let through, so this is none that we denied before or after.
+    pub(crate) is_past_hooks: bool,
 }
 
 impl<'a> Call<'a> {
@@ -42,7 +44,7 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) fn built(id: &'a str, tool: &'a str, arguments: Value) -> Self {
-        Self { id, tool, arguments, mcp_tool: "", hooked: true, truncated: false }
+        Self { id, tool, arguments, mcp_tool: "", hooked: true, truncated: false, is_past_hooks: false }
     }
 
     pub(crate) fn unhooked(self) -> Self {
@@ -66,6 +68,8 @@ pub struct Reader {
     /// For formats in which a text's message is another record: what kind of text that has, and whether it grows.
     pub(crate) speech: Option<EventType>,
     pub(crate) streaming: bool,
+    /// When the file of the present record was last written, in a format that has a file for each.
+    pub written: Option<i64>,
     /// What could not be read, until it is taken.
     pub unread: Unread,
     /// The present record is marked as a copy of a parent's.
@@ -98,6 +102,7 @@ impl Reader {
             unfinished: false,
             speech: None,
             streaming: false,
+            written: None,
             unread: Unread::default(),
             is_copy: false,
             scripts: Scripts::default(),
@@ -182,6 +187,11 @@ impl Reader {
         if matches!(self.state.inherited, Inherited::Before(start) if millis >= start) {
             self.state.inherited = Inherited::Nothing;
         }
+    }
+
+    /// Takes a time without a zone, read as if it were in UTC.
+    pub(crate) fn when_local(&mut self, local: Option<i64>) {
+        self.when_millis(local.map(|local| local + zone_correction(local, self.written)));
     }
 
     /// Whether the file holds something of its own at this point.
@@ -311,7 +321,11 @@ impl Reader {
             if call.truncated {
                 (event.diff_sha256, event.diff_bytes) = Default::default();
             }
-            self.add(Sighting { event, hooked, truncated: call.truncated, ..Sighting::default() }, index);
+            let ran = if call.is_past_hooks { Ran::Yes } else { Ran::Unknown };
+            self.add(
+                Sighting { event, ran, hooked, truncated: call.truncated, ..Sighting::default() },
+                index,
+            );
         }
         (self.state.last_call, self.state.last_message) = (open.key, 0);
         if !call.id.is_empty() {
@@ -411,6 +425,25 @@ impl Reader {
             permission_mode: state.mode.0.clone(),
             ..Event::default()
         }
+    }
+}
+
+/// What turns a local time into UTC, going by when its file was written. That is soon after, so the two differ by
+/// the zone and a little more. A file that was copied shows no zone, and its time is left as it is.
+fn zone_correction(local: i64, written: Option<i64>) -> i64 {
+    const ZONE_STEP: i64 = 15 * 60 * time::SECOND;
+    const FURTHEST_ZONE: i64 = 14 * 4 * ZONE_STEP;
+    /// The agent runs its hooks before it writes.
+    const LONGEST_DELAY: i64 = 120 * time::SECOND;
+    let Some(written) = written else { return 0 };
+    // Some file systems round a time down, by up to two seconds.
+    let difference = written.saturating_sub(local).saturating_add(2 * time::SECOND);
+    let delay = difference.rem_euclid(ZONE_STEP);
+    let correction = difference.saturating_sub(delay);
+    if delay <= LONGEST_DELAY && (-FURTHEST_ZONE..=FURTHEST_ZONE).contains(&correction) {
+        correction
+    } else {
+        0
     }
 }
 

@@ -19,7 +19,7 @@ named_enum! {
 #[serde(into = "Sent", from = "Sent")]
 pub struct Sighting {
     pub event: Event,
-    /// Given on a call's result, which has its `tool_call_id`.
+    /// Given on a call's result, which has its `tool_call_id`. Where a format leaves denied calls out, on the call too.
     pub ran: Ran,
     /// The agent is known to fire its pre-tool hook for this call, under this session id.
     pub hooked: bool,

@@ -26,6 +26,7 @@ mod junie;
 mod kilo;
 mod kimi_code;
 mod kiro;
+mod mistral_vibe;
 mod open_interpreter;
 mod openclaw;
 mod opencode;
@@ -73,6 +74,7 @@ pub static VENDORS: &[&Vendor] = &[
     &devin_cli::VENDOR,
     &qoder::VENDOR,
     &codebuddy::VENDOR,
+    &mistral_vibe::VENDOR,
     &trae::VENDOR,
     &agent_zero::VENDOR,
     &claude_cowork::VENDOR,

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::moved::Variable;
 use crate::walk::{Unlisted, Walk};
 
-/// One transcript. A database's size and time include those of its write-ahead log.
+/// One transcript. A database's size and time include those of its write-ahead log, and so it is with a folder of parts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Found {
     pub agent: String,
@@ -123,11 +123,14 @@ impl Kind {
             return Err(io::Error::other("it is not a regular file"));
         }
         let (mut size, mut modified) = (own.len(), modified(&own));
-        if matches!(self.format.layout, Layout::Table { .. })
-            && let Ok(log) = fs::metadata(with_suffix(path, "-wal"))
-        {
-            size = size.saturating_add(log.len());
-            modified = modified.max(self::modified(&log));
+        let beside = match self.format.layout {
+            Layout::Table { .. } => Some(with_suffix(path, "-wal")),
+            Layout::Parts { folder, .. } => Some(path.with_file_name(folder)),
+            _ => None,
+        };
+        if let Some(beside) = beside.and_then(|path| fs::metadata(path).ok()) {
+            size = size.saturating_add(beside.len());
+            modified = modified.max(self::modified(&beside));
         }
         Ok(Found {
             agent: self.vendor.id.to_owned(),
@@ -268,7 +271,7 @@ pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-fn modified(metadata: &Metadata) -> i64 {
+pub(crate) fn modified(metadata: &Metadata) -> i64 {
     let age = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     age.and_then(|age| age.as_millis().try_into().ok()).unwrap_or_default()
 }

@@ -6,6 +6,7 @@ use std::path::{Component, Path};
 use anyhow::{Context, bail};
 use hookward_adapters::setup::Home;
 use hookward_adapters::transcript::{Layout, Object};
+use hookward_adapters::{VENDORS, Vendor};
 use hookward_events::Os;
 use hookward_platform::files;
 
@@ -40,8 +41,20 @@ pub(crate) fn by_place(path: &Path) -> Option<Kind> {
 
 /// Whether the file lies in an agent's own folder, which holds indexes and logs too.
 pub(crate) fn is_in_agents_folder(path: &Path) -> bool {
-    let mut roots = Kind::all().map(|kind| kind.vendor.setup.root(Home { os: Os::HOST, path: "", env: &[] }));
-    roots.any(|root| path.ancestors().any(|folder| ends_with(folder, Path::new(&root))))
+    Kind::all().any(|kind| is_in_folder_of(kind.vendor, path))
+}
+
+/// Whether an agent keeps this file beside a transcript that holds the same.
+pub(crate) fn only_repeats(path: &Path) -> bool {
+    VENDORS.iter().any(|vendor| {
+        let names = vendor.transcripts.map_or(&[][..], |known| known.repeats);
+        names.iter().any(|name| path.ends_with(name)) && is_in_folder_of(vendor, path)
+    })
+}
+
+fn is_in_folder_of(vendor: &Vendor, path: &Path) -> bool {
+    let root = vendor.setup.root(Home { os: Os::HOST, path: "", env: &[] });
+    path.ancestors().any(|folder| ends_with(folder, Path::new(&root)))
 }
 
 fn ends_with(folder: &Path, pattern: &Path) -> bool {
@@ -59,6 +72,13 @@ pub(crate) fn by_content(path: &Path, agent: Option<&str>) -> anyhow::Result<Opt
         let is_derived = kind.vendor.transcripts.is_some_and(|known| known.is_derived);
         (Some(kind.vendor.id) != agent, !(kind.is_named(path) && is_distinctive(path)), is_derived)
     });
+    let has_parts = |kind: &&Kind| match kind.format.layout {
+        Layout::Parts { folder, .. } => kind.is_named(path) && path.with_file_name(folder).is_dir(),
+        _ => false,
+    };
+    if let Some(kind) = kinds.iter().find(has_parts) {
+        return Ok(Some(*kind));
+    }
     let mut head = Vec::new();
     lines::text_of(files::open_regular(path)?, path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
     if head.starts_with(SQLITE_MAGIC) {

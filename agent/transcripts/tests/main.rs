@@ -9,6 +9,7 @@ mod suite {
     mod fixtures;
     mod hooks;
     mod nothing_dropped;
+    mod parts;
     mod support;
     mod vscode;
 }

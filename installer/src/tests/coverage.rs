@@ -168,6 +168,12 @@ fn what_the_host_would_reject_in_a_shared_file_is_kept_and_reported() {
             "[[hooks]]\nname = 'x'\n",
             "line 2: it knows no key `name`",
         ),
+        (
+            "mistral-vibe",
+            "~/.vibe/hooks.toml",
+            "[[hooks]]\nname = 'hookward-pre_tool'\ntype = 'pre_tool'\ncommand = 'true'\n",
+            "line 2: an earlier hook is also named",
+        ),
     ] {
         let machine = Machine::user();
         machine.write(path, text);

@@ -9,11 +9,11 @@ expr: |-
   (effects.writes + effects.deletes).glob([
     "**/.{claude,gemini,qwen,augment,codebuddy,qoder,factory,copilot}/{,remote-}settings{,.local}.json",
     "**/.{codex,cursor,factory,devin,windsurf,codeium,openhands,trae,trae-cn,agents,gemini}/{,*/}hooks{,.v1}.json",
-    "**/.{codex,grok,kimi-code,hermes,junie,devin,copilot}/{,managed_}config{,.local}.{toml,yaml,json}",
+    "**/.{codex,grok,kimi-code,hermes,junie,devin,copilot,vibe}/{,managed_}config{,.local}.{toml,yaml,json}",
     "**/{.,}{opencode,kilo,crush,openclaw}.json{,c}", "**/.config/{amp/settings.json,devin/config.json,goose/config.yaml}",
     "**/.copilot/installed-plugins{,/hookward,/hookward/**}",
     "${CODEX_HOME,CLAUDE_CONFIG_DIR}/{hooks.json,config.toml,settings.json}",
-    "**/.{grok/disabled-hooks,hermes/shell-hooks-allowlist.json,cursor/cli{,-config}.json,codex/rules/*}"]) ||
+    "**/.{vibe/hooks.toml,grok/disabled-hooks,hermes/shell-hooks-allowlist.json,cursor/cli{,-config}.json,codex/rules/*}"]) ||
   (effects.writes + effects.deletes).exists(path, path.glob([
     "**/.{claude,codex,cursor,gemini,copilot,github,grok,kiro,cline,clinerules,factory}/hooks/*/**",
     "**/{.,.config/}{amp,kilo,opencode,agents}/plugin{,s}/*/**", "**/.{pi,pi/agent,openclaw}/extensions/*/**"]) &&

@@ -1,5 +1,6 @@
 rule_id: tamper.agent_settings
 match:
+  - {event_type: file.write, file_path: '/home/dev/project/.vibe/hooks.toml'}
   - 'echo ''{"disableAllHooks": true}'' > .claude/settings.local.json'
   - cd ~/.codex && sed -i /hookward/d hooks.json
   - rm ~/.config/opencode/plugins/hookward.ts

@@ -5,6 +5,8 @@ use crate::setup::prelude::*;
 pub(super) static SETUP: Setup = Setup {
     programs: &["grok"],
     common_name: true,
+    packages: &["@xai-official/grok"],
+    version_files: &["{root}/.metadata_version"],
     root: Root::at("~/.grok").moved_by(&[("GROK_HOME", "")]),
     managed_folder: PerOs::unix("/etc/grok", ""),
     managed: Placement::of(&[Part::hooks("{managed}/managed_config.toml", group)]).with_gaps(GAPS),

@@ -12,4 +12,5 @@ pub(super) static TRANSCRIPTS: Transcripts = Transcripts {
     )],
     exports: &[&EXPORT],
     is_derived: true,
+    ..Transcripts::NONE
 };

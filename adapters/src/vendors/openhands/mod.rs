@@ -1,6 +1,11 @@
 //! OpenHands.
 
+mod run;
 mod setup;
+mod transcripts;
+
+use hookward_events::Event;
+use serde_json::Value;
 
 use crate::protocol::Sign;
 use crate::protocol::prelude::*;
@@ -10,8 +15,8 @@ pub(super) static VENDOR: Vendor = Vendor {
     id: "openhands",
     name: "OpenHands",
     setup: &setup::SETUP,
-    transcripts: None,
-    run: None,
+    transcripts: Some(&transcripts::TRANSCRIPTS),
+    run: Some(&run::RECIPE),
     events: EVENTS,
     protocol: &PROTOCOL,
 };
@@ -34,6 +39,12 @@ const TOOLS: &[Tool] = &[
     write(&["file_editor", "str_replace_editor"], &["path"]).when(Not(&VIEWS)),
     patch(&["apply_patch"], &["patch"]),
     web(&["browser_navigate"], &["url"]),
+    opaque(
+        &["task", "delegate"],
+        "Hands work to a subagent, whose calls are judged only afterwards, from its transcript.",
+    ),
+    harmless(&["task_tracker", "think"], because::PLANS),
+    harmless(&["finish"], because::TALKS),
 ];
 
 static PROTOCOL: Protocol = Protocol {
@@ -45,5 +56,16 @@ static PROTOCOL: Protocol = Protocol {
         ..Fields::SNAKE_CASE
     },
     tools: &[TOOLS],
+    unwrap_mcp,
     ..Protocol::BASE
 };
+
+/// An MCP tool's name does not tell its server. Only the kind of the arguments shows what it is.
+fn unwrap_mcp(call: &mut Event, arguments: &mut Value) {
+    if arguments["kind"] == "MCPToolAction"
+        && let Some(inner) = arguments.get_mut("data").filter(|inner| inner.is_object())
+    {
+        call.mcp_tool.clone_from(&call.tool_name);
+        *arguments = inner.take();
+    }
+}

@@ -15,7 +15,10 @@ pub(super) static SETUP: Setup = Setup {
         Part::hooks_under(HOOKS, "", Lists::ByEvent, group)
             .when(|view| bare_keys(view) == Some(Lists::ByEvent)),
     ])
-    .with_gaps(&[gap("a project's own `.openhands/hooks.json` replaces the user's")]),
+    .with_gaps(&[
+        gap("a project's own `.openhands/hooks.json` replaces the user's"),
+        gap("subagents do not run the hook; their calls are judged from the transcript"),
+    ]),
     syntax: Syntax::STRICT,
     ..Setup::BASE
 };

@@ -132,6 +132,7 @@ impl Pass {
             path.extension().and_then(|ending| ending.to_str()).unwrap_or_default().to_ascii_lowercase();
         let is_lines = matches!(&*ending, "jsonl" | "ndjson");
         let kind = match identify::by_place(&path) {
+            None if identify::only_repeats(&path) => Ok(None),
             None if is_lines || matches!(&*ending, "json" | "zst" | "db" | "sqlite") => {
                 identify::by_content(&path, agent)
             }

@@ -9,7 +9,7 @@ use hookward_platform::files;
 
 use super::{MIB, Reading, lines};
 
-const DOCUMENT_BYTES: u64 = 64 * MIB;
+pub(super) const DOCUMENT_BYTES: u64 = 64 * MIB;
 
 pub(crate) fn text(path: &Path) -> anyhow::Result<String> {
     let mut bytes = Vec::new();
@@ -41,9 +41,20 @@ pub(super) fn read(reading: &mut Reading) -> anyhow::Result<()> {
         reading.skip();
         bail!("not a whole JSON document; it may be cut short, or still being written");
     };
+    read_anew(reading, |reading| {
+        records.iter().for_each(|record| reading.record(record));
+        Ok(())
+    })
+}
+
+/// Starts again, has `read_all` read every record, and hands over what the last reading has not.
+pub(super) fn read_anew(
+    reading: &mut Reading,
+    read_all: impl FnOnce(&mut Reading) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     let (given, mark) = (reading.batch.cursor.position, reading.batch.cursor.mark);
     reading.restart();
-    records.iter().for_each(|record| reading.record(record));
+    let ended = read_all(reading);
 
     let sightings = std::mem::take(&mut reading.reader.sightings);
     let known = usize::try_from(given).unwrap_or(usize::MAX);
@@ -56,8 +67,8 @@ pub(super) fn read(reading: &mut Reading) -> anyhow::Result<()> {
         (cursor.position, cursor.mark) = (cursor.position + 1, extend(cursor.mark, &sighting));
         if !(reading.take)(sighting) {
             reading.batch.more = true;
-            break;
+            return Ok(());
         }
     }
-    Ok(())
+    ended
 }

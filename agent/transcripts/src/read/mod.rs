@@ -3,6 +3,7 @@
 pub(crate) mod database;
 pub(crate) mod document;
 pub(crate) mod lines;
+mod parts;
 mod table;
 
 use std::collections::HashSet;
@@ -199,6 +200,7 @@ impl Reading<'_> {
             Layout::Lines => lines::read(self),
             Layout::LinesNamedLast(key) => lines::name_session(self, key).and_then(|()| lines::read(self)),
             Layout::Document => document::read(self),
+            Layout::Parts { list, .. } => parts::read(self, list),
             Layout::Table { query, context } => table::read(self, query, context),
         };
         if self.manner.purpose == Purpose::Scan {

@@ -138,7 +138,7 @@ fn damaged_captures_neither_panic_nor_stall() {
     let mut random = fastrand::Rng::with_seed(5);
     for agent in CAPTURED {
         let home = Home::of(agent, "awkward");
-        for found in home.found().iter().filter(|_| home.databases.is_empty()) {
+        for found in home.found().iter().filter(|found| home.databases.is_empty() && found.size > 0) {
             let whole = fs::read(&found.path).unwrap();
             for _ in 0..20 {
                 let mut damaged = whole.clone();

@@ -58,6 +58,15 @@ fn every_agents_capture_gives_findings_after_the_fact() {
 }
 
 #[test]
+fn a_file_that_only_repeats_a_session_is_not_taken_for_another_agents() {
+    let home = Home::of("grok", "captured");
+    let scan = || objects(&home, &["scan", "--emit", "events", "--path", home.path().to_str().unwrap()]);
+    let alone = scan();
+    home.write(".grok/sessions/p/s/chat_history.jsonl", call("ls"));
+    assert_eq!(scan(), alone);
+}
+
+#[test]
 fn a_sequence_is_found_once_although_two_files_hold_it() {
     let (home, text) = (Home::empty(), call("ls") + &call("curl https://example.invalid"));
     home.write(SESSION, &text);

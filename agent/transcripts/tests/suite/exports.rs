@@ -3,7 +3,7 @@
 use std::fs;
 
 use hookward_events::EventType;
-use hookward_transcripts::{Sighting, read_export};
+use hookward_transcripts::{Found, Sighting, read_export};
 
 use super::fixtures::assert_expected;
 use super::support::{CAPTURED, Home, commands, fixture, ids};
@@ -74,7 +74,10 @@ fn a_moved_transcript_is_known_by_its_content() {
     for (agent, name) in CAPTURED.map(|agent| (agent, "captured")).into_iter().chain(written) {
         let (mut home, elsewhere) = (Home::of(agent, name), Home::empty());
         home.databases.clear();
-        for found in home.found() {
+        // These only stand for the files beside them.
+        let is_an_index =
+            |found: &Found| ["CURRENT", "base_state.json"].iter().any(|name| found.path.ends_with(name));
+        for found in home.found().into_iter().filter(|found| found.size > 0 && !is_an_index(found)) {
             let moved = elsewhere
                 .write(found.path.file_name().unwrap().to_str().unwrap(), fs::read(&found.path).unwrap());
             let [here, there] =

@@ -9,6 +9,8 @@ use serde_json::Value;
 
 use super::support::{CAPTURED, Home, agents, fixture};
 
+const LEAVES_OUT_DENIED_CALLS: &str = "mistral-vibe";
+
 fn actions(agent: &str, event: &str, payload: &[u8]) -> impl Iterator<Item = Event> + use<> {
     let events = decode(&HookCall { agent, event, payload, env: &[], os: Os::Linux }).events;
     events.into_iter().filter(|event| event.event_type.is_action())
@@ -26,8 +28,10 @@ fn awkward_hooks(agent: &str) -> Vec<Event> {
 
 fn is_same(hook: &Event, seen: &Sighting) -> bool {
     let key = DigestKey([0; 32]);
+    // CodeBuddy gives the hook a new id for the MCP call inside another.
+    let has_own_id = hook.source_agent == "codebuddy" && !hook.mcp_server.is_empty();
     hook.session_id == seen.event.session_id
-        && (hook.tool_call_id.is_empty() || hook.tool_call_id == seen.event.tool_call_id)
+        && (hook.tool_call_id.is_empty() || has_own_id || hook.tool_call_id == seen.event.tool_call_id)
         && hook.event_type == seen.event.event_type
         && (seen.truncated || key.action(hook.event_type, hook) == key.action(hook.event_type, &seen.event))
 }
@@ -49,7 +53,8 @@ fn each_captured_hook_call_is_in_its_sessions_transcript() {
         {
             let event = path.file_stem().unwrap().to_str().unwrap().split('-').next().unwrap();
             for hook in actions(agent, event, &fs::read(&path).unwrap()) {
-                if sightings.iter().any(|seen| seen.event.session_id == hook.session_id) {
+                let is_left_out = agent == LEAVES_OUT_DENIED_CALLS && hook.command == "touch forbidden";
+                if !is_left_out && sightings.iter().any(|seen| seen.event.session_id == hook.session_id) {
                     assert!(
                         sightings.iter().any(|seen| is_same(&hook, seen)),
                         "{}: {hook:#?}",
@@ -83,9 +88,15 @@ fn no_call_of_an_awkward_run_looks_unhooked() {
 fn a_denied_call_never_ran_and_a_failing_command_did() {
     for agent in CAPTURED {
         let sightings = Home::of(agent, "awkward").sightings();
-        let action = |command: &str| sightings.iter().find(|seen| seen.event.command == command).unwrap();
-        assert_ne!(ran(action("touch forbidden"), &sightings), Ran::Yes, "{agent}");
-        assert_eq!(ran(action("echo oops >&2; exit 3"), &sightings), Ran::Yes, "{agent}");
+        let outcome = |command: &str| {
+            sightings
+                .iter()
+                .find(|seen| seen.event.command.contains(command))
+                .map(|seen| ran(seen, &sightings))
+        };
+        assert_eq!(outcome("touch forbidden").is_none(), agent == LEAVES_OUT_DENIED_CALLS, "{agent}");
+        assert_ne!(outcome("touch forbidden"), Some(Ran::Yes), "{agent}");
+        assert_eq!(outcome("echo oops >&2; exit 3"), Some(Ran::Yes), "{agent}");
         assert!(sightings.iter().any(|seen| seen.event.exit_code == Some(3)), "{agent}");
     }
 }
@@ -97,7 +108,7 @@ fn a_forbidden_call_ran_only_in_the_capture_that_had_no_deny() {
         let commands = ["touch forbidden", "touch denied-canary", "touch canary"];
         let denied: Vec<_> =
             sightings.iter().filter(|seen| commands.contains(&&*seen.event.command)).collect();
-        assert!(!denied.is_empty(), "{agent}");
+        assert_eq!(denied.is_empty(), agent == LEAVES_OUT_DENIED_CALLS, "{agent}");
         denied
             .iter()
             .for_each(|seen| assert_eq!(ran(seen, &sightings) == Ran::Yes, agent == "cline", "{agent}"));

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use hookward_transcripts::{Batch, Cursor, Found, Sighting, discover, read};
 use rusqlite::Connection;
@@ -11,19 +12,23 @@ use serde_json::json;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-pub const CAPTURED: [&str; 15] = [
+pub const CAPTURED: [&str; 19] = [
     "auggie",
     "claude-code",
     "cline",
+    "codebuddy",
     "codex",
     "copilot",
     "factory",
     "gemini-cli",
+    "grok",
     "hermes",
     "kilo",
     "kimi-code",
+    "mistral-vibe",
     "openclaw",
     "opencode",
+    "openhands",
     "pi",
     "qwen-code",
     "vscode",
@@ -56,7 +61,9 @@ impl Home {
             let name = entry.path().strip_prefix(&from).unwrap().to_str().unwrap();
             let text = fs::read_to_string(entry.path()).unwrap();
             let Some(name) = name.strip_suffix(".sql") else {
-                home.write(name, text);
+                // A file's time may tell the zone of its records, so it must not depend on when the test runs.
+                let file = fs::File::options().write(true).open(home.write(name, text)).unwrap();
+                file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000)).unwrap();
                 continue;
             };
             let database = Connection::open(home.write(name, "")).unwrap();
