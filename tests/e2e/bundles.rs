@@ -1,5 +1,6 @@
 //! What a device takes from a console, and what it does not.
 
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use crate::proxy::Proxy;
@@ -143,4 +144,17 @@ fn one_damaged_copy_of_the_bundle_ends_nothing_and_is_mended() {
     assert!(device.denies("touch forbidden") && !device.denies("ls"));
     device.ok(&["sync"]);
     assert_eq!(std::fs::read(path).unwrap(), good);
+}
+
+#[test]
+fn a_daemon_that_starts_during_a_sync_enforces_the_new_bundle_when_the_sync_ends() {
+    let (console, device, _) = Console::with_device(ENFORCE);
+    console.signal(Signal::SIGSTOP);
+    let mut sync = Running(device.command(HOOKWARD, &["sync"]).spawn().unwrap());
+    eventually("the sync works without a daemon", || device.state().join("replies").exists());
+    let _daemon = device.daemon();
+    console.signal(Signal::SIGCONT);
+
+    assert!(sync.0.wait().unwrap().success());
+    assert!(device.denies("touch forbidden"));
 }

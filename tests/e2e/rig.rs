@@ -296,6 +296,10 @@ impl Console {
         self.server = None;
     }
 
+    pub fn signal(&self, signal: Signal) {
+        self.server.as_ref().unwrap().signal(signal);
+    }
+
     /// Makes the key file `name`, and gives its public key.
     pub fn keygen(&self, name: &str) -> String {
         self.engineer.ok(&["bundle", "keygen", name]).trim().to_owned()

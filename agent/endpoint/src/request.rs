@@ -137,6 +137,11 @@ impl Client {
         self.state.is_ours() || self.daemon_version().is_some()
     }
 
+    /// Whether a request has been answered in this process, because no daemon was listening.
+    pub fn has_answered_itself(&self) -> bool {
+        self.own.get().is_some()
+    }
+
     pub fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
         self.ask_within(request, Duration::from_secs(900))
     }

@@ -233,7 +233,17 @@ pub fn status(json: bool) -> Result<ExitCode> {
 }
 
 pub fn sync(json: bool) -> Result<ExitCode> {
-    let synced: Synced = Client::new().ask(Request::Sync)?;
+    let client = Client::new();
+    let mut synced: Result<Synced> = client.ask(Request::Sync);
+    // A daemon that started meanwhile loaded the policy from before this sync, and would go on judging by it.
+    if client.has_answered_itself() && client.daemon_version().is_some() {
+        let uploaded_before = synced.map_or(0, |synced| synced.uploaded);
+        synced = client.ask(Request::Sync);
+        if let Ok(synced) = &mut synced {
+            synced.uploaded += uploaded_before;
+        }
+    }
+    let synced = synced?;
     let Synced { console_url, bundle_serial, uploaded, .. } = &synced;
     if json {
         say!("{}", serde_json::to_string(&synced)?);
