@@ -1,5 +1,5 @@
 //! Our answer to a hook call, in the words that each vendor obeys. None of them says "allow", which would
-//! skip the agent's own permission prompt.
+//! skip the agent's own permission prompt. Amp's plugin has to add one, since Amp knows no other way to pass a call.
 
 use hookward_events::Verdict;
 use serde_json::{Value, json};

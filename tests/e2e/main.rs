@@ -25,6 +25,7 @@ mod settings;
 // Only there can a test stand in for the system's certificates.
 #[cfg(target_os = "linux")]
 mod tls;
+mod tutorial;
 mod unjudged;
 mod unlisted_tools;
 mod up;
