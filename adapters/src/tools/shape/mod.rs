@@ -181,7 +181,7 @@ impl Search {
         let scope = scope.within_object(object);
         let first_of = |wanted| object.iter().find(|(key, _)| keys::holds(&words(key)) == wanted);
         let has_a_command = first_of(Holds::Command).is_some();
-        let searched = first_of(Holds::Path).and_then(|(_, path)| path.as_str()).unwrap_or(".");
+        let searched = first_of(Holds::Path).and_then(|(_, path)| path.as_str()).unwrap_or_default();
         let program_arguments = program_arguments(object);
         for (key, value) in object {
             let key = words(key);
