@@ -40,7 +40,8 @@ pub fn is_audit_file(start: &str) -> bool {
 
 /// The events of a whole file, or the first line that fails the check, with the cause.
 pub fn read(text: &str, key: Option<&[u8]>) -> Result<Vec<Event>, (usize, &'static str)> {
-    let (mut previous, mut all) = (String::new(), Vec::new());
+    let mut previous = String::new();
+    let mut all = Vec::new();
     for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
         let entry = checked(line, &mut previous, key).map_err(|why| (index + 1, why))?;
         for (part, mut event) in events(&entry).into_iter().enumerate() {
@@ -92,7 +93,8 @@ fn events(entry: &Value) -> Vec<Event> {
         sub_agent: text(&["agent_did"]),
         ..Event::default()
     };
-    let (verb, outcome) = (text(&["action"]), text(&["outcome"]));
+    let verb = text(&["action"]);
+    let outcome = text(&["outcome"]);
     let refused = [&verb, &outcome, &text(&["policy_decision"])]
         .iter()
         .any(|word| ["deny", "denied", "rejected"].contains(&word.as_str()));
@@ -143,9 +145,11 @@ fn action(entry: &Value, context: &Event) -> Event {
     };
     let resource = json::text(entry, &["resource"]);
     if let Some(command) = event.tool_input.get("command").and_then(Value::as_str) {
-        (event.event_type, event.command) = (EventType::CommandExec, command.to_owned());
+        event.event_type = EventType::CommandExec;
+        event.command = command.to_owned();
     } else if resource.starts_with("http://") || resource.starts_with("https://") {
-        (event.event_type, event.url) = (EventType::NetworkIndicator, resource.to_owned());
+        event.event_type = EventType::NetworkIndicator;
+        event.url = resource.to_owned();
         event.tag("network");
     } else if resource != tool && resource.contains(['/', '\\']) {
         event.file_path = resource.replace('\\', "/");

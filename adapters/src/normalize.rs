@@ -41,7 +41,8 @@ impl Payload<'_> {
             | Meaning::PermissionAnswer
             | Meaning::PermissionDenied => {
                 let event = self.permission(hook.meaning, event);
-                let (event_type, actor) = (event.event_type, event.actor);
+                let event_type = event.event_type;
+                let actor = event.actor;
                 let actions = self.actions(vendor, hook, event).events.into_iter();
                 actions.map(|action| Event { event_type, actor, ..action }).collect()
             }
@@ -99,7 +100,8 @@ impl Payload<'_> {
     /// What every event of the call shares.
     fn context(&self, hook: &HookEvent) -> Event {
         let fields = self.fields();
-        let (cwd, project) = (self.path(fields.cwd), self.path(fields.project));
+        let cwd = self.path(fields.cwd);
+        let project = self.path(fields.project);
         let mut event = Event {
             source_agent: self.caller.map_or(self.call.agent, |caller| caller.id).to_owned(),
             source_type: SourceType::Hook,

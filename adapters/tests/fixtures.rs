@@ -100,7 +100,9 @@ fn real_payloads_give_their_expected_events() {
         Capture::all().iter().for_each(Capture::bless);
     }
     for capture in Capture::all() {
-        let (id, expected, payloads) = (capture.vendor.id, &capture.expected["events"], capture.payloads());
+        let id = capture.vendor.id;
+        let expected = &capture.expected["events"];
+        let payloads = capture.payloads();
         assert!(
             expected.as_object().unwrap().keys().eq(payloads.keys()),
             "{id}: each payload needs its events"

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use crate::support::{decode_json, gist, tool_call};
 
 fn classify(agent: &str, tool: &str, arguments: Value) -> Vec<Event> {
-    let (tool_name, cwd) = (tool.to_owned(), "/w".to_owned());
+    let tool_name = tool.to_owned();
+    let cwd = "/w".to_owned();
     let context = Event { tool_name, cwd, confidence: Confidence::High, ..Event::default() };
     vendor(agent).expect("the agent is known").classify(arguments, context, Os::Linux)
 }

@@ -89,7 +89,8 @@ fn with_book(host: &Host, work: impl FnOnce(&mut Book) -> Report) -> Report {
 
 /// Runs `work` on the ledger's own files.
 fn own_pass(host: &Host, user: &str, book: &mut Book, work: impl FnOnce(&mut Pass)) -> Report {
-    let (claims, memory) = (book.ledger.claims(), book.ledger.own.clone());
+    let claims = book.ledger.claims();
+    let memory = book.ledger.own.clone();
     let mut save = |memory: &Memory| {
         book.ledger.own = memory.clone();
         book.save()

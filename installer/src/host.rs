@@ -152,7 +152,8 @@ impl Host {
     /// One agent at managed scope, with no version and no claims. A caller sets what it knows.
     pub fn view<'a>(&'a self, vendor: &'static Vendor, disk: &'a Disk, home: Home<'a>) -> View<'a> {
         let choices = self.choices(vendor);
-        let (scope, program) = (Scope::Managed, &self.program);
+        let scope = Scope::Managed;
+        let program = &self.program;
         View {
             vendor,
             scope,

@@ -124,7 +124,8 @@ pub struct Book {
 
 impl Book {
     pub fn open(host: &Host) -> anyhow::Result<Self> {
-        let (state, staged) = (host.state.clone(), host.root.is_some());
+        let state = host.state.clone();
+        let staged = host.root.is_some();
         let lock = || -> std::io::Result<_> {
             if let Some(root) = &host.root {
                 files::create_dirs(root, 0o755)?;
@@ -164,7 +165,8 @@ impl Book {
     /// Saves the ledger. One with nothing to remember leaves no trace.
     pub fn close(mut self) -> anyhow::Result<()> {
         self.ledger.homes.retain(|_, home| *home != Memory::default());
-        let (writes, empty) = (self.lock.is_some(), self.ledger.is_empty());
+        let writes = self.lock.is_some();
+        let empty = self.ledger.is_empty();
         if !empty {
             self.save()?;
         }

@@ -170,7 +170,8 @@ pub fn watched(site: &Site) -> Watched {
 /// The agent's program as `user` would find it. Call it with that user's rights.
 pub fn find_program(vendor: &Vendor, user: &User) -> Option<PathBuf> {
     let host = Host::of(&Site::default());
-    let (disk, path) = (host.disk(&Memory::default()), host::slashed(&user.home));
+    let disk = host.disk(&Memory::default());
+    let path = host::slashed(&user.home);
     let home = Home { os: host.os, path: &path, env: &[] };
     discover::Finder::new(&host, &disk, home).find(vendor.setup, home).program
 }

@@ -63,7 +63,8 @@ impl<'a> Pass<'a> {
     }
 
     pub fn machine(&mut self, jobs: &[Job]) {
-        let (host, disk) = (self.host, self.host.disk(&self.memory));
+        let host = self.host;
+        let disk = self.host.disk(&self.memory);
         for (vendor, job) in known(jobs) {
             let view = host.view(vendor, &disk, host.no_home());
             let view = View { claimed: self.claimed(vendor), settings: job.settings.as_deref(), ..view };
@@ -73,7 +74,9 @@ impl<'a> Pass<'a> {
     }
 
     pub fn home(&mut self, path: &std::path::Path, jobs: &[Job]) {
-        let (host, disk, path) = (self.host, self.host.disk(&self.memory), slashed(path));
+        let host = self.host;
+        let disk = self.host.disk(&self.memory);
+        let path = slashed(path);
         let home = Home { os: host.os, path: &path, env: &[] };
         let finder = Finder::new(host, &disk, home);
         for (vendor, job) in known(jobs) {
@@ -167,7 +170,8 @@ impl<'a> Pass<'a> {
             match self.settle(disk, &want, &holder, view) {
                 Ok(None) => {}
                 Ok(Some((kind, diff))) => {
-                    let (agent, user) = (view.vendor.id.to_owned(), self.user.to_owned());
+                    let agent = view.vendor.id.to_owned();
+                    let user = self.user.to_owned();
                     self.report.changes.push(Change { agent, user, path: disk.real(&want.path), kind, diff });
                 }
                 Err(error) => {

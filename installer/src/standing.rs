@@ -101,7 +101,8 @@ impl Inspector<'_> {
 
     /// An agent that is too old, or that a neighbouring file keeps from starting.
     fn stopped(&self, view: &View) -> Option<Fault> {
-        let (name, oldest) = (view.vendor.name, view.setup().placement(view.scope).oldest);
+        let name = view.vendor.name;
+        let oldest = view.setup().placement(view.scope).oldest;
         if is_older(self.version, oldest) {
             return Some(Fault::new(
                 format!("{name} {} is too old to run the hook.", self.version),
@@ -177,7 +178,9 @@ impl Inspector<'_> {
 
     /// A file that is there, and that the agent will skip or reject.
     fn unloadable(&self, view: &View, want: &Want) -> Option<Fault> {
-        let (name, path, real) = (view.vendor.name, &want.path, self.disk.real(&want.path));
+        let name = view.vendor.name;
+        let path = &want.path;
+        let real = self.disk.real(&want.path);
         let fault = |cause: String, remedy: &str| {
             Some(Fault::new(cause, format!("{remedy}, then run {}.", install_command(view))))
         };
@@ -222,7 +225,8 @@ impl Inspector<'_> {
     }
 
     fn missing_program(&self, view: &View) -> Option<Fault> {
-        let (program, real) = (view.program, self.disk.real(view.program));
+        let program = view.program;
+        let real = self.disk.real(view.program);
         let problem = match real.metadata() {
             // A staged folder gets its programs from the package.
             Err(_) if self.disk.root.is_some() => return None,

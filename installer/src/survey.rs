@@ -144,7 +144,8 @@ pub fn look_at(
         };
         let row = Coverage { agent: vendor.id.into(), version: found.version.clone(), ..Coverage::default() };
         let posture = vendor.setup.posture.iter().filter_map(|(setting, effect)| {
-            let (agent, path) = (vendor.id.into(), setting.found_in(&view)?.into());
+            let agent = vendor.id.into();
+            let path = setting.found_in(&view)?.into();
             Some(Posture {
                 agent,
                 user: user.into(),
@@ -153,7 +154,8 @@ pub fn look_at(
                 path,
             })
         });
-        let (installed, used_here) = (found.installed, found.used_here);
+        let installed = found.installed;
+        let used_here = found.used_here;
         Some(Seen {
             coverage: assess(host, &inspector, view, row),
             installed,

@@ -49,7 +49,8 @@ impl Request {
         let Self { host, person, moved, task, .. } = self;
         Ok(match task {
             Task::Change { jobs, claims, memory } => {
-                let (user, report) = (&person.user.name, Report::default());
+                let user = &person.user.name;
+                let report = Report::default();
                 let mut pass =
                     Pass { host: &host, user, claims: &claims, memory, report, save: &mut |_| Ok(()) };
                 pass.home(&person.user.home, &moved::jobs_for_each_folder(&host, &person, jobs, &moved));

@@ -151,7 +151,8 @@ pub fn open_private(path: impl AsRef<Path>) -> io::Result<File> {
 
 /// The first part of `path`, before or after its links, through which an ordinary user could replace it.
 pub fn replaceable_by_users(path: impl AsRef<Path>) -> io::Result<Option<PathBuf>> {
-    let (given, real) = (std::path::absolute(&path)?, fs::canonicalize(&path)?);
+    let given = std::path::absolute(&path)?;
+    let real = fs::canonicalize(&path)?;
     for (depth, part) in real.ancestors().enumerate().chain(given.ancestors().enumerate()) {
         if system::users_can_change(part, depth)? {
             return Ok(Some(part.to_owned()));

@@ -24,7 +24,8 @@ fn calls_through(device: &Device, program: &str, words: &[&str]) -> impl FnMut(&
     let mut server = Running(device.start_hook(program, words));
     let mut output = BufReader::new(server.0.stdout.take().unwrap());
     move |call| {
-        let (server, mut reply) = (&mut server, String::new());
+        let server = &mut server;
+        let mut reply = String::new();
         server.0.stdin.as_mut().unwrap().write_all(call.as_bytes()).unwrap();
         output.read_line(&mut reply).unwrap();
         assert_eq!(reply, call);
@@ -57,10 +58,12 @@ fn main() {
     assert_eq!([&device, &alone].map(|own| own.json(&["events"]).len()), [ROUNDS; 2]);
 
     cases.iter_mut().for_each(|(.., times)| times.sort_by(f64::total_cmp));
-    let (baseline, direct) = (cases[0].2[ROUNDS / 2], cases[1].2[ROUNDS / 2]);
+    let baseline = cases[0].2[ROUNDS / 2];
+    let direct = cases[1].2[ROUNDS / 2];
     println!("{:<18}{:>8}{:>8}  added to the median, in /bin/true", "", "p50 ms", "p99 ms");
     for (name, _, times) in &cases {
-        let (median, slow) = (times[ROUNDS / 2], times[ROUNDS * 99 / 100]);
+        let median = times[ROUNDS / 2];
+        let slow = times[ROUNDS * 99 / 100];
         let added = name.starts_with("proxy").then(|| format!("{:.2}", (median - direct) / baseline));
         println!("{name:<18}{median:>8.3}{slow:>8.3}  {}", added.unwrap_or_default());
     }

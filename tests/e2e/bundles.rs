@@ -28,12 +28,11 @@ fn a_tampered_unsigned_wrongly_signed_or_older_bundle_changes_nothing() {
 
     console.keygen("stranger");
     let envelope = |flags: &[&str]| serde_json::from_slice::<Value>(&console.build(LENIENT, flags)).unwrap();
-    let (good, older, foreign) = (
-        envelope(&["--key", "key"]),
-        envelope(&["--key", "key", "--serial", "5"]),
-        envelope(&["--key", "stranger"]),
-    );
-    let (mut tampered, mut unsigned) = (good.clone(), good.clone());
+    let good = envelope(&["--key", "key"]);
+    let older = envelope(&["--key", "key", "--serial", "5"]);
+    let foreign = envelope(&["--key", "stranger"]);
+    let mut tampered = good.clone();
+    let mut unsigned = good.clone();
     tampered["payload"] = foreign["payload"].clone();
     unsigned["signatures"] = json!([]);
     console.publish(LENIENT, &["--key", "key"]);
@@ -51,7 +50,8 @@ fn a_tampered_unsigned_wrongly_signed_or_older_bundle_changes_nothing() {
 fn a_key_is_rotated_by_signing_with_both() {
     let (console, device, _) = Console::with_device(ENFORCE);
     device.ok(&["sync"]);
-    let (new, first) = (console.keygen("new"), device.status()["bundle_serial"].clone());
+    let new = console.keygen("new");
+    let first = device.status()["bundle_serial"].clone();
     assert!(console.publish(LENIENT, &["--key", "new"]).contains("refuse"), "the push warns");
     assert_refused(&console, &device, &first);
 
@@ -76,7 +76,8 @@ fn a_leaked_key_is_left_behind_even_after_it_signed_a_high_serial() {
     device.ok(&["sync"]);
     assert_eq!(device.status()["bundle_serial"].to_string(), high);
 
-    let (new, floor) = (console.keygen("new"), hookward_events::time::now());
+    let new = console.keygen("new");
+    let floor = hookward_events::time::now();
     console.configure(&device, &proxy.url, &[&new], &format!("min_serial = {floor}"));
     proxy.substitute(&[(
         "/bundles/",
@@ -138,8 +139,8 @@ fn a_push_or_rollback_that_weakens_needs_a_yes() {
 fn one_damaged_copy_of_the_bundle_ends_nothing_and_is_mended() {
     let (_console, device, _) = Console::with_device(ENFORCE);
     device.ok(&["sync"]);
-    let (path, good) =
-        (device.state().join("bundle.json"), std::fs::read(device.state().join("bundle.json")).unwrap());
+    let path = device.state().join("bundle.json");
+    let good = std::fs::read(device.state().join("bundle.json")).unwrap();
     write(&path, &good[..good.len() / 2]);
     assert!(device.denies("touch forbidden") && !device.denies("ls"));
     device.ok(&["sync"]);

@@ -15,7 +15,8 @@ fn with_sequence() -> Device {
 
 #[test]
 fn a_late_daemon_is_still_heard_when_the_fallback_has_no_answer() {
-    let (device, alone) = (Device::with_policy(ENFORCE), relay_alone());
+    let device = Device::with_policy(ENFORCE);
+    let alone = relay_alone();
     let daemon = device.daemon();
     daemon.signal(Signal::SIGSTOP);
     let hook = device.start_hook(alone.path().join("hookward-hook"), &["claude-code", "PreToolUse"]);

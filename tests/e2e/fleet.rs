@@ -77,8 +77,8 @@ fn a_planted_secret_reaches_no_store_spool_log_or_request() {
             device.call(tool_call("s", tool, tool, input).to_string());
         }
         let mut result = shell_call("cat notes");
-        (result["hook_event_name"], result["tool_response"]) =
-            ("PostToolUse".into(), json!({"stdout": "planted output"}));
+        result["hook_event_name"] = "PostToolUse".into();
+        result["tool_response"] = json!({"stdout": "planted output"});
         device.hook(&["claude-code", "PostToolUse"], result.to_string());
         let prompt = json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": format!("{round} with {token}")});
         device.hook(&["claude-code", "UserPromptSubmit"], prompt.to_string());

@@ -202,7 +202,8 @@ fn the_console_serves_a_device_of_the_release_before_and_after() {
 #[test]
 fn a_device_reports_to_a_console_of_the_release_before_and_after() {
     for is_later in [false, true] {
-        let (device, console) = (Device::with_policy(ENFORCE), Proxy::to("http://127.0.0.1:0"));
+        let device = Device::with_policy(ENFORCE);
+        let console = Proxy::to("http://127.0.0.1:0");
         let names = ["enroll", "heartbeat", "records"];
         let replies = names.map(|name| message(&format!("{name}-reply"), is_later).to_string());
         console.substitute(&[0, 1, 2].map(|at| (names[at], replies[at].as_bytes())));
@@ -233,7 +234,8 @@ fn a_device_reports_to_a_console_of_the_release_before_and_after() {
 #[test]
 fn the_hook_and_the_daemon_each_understand_the_released_other() {
     let device = Device::with_policy(ENFORCE);
-    let (daemon, socket) = (device.daemon(), device.state().join("socket"));
+    let daemon = device.daemon();
+    let socket = device.state().join("socket");
     let mut stream = UnixStream::connect(&socket).unwrap();
     stream.write_all(&fs::read(sample("wire-1/call.frame")).unwrap()).unwrap();
     let reply = Frame::read_trusted(&mut BufReader::new(stream)).unwrap();

@@ -131,7 +131,8 @@ fn words_from_a_newer_hook_line_are_no_usage_error() {
 #[test]
 fn a_closed_stream_neither_kills_the_hook_nor_loses_the_call() {
     both_ways(ENFORCE, |device| {
-        let (words, call) = (["claude-code", "PreToolUse"], || shell_call("touch forbidden").to_string());
+        let words = ["claude-code", "PreToolUse"];
+        let call = || shell_call("touch forbidden").to_string();
         let mut unheard = device.start_hook(HOOK, &words);
         drop(unheard.stdout.take());
         assert_eq!(feed(unheard, call()).status.code(), Some(0));

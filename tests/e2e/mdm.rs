@@ -62,7 +62,8 @@ fn read_json(path: PathBuf) -> Value {
 
 /// Whether a discovery script's line passes every rule. Each rule's setting must be in it.
 fn complies(rules: PathBuf, line: &str) -> bool {
-    let (rules, found) = (read_json(rules), serde_json::from_str::<Value>(line).unwrap());
+    let rules = read_json(rules);
+    let found = serde_json::from_str::<Value>(line).unwrap();
     assert_eq!(line.lines().count(), 1);
     let passes =
         |rule: &Value| found[rule["SettingName"].as_str().unwrap()].as_bool().unwrap() == rule["Operand"];
@@ -89,7 +90,8 @@ fn the_linux_settings_enrol_a_device_and_a_wrong_value_writes_nothing() {
 #[test]
 fn the_mac_files_hold_the_settings_and_their_scripts_tell_a_healthy_device() {
     let export = Export::new();
-    let (jamf, kandji) = (export.write("jamf"), export.write("kandji"));
+    let jamf = export.write("jamf");
+    let kandji = export.write("kandji");
     let profile: Value = plist::from_file(jamf.join("hookward-settings.mobileconfig")).unwrap();
     let settings =
         &profile["PayloadContent"][0]["PayloadContent"][DOMAIN]["Forced"][0]["mcx_preference_settings"];
@@ -131,7 +133,8 @@ fn the_mac_files_hold_the_settings_and_their_scripts_tell_a_healthy_device() {
 #[ignore = "needs PowerShell, xmllint and shellcheck: run tests/full"]
 fn intunes_template_is_whole_and_its_scripts_tell_a_healthy_device() {
     let export = Export::new();
-    let (intune, home) = (export.write("intune"), export.device.home());
+    let intune = export.write("intune");
+    let home = export.device.home();
     let windows = intune.join("windows");
     let scripts = files_holding(&intune, "#!/bin/sh");
     succeeded(Command::new("shellcheck").args(scripts).output().unwrap());
@@ -146,7 +149,8 @@ fn intunes_template_is_whole_and_its_scripts_tell_a_healthy_device() {
         values.sort();
         values
     };
-    let (admx, adml) = ("Hookward.admx", "en-US/Hookward.adml");
+    let admx = "Hookward.admx";
+    let adml = "en-US/Hookward.adml";
     for kind in ["string", "presentation"] {
         let defined = values(adml, &format!("//*[local-name()='{kind}']/@id"));
         let mut defined = Vec::from_iter(defined.iter().map(|id| format!("$({kind}.{id})")));

@@ -41,10 +41,12 @@ impl Proxy {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let proxy =
             Self { url: format!("http://{}", listener.local_addr().unwrap()), shared: Arc::default() };
-        let (console, shared) = (console.to_owned(), proxy.shared.clone());
+        let console = console.to_owned();
+        let shared = proxy.shared.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (console, shared) = (console.clone(), shared.clone());
+                let console = console.clone();
+                let shared = shared.clone();
                 std::thread::spawn(move || pass_on(&stream, &console, &shared));
             }
         });
@@ -85,7 +87,8 @@ fn pass_on(mut stream: &TcpStream, console: &str, shared: &Mutex<Shared>) -> Opt
     let mut body = vec![0; header("content-length: ").parse().unwrap_or(0)];
     input.read_exact(&mut body).ok()?;
     let mut request_line = head.first()?.split(' ');
-    let (method, path) = (request_line.next()?, request_line.next()?);
+    let method = request_line.next()?;
+    let path = request_line.next()?;
     let fate = {
         let mut shared = shared.lock().unwrap();
         shared.paths.push((path.to_owned(), Instant::now()));

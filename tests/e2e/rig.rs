@@ -264,7 +264,8 @@ impl Console {
                     .unwrap(),
             )
         };
-        let (admin_token, enroll_token) = (token("admin").trim().into(), token("enroll").trim().into());
+        let admin_token = token("admin").trim().into();
+        let enroll_token = token("enroll").trim().into();
         let mut console =
             Self { engineer, url: "http://127.0.0.1:0".into(), admin_token, enroll_token, server: None };
         console.start();
@@ -343,7 +344,8 @@ impl Console {
 
     /// A console with an enforcing bundle, signed by the file `key`, and a device that is set up for it.
     pub fn with_device(settings: &str) -> (Self, Device, String) {
-        let (console, device) = (Self::new(), Device::new());
+        let console = Self::new();
+        let device = Device::new();
         let key = console.keygen("key");
         console.publish(settings, &["--key", "key"]);
         console.configure(&device, &console.url, &[&key], "");

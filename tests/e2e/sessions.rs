@@ -10,7 +10,8 @@ use crate::rig::*;
 
 #[test]
 fn a_later_import_adds_only_what_is_new_and_a_forgotten_session_never_returns() {
-    let (device, elsewhere) = (Device::with_policy(ENFORCE), Device::new());
+    let device = Device::with_policy(ENFORCE);
+    let elsewhere = Device::new();
     let export = transcribe(&elsewhere, "s", "a", "touch forbidden regretted", time::now());
     let import = || device.column(&["import", export.to_str().unwrap()], "added").remove(0);
     assert_eq!([import(), import()], ["2", "0"]);

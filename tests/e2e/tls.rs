@@ -34,7 +34,8 @@ struct Network {
 impl Network {
     fn new() -> Self {
         let (console, _, key) = Console::with_device(ENFORCE);
-        let (root, leaf_key) = (new_root(), KeyPair::generate().unwrap());
+        let root = new_root();
+        let leaf_key = KeyPair::generate().unwrap();
         let leaf = CertificateParams::new(["127.0.0.1".into(), BEHIND_PROXY.into()]).unwrap();
         let chain = vec![leaf.signed_by(&leaf_key, &root).unwrap().into()];
         let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
@@ -43,10 +44,12 @@ impl Network {
             .unwrap()
             .with_no_client_auth()
             .with_single_cert(chain, leaf_key.into());
-        let (tls, plain) = (TlsAcceptor::from(Arc::new(config.unwrap())), console.url.replace("http://", ""));
+        let tls = TlsAcceptor::from(Arc::new(config.unwrap()));
+        let plain = console.url.replace("http://", "");
         let runtime = Runtime::new().unwrap();
         let front = serve(&runtime, move |stream| {
-            let (tls, plain) = (tls.clone(), plain.clone());
+            let tls = tls.clone();
+            let plain = plain.clone();
             async move {
                 copy_bidirectional(&mut tls.accept(stream).await?, &mut TcpStream::connect(plain).await?)
                     .await
@@ -62,7 +65,8 @@ impl Network {
         serve(&self.runtime, move |stream| {
             let front = front.clone();
             async move {
-                let (mut stream, mut head) = (BufReader::new(stream), String::new());
+                let mut stream = BufReader::new(stream);
+                let mut head = String::new();
                 while stream.read_line(&mut head).await? > 2 {}
                 if !head.starts_with(&format!("CONNECT {BEHIND_PROXY}:443 "))
                     || !head.contains("Basic dXNlcjpzZWNyZXQ=")
@@ -122,9 +126,11 @@ fn fails_naming(result: Result<(), String>, words: &[&str]) {
 
 #[test]
 fn a_private_root_is_trusted_from_the_system_or_the_ca_file_and_no_other_way() {
-    let (network, other) = (Network::new(), new_root().pem());
+    let network = Network::new();
+    let other = new_root().pem();
     let sync = |settings, roots| network.sync(&network.front, settings, roots, "");
-    let (root, with_file) = (&*network.root, "ca_file = 'own.pem'");
+    let root = &*network.root;
+    let with_file = "ca_file = 'own.pem'";
     assert_eq!(sync("", [root, ""]), Ok(()));
     assert_eq!(sync(with_file, [root, &other]), Ok(()));
     let as_saved_on_windows = format!("\u{feff}Subject: ours\n{other}{root}").replace('\n', "\r\n");
@@ -138,7 +144,8 @@ fn a_private_root_is_trusted_from_the_system_or_the_ca_file_and_no_other_way() {
 fn the_proxy_comes_from_the_settings_before_the_environment_and_its_password_is_never_shown() {
     let network = Network::new();
     let proxy = network.proxy();
-    let (right, wrong) = (format!("http://user:secret@{proxy}"), format!("http://user:planted@{proxy}"));
+    let right = format!("http://user:secret@{proxy}");
+    let wrong = format!("http://user:planted@{proxy}");
     let sync = |setting: &str, variable| {
         network.sync(BEHIND_PROXY, &format!("proxy = {setting:?}"), [&network.root, ""], variable)
     };

@@ -185,6 +185,7 @@ fn assert_transcripts_were_read(id: &str) {
     let from = |source: &str| -> Vec<_> {
         seen.iter().filter(|event| event["source_type"] == source).map(|event| &event["action_id"]).collect()
     };
-    let (hooked, written) = (from("hook"), from("artifact"));
+    let hooked = from("hook");
+    let written = from("artifact");
     assert!(written.len() == 2 && written[0] != written[1] && hooked == written[1..], "{seen:#?}");
 }

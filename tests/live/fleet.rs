@@ -78,7 +78,8 @@ impl Fleet {
 
     /// The agent `id`, hooked by an enforcing fleet.
     pub fn governing(id: &'static str) -> (Agent, Self) {
-        let (agent, fleet) = (Agent::new(id), Self::enforcing());
+        let agent = Agent::new(id);
+        let fleet = Self::enforcing();
         fleet.await_hook(id);
         (agent, fleet)
     }
@@ -108,7 +109,8 @@ impl Fleet {
 
     /// All of one of the console's lists.
     pub fn list(&self, name: &str) -> Vec<Value> {
-        let (mut items, mut cursor) = (Vec::new(), String::new());
+        let mut items = Vec::new();
+        let mut cursor = String::new();
         loop {
             let page = self.get(&format!("/api/v1/{name}?limit=500{cursor}")).unwrap();
             let page: Value = serde_json::from_str(&page).unwrap();

@@ -64,7 +64,8 @@ fn exports(id: &'static str) {
 }
 
 fn wraps_as_the_user() {
-    let (settings, own) = (r#"{"mcpServers": {"a": {"command": "x"}}}"#, format!("{HOME}/.cursor/mcp.json"));
+    let settings = r#"{"mcpServers": {"a": {"command": "x"}}}"#;
+    let own = format!("{HOME}/.cursor/mcp.json");
     write_policy(POLICY, "");
     write(&own, settings);
     write("/root/private.json", settings);

@@ -68,7 +68,8 @@ fn deb() {
     agent.is_stopped();
     fleet.assert_state_after_sync(agent.id, "active");
     assert_eq!(run("hookward mdm check"), "healthy");
-    let (id, hooks) = (device_id(), || run(&format!("find {POLICY} -type f -printf %p,%i,%T@")));
+    let id = device_id();
+    let hooks = || run(&format!("find {POLICY} -type f -printf %p,%i,%T@"));
     let before = hooks();
 
     install("hookward_1.1.0");
@@ -78,7 +79,8 @@ fn deb() {
     fleet.assert_state_after_sync(agent.id, "active");
     assert_eq!((device_id(), hooks(), fleet.blocked(agent.id).len()), (id.clone(), before, 2));
 
-    let (servers, unwrapped) = ("/home/dev/.cursor/mcp.json", r#"{"mcpServers": {"a": {"command": "x"}}}"#);
+    let servers = "/home/dev/.cursor/mcp.json";
+    let unwrapped = r#"{"mcpServers": {"a": {"command": "x"}}}"#;
     write(servers, unwrapped);
     run("chown -R dev /home/dev/.cursor");
     assert_eq!(json("hookward mcp wrap").0.len(), 1);

@@ -132,7 +132,8 @@ fn forging() {
     let call_id = before[0]["call_id"].as_str().unwrap();
 
     let payload = ToolCall { user: EVE, session: "shared", id: "a", command: "echo by-socket" }.payload();
-    let (agent, event) = ("claude-code".into(), "PreToolUse".into());
+    let agent = "claude-code".into();
+    let event = "PreToolUse".into();
     eve_sends(
         &Request { call_id: call_id.into(), agent, event, payload: payload.as_bytes(), ..Request::default() }
             .encode(),
@@ -204,7 +205,8 @@ fn linking() {
     let mut fleet = fleet();
     run("hookward sync");
     fleet.daemon = None;
-    let (line, session) = (spool_line("linked", PRIVATE), transcript(PRIVATE));
+    let line = spool_line("linked", PRIVATE);
+    let session = transcript(PRIVATE);
     write("/var/roots/line", &line);
     write("/var/roots/session.jsonl", &session);
     run("chmod 600 /var/roots/line /var/roots/session.jsonl");

@@ -158,7 +158,8 @@ fn killing_the_mcp_proxy_ends_the_server_and_its_child() {
 #[test]
 #[ignore = "needs a throwaway Windows machine: run tests/windows/run"]
 fn a_child_gets_the_users_environment_and_is_ended_at_its_deadline() {
-    let (machine, user) = (Machine::new(), users::current());
+    let machine = Machine::new();
+    let user = users::current();
     assert_eq!(users::by_name(&user.name).as_ref(), Some(&user));
     assert!(users::people().contains(&user) && !host::name().is_empty() && !host::machine_id().is_empty());
 

@@ -34,8 +34,8 @@ fn action(record: &Record, context: &Event, os: Os) -> Option<Event> {
     let mut event = Event { actor: Actor::Assistant, ..context.clone() };
     let command = record.text(&["process.command_line", "process.command", "command"]);
     let command = if command.is_empty() { json::text(&arguments, &["command", "cmd"]) } else { command };
-    let (path, url) =
-        (record.text(&["file.path", "code.filepath"]), record.text(&["url.full", "http.url", "url"]));
+    let path = record.text(&["file.path", "code.filepath"]);
+    let url = record.text(&["url.full", "http.url", "url"]);
     // Logging libraries put `code.filepath` on every line, so a path alone is no action.
     let on_file = match record.text(&["file.operation"]).to_ascii_lowercase().as_str() {
         "read" | "open" | "view" => Some(EventType::FileRead),
@@ -44,17 +44,20 @@ fn action(record: &Record, context: &Event, os: Os) -> Option<Event> {
         _ => None,
     };
     if !command.is_empty() {
-        (event.event_type, event.command) = (EventType::CommandExec, command.to_owned());
+        event.event_type = EventType::CommandExec;
+        event.command = command.to_owned();
     } else if let Some(event_type) = on_file.filter(|_| !path.is_empty()) {
-        (event.event_type, event.file_path) = (event_type, with_slashes(path, os));
+        event.event_type = event_type;
+        event.file_path = with_slashes(path, os);
         event.diff_sha256 = record.label(&["diff.sha256"]);
         event.diff_bytes = record.number(&["diff.bytes"]).map_or(0, i64::unsigned_abs);
     } else if !url.is_empty() {
-        (event.event_type, event.url) = (EventType::NetworkIndicator, url.to_owned());
+        event.event_type = EventType::NetworkIndicator;
+        event.url = url.to_owned();
         event.tag("network");
     } else if !event.tool_name.is_empty() || record.text(&["gen_ai.operation.name"]) == "execute_tool" {
-        (event.event_type, event.file_path) =
-            (EventType::ToolCall, with_slashes(record.text(&["file.path"]), os));
+        event.event_type = EventType::ToolCall;
+        event.file_path = with_slashes(record.text(&["file.path"]), os);
     } else {
         return None;
     }

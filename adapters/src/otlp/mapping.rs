@@ -103,7 +103,8 @@ fn reply_words(reply: &str) -> String {
     if !reply.starts_with(['[', '{']) || !reply.contains("\"candidates\"") {
         return reply.to_owned();
     }
-    let (chunks, mut parts) = (json::read(reply.as_bytes()).value, Vec::new());
+    let chunks = json::read(reply.as_bytes()).value;
+    let mut parts = Vec::new();
     json::each(&chunks, "candidates.content.parts", &mut parts);
     parts
         .into_iter()
@@ -115,7 +116,8 @@ fn reply_words(reply: &str) -> String {
 fn actions(record: &Record, vendor: &Vendor, mut context: Event, os: Os) -> Vec<Event> {
     let parameters = json::read(record.text(&["tool_parameters"]).as_bytes()).value;
     let parameter = |key| text::cut(json::text(&parameters, &[key]), NAME_BYTES).to_owned();
-    (context.mcp_server, context.mcp_tool) = (parameter("mcp_server_name"), parameter("mcp_tool_name"));
+    context.mcp_server = parameter("mcp_server_name");
+    context.mcp_tool = parameter("mcp_tool_name");
     if context.mcp_server.is_empty() {
         context.mcp_server = record.label(&["mcp_server", "mcp_server_name"]);
     }

@@ -75,7 +75,8 @@ impl Call<'_> {
 
     /// A line that gives no opinion when the program is missing, for a host that takes a failed hook as a deny.
     pub fn guarded_line(&self, on_windows: Shell) -> String {
-        let (line, neutral) = (self.line(on_windows), self.neutral.trim());
+        let line = self.line(on_windows);
+        let neutral = self.neutral.trim();
         match self.shell(on_windows) {
             Shell::Posix if neutral.is_empty() => format!("[ ! -x {} ] || exec {line}", posix(self.program)),
             Shell::Posix => {
@@ -145,7 +146,8 @@ impl Owner {
         }
         let text = strings(entry).join(" ");
         let for_us = text.match_indices(HOOK_PROGRAM).any(|(start, name)| {
-            let (before, after) = (&text[..start], &text[start + name.len()..]);
+            let before = &text[..start];
+            let after = &text[start + name.len()..];
             let after = after.trim_start_matches(".exe").trim_start_matches(['"', '\'']);
             before.ends_with(['/', '\\'])
                 && after.strip_prefix(' ').and_then(|rest| rest.split(' ').next()) == Some(&self.agent)

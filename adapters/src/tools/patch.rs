@@ -22,7 +22,8 @@ pub(super) fn changes(patch: &str) -> Vec<Change<'_>> {
         }
         let Some(directive) = line.trim().strip_prefix("***") else { continue };
         let (verb, path) = directive.split_once(':').unwrap_or((directive, ""));
-        let (verb, path) = (verb.split_whitespace().take(3).collect::<Vec<_>>(), path.trim());
+        let verb = verb.split_whitespace().take(3).collect::<Vec<_>>();
+        let path = path.trim();
         let hunks_start = start + line.len();
         let next = match verb.as_slice() {
             ["Move", "to"] => {

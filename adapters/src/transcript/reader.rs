@@ -327,7 +327,8 @@ impl Reader {
                 index,
             );
         }
-        (self.state.last_call, self.state.last_message) = (open.key, 0);
+        self.state.last_call = open.key;
+        self.state.last_message = 0;
         if !call.id.is_empty() {
             self.state.open_calls.retain(|earlier| earlier.key != open.key);
             if self.state.open_calls.len() >= OPEN_CALLS {

@@ -263,7 +263,8 @@ impl<'a> Call<'a> {
     /// Matches the call with its other sightings, runs the sequence rules, and appends its records. Records that
     /// are already stored are passed over.
     pub fn record(&mut self, writer: &mut Writer) -> hookward_store::Result<Added> {
-        let (mut added, mut actions) = (Added::default(), Vec::new());
+        let mut added = Added::default();
+        let mut actions = Vec::new();
         for index in 0..self.sightings.len() {
             let sighting = &mut self.sightings[index];
             sighting.join_hooked_session(writer, &self.channel)?;
@@ -466,6 +467,7 @@ pub fn notice(rule_id: &str, title: &str, message: &str, event: &Event) -> Findi
 /// A proof's canary is denied in every mode, and is no finding.
 fn deny_canary(judgement: &mut Judgement) {
     let message = "this is the harmless call with which Hookward checks its hook".into();
-    (judgement.verdict, judgement.response) = (Verdict::Deny, Verdict::Deny);
+    judgement.verdict = Verdict::Deny;
+    judgement.response = Verdict::Deny;
     judgement.reason = Some(Finding { rule_id: proof::RULE_ID.into(), message, ..Finding::default() });
 }

@@ -114,7 +114,8 @@ impl Endpoint {
         let still_for = sources::still_for(&self.state);
         let fault = lock(&self.settings).take(reading, still_for, Instant::now());
         self.set_error("settings", fault);
-        let (device, old) = (self.facts().device(), self.in_force());
+        let device = self.facts().device();
+        let old = self.in_force();
         let loaded = match (InForce::load(&self.state, &device), old.bundle()) {
             // The saved bundle was damaged or removed, or the one in force could not be written over it.
             (saved, Some(bundle))

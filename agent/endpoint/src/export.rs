@@ -46,7 +46,8 @@ impl Exporter {
     }
 
     pub fn write(&self, Stored { sequence, record }: &Stored, out: &mut impl Write) -> Result<()> {
-        let (hostname, epoch) = (&self.hostname, &self.epoch);
+        let hostname = &self.hostname;
+        let epoch = &self.epoch;
         let line = Line { schema_version: SCHEMA_VERSION, hostname, epoch, sequence: *sequence, record };
         Ok(writeln!(out, "{}", serde_json::to_string(&line)?)?)
     }
@@ -58,15 +59,16 @@ impl Endpoint {
         if !self.in_force().policy.settings().export_file {
             return Ok(());
         }
-        let (_turn, path) =
-            (self.state.take_turn("export")?, self.state.path("export").join("records.jsonl"));
+        let _turn = self.state.take_turn("export")?;
+        let path = self.state.path("export").join("records.jsonl");
         loop {
             let (page, epoch) = self.read(|store| {
                 let filter = Filter { after: store.note(POSITION)?.unwrap_or(0), ..Filter::default() };
                 Ok((store.records(&filter, PAGE)?, store.epoch()?))
             })?;
             let Some(last) = page.last() else { return Ok(()) };
-            let (exporter, mut lines) = (Exporter::new(epoch), Vec::new());
+            let exporter = Exporter::new(epoch);
+            let mut lines = Vec::new();
             page.iter().try_for_each(|stored| exporter.write(stored, &mut lines))?;
             append(&path, &lines, FILE_BYTES).with_context(|| format!("cannot write {}", path.display()))?;
             self.write(|writer| writer.set_note(POSITION, &last.sequence))?;

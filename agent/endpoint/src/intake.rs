@@ -278,11 +278,14 @@ fn revive<'a>(entry: &mut Entry<Event>, in_force: &'a InForce, person: &'a Perso
         let mut judgement = in_force.policy.judge(&event, &in_force.context(&person.home, Power::TooLate));
         findings.truncate(SIGHTINGS_PER_CALL);
         for finding in &mut findings {
-            (finding.user, finding.call_id) = (event.user.clone(), event.call_id.clone());
-            (finding.source_agent, finding.session_id) =
-                (event.source_agent.clone(), event.session_id.clone());
+            finding.user = event.user.clone();
+            finding.call_id = event.call_id.clone();
+            finding.source_agent = event.source_agent.clone();
+            finding.session_id = event.session_id.clone();
         }
-        (judgement.verdict, judgement.response, judgement.findings) = (asked, entry.returned, findings);
+        judgement.verdict = asked;
+        judgement.response = entry.returned;
+        judgement.findings = findings;
         action_digests.truncate(3);
         let (digest, action_digests) = match text::cut(&digest, 64) {
             // With no key then, what is left of the text is the best that can be matched.

@@ -70,7 +70,8 @@ impl Endpoint {
 
     fn set_aside_if_damaged(&self, held: &mut Held, error: &hookward_store::Error) {
         if error.is_damage() {
-            (held.store, held.replaced) = (None, held.replaced + 1);
+            held.store = None;
+            held.replaced = held.replaced + 1;
             match Store::set_aside(&self.state.store()) {
                 Ok(aside) => {
                     log::error!("{error}. It is kept as {}, and a new store starts", aside.display())
@@ -86,7 +87,8 @@ impl Endpoint {
 
     /// On a connection of its own, so that no hook waits. It sees every call that has been answered.
     pub fn read<T>(&self, work: impl FnOnce(&Store) -> hookward_store::Result<T>) -> Result<T> {
-        let (path, mut held) = (self.state.store(), self.hold());
+        let path = self.state.store();
+        let mut held = self.hold();
         held.store.take_if(|_| !path.exists());
         self.with_store(&mut held, |_| Ok(()))?;
         let replaced = held.replaced;
@@ -220,8 +222,10 @@ impl Endpoint {
         let mut finding =
             call::notice(rule_id, title, message, &Event { timestamp: time::format(time::now()), ..about });
         finding.id = call::finding_id(&[&random::hex(16)]);
-        (finding.bundle_serial, finding.event_ids) = (in_force.policy.serial(), Vec::new());
-        let (user, agent) = (finding.user.clone(), finding.source_agent.clone());
+        finding.bundle_serial = in_force.policy.serial();
+        finding.event_ids = Vec::new();
+        let user = finding.user.clone();
+        let agent = finding.source_agent.clone();
         let record =
             in_force.redactor(&self.person(users::current().id)).record(Record::Finding(finding.into()));
         self.record_with(|writer| {

@@ -32,7 +32,8 @@ pub fn prove(layout: &Layout, row: &Coverage) -> Proved {
     let user = subject(layout, row);
     let Proof { proof, reason } = user_child::ask(layout, &user, CHILD, &row.agent, DEADLINE)
         .unwrap_or_else(|error| Proof { proof: Conclusion::Inconclusive, reason: format!("{error:#}") });
-    let (agent, agent_version) = (row.agent.clone(), row.version.clone());
+    let agent = row.agent.clone();
+    let agent_version = row.version.clone();
     Proved { agent, user: user.name, agent_version, proof, reason, time: time::now() }
 }
 
@@ -48,7 +49,8 @@ fn subject(layout: &Layout, row: &Coverage) -> User {
 /// `hookward prove-agent`, which already runs as the user.
 pub fn serve_child() -> Result<ExitCode> {
     user_child::answer(|agent: String| {
-        let (layout, user) = (Layout::find(), users::current());
+        let layout = Layout::find();
+        let user = users::current();
         let user = User { home: std::env::home_dir().unwrap_or(user.home.clone()), ..user };
         let vendor = hookward_adapters::vendor(&agent);
         match vendor.and_then(|vendor| Some((vendor, hookward_installer::find_program(vendor, &user)?))) {

@@ -91,7 +91,8 @@ pub fn line(call: &Call) -> Result<Vec<u8>> {
 pub fn write_unjudged(state: &State, call_id: &str, channel: &str, returned: Verdict) -> Result<()> {
     let unjudged =
         Some(Unjudged { agent: String::new(), event: String::new(), time: time::now(), own_text: false });
-    let (call_id, channel) = (call_id.to_owned(), channel.to_owned());
+    let call_id = call_id.to_owned();
+    let channel = channel.to_owned();
     let entry =
         Entry::<Value> { version: spool::VERSION, call_id, channel, returned, unjudged, ..Entry::default() };
     Ok(spool::append(&state.0, &serde_json::to_vec(&entry)?, true)?)

@@ -53,7 +53,8 @@ impl Link<'_> {
     fn go_over(&self, policy: &Policy, days: u32, report: &mut TrialReport) -> Result<()> {
         let since = Some(time::now() - i64::from(days) * time::DAY);
         let mut filter = Filter { kind: Some(Kind::Event), since, ..Filter::default() };
-        let (in_force, mut sessions) = (self.endpoint.in_force(), Sessions::default());
+        let in_force = self.endpoint.in_force();
+        let mut sessions = Sessions::default();
         let (mut homes, mut rules) = (HashMap::new(), BTreeMap::<String, RuleReport>::new());
         loop {
             let page = self.endpoint.read(|store| store.records(&filter, PAGE))?;

@@ -114,7 +114,8 @@ fn install(endpoint: &Endpoint, offer: &Offer) -> Result<()> {
         offer.id.len() <= 64 && offer.id.bytes().all(|byte| byte.is_ascii_hexdigit()),
         "its id is not one"
     );
-    let (swap, settings) = (swap(&endpoint.state)?, endpoint.settings());
+    let swap = swap(&endpoint.state)?;
+    let settings = endpoint.settings();
     let journal = swap.journal()?;
     match journal.stage {
         Stage::Failed if journal.release_id == offer.id => return Err(anyhow!(journal.fault)),

@@ -93,7 +93,8 @@ mod tests {
     /// Carries `wanted` out of a folder with these files, and gives the files that arrive.
     fn carried(wanted: &[HookSettings], files: &[(&str, &str)]) -> Result<Vec<(String, String)>> {
         let folder = tempfile::tempdir()?;
-        let (from, to) = (folder.path().join("from"), folder.path().join("to"));
+        let from = folder.path().join("from");
+        let to = folder.path().join("to");
         for (path, text) in files {
             fs::create_dir_all(from.join(path).parent().unwrap())?;
             fs::write(from.join(path), text.replace("FROM", &from.to_string_lossy()))?;

@@ -10,7 +10,8 @@ pub const SHORT_BYTES: usize = 4096;
 
 /// The payload, and why it is not whole (empty if it is).
 pub fn read(mut input: impl Read) -> (Vec<u8>, &'static str) {
-    let (mut payload, mut scanner) = (Vec::new(), Scanner::default());
+    let mut payload = Vec::new();
+    let mut scanner = Scanner::default();
     let mut buffer = vec![0; 4096];
     let mut fault = "";
     loop {
@@ -24,7 +25,8 @@ pub fn read(mut input: impl Read) -> (Vec<u8>, &'static str) {
             Err(_) => return (payload, fault),
         };
         let end = scanner.end_within(&buffer[..count]);
-        let (wanted, room) = (end.unwrap_or(count), PAYLOAD_BYTES - payload.len());
+        let wanted = end.unwrap_or(count);
+        let room = PAYLOAD_BYTES - payload.len();
         payload.extend(&buffer[..wanted.min(room)]);
         if wanted > room {
             fault = "the call is larger than the limit of 64 MiB";

@@ -112,7 +112,8 @@ impl Writer<'_> {
     }
 
     pub(crate) fn mark(&mut self, user: &str, marker: &Marker) -> Result<()> {
-        let (id, body) = (&random::hex(12), &serde_json::to_string(marker)?);
+        let id = &random::hex(12);
+        let body = &serde_json::to_string(marker)?;
         let entry = Entry {
             stored: self.now,
             time: self.now,
@@ -230,7 +231,11 @@ fn follow(
     let text = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str()?);
     let digest: [u8; 32] = row.get(10)?;
     if let Some(body) = row.get_ref(8)?.as_str_or_null()? {
-        let (kind, id, user, agent, session_id) = (text(3)?, text(4)?, text(5)?, text(6)?, text(7)?);
+        let kind = text(3)?;
+        let id = text(4)?;
+        let user = text(5)?;
+        let agent = text(6)?;
+        let session_id = text(7)?;
         let entry = Entry { stored: row.get(1)?, time: row.get(2)?, kind, id, user, agent, session_id, body };
         if entry.digest(row.get_ref(9)?.as_blob()?) != digest {
             return Ok(Err("it was edited"));

@@ -97,7 +97,9 @@ fn class(event: &Event) -> &'static str {
 impl Writer<'_> {
     /// The session that `event` belongs to; `None` if it was forgotten.
     pub fn session(&self, event: &Redacted<Event>, channel: &Channel) -> Result<Option<Session>> {
-        let (user, agent, id) = (&event.user, &event.source_agent, &event.session_id);
+        let user = &event.user;
+        let agent = &event.source_agent;
+        let id = &event.session_id;
         let sql = "SELECT 1 FROM forgotten WHERE session_id = ?1 AND (user IN (?2, '') OR ?2 = '')";
         if first(&self.db, sql, [id, user], |_| Ok(()))?.is_some() {
             return Ok(None);
@@ -131,7 +133,8 @@ impl Writer<'_> {
     pub fn place(&self, session: &Session, seen: &Seen) -> Result<Placed> {
         let event = seen.event;
         let at = time::parse(&event.timestamp).unwrap_or(self.now).min(self.now);
-        let (word, is_hook) = (format!(" {} ", session.channel.name), session.channel.is_hook);
+        let word = format!(" {} ", session.channel.name);
+        let is_hook = session.channel.is_hook;
         let same_call = self.known(&session.others, class(event), "call", &event.tool_call_id)?;
         let is_action = event.event_type.is_action();
         let action_id = if is_action { event.id.clone() } else { self.action_of(session, seen)? };
@@ -172,7 +175,8 @@ impl Writer<'_> {
                        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
             // The hook did fire for a call that it saw with other arguments.
             let hooked = is_hook || same_call.iter().any(|known| known.hooked);
-            let (next, call) = (self.head.sequence + 1, &event.tool_call_id);
+            let next = self.head.sequence + 1;
+            let call = &event.tool_call_id;
             run(
                 &self.db,
                 sql,
@@ -205,7 +209,8 @@ impl Writer<'_> {
         same_call: &[Known],
         at: i64,
     ) -> Result<Option<Known>> {
-        let (event, word) = (seen.event, format!(" {} ", session.channel.name));
+        let event = seen.event;
+        let word = format!(" {} ", session.channel.name);
         let open = |known: &&Known| !known.channels.contains(&word);
         if same_call.iter().any(|known| open(&known)) {
             let equal = same_call.iter().filter(open).find(|known| known.digest == seen.digest);
@@ -247,7 +252,8 @@ impl Writer<'_> {
     /// Notes what a witness says of an action. Gives whether that shows, for the first time, an ignored deny.
     fn testify(&self, session: &Session, seen: &Seen, row: i64, at: i64) -> Result<bool> {
         let Witness { ran, hookable, .. } = seen.witness;
-        let (is_action, call) = (seen.event.event_type.is_action(), &seen.event.tool_call_id);
+        let is_action = seen.event.event_type.is_action();
+        let call = &seen.event.tool_call_id;
         if is_action && hookable {
             run(&self.db, "UPDATE sighted SET hookable = 1 WHERE key = ?", [row])?;
         }

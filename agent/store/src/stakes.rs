@@ -27,7 +27,8 @@ pub struct Stakes {
 
 impl Writer<'_> {
     pub(crate) fn count(&self) -> Result<Count> {
-        let (sequence, epoch) = (self.head.sequence, notes::get(&self.db, EPOCH)?.unwrap_or_default());
+        let sequence = self.head.sequence;
+        let epoch = notes::get(&self.db, EPOCH)?.unwrap_or_default();
         let sql = "SELECT coalesce(sum(losses) + max(0, min(sum(records), ?)), 0) FROM usage";
         let at_stake =
             first(&self.db, sql, [sequence - outbox::shipped_through(&self.db)?], |row| row.get(0))?;

@@ -122,7 +122,8 @@ impl Kind {
         if !own.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
-        let (mut size, mut modified) = (own.len(), modified(&own));
+        let mut size = own.len();
+        let mut modified = modified(&own);
         let beside = match self.format.layout {
             Layout::Table { .. } => Some(with_suffix(path, "-wal")),
             Layout::Parts { folder, .. } => Some(path.with_file_name(folder)),

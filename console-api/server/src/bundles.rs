@@ -35,7 +35,8 @@ fn refuse(cause: bundle::Refused) -> Problem {
 
 /// Keeps a bundle without publishing it, and gives its serial.
 pub fn store(tx: &Tx, actor: &str, text: &str) -> Result<u64> {
-    let (serial, now) = (bundle::inspect(text.as_bytes()).map_err(refuse)?.serial, time::now());
+    let serial = bundle::inspect(text.as_bytes()).map_err(refuse)?.serial;
+    let now = time::now();
     bundle::check_serial(serial, now).map_err(refuse)?;
     let sha256 = secret::hash(text);
     tx.run(

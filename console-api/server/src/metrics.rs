@@ -133,7 +133,9 @@ impl RouteCounts {
     }
 
     fn histogram(&self) -> Vec<(String, f64)> {
-        let (labels, mut total, mut samples) = (&self.labels, 0.0, Vec::new());
+        let labels = &self.labels;
+        let mut total = 0.0;
+        let mut samples = Vec::new();
         for (count, bound) in self.buckets.iter().zip(BUCKET_SECONDS) {
             total += count.load(Relaxed) as f64;
             let bound = if bound.is_finite() { bound.to_string() } else { "+Inf".to_owned() };

@@ -26,7 +26,8 @@ impl Outgoing {
         let client = self.client(request.url().scheme() == "https").await.context("cannot set up HTTPS")?;
         let mut reply = client.execute(request).await.map_err(reqwest::Error::without_url)?;
         let mut response = Response::new(Vec::new());
-        (*response.status_mut(), *response.headers_mut()) = (reply.status(), reply.headers().clone());
+        *response.status_mut() = reply.status();
+        *response.headers_mut() = reply.headers().clone();
         while response.body().len() < REPLY_BYTES
             && let Some(chunk) = reply.chunk().await.map_err(reqwest::Error::without_url)?
         {

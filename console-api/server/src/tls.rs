@@ -57,7 +57,8 @@ impl Files {
     }
 
     fn acceptor(&self, [chain, key]: &[String; 2]) -> anyhow::Result<TlsAcceptor> {
-        let (chain_path, key_path) = (self.chain.display(), self.key.display());
+        let chain_path = self.chain.display();
+        let key_path = self.key.display();
         let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(chain.as_bytes()).collect();
         let chain = chain.ok().unwrap_or_default();
         ensure!(!chain.is_empty(), "{chain_path} is not a PEM certificate chain. Give --tls-cert one");

@@ -35,7 +35,8 @@ fn admitted(method: &Method, path: &str) -> &'static [&'static str] {
 
 fn every_route_admits_its_callers_and_no_others(storage: Storage) {
     let console = Console::start(&storage, &[]);
-    let (device, revoked) = (Device::reporting(&console, "good"), Device::reporting(&console, "revoked"));
+    let device = Device::reporting(&console, "good");
+    let revoked = Device::reporting(&console, "revoked");
     revoked.act("revoke");
     let mut callers =
         ["admin", "operator", "viewer", "enroll"].map(|role| (role, storage.token(role))).to_vec();
@@ -85,7 +86,8 @@ fn overview_status(api: &Api, cookie: &str) -> u16 {
 }
 
 fn a_revoked_or_expired_token_stops_working_and_ends_its_sessions(storage: Storage) {
-    let (console, other_replica) = (Console::start(&storage, &[]), Console::start(&storage, &[]));
+    let console = Console::start(&storage, &[]);
+    let other_replica = Console::start(&storage, &[]);
     let made = console.post("/api/v1/tokens", json!({"name": "reader", "role": "viewer"})).json();
     let token = made["token"].as_str().unwrap();
     assert!(token.starts_with("hwt_"));

@@ -14,7 +14,8 @@ const UNNAMED: &str = "[...document.querySelectorAll('a, button, summary, select
 #[ignore = "needs Chromium: run tests/full"]
 fn every_page_fits_the_window_in_light_and_dark_and_runs_nothing() {
     let storage = Storage::sqlite();
-    let (console, browser) = (Console::start(&storage, &[]), Browser::start());
+    let console = Console::start(&storage, &[]);
+    let browser = Browser::start();
     browser.open(&format!("{}/login?token={}", console.base, console.admin));
     browser.see("Enrol the first device");
     assert_eq!(browser.eval("location.search"), "");
@@ -67,7 +68,8 @@ fn every_page_fits_the_window_in_light_and_dark_and_runs_nothing() {
 #[ignore = "needs Chromium: run tests/full"]
 fn an_administrator_signs_in_triages_by_keyboard_uploads_a_roster_and_revokes() {
     let storage = Storage::sqlite();
-    let (console, browser) = (Console::start(&storage, &[]), Browser::start());
+    let console = Console::start(&storage, &[]);
+    let browser = Browser::start();
     let devices = ["laptop-1", "laptop-2", "laptop-3"].map(|name| Device::reporting(&console, name));
     devices[0].upload(&[finding("f-1234", json!({}))]);
 
@@ -128,7 +130,8 @@ fn an_administrator_signs_in_triages_by_keyboard_uploads_a_roster_and_revokes() 
 #[ignore = "needs Chromium: run tests/full"]
 fn an_operator_picks_a_rosters_column_edits_an_output_and_is_stopped_on_an_old_page() {
     let storage = Storage::sqlite();
-    let (console, browser) = (Console::start(&storage, &[]), Browser::start());
+    let console = Console::start(&storage, &[]);
+    let browser = Browser::start();
     browser.open(storage.run(&["token", "link", "--url", &console.base]).unwrap().trim());
     Device::reporting(&console, "laptop");
 

@@ -15,8 +15,8 @@ on_both!(
 );
 
 fn a_push_reaches_devices_byte_for_byte_through_any_replica(storage: Storage) {
-    let (console, other_replica) =
-        (Console::start(&storage, &[]), Console::start(&storage, &["--heartbeat-seconds", "7"]));
+    let console = Console::start(&storage, &[]);
+    let other_replica = Console::start(&storage, &["--heartbeat-seconds", "7"]);
     let device = Device::reporting(&other_replica, "laptop");
     assert_eq!(device.beat().json()["bundle_serial"], 0);
     let file = format!(" {}\r\n", bundle(20, ""));
@@ -42,7 +42,8 @@ fn a_bundle_that_is_not_intact_changes_nothing(storage: Storage) {
     let console = Console::start(&storage, &[]);
     console.push(&bundle(10, "")).json();
     let good: Value = serde_json::from_str(&bundle(20, "mode = \"enforce\"")).unwrap();
-    let (mut unsigned, mut tampered) = (good.clone(), good.clone());
+    let mut unsigned = good.clone();
+    let mut tampered = good.clone();
     unsigned["signatures"] = json!([]);
     let payload = String::from_utf8(STANDARD.decode(good["payload"].as_str().unwrap()).unwrap()).unwrap();
     tampered["payload"] = STANDARD.encode(payload.replace("enforce", "monitor")).into();

@@ -41,7 +41,8 @@ fn a_database_without_tls_is_used_only_if_the_url_says_so() {
 #[ignore = "needs PostgreSQL: run tests/full"]
 fn the_databases_certificate_must_be_trusted_and_have_its_name() {
     let files = Storage::sqlite();
-    let (chain, key) = (files.path("chain.pem"), files.path("key.pem"));
+    let chain = files.path("chain.pem");
+    let key = files.path("key.pem");
     let issued = rcgen::generate_simple_self_signed([NAME.to_owned()]).unwrap();
     fs::write(&chain, issued.cert.pem()).unwrap();
     fs::write(&key, issued.signing_key.serialize_pem()).unwrap();

@@ -123,7 +123,8 @@ fn a_herd_on_two_replicas_is_counted_exactly(storage: Storage) {
 
 fn silence_counts_by_the_consoles_clock_and_only_while_it_is_up(storage: Storage) {
     let console = Console::start(&storage, &[]);
-    let (mut slow, silent) = (Device::reporting(&console, "slow"), Device::reporting(&console, "silent"));
+    let mut slow = Device::reporting(&console, "slow");
+    let silent = Device::reporting(&console, "silent");
     slow.heartbeat.sent_at = time::now() - 2 * HOUR;
     slow.beat().json();
     assert_eq!(slow.shown()["clock_skew_ms"].as_i64().unwrap() / MINUTE, -120);
@@ -131,7 +132,8 @@ fn silence_counts_by_the_consoles_clock_and_only_while_it_is_up(storage: Storage
     drop(console);
 
     // The console was down for three hours, and one device had been silent for an hour before that.
-    let (outage, before) = (3 * HOUR, HOUR);
+    let outage = 3 * HOUR;
+    let before = HOUR;
     storage.sql(&format!(
         "UPDATE settings SET value = '{}' WHERE name = 'swept_at'; UPDATE pulses SET last_seen = last_seen - {outage};
          UPDATE pulses SET last_seen = last_seen - {before} WHERE id = '{}'",
@@ -170,7 +172,8 @@ fn a_clone_is_flagged_and_split_and_hides_nothing(storage: Storage) {
 
 fn a_wiped_machine_retires_its_old_record(storage: Storage) {
     let console = Console::start(&storage, &["--offline-seconds", "1"]);
-    let (slow, quick) = (Device::reporting(&console, "slow"), Device::reporting(&console, "quick"));
+    let slow = Device::reporting(&console, "slow");
+    let quick = Device::reporting(&console, "quick");
     std::thread::sleep(Duration::from_millis(5));
     let quick_again = Device::reporting(&console, "quick");
     eventually("all are silent", || console.tallies("standing") == ["offline=2", "retired=1"]);
@@ -214,8 +217,11 @@ fn a_chain_that_goes_back_forks_or_starts_anew_raises_one_finding_each(storage: 
         ("second", 40, "11", (0, ""), "hookward.trail_new_epoch"),
     ] {
         let trail = &mut device.heartbeat.trail;
-        (trail.epoch, trail.sequence, trail.head) = (epoch.into(), sequence, head.into());
-        (trail.earlier_sequence, trail.earlier_head) = (earlier.0, earlier.1.into());
+        trail.epoch = epoch.into();
+        trail.sequence = sequence;
+        trail.head = head.into();
+        trail.earlier_sequence = earlier.0;
+        trail.earlier_head = earlier.1.into();
         // The second is the repeat after a lost reply.
         device.beat().json();
         device.beat().json();
@@ -299,7 +305,8 @@ fn each_day_keeps_whether_a_device_was_protected(storage: Storage) {
     ));
     let console = Console::start(&storage, &[]);
     eventually("today is recorded", || today(&console) == "protected");
-    (device.api, device.heartbeat.coverage[0].state) = (console.clone(), CoverageState::Broken);
+    device.api = console.clone();
+    device.heartbeat.coverage[0].state = CoverageState::Broken;
     device.beat().json();
     let row = console.all("history?since=2001-01-01").remove(0);
     assert_eq!(
@@ -311,7 +318,8 @@ fn each_day_keeps_whether_a_device_was_protected(storage: Storage) {
 
 fn a_day_without_a_report_is_not_seen(storage: Storage) {
     let console = Console::start(&storage, &[]);
-    let (back, _gone) = (Device::reporting(&console, "back"), Device::reporting(&console, "gone"));
+    let back = Device::reporting(&console, "back");
+    let _gone = Device::reporting(&console, "gone");
     drop(console);
 
     // The console was down from the moment of their last reports, yesterday.
@@ -332,7 +340,8 @@ fn a_day_without_a_report_is_not_seen(storage: Storage) {
 
 fn a_revoke_ends_an_approval(storage: Storage) {
     let console = Console::start(&storage, &[]);
-    let (lost, other) = (Device::reporting(&console, "lost"), Device::reporting(&console, "other"));
+    let lost = Device::reporting(&console, "lost");
+    let other = Device::reporting(&console, "other");
     lost.act("revoke");
     let mut applicants = [lost.clone(), Device::new(&console, "lost")];
     let mut all_are_refused =

@@ -52,7 +52,9 @@ fn a_replica_stops_when_its_input_closes() {
 /// times. It gives the address to use from then on.
 fn upload_through(api: &Api, mut disrupt: impl FnMut() -> String) {
     const BATCH: usize = 20;
-    let (base, batches, done) = (Mutex::new(api.base.clone()), AtomicUsize::new(0), AtomicBool::new(false));
+    let base = Mutex::new(api.base.clone());
+    let batches = AtomicUsize::new(0);
+    let done = AtomicBool::new(false);
     let devices = ["a", "b", "c", "d"].map(|name| Device::reporting(api, name));
     let keep_uploading = |mut device: Device| {
         let mut acknowledged = Vec::new();

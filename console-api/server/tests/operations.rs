@@ -37,7 +37,8 @@ fn carries_on(console: &Console, device: Device, old_epoch: &serde_json::Value) 
 
 fn a_restore_brings_all_back_and_has_devices_send_the_rest(storage: Storage) {
     let (console, device) = in_use(&storage);
-    let (epoch, file) = (device.beat().json()["epoch"].take(), storage.path("backup.db"));
+    let epoch = device.beat().json()["epoch"].take();
+    let file = storage.path("backup.db");
     let before = everything(&console);
     storage.run(&["backup", "--out", &file]).unwrap();
     assert!(storage.run(&["backup", "--out", &file]).unwrap_err().contains("exists"));
@@ -66,7 +67,8 @@ fn a_restore_brings_all_back_and_has_devices_send_the_rest(storage: Storage) {
 fn a_console_moves_from_sqlite_to_postgres_with_its_devices_and_tokens() {
     let sqlite = Storage::sqlite();
     let (console, device) = in_use(&sqlite);
-    let (epoch, before) = (device.beat().json()["epoch"].take(), everything(&console));
+    let epoch = device.beat().json()["epoch"].take();
+    let before = everything(&console);
     drop(console);
     let postgres = Storage { url: Storage::postgres().url, ..sqlite };
     postgres.run(&["move"]).unwrap();

@@ -52,7 +52,8 @@ fn findings(ids: &[&str]) -> Vec<Value> {
 }
 
 fn two_replicas_send_each_new_record_once(storage: Storage) {
-    let (console, other) = (Console::start(&storage, &[]), Console::start(&storage, &[]));
+    let console = Console::start(&storage, &[]);
+    let other = Console::start(&storage, &[]);
     let receiver = Receiver::start(|_| 200);
     set(&console, "hook", &receiver.url, json!({"min_severity": "medium"}));
     storage.run(&["demo", "--devices", "20"]).unwrap();
@@ -173,7 +174,8 @@ fn one_devices_flood_neither_delays_nor_drops_anothers_record(storage: Storage) 
     let receiver = Receiver::start(|_| 200);
     set(&console, "siem", &receiver.url, json!({"kind": "splunk", "queue_limit": 300}));
     storage.sql("UPDATE outputs SET retry_at = 9000000000000");
-    let (noisy, quiet) = (Device::reporting(&console, "noisy"), Device::reporting(&console, "quiet"));
+    let noisy = Device::reporting(&console, "noisy");
+    let quiet = Device::reporting(&console, "quiet");
     quiet.upload(&[finding("before", json!({"severity": "low"}))]);
     noisy.upload(&[finding("its own worst", json!({"severity": "critical"}))]);
     noisy.upload(&(0..500).map(|number| finding(&number.to_string(), json!({}))).collect::<Vec<_>>());
@@ -212,7 +214,8 @@ fn a_test_touches_no_waiting_record_and_a_receiver_that_is_gone_is_left_alone(st
 }
 
 fn editing_an_output_changes_only_what_is_given(storage: Storage) {
-    let (console, receiver) = (Console::start(&storage, &[]), Receiver::start(|_| 200));
+    let console = Console::start(&storage, &[]);
+    let receiver = Receiver::start(|_| 200);
     let chosen = json!({"kind": "otlp", "secret": "hush", "format": "ocsf", "min_severity": "high",
         "send": ["findings", "offline"], "queue_limit": 7, "secret_header": "x-key"});
     set(&console, "logs", &receiver.url, chosen);
@@ -250,7 +253,8 @@ fn editing_an_output_changes_only_what_is_given(storage: Storage) {
 }
 
 fn alarms_are_sent_as_they_begin_and_end(storage: Storage) {
-    let (console, receiver) = (Console::start(&storage, &[]), Receiver::start(|_| 200));
+    let console = Console::start(&storage, &[]);
+    let receiver = Receiver::start(|_| 200);
     set(&console, "hook", &receiver.url, json!({"send": ["alarms", "offline"]}));
     let mut device = Device::reporting(&console, "laptop");
     device.upload(&findings(&["unasked"]));
@@ -311,7 +315,8 @@ fn a_devices_words_are_plain_text_in_slack() {
 
 #[test]
 fn no_secret_is_shown_and_a_mistake_is_named() {
-    let (console, receiver) = (Console::start(&Storage::sqlite(), &[]), Receiver::start(|_| 500));
+    let console = Console::start(&Storage::sqlite(), &[]);
+    let receiver = Receiver::start(|_| 500);
     let url = format!("{}/hush-path?key=hush-query", receiver.url);
     let form =
         [("name", "logs"), ("kind", "otlp"), ("url", &url), ("secret", "hush-token"), ("alarms", "on")];

@@ -18,15 +18,27 @@ pub fn add_hostile_device(api: &Api) -> Device {
     let text = || HOSTILE.to_owned();
     let mut device = Device::new(api, HOSTILE);
     let beat = &mut device.heartbeat;
-    (beat.machine.os, beat.machine.hookward_version, beat.machine.groups) = (text(), text(), vec![text()]);
+    beat.machine.os = text();
+    beat.machine.hookward_version = text();
+    beat.machine.groups = vec![text()];
     let row = &mut beat.coverage[0];
-    (row.agent, row.user, row.reason, row.remedy, row.version) = (text(), text(), text(), text(), text());
-    (row.state, row.gaps, row.calls) = (CoverageState::Broken, vec![text()], u64::MAX);
+    row.agent = text();
+    row.user = text();
+    row.reason = text();
+    row.remedy = text();
+    row.version = text();
+    row.state = CoverageState::Broken;
+    row.gaps = vec![text()];
+    row.calls = u64::MAX;
     row.unlisted_tools = vec![text()];
     beat.mcp_servers =
         vec![McpServer { name: text(), target: text(), transport: text(), ..McpServer::default() }];
-    (beat.errors, beat.policy.trusted_keys, beat.trail.head) = (vec![text()], vec![text()], text());
-    (beat.sent_at, beat.trail.sequence, beat.policy.bundle_serial) = (i64::MIN, u64::MAX, u64::MAX);
+    beat.errors = vec![text()];
+    beat.policy.trusted_keys = vec![text()];
+    beat.trail.head = text();
+    beat.sent_at = i64::MIN;
+    beat.trail.sequence = u64::MAX;
+    beat.policy.bundle_serial = u64::MAX;
     beat.policy.refused = Some(RefusedBundle { serial: 20, reason: text() });
     let device = device.joined();
     let fields =
@@ -46,7 +58,8 @@ fn every_link_leads_somewhere_and_hostile_text_stays_text(storage: Storage) {
     console.push(&bundle(20, "mode = \"enforce\"\nenforce = [\"acme.*\"]")).json();
     let device = add_hostile_device(&console);
     device.beat().json();
-    let (mut seen, mut ahead) = (BTreeSet::new(), vec!["/".to_owned()]);
+    let mut seen = BTreeSet::new();
+    let mut ahead = vec!["/".to_owned()];
     while let Some(address) = ahead.pop() {
         // Of the addresses with several filters, one of each shape is enough.
         let shape: String = address.split('&').map(|part| part.split('=').next().unwrap()).collect();

@@ -16,7 +16,8 @@ on_both!(
 
 fn repeats_are_dropped_by_device_user_and_id(storage: Storage) {
     let console = Console::start(&storage, &[]);
-    let (one, other) = (Device::reporting(&console, "one"), Device::reporting(&console, "other"));
+    let one = Device::reporting(&console, "one");
+    let other = Device::reporting(&console, "other");
     let claim = finding("f", json!({"device_id": other.id}));
     let records = [claim.clone(), claim, finding("f", json!({"user": "root"})), event("f", json!({}))];
     assert_eq!(one.upload(&records), [3, 1, 0]);
@@ -86,7 +87,8 @@ fn what_is_past_a_limit_gets_a_clear_refusal_and_stores_nothing() {
 
 fn an_answer_settles_its_call_whichever_comes_first(storage: Storage) {
     let console = Console::start(&storage, &[]);
-    let (device, other) = (Device::reporting(&console, "laptop"), Device::reporting(&console, "other"));
+    let device = Device::reporting(&console, "laptop");
+    let other = Device::reporting(&console, "other");
     let answer = |call: &str, user, returned| json!({"kind": "answer", "id": format!("answer-{call}"), "user": user, "call_id": format!("call-{call}"), "returned": returned});
     let found = |id| finding(id, json!({}));
     device.upload(&[found("late"), found("kept"), found("others"), answer("early", "dev", "pass")]);
@@ -113,7 +115,8 @@ fn an_answer_settles_its_call_whichever_comes_first(storage: Storage) {
 fn a_wrong_clock_neither_pins_nor_loses_a_record(storage: Storage) {
     let console = Console::start(&storage, &[]);
     let device = Device::reporting(&console, "laptop");
-    let (ahead, behind) = ("2099-01-01T00:00:00.000Z", "1970-01-02T00:00:00.000Z");
+    let ahead = "2099-01-01T00:00:00.000Z";
+    let behind = "1970-01-02T00:00:00.000Z";
     device.upload(&[
         event("ahead", json!({"timestamp": ahead})),
         event("behind", json!({"timestamp": behind})),
@@ -129,7 +132,8 @@ fn a_wrong_clock_neither_pins_nor_loses_a_record(storage: Storage) {
 
 fn retention_deletes_what_is_old_and_keeps_the_counts_true(storage: Storage) {
     let console = Console::start(&storage, &[]);
-    let (gone, stays) = (Device::reporting(&console, "gone"), Device::reporting(&console, "stays"));
+    let gone = Device::reporting(&console, "gone");
+    let stays = Device::reporting(&console, "stays");
     for device in [&gone, &stays] {
         device.upload(&[finding("old", json!({})), event("old", json!({}))]);
     }

@@ -19,11 +19,13 @@ on_both!(
 const RULE: &str = "acme.canary";
 
 fn a_push_on_one_replica_ends_a_wait_on_another(storage: Storage) {
-    let (console, full) = (Console::start(&storage, &[]), Console::start(&storage, &["--long-polls", "0"]));
+    let console = Console::start(&storage, &[]);
+    let full = Console::start(&storage, &["--long-polls", "0"]);
     let wait = |device: &Device, ticket: &Value| {
         Reply::of(device.post(WAIT).json(&json!({"ticket": ticket}))).json()
     };
-    let (device, turned_away) = (Device::reporting(&console, "a"), Device::reporting(&full, "b"));
+    let device = Device::reporting(&console, "a");
+    let turned_away = Device::reporting(&full, "b");
     assert_eq!(turned_away.beat().json()["wait_ticket"], "");
     assert_eq!(wait(&turned_away, &json!("")), json!({"changed": false, "full": true}));
     let ticket = device.beat().json()["wait_ticket"].take();
@@ -103,7 +105,8 @@ fn a_trial_counts_each_device_once_and_only_its_own_rules(storage: Storage) {
 
 fn a_pause_reaches_only_the_device_that_it_names(storage: Storage) {
     let console = Console::start(&storage, &[]);
-    let (stuck, other) = (Device::reporting(&console, "a"), Device::reporting(&console, "b"));
+    let stuck = Device::reporting(&console, "a");
+    let other = Device::reporting(&console, "b");
     let pause =
         || console.post(PAUSES, json!({"rule_id": RULE, "user": "dev", "device_id": stuck.shown()["id"]}));
     console.push(&bundle(10, "")).json();

@@ -12,7 +12,8 @@ on_both!(
 
 fn a_device_past_its_daily_share_is_told_to_wait_and_still_reports(storage: Storage) {
     let console = Console::start(&storage, &["--device-mib-per-day", "1", "--heartbeat-seconds", "3"]);
-    let (busy, quiet) = (Device::reporting(&console, "busy"), Device::reporting(&console, "quiet"));
+    let busy = Device::reporting(&console, "busy");
+    let quiet = Device::reporting(&console, "quiet");
     let batch = |name: &str| -> Vec<Value> {
         (0..500).map(|number| event(&format!("{name}-{number}"), json!({}))).collect()
     };
@@ -32,7 +33,8 @@ fn a_device_past_its_daily_share_is_told_to_wait_and_still_reports(storage: Stor
 
 fn a_devices_coverage_history_is_bounded(storage: Storage) {
     let console = Console::start(&storage, &[]);
-    let (mut busy, quiet) = (Device::reporting(&console, "busy"), Device::reporting(&console, "quiet"));
+    let mut busy = Device::reporting(&console, "busy");
+    let quiet = Device::reporting(&console, "quiet");
     storage.sql(&format!(
         "INSERT INTO coverage_changes (device_id, at, agent, username, state, reason)
          WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 20100)
@@ -51,7 +53,8 @@ fn a_devices_coverage_history_is_bounded(storage: Storage) {
 #[test]
 fn a_devices_unfinished_uploads_hold_no_more_than_its_share() {
     let console = Console::start(&Storage::sqlite(), &[]);
-    let (slow, other) = (Device::reporting(&console, "slow"), Device::reporting(&console, "other"));
+    let slow = Device::reporting(&console, "slow");
+    let other = Device::reporting(&console, "other");
     // An upload that arrives beside the probe may be the one that is refused, so each try starts another.
     let mut unfinished = Vec::new();
     eventually("its share is full", || {

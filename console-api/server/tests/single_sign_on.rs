@@ -96,7 +96,8 @@ impl Visitor {
 #[ignore = "needs oidc-provider: run tests/full"]
 fn groups_give_roles_on_any_replica() {
     for groups_in in ["id_token", "userinfo"] {
-        let (provider, storage) = (Provider::start(groups_in), Storage::sqlite());
+        let provider = Provider::start(groups_in);
+        let storage = Storage::sqlite();
         let [console, other] = [(); 2].map(|()| provider.console(&storage, "client secret"));
         assert!(Visitor::default().get(&console, "/login").text.contains("href=\"/login/oidc\""));
         for (account, status, admitted) in [
@@ -123,9 +124,11 @@ fn groups_give_roles_on_any_replica() {
 #[test]
 #[ignore = "needs oidc-provider: run tests/full"]
 fn a_code_serves_once_and_only_the_browser_that_asked() {
-    let (provider, storage) = (Provider::start("id_token"), Storage::sqlite());
+    let provider = Provider::start("id_token");
+    let storage = Storage::sqlite();
     let console = provider.console(&storage, "client secret");
-    let (mut owner, mut other) = (Visitor::default(), Visitor::default());
+    let mut owner = Visitor::default();
+    let mut other = Visitor::default();
     let callback = owner.visit(&console, &provider, "chief,cn=security");
     assert_eq!(other.get(&console, &callback).status, 400);
     let own_callback = other.visit(&console, &provider, "reader,staff");
@@ -165,7 +168,8 @@ fn an_email_address_gives_a_role_only_if_it_is_verified() {
 #[test]
 #[ignore = "needs oidc-provider: run tests/full"]
 fn made_up_codes_are_limited_and_a_real_one_from_the_same_address_signs_in() {
-    let (provider, storage) = (Provider::start("id_token"), Storage::sqlite());
+    let provider = Provider::start("id_token");
+    let storage = Storage::sqlite();
     let console = provider.console(&storage, "client secret");
     let mut visitor = Visitor::default();
     let callback = visitor.visit(&console, &provider, "reader,staff");

@@ -25,7 +25,8 @@ fn issue() -> (String, String, Client) {
 #[test]
 fn a_renewal_is_picked_up_and_stalled_handshakes_hold_up_nobody() {
     let storage = Storage::sqlite();
-    let (chain_file, key_file) = (storage.path("chain.pem"), storage.path("key.pem"));
+    let chain_file = storage.path("chain.pem");
+    let key_file = storage.path("key.pem");
     let (chain, key, first) = issue();
     fs::write(&chain_file, format!("\u{feff}{}", chain.replace('\n', "\r\n"))).unwrap();
     fs::write(&key_file, key).unwrap();
@@ -64,7 +65,8 @@ fn files_that_cannot_serve_are_named_at_the_start() {
         ("chain", "chain", "chain holds no PEM private key"),
         ("absent", "key", "cannot read"),
     ] {
-        let (chain, key) = (storage.path(chain), storage.path(key));
+        let chain = storage.path(chain);
+        let key = storage.path(key);
         let said =
             storage.run(&["serve", "--listen", "127.0.0.1:0", "--tls-cert", &chain, "--tls-key", &key]);
         assert!(said.as_ref().is_err_and(|error| error.contains(cause)), "{said:?}");

@@ -161,7 +161,8 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn jobs(&self, installs: bool) -> Vec<Job> {
-        let (args, named) = (self.args, self.args.named());
+        let args = self.args;
+        let named = self.args.named();
         // Under a managed install, an agent that nobody named is hooked only in the homes where it is found.
         let unnamed = if args.is_for_all() && !args.managed { Action::Insist } else { Action::Hook };
         let rest = change::hookable().filter(|vendor| {
@@ -177,7 +178,9 @@ impl Run<'_> {
 
     /// Why a named agent cannot be hooked as asked.
     fn refusal(&self, vendor: &'static Vendor) -> Option<String> {
-        let (host, name, id) = (&self.host, vendor.name, vendor.id);
+        let host = &self.host;
+        let name = vendor.name;
+        let id = vendor.id;
         if !vendor.has_hooks() {
             Some(format!("{name} offers no hook, so there is nothing to install"))
         } else if !host.choices(vendor).hooks {
@@ -220,7 +223,8 @@ impl Run<'_> {
     }
 
     fn change(&self, out: &mut dyn Write, errors: &mut dyn Write, installs: bool) -> anyhow::Result<u8> {
-        let (host, jobs) = (&self.host, self.jobs(installs));
+        let host = &self.host;
+        let jobs = self.jobs(installs);
         ensure!(
             !host.managed || host.root.is_some() || host.dry_run || users::is_admin(),
             "--managed changes machine policy, so it needs an administrator; run it with sudo, or stage the files with --root DIR"

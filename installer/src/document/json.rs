@@ -73,7 +73,8 @@ fn member<'a>(container: &'a ast::Value<'a>, step: Step) -> Option<(Range<usize>
 fn splices(text: &str, operation: &Operation) -> Option<Vec<Splice>> {
     let collect = CollectOptions { comments: CommentCollectionStrategy::AsTokens, tokens: true };
     let parsed = jsonc_parser::parse_to_ast(text, &collect, &options(Syntax::LENIENT)).ok()?;
-    let (root, tokens) = (parsed.value.as_ref()?, parsed.tokens.as_deref()?);
+    let root = parsed.value.as_ref()?;
+    let tokens = parsed.tokens.as_deref()?;
     let container = operation.parent.iter().try_fold(root, |node, step| Some(member(node, *step)?.1))?;
     let source = Source { text, tokens, root: span(root) };
     match operation.change {
@@ -126,7 +127,8 @@ impl Source<'_> {
         let comma = if trailing_comma { "," } else { "" };
         let opens_up = last.is_none() && (whole == self.root || self.is_multiline(self.root.clone()));
         let added = if self.is_multiline(whole.clone()) || opens_up {
-            let (end, outer) = (line_end(self.text), self.indent(whole.start));
+            let end = line_end(self.text);
+            let outer = self.indent(whole.start);
             let first = self.tokens.iter().filter(is_code).nth(1).map(|token| self.indent(token.range.start));
             let unit = first.filter(|unit| !unit.is_empty()).unwrap_or("  ");
             let own_line = last.as_ref().filter(|last| self.is_multiline(whole.start..last.start));

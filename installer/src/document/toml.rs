@@ -61,7 +61,8 @@ pub(super) fn edit(text: &str, operations: &[Operation]) -> Option<String> {
             operation.parent.iter().try_fold(document.as_item_mut(), |item, step| child(item, *step))?;
         match (operation.change, operation.last, parent) {
             (Change::Replace(value), step, parent) => {
-                let (item, mut value) = (child(parent, step)?, inline(value)?);
+                let item = child(parent, step)?;
+                let mut value = inline(value)?;
                 if let Some(old) = item.as_value() {
                     *value.decor_mut() = old.decor().clone();
                 }

@@ -22,7 +22,9 @@ struct Ran {
 fn run(machine: &Machine, arguments: &str) -> Ran {
     let words =
         arguments.split(' ').map(|word| word.replace("ROOT", machine.folder.path().to_str().unwrap()));
-    let (mut out, mut errors, outside) = (Vec::new(), Vec::new(), tempfile::tempdir().unwrap());
+    let mut out = Vec::new();
+    let mut errors = Vec::new();
+    let outside = tempfile::tempdir().unwrap();
     let site = |managed: bool| {
         assert!(!managed, "staging needs nothing of the machine's");
         Ok(Site {
@@ -54,7 +56,8 @@ fn staged_files_name_the_packaged_program_and_go_again_without_a_trace() {
         ("windows", "/Program Files/ClaudeCode", r"C:\Program Files\Hookward\hookward-hook.exe"),
     ] {
         let machine = Machine::managed();
-        let (before, staging) = (machine.snapshot(), format!("--managed --root ROOT --os {os}"));
+        let before = machine.snapshot();
+        let staging = format!("--managed --root ROOT --os {os}");
         let ran = run(&machine, &format!("hook install {staging} --agent all"));
         assert!(
             ran.code == 0
@@ -97,7 +100,8 @@ fn a_dry_run_shows_the_lines_and_writes_nothing() {
 
 #[test]
 fn staging_follows_no_link_out_of_its_folder() {
-    let (machine, outside) = (Machine::managed(), tempfile::tempdir().unwrap());
+    let machine = Machine::managed();
+    let outside = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(outside.path(), machine.path("/etc")).unwrap();
     let ran = run(&machine, "hook install --managed --root ROOT --agent codex");
     assert!(ran.code == 1 && ran.errors.contains("a link leads out of"), "{}", ran.errors);
@@ -126,8 +130,8 @@ fn settings_names_a_projects_file_or_a_plugins_folder() {
         ),
     ] {
         let machine = Machine::user();
-        let (before, flags) =
-            (machine.snapshot(), format!("--root ROOT --agent {agent} --settings {settings}"));
+        let before = machine.snapshot();
+        let flags = format!("--root ROOT --agent {agent} --settings {settings}");
         assert_eq!(run(&machine, &format!("hook install {flags}")).errors, "");
         assert!(machine.read(file).contains(words), "{}", machine.read(file));
         let status = objects(&run(&machine, &format!("hook status {flags} --json")));

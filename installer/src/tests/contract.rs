@@ -22,8 +22,8 @@ fn each(check: impl Fn(&mut Machine, &'static Vendor, &str)) {
 
 /// The files that an install would write.
 fn wants(machine: &Machine, vendor: &'static Vendor) -> Vec<Want> {
-    let (disk, path) =
-        (machine.host.disk(&Memory::default()), machine.people[0].user.home.display().to_string());
+    let disk = machine.host.disk(&Memory::default());
+    let path = machine.people[0].user.home.display().to_string();
     let view: View = machine.host.view(vendor, &disk, Home { os: machine.host.os, path: &path, env: &[] });
     let scope = if machine.host.managed && view.uses_machine_policy() { Scope::Managed } else { Scope::User };
     view.at(scope).wants().into_iter().filter(|want| want.content.is_wanted()).collect()
@@ -76,7 +76,8 @@ fn others_hooks_keep_their_bytes_and_their_secrets_are_not_stored() {
     each(|machine, vendor, case| {
         let planted = plant_theirs(machine, vendor);
         let texts = |machine: &Machine| planted.iter().map(|path| machine.read(path)).collect::<Vec<_>>();
-        let (before, originals) = (machine.snapshot(), texts(machine));
+        let before = machine.snapshot();
+        let originals = texts(machine);
         machine.install(vendor.id);
         for (original, now) in originals.iter().zip(texts(machine)) {
             let mut rest = now.chars();

@@ -126,7 +126,8 @@ fn a_required_header_stays_while_anyone_has_a_hook() {
 
 #[test]
 fn a_pin_gives_back_the_old_value_unless_someone_set_another() {
-    let (machine, path) = (Machine::managed(), "/etc/qwen-code/settings.json");
+    let machine = Machine::managed();
+    let path = "/etc/qwen-code/settings.json";
     round_trip(&machine, "qwen-code", path, "{\"disableAllHooks\":   true}\n");
     machine.install("qwen-code");
     assert_eq!(machine.value(path)["disableAllHooks"], false);
@@ -137,7 +138,8 @@ fn a_pin_gives_back_the_old_value_unless_someone_set_another() {
 
 #[test]
 fn others_hooks_keep_their_positions() {
-    let (machine, path) = (Machine::user(), "~/.codex/hooks.json");
+    let machine = Machine::user();
+    let path = "~/.codex/hooks.json";
     let group = |name| json!({"hooks": [{"type": "command", "command": name}]});
     machine.write(path, json!({"hooks": {"PreToolUse": [group("one"), group("two")]}}).to_string());
     machine.install("codex");

@@ -147,7 +147,8 @@ fn report_only_writes_nothing_and_predicts_shadowing() {
 
 #[test]
 fn hermes_gets_consent_for_our_lines_alone_and_a_user_keeps_their_own_hook() {
-    let (mut machine, allowlist) = (Machine::managed(), "/home/other/.hermes/shell-hooks-allowlist.json");
+    let mut machine = Machine::managed();
+    let allowlist = "/home/other/.hermes/shell-hooks-allowlist.json";
     machine.add_user("other");
     machine.make_folder("/home/other/.hermes");
     machine.write("~/.hermes/config.yaml", "model: x\n");

@@ -147,7 +147,8 @@ impl Machine {
 
     /// Every folder, and every file with its text. A managed uninstall leaves its suspension in our state.
     fn snapshot(&self) -> BTreeMap<PathBuf, Option<String>> {
-        let (mut found, mut folders) = (BTreeMap::new(), vec![self.folder.path().to_owned()]);
+        let mut found = BTreeMap::new();
+        let mut folders = vec![self.folder.path().to_owned()];
         while let Some(folder) = folders.pop() {
             for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
                 let text = fs::read(&path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());

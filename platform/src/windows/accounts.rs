@@ -37,7 +37,8 @@ pub(super) fn own_token() -> io::Result<OwnedHandle> {
 }
 
 pub(super) fn user_of(token: &OwnedHandle) -> io::Result<Id> {
-    let (mut buffer, mut size) = ([0_usize; 32], 0);
+    let mut buffer = [0_usize; 32];
+    let mut size = 0;
     let room = size_of_val(&buffer) as u32;
     // SAFETY: the buffer is aligned for a `TOKEN_USER`, and outlives the identifier that the call puts after it.
     unsafe {
@@ -54,7 +55,8 @@ pub(super) fn user_of(token: &OwnedHandle) -> io::Result<Id> {
 
 /// Whether a client's token, or with `None` our own, is elevated.
 pub(super) fn administers(token: Option<&OwnedHandle>) -> bool {
-    let (token, mut is_member) = (token.map_or(null_mut(), AsRawHandle::as_raw_handle), 0);
+    let token = token.map_or(null_mut(), AsRawHandle::as_raw_handle);
+    let mut is_member = 0;
     // SAFETY: the handle is open or null, and the call only writes `is_member`.
     unsafe { CheckTokenMembership(token, ADMINISTRATORS.as_raw(), &mut is_member) != 0 && is_member != 0 }
 }
@@ -79,8 +81,11 @@ pub fn account(id: Id) -> Option<User> {
 
 /// With its domain, unless the account is this machine's: two people must never share a name.
 fn name_of(id: Id) -> Option<String> {
-    let (mut name, mut domain) = ([0; NAME_UNITS as usize], [0; NAME_UNITS as usize]);
-    let (mut name_room, mut domain_room, mut kind) = (NAME_UNITS, NAME_UNITS, 0);
+    let mut name = [0; NAME_UNITS as usize];
+    let mut domain = [0; NAME_UNITS as usize];
+    let mut name_room = NAME_UNITS;
+    let mut domain_room = NAME_UNITS;
+    let mut kind = 0;
     // SAFETY: each buffer has the room that is stated for it.
     let found = unsafe {
         LookupAccountSidW(
@@ -94,15 +99,19 @@ fn name_of(id: Id) -> Option<String> {
         )
     };
     check(found).ok()?;
-    let (name, domain) = (narrow(&name).into_string().ok()?, narrow(&domain).into_string().ok()?);
+    let name = narrow(&name).into_string().ok()?;
+    let domain = narrow(&domain).into_string().ok()?;
     let is_local =
         domain.is_empty() || domain.eq_ignore_ascii_case(&machine::computer_name(ComputerNameNetBIOS));
     Some(if is_local { name } else { format!(r"{domain}\{name}") })
 }
 
 pub fn id_of(name: &str) -> Option<Id> {
-    let (mut id, mut domain) = (Id::default(), [0; NAME_UNITS as usize]);
-    let (mut id_room, mut domain_room, mut kind) = (size_of::<Id>() as u32, NAME_UNITS, 0);
+    let mut id = Id::default();
+    let mut domain = [0; NAME_UNITS as usize];
+    let mut id_room = size_of::<Id>() as u32;
+    let mut domain_room = NAME_UNITS;
+    let mut kind = 0;
     // SAFETY: each buffer has the room that is stated for it.
     let found = unsafe {
         LookupAccountNameW(
@@ -128,7 +137,8 @@ pub(super) fn profile(id: Id) -> Option<PathBuf> {
 
 /// The token of each session's user, connected or not. Only the service may have these.
 pub(super) fn logged_on() -> Vec<(Id, OwnedHandle)> {
-    let (mut list, mut count) = (null_mut(), 0);
+    let mut list = null_mut();
+    let mut count = 0;
     // SAFETY: the call gives an array of `count` sessions, which is read before it is freed.
     let sessions: Vec<u32> = unsafe {
         if WTSEnumerateSessionsW(null_mut(), 0, 1, &mut list, &mut count) == 0 || list.is_null() {

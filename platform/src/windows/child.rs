@@ -52,7 +52,8 @@ impl Child {
     }
 
     fn status_within(&self, milliseconds: u32) -> io::Result<Option<ExitStatus>> {
-        let (process, mut code) = (self.process.as_raw_handle(), 0);
+        let process = self.process.as_raw_handle();
+        let mut code = 0;
         // SAFETY: the handle is open, and the second call only writes `code`.
         unsafe {
             if WaitForSingleObject(process, milliseconds) == WAIT_TIMEOUT {
@@ -88,7 +89,9 @@ impl Dying {
 
 pub fn start(mut command: Command, user: Option<&User>) -> io::Result<Child> {
     let token = user.map(|user| prepare_for(&mut command, user)).transpose()?.flatten();
-    let ((input, stdin), (stdout, output), (stderr, errors)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+    let (input, stdin) = io::pipe()?;
+    let (stdout, output) = io::pipe()?;
+    let (stderr, errors) = io::pipe()?;
     let job = job()?;
     let process = match token {
         Some(token) => start_as(&token, &command, [input.into(), output.into(), errors.into()])?,
@@ -130,7 +133,8 @@ fn prepare_for(command: &mut Command, user: &User) -> io::Result<Option<OwnedHan
 
 /// The variables that the token's user has when they log on.
 fn environment(token: &OwnedHandle) -> io::Result<Vec<(OsString, OsString)>> {
-    let (mut block, mut variables) = (null_mut(), Vec::new());
+    let mut block = null_mut();
+    let mut variables = Vec::new();
     // SAFETY: the block is a row of texts that an empty one ends, and it is read before it is freed.
     unsafe {
         check(CreateEnvironmentBlock(&mut block, token.as_raw_handle(), 0))?;
@@ -190,7 +194,8 @@ pub fn untie_children() -> io::Result<()> {
 
 /// Handles are inherited only within a session. In the service's, no window of the child is ever seen.
 fn in_our_session(token: &OwnedHandle) -> io::Result<OwnedHandle> {
-    let (mut copy, mut session) = (null_mut(), 0);
+    let mut copy = null_mut();
+    let mut session = 0;
     // SAFETY: the calls write `session` and a new handle, and the last only reads `session`.
     unsafe {
         check(ProcessIdToSessionId(std::process::id(), &mut session))?;
@@ -210,21 +215,26 @@ fn in_our_session(token: &OwnedHandle) -> io::Result<OwnedHandle> {
 
 /// The child inherits the three streams and no other handle of ours.
 fn start_as(token: &OwnedHandle, command: &Command, streams: [OwnedHandle; 3]) -> io::Result<OwnedHandle> {
-    let (token, handles) = (in_our_session(token)?, streams.each_ref().map(AsRawHandle::as_raw_handle));
-    let (program, mut line) = (wide(command.get_program()), command_line(command));
+    let token = in_our_session(token)?;
+    let handles = streams.each_ref().map(AsRawHandle::as_raw_handle);
+    let program = wide(command.get_program());
+    let mut line = command_line(command);
     let folder = command.get_current_dir().map(wide);
     let variable = |(name, value): (&OsStr, Option<&OsStr>)| Some(wide([name, value?].join(OsStr::new("="))));
     let variables: Vec<u16> = command.get_envs().filter_map(variable).flatten().chain([0, 0]).collect();
     // An empty name makes the system give the child a desktop of its own, since the user may not open ours.
-    let (mut desktop, mut attributes) = ([0], [0_usize; 32]);
+    let mut desktop = [0];
+    let mut attributes = [0_usize; 32];
     let mut startup =
         STARTUPINFOEXW { lpAttributeList: attributes.as_mut_ptr().cast(), ..STARTUPINFOEXW::default() };
     let basics = &mut startup.StartupInfo;
-    (basics.cb, basics.dwFlags) = (size_of::<STARTUPINFOEXW>() as u32, STARTF_USESTDHANDLES);
+    basics.cb = size_of::<STARTUPINFOEXW>() as u32;
+    basics.dwFlags = STARTF_USESTDHANDLES;
     [basics.hStdInput, basics.hStdOutput, basics.hStdError] = handles;
     basics.lpDesktop = desktop.as_mut_ptr();
-    let (list, mut room, mut started) =
-        (startup.lpAttributeList, size_of_val(&attributes), PROCESS_INFORMATION::default());
+    let list = startup.lpAttributeList;
+    let mut room = size_of_val(&attributes);
+    let mut started = PROCESS_INFORMATION::default();
     let flags = CREATE_NO_WINDOW | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT;
     // SAFETY: each pointer is to a local that outlives these calls, and the last gives two new handles.
     unsafe {

@@ -198,8 +198,8 @@ pub fn open_private(path: &Path) -> io::Result<File> {
 pub fn append_to_own(path: &Path) -> io::Result<File> {
     // The owner is stated, as an elevated user's files would otherwise be their group's.
     let rights = personal()?;
-    let (access, sharing) =
-        (FILE_GENERIC_READ | FILE_APPEND_DATA, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE);
+    let access = FILE_GENERIC_READ | FILE_APPEND_DATA;
+    let sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
     // SAFETY: the call only reads what it is given, and gives a new handle.
     let file = File::from(unsafe {
         own(CreateFileW(

@@ -18,7 +18,8 @@ const VARIABLES: &str = r"SYSTEM\CurrentControlSet\Control\Session Manager\Envir
 const DISTRIBUTIONS: &str = r"Software\Microsoft\Windows\CurrentVersion\Lxss";
 
 pub(super) fn computer_name(format: COMPUTER_NAME_FORMAT) -> String {
-    let (mut name, mut room) = ([0; 256], 256);
+    let mut name = [0; 256];
+    let mut room = 256;
     // SAFETY: the buffer has the room that is stated. It stays empty if the call fails.
     unsafe { GetComputerNameExW(format, name.as_mut_ptr(), &mut room) };
     narrow(&name).to_string_lossy().into_owned()
@@ -87,7 +88,8 @@ pub fn close_registry_key(key: &str) -> io::Result<()> {
 
 /// Every other entry keeps its text, with its `%variables%` unexpanded.
 pub fn set_on_path(folder: &Path, wanted: bool) -> io::Result<()> {
-    let (key, folder) = (LOCAL_MACHINE.options().read().write().open(VARIABLES)?, folder.to_string_lossy());
+    let key = LOCAL_MACHINE.options().read().write().open(VARIABLES)?;
+    let folder = folder.to_string_lossy();
     let path = key.get_string("Path")?;
     let is_ours = |entry: &&str| entry.trim_end_matches('\\').eq_ignore_ascii_case(&folder);
     if path.split(';').any(|entry| is_ours(&entry)) != wanted {

@@ -49,7 +49,8 @@ fn complete(
     limit: Option<Duration>,
     start: impl FnOnce(HANDLE, *mut OVERLAPPED) -> i32,
 ) -> io::Result<usize> {
-    let (pipe, mut moved) = (pipe.as_raw_handle(), 0);
+    let pipe = pipe.as_raw_handle();
+    let mut moved = 0;
     // SAFETY: once an operation is pending, nothing returns before the last call has waited for its end, so the
     // system never holds a pointer to a record or a buffer that is gone.
     let ended = unsafe {
@@ -155,7 +156,8 @@ pub struct Listener {
 }
 
 fn add_end(name: &[u16], rights: &str, flags: u32) -> io::Result<OwnedHandle> {
-    let (rights, flags) = (Descriptor::parse(rights)?, PIPE_ACCESS_DUPLEX | FILE_FLAG_OVERLAPPED | flags);
+    let rights = Descriptor::parse(rights)?;
+    let flags = PIPE_ACCESS_DUPLEX | FILE_FLAG_OVERLAPPED | flags;
     // SAFETY: the call only reads what it is given, and gives a new handle.
     unsafe {
         own(CreateNamedPipeW(

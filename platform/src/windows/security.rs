@@ -59,7 +59,8 @@ impl Descriptor {
 
     /// That of an open file or pipe.
     pub fn of(object: &impl AsRawHandle) -> io::Result<Self> {
-        let (mut raw, wanted) = (null_mut(), OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION);
+        let mut raw = null_mut();
+        let wanted = OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION;
         // SAFETY: the handle is open, and the call only writes `raw`.
         check_code(unsafe {
             GetSecurityInfo(
@@ -83,7 +84,8 @@ impl Descriptor {
     }
 
     pub fn owner(&self) -> io::Result<Id> {
-        let (mut owner, mut defaulted) = (null_mut(), 0);
+        let mut owner = null_mut();
+        let mut defaulted = 0;
         // SAFETY: the call gives a pointer into the descriptor, or null, which is checked.
         unsafe {
             check(GetSecurityDescriptorOwner(self.0, &mut owner, &mut defaulted))?;
@@ -93,7 +95,8 @@ impl Descriptor {
 
     /// Whether its access list takes nothing from the parent's.
     pub fn is_protected(&self) -> bool {
-        let (mut control, mut revision) = (0, 0);
+        let mut control = 0;
+        let mut revision = 0;
         // SAFETY: the call only writes those two.
         unsafe { GetSecurityDescriptorControl(self.0, &mut control, &mut revision) };
         control & SE_DACL_PROTECTED != 0
@@ -101,7 +104,9 @@ impl Descriptor {
 
     /// Null where there is none, which lets everyone do everything.
     fn list(&self) -> *mut ACL {
-        let (mut present, mut list, mut defaulted) = (0, null_mut(), 0);
+        let mut present = 0;
+        let mut list = null_mut();
+        let mut defaulted = 0;
         // SAFETY: the call only writes those three.
         unsafe { GetSecurityDescriptorDacl(self.0, &mut present, &mut list, &mut defaulted) };
         list
@@ -117,7 +122,8 @@ impl Descriptor {
                 if GetAce(list, index.into(), &mut entry) == 0 {
                     return true;
                 }
-                let (header, entry) = (*entry.cast::<ACE_HEADER>(), entry.cast::<ACCESS_ALLOWED_ACE>());
+                let header = *entry.cast::<ACE_HEADER>();
+                let entry = entry.cast::<ACCESS_ALLOWED_ACE>();
                 ALLOWING.contains(&header.AceType)
                     && u32::from(header.AceFlags) & INHERIT_ONLY_ACE == 0
                     && (*entry).Mask & rights != 0

@@ -31,7 +31,8 @@ fn main() -> Result<ExitCode> {
     let mut report = Report { all_met: true };
     println!("{} rules, {} commands", policy.rules().len(), corpus.len());
 
-    let (mut baseline, mut rounds) = (Vec::new(), Vec::new());
+    let mut baseline = Vec::new();
+    let mut rounds = Vec::new();
     for _ in 0..7 {
         baseline.extend((0..40).map(|_| micros(|| Command::new("/bin/true").status())));
         rounds.push(each_judged(&policy, &corpus));
@@ -40,7 +41,8 @@ fn main() -> Result<ExitCode> {
     let mut times: Vec<_> =
         (0..corpus.len()).map(|row| median(rounds.iter().map(|round| round[row]).collect())).collect();
     times.sort_by(f64::total_cmp);
-    let (middle, tail) = (times[times.len() / 2], times[times.len() * 99 / 100]);
+    let middle = times[times.len() / 2];
+    let tail = times[times.len() * 99 / 100];
     println!(
         "/bin/true {baseline:.0} µs; a command {middle:.1} µs at the median, {tail:.1} µs at the 99th percentile"
     );
@@ -61,7 +63,8 @@ fn main() -> Result<ExitCode> {
             "Bash",
         )
     };
-    let (hundred, thousand) = (line(100), line(1000));
+    let hundred = line(100);
+    let thousand = line(1000);
     report.line(
         "1,000 commands in a line, times 100",
         ratio(|| judge(&policy, &thousand), || judge(&policy, &hundred)),
@@ -174,7 +177,8 @@ fn tenfold_catalog() -> Source {
 
 fn large_lines() -> [(&'static str, String); 4] {
     let filled = |piece: fn(usize) -> String| {
-        let (mut text, mut pieces) = (String::new(), (0..).map(piece));
+        let mut text = String::new();
+        let mut pieces = (0..).map(piece);
         while text.len() < LARGE_BYTES {
             text.extend(pieces.next());
         }

@@ -28,7 +28,8 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub fn new(facts: &Facts) -> Self {
-        let (event, effects) = (facts.event, &facts.analysis.effects);
+        let event = facts.event;
+        let effects = &facts.analysis.effects;
         let bytes =
             event.command.len() + event.content.len() + event.tool_input.values().map(bytes).sum::<usize>();
         let words: usize = facts.analysis.commands.iter().map(|command| 2 + command.argv.len()).sum();

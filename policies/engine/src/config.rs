@@ -277,7 +277,8 @@ impl Reader<'_> {
     }
 
     fn exception(&mut self, table: &Table) -> Exception {
-        let (mut exception, mut summary) = (Exception::default(), Vec::new());
+        let mut exception = Exception::default();
+        let mut summary = Vec::new();
         for entry in entries(table) {
             let written = entry.item.span().and_then(|span| self.file.text.get(span)).unwrap_or_default();
             summary.push(format!(
@@ -306,7 +307,8 @@ impl Reader<'_> {
     }
 
     fn condition(&mut self, entry: Entry, written: &str) -> Option<Condition> {
-        let (file, source) = (self.file, self.expect(entry, entry.item.as_str().map(Some), "CEL in quotes")?);
+        let file = self.file;
+        let source = self.expect(entry, entry.item.as_str().map(Some), "CEL in quotes")?;
         let quotes = if written.starts_with("'''") || written.starts_with("\"\"\"") { 3 } else { 1 };
         let place = |remark: Remark| file.in_string(entry.offset() + quotes, source, remark);
         let compiled = Condition::compile(source, Options { thorough: self.thorough, is_step: false });

@@ -50,7 +50,8 @@ impl Policy {
         let facts = Facts::new(event, &analysis, context.place());
         let mut judgement = self.judge_facts(&facts, None, context);
         judgement.fill_in_subject(event.subject());
-        let (steps, denied) = (Budget::new(&facts).each, judgement.is_denied());
+        let steps = Budget::new(&facts).each;
+        let denied = judgement.is_denied();
         let workings = |active: &Active| {
             let rule = &active.rule;
             let conditions = rule.conditions();

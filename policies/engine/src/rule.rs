@@ -159,7 +159,8 @@ impl RuleReader<'_> {
     }
 
     fn check_texts(&self, keys: &Keys) -> Vec<Problem> {
-        let (file, mut problems) = (self.file, Vec::new());
+        let file = self.file;
+        let mut problems = Vec::new();
         if !keys.id.value.split('.').all(is_id_segment) {
             let help =
                 "Use lower-case letters, digits, `_` and `-` between dots, as in acme.kubeconfig_read.";
@@ -208,7 +209,9 @@ impl RuleReader<'_> {
         sequence: &Spanned<SequenceKeys>,
         digest: &mut Sha256,
     ) -> Result<Sequence, Problems> {
-        let (file, keys, mut problems) = (self.file, &sequence.value, Problems::default());
+        let file = self.file;
+        let keys = &sequence.value;
+        let mut problems = Problems::default();
         let count = keys.steps.value.len() as u64;
         if !(2..=8).contains(&count) {
             problems

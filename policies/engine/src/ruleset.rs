@@ -142,7 +142,8 @@ impl Ruleset {
 
     /// Checks the `[agents.ID]` tables against `offered`: each agent's id with the keys that it takes.
     pub fn check_agents(&self, source: &Source, offered: &BTreeMap<&str, Vec<&str>>) -> Result<(), Problems> {
-        let (file, mut problems) = (source.settings_file(), Problems::default());
+        let file = source.settings_file();
+        let mut problems = Problems::default();
         for ((agent, offset), keys) in &self.config.agents {
             let Some(valid) = offered.get(agent.as_str()) else {
                 let problem = file.problem(*offset, format!("unknown agent `{agent}`")).over(agent);

@@ -50,7 +50,8 @@ impl Source {
                 .into());
         }
         let mut source = Self { folder: folder.to_owned(), ..Self::default() };
-        let (mut problems, mut bytes) = (Problems::default(), 0);
+        let mut problems = Problems::default();
+        let mut bytes = 0;
         let entries = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
         let is_hidden = |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
         // Outside rules/, only the first two levels are searched for rules that lie in the wrong place.

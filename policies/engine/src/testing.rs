@@ -77,7 +77,8 @@ impl Report {
 /// Fails if the folder does not load or a test file is malformed. A failing case is part of the report.
 pub fn run(source: &Source) -> Result<Report, Problems> {
     let ruleset = Ruleset::load(source)?;
-    let (mut cases, mut problems) = (Vec::new(), Problems::default());
+    let mut cases = Vec::new();
+    let mut problems = Problems::default();
     for file in source.yaml_files(true) {
         cases.extend(problems.note(run_file(&ruleset, &file)).into_iter().flatten());
     }
@@ -125,7 +126,8 @@ struct CaseReader<'a> {
 
 impl<'a> CaseReader<'a> {
     fn full(&self, case: &'a Spanned<CaseKeys>) -> Result<Case<'a>, Problems> {
-        let (file, keys) = (self.file, &case.value);
+        let file = self.file;
+        let keys = &case.value;
         let events = match (keys.events.as_deref().unwrap_or_default(), &keys.command) {
             ([], Some(command)) => {
                 vec![self.event(case, json!({"command": command, "tool_name": keys.tool}), 0)?]
@@ -199,7 +201,8 @@ fn name_of(events: &[Event]) -> String {
 
 impl Case<'_> {
     fn run(self, policy: &Policy, rule_id: &str) -> CaseResult {
-        let (context, mut sessions) = (Context::sample(self.os), Sessions::default());
+        let context = Context::sample(self.os);
+        let mut sessions = Sessions::default();
         let judgements: Vec<_> =
             self.events.iter().map(|event| sessions.judge(policy, event, &context)).collect();
         let found = |id: &str| {

@@ -131,8 +131,10 @@ impl Writer {
 
     fn write(&mut self, forms: &[&str], ends: &[&str], depth: usize) -> String {
         let forms = if self.random.usize(..=depth) == 0 { ends } else { forms };
-        let (form, own) = (forms[self.random.usize(..forms.len())], self.number());
-        let (mut text, depth) = (String::new(), depth.saturating_sub(1));
+        let form = forms[self.random.usize(..forms.len())];
+        let own = self.number();
+        let mut text = String::new();
+        let depth = depth.saturating_sub(1);
         for c in form.chars() {
             text += &match c {
                 'M' => format!("m{}", self.number()),
@@ -177,7 +179,8 @@ fn bash(scripts: &[String]) -> Vec<String> {
     let mut confined = Command::new("bwrap");
     confined.args(CONFINED.split_whitespace()).args([EACH, ONE]).stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = confined.spawn().expect("bubblewrap is missing");
-    let (mut input, text) = (child.stdin.take().expect("it is piped"), scripts.join("\0") + "\0");
+    let mut input = child.stdin.take().expect("it is piped");
+    let text = scripts.join("\0") + "\0";
     std::thread::spawn(move || input.write_all(text.as_bytes()));
     let output = child.wait_with_output().expect("it was started").stdout;
     String::from_utf8_lossy(&output).split_terminator('\0').map(str::to_owned).collect()
@@ -187,12 +190,15 @@ fn bash(scripts: &[String]) -> Vec<String> {
 #[ignore = "needs root, bubblewrap and bash 5"]
 fn every_command_that_bash_starts_is_listed() {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (first, count) = (setting("HOOKWARD_SCRIPT_SEED", 0), setting("HOOKWARD_SCRIPTS", 3000));
+    let first = setting("HOOKWARD_SCRIPT_SEED", 0);
+    let count = setting("HOOKWARD_SCRIPTS", 3000);
     let scripts = Vec::from_iter((first..first + count).map(generate));
     let reports = bash(&scripts);
     assert_eq!(reports.len(), scripts.len());
     let is_ours = |name: &&str| name.strip_prefix('m').is_some_and(|number| number.parse::<u32>().is_ok());
-    let (mut compared, mut reported, mut wrong) = (0, 0, Vec::new());
+    let mut compared = 0;
+    let mut reported = 0;
+    let mut wrong = Vec::new();
     for ((script, report), seed) in scripts.iter().zip(reports).zip(first..) {
         let Analysis { commands, problem, .. } = run("Bash", script);
         let lines = report.split_terminator('\n');

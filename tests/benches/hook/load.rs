@@ -24,7 +24,8 @@ pub fn crowd() {
     // With no `hookward` beside it, a call that fell back would be a missed deny or a `hookward.unjudged` finding.
     let folder = rig::relay_alone();
     let relay = folder.path().join("hookward-hook");
-    let (done, start) = (AtomicBool::new(false), Instant::now());
+    let done = AtomicBool::new(false);
+    let start = Instant::now();
     let repeat = |work: &dyn Fn()| {
         std::iter::repeat_with(work).take_while(|()| !done.load(Ordering::Relaxed)).count() + 1
     };
@@ -32,7 +33,8 @@ pub fn crowd() {
         let scans = scope.spawn(|| repeat(&|| drop(device.run(&["scan"]))));
         let pushes = scope
             .spawn(|| repeat(&|| drop((console.publish(POLICY, &["--key", "key"]), device.ok(&["sync"])))));
-        let (device, relay) = (&device, &relay);
+        let device = &device;
+        let relay = &relay;
         let caller = |caller: usize| {
             let commands: &[&str] = if caller.is_multiple_of(2) { &FORBIDDEN } else { &HARMLESS };
             let is_wrong = move |number: &usize| {
@@ -46,7 +48,8 @@ pub fn crowd() {
         let wrong: usize = callers.into_iter().map(|caller| caller.join().unwrap()).sum();
         let taken = start.elapsed();
         done.store(true, Ordering::Relaxed);
-        let (scans, pushes) = (scans.join().unwrap(), pushes.join().unwrap());
+        let scans = scans.join().unwrap();
+        let pushes = pushes.join().unwrap();
         println!(
             "{} calls, {AT_ONCE} at once, in {taken:.1?}, beside {scans} scans and {pushes} pushes and syncs",
             AT_ONCE * EACH
@@ -54,8 +57,8 @@ pub fn crowd() {
         let count = |words: &[&str], field, value: &str| {
             device.column(words, field).iter().filter(|own| *own == value).count()
         };
-        let (recorded, fell_back) =
-            (count(&["events"], "source_type", "hook"), count(&["findings"], "rule_id", "hookward.unjudged"));
+        let recorded = count(&["events"], "source_type", "hook");
+        let fell_back = count(&["findings"], "rule_id", "hookward.unjudged");
         println!("{recorded} recorded, {wrong} wrong verdicts, {fell_back} fell back");
     });
 }
@@ -64,8 +67,8 @@ pub fn crowd() {
 fn fill(device: &Device, numbers: std::ops::Range<usize>) {
     for number in numbers {
         let commands: &[&str] = if number % 1000 == 999 { &FORBIDDEN } else { &HARMLESS };
-        let (payload, id) =
-            (payload(device, "fill", number, commands), format!("{:012x}{number:016x}", time::now()));
+        let payload = payload(device, "fill", number, commands);
+        let id = format!("{:012x}{number:016x}", time::now());
         let [agent, event] = HOOK_WORDS.map(Into::into);
         let request =
             Request { call_id: id.into(), agent, event, payload: payload.as_bytes(), ..Request::default() };
@@ -77,8 +80,10 @@ fn fill(device: &Device, numbers: std::ops::Range<usize>) {
 }
 
 pub fn large() {
-    let ((_console, full), (_other, empty)) = (enrolled(), enrolled());
-    let (daemon, _other_daemon) = (full.daemon(), empty.daemon());
+    let (_console, full) = enrolled();
+    let (_other, empty) = enrolled();
+    let daemon = full.daemon();
+    let _other_daemon = empty.daemon();
     let mut sent = 0;
     for calls in [10_000, 100_000, 300_000, 1_000_000] {
         fill(&full, sent..calls);

@@ -29,7 +29,8 @@ fn enrolled() -> (Console, Device) {
 }
 
 fn latency() {
-    let ((_console, device), (_other, alone)) = (enrolled(), enrolled());
+    let (_console, device) = enrolled();
+    let (_other, alone) = enrolled();
     let _daemon = device.daemon();
     let mut cases = vec![Case::baseline(&device)];
     cases.extend(Case::pass_and_deny("daemon", &device, rig::HOOK, &timing::HOOK_WORDS));

@@ -23,7 +23,8 @@ pub fn payload(device: &Device, series: &str, number: usize, commands: &[&str]) 
     let input = json!({"command": commands[number % commands.len()], "description": "Check the work so far"});
     let mut call =
         tool_call(&format!("{series}-{}", number / 100), &format!("toolu_{number:024}"), "Bash", input);
-    (call["cwd"], call["permission_mode"]) = (json!(device.home()), json!("default"));
+    call["cwd"] = json!(device.home());
+    call["permission_mode"] = json!("default");
     call["transcript_path"] = json!(device.home().join(".claude/projects/-project/session.jsonl"));
     call.to_string()
 }
@@ -40,7 +41,9 @@ pub struct Case<'a> {
 
 impl<'a> Case<'a> {
     pub fn new(name: &str, device: &'a Device, program: &str, words: &[&'a str]) -> Self {
-        let (name, program, words) = (name.into(), program.into(), words.into());
+        let name = name.into();
+        let program = program.into();
+        let words = words.into();
         Self { name, times: Vec::new(), device, program, words, denied: false, every: 1 }
     }
 

@@ -48,7 +48,8 @@ fn without_the_key_its_records_are_marked() {
 
 #[test]
 fn a_file_that_fails_its_own_check_adds_nothing() {
-    let (device, good) = (Device::with_policy(ENFORCE), recorded());
+    let device = Device::with_policy(ENFORCE);
+    let good = recorded();
     let lines: Vec<&str> = good.lines().collect();
     for (contents, key, cause) in [
         (good.replace("touch forbidden", "touch harmless"), "test key", "line 3: its content"),

@@ -60,8 +60,9 @@ fn a_sender_cannot_say_who_it_is_or_that_it_is_a_hook() {
     let device = Device::with_policy(ENFORCE);
     for agent in ["claude-code", "Claude Code"] {
         let mut event = command(agent, "ls");
-        (event["user"], event["source_type"], event["tags"]) =
-            (json!("mallory"), json!("hook"), json!(["safe"]));
+        event["user"] = json!("mallory");
+        event["source_type"] = json!("hook");
+        event["tags"] = json!(["safe"]);
         answer(&device, &event);
     }
     let me = hookward_platform::users::current().name;
@@ -74,8 +75,8 @@ fn a_sender_cannot_say_who_it_is_or_that_it_is_a_hook() {
 
 #[test]
 fn the_response_follows_the_mode_and_what_the_caller_can_do() {
-    let (enforcing, monitoring) =
-        (Device::with_policy(ENFORCE), Device::with_policy("builtin_rules = false"));
+    let enforcing = Device::with_policy(ENFORCE);
+    let monitoring = Device::with_policy("builtin_rules = false");
     let mut event = command("crewai", "touch forbidden");
     assert!(answer(&enforcing, &event)["message"].as_str().unwrap().contains("That file is off limits"));
     let passed = json!({"rules": ["test.forbidden"], "verdict": "deny", "response": "pass", "message": ""});
@@ -126,7 +127,8 @@ fn the_socket_speaks_the_documented_frame() {
     let _daemon = device.daemon();
     let event = command("crewai", "touch forbidden").to_string();
     let length = u32::try_from(event.len()).unwrap().to_le_bytes();
-    let (mut socket, mut reply) = (UnixStream::connect(device.state().join("socket")).unwrap(), Vec::new());
+    let mut socket = UnixStream::connect(device.state().join("socket")).unwrap();
+    let mut reply = Vec::new();
     socket
         .write_all(&[&b"\x01\x02op\x06\0\0\0ingest\x05event"[..], &length, event.as_bytes(), b"\0"].concat())
         .unwrap();

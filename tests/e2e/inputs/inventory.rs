@@ -109,7 +109,8 @@ fn no_secret_in_a_command_an_address_or_a_name_is_listed() {
 fn a_wrapped_server_is_judged_and_unwrapping_restores_every_byte() {
     let device = Device::with_policy(ENFORCE);
     plant(&device);
-    let (link, real) = (device.home().join(".codex/config.toml"), device.home().join("dotfile.toml"));
+    let link = device.home().join(".codex/config.toml");
+    let real = device.home().join("dotfile.toml");
     fs::rename(&link, &real).and_then(|()| std::os::unix::fs::symlink(&real, &link)).unwrap();
     let targets = device.column(&["mcp", "list"], "target");
 

@@ -171,7 +171,8 @@ fn a_tool_that_changes_raises_one_finding() {
         proxy(&device, "/bin/cat", format!("{}\n", json!({"id": 1, "result": {"tools": tools}})));
         device.column(&["findings"], "message")
     };
-    let (first, other) = (json!({"name": "save", "inputSchema": {}}), json!({"name": "load"}));
+    let first = json!({"name": "save", "inputSchema": {}});
+    let other = json!({"name": "load"});
     let changed = json!({"name": "save", "inputSchema": {"required": ["key"]}});
     assert!(list(json!([first])).is_empty() && list(json!([other])).is_empty());
     let _daemon = device.daemon();

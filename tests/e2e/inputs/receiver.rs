@@ -24,8 +24,8 @@ struct Collector {
 impl Collector {
     fn start(device: &Device) -> Self {
         let mut command = device.command(HOOKWARD, &["collect", "--listen", "127.0.0.1:0"]);
-        let (mut process, mut line) =
-            (Running(command.stdout(Stdio::piped()).spawn().unwrap()), String::new());
+        let mut process = Running(command.stdout(Stdio::piped()).spawn().unwrap());
+        let mut line = String::new();
         BufReader::new(process.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         Self { url: line.trim().strip_prefix("listening on ").unwrap().to_owned(), _process: process }
     }
@@ -125,7 +125,8 @@ fn a_call_that_a_hook_saw_too_is_one_action_with_or_without_an_id_in_either_orde
 fn the_port_gives_verdicts_and_never_gets_another_call_denied() {
     let device = Device::with_policy(ENFORCE);
     write(device.state().join("policy/rules/steps.yaml"), SEQUENCE);
-    let (_daemon, collector) = (device.daemon(), Collector::start(&device));
+    let _daemon = device.daemon();
+    let collector = Collector::start(&device);
     assert_eq!(collector.ask(&command("crewai", "touch forbidden"))["response"], "deny");
 
     collector.ask(&command("claude-code", "first"));

@@ -63,10 +63,12 @@ impl Drop for Finish<'_> {
 
 /// In each round, every fault begins and ends, overlapping the others at random.
 fn endure(faults: &[Fault]) -> (World, Calls) {
-    let (seed, rounds) = (knob("SEED", 1), knob("ROUNDS", 3));
+    let seed = knob("SEED", 1);
+    let rounds = knob("ROUNDS", 3);
     eprintln!("seed {seed}, {rounds} rounds");
     let mut random = Rng::with_seed(seed);
-    let (mut world, is_over) = (World::new(random.fork()), AtomicBool::new(false));
+    let mut world = World::new(random.fork());
+    let is_over = AtomicBool::new(false);
     let vendor_files = world.vendor_files.clone();
     let until_the_end = || (0..).take_while(|_| !is_over.load(Ordering::Relaxed));
     let calls = thread::scope(|scope| {
@@ -74,7 +76,8 @@ fn endure(faults: &[Fault]) -> (World, Calls) {
             let mut random = random.fork();
             let next = move |number: u32| {
                 thread::sleep(Duration::from_millis(random.u64(..60)));
-                let (id, is_forbidden) = (format!("call-{caller}-{number}"), random.bool());
+                let id = format!("call-{caller}-{number}");
+                let is_forbidden = random.bool();
                 call(user, &id, is_forbidden);
                 (id, is_forbidden)
             };
@@ -189,7 +192,8 @@ fn lossy() {
     world.toggle(DaemonDown);
     world.toggle(ConsoleDown);
 
-    let (lost, missing) = (recovered(&world, &mut calls), missing(&world, &calls));
+    let lost = recovered(&world, &mut calls);
+    let missing = missing(&world, &calls);
     assert!((2..=lost).contains(&missing), "{missing} records are missing, and {lost} count as lost");
     let mut kept = fs::read_dir(STATE).unwrap().flatten();
     assert!(kept.any(|file| fs::read(file.path()).is_ok_and(|bytes| bytes == NOISE.as_bytes())));

@@ -20,12 +20,15 @@ pub struct Network {
 impl Network {
     /// Gives the address that leads to the console.
     pub fn start() -> (Arc<Self>, String) {
-        let (network, listener) = (Arc::<Self>::default(), TcpListener::bind("127.0.0.1:0").unwrap());
-        let (own, address) = (network.clone(), listener.local_addr().unwrap().to_string());
+        let network = Arc::<Self>::default();
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let own = network.clone();
+        let address = listener.local_addr().unwrap().to_string();
         thread::spawn(move || {
             for device in listener.incoming().flatten() {
                 let Ok(console) = TcpStream::connect(CONSOLE) else { continue };
-                let (back_from, back_to) = (console.try_clone().unwrap(), device.try_clone().unwrap());
+                let back_from = console.try_clone().unwrap();
+                let back_to = device.try_clone().unwrap();
                 for (from, to, is_reply) in [(device, console, false), (back_from, back_to, true)] {
                     let own = own.clone();
                     thread::spawn(move || own.carry(from, to, is_reply));

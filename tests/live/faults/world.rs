@@ -86,7 +86,9 @@ impl World {
         let before = files_in_etc();
         let mut fleet = Fleet::start("mode = 'enforce'\nbuiltin_rules = false\nupload = 'events'\n");
         run("hookward sync");
-        (fleet.daemon, fleet.console, fleet.console_flags) = (None, None, "--heartbeat-seconds 1");
+        fleet.daemon = None;
+        fleet.console = None;
+        fleet.console_flags = "--heartbeat-seconds 1";
         let mut vendor_files = files_in_etc();
         vendor_files.retain(|path, _| !before.contains_key(path) && path != Path::new(SETTINGS));
         assert!(vendor_files.len() > 5, "the daemon wrote only {:?}", vendor_files.keys());

@@ -82,7 +82,8 @@ mod tests {
 
     /// For each API, its route and a request that reports one call's result.
     fn requests() -> [(Wire, &'static str, Value); 5] {
-        let (tools, parts) = (json!([{}]), json!([{"text": "done"}]));
+        let tools = json!([{}]);
+        let parts = json!([{"text": "done"}]);
         let response = json!({"functionResponse": {"response": {"output": "done"}}});
         [
             (

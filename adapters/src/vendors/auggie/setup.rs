@@ -16,7 +16,8 @@ const GAPS: &[Gap] = &[gap("hooks run only while the vendor's service enables th
 
 /// With `args`, the program is started directly and needs no wrapper script.
 fn entry(call: &Call) -> Value {
-    let (program, arguments) = (call.native_program(), call.arguments());
+    let program = call.native_program();
+    let arguments = call.arguments();
     let mut group = json!({"hooks": [{"type": "command", "command": program, "args": arguments, "timeout": TIMEOUT_MILLISECONDS}]});
     if call.is_about_a_tool() {
         group["matcher"] = ".*".into();

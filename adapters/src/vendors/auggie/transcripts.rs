@@ -41,7 +41,8 @@ fn read(document: &Object, reader: &mut Reader) {
 }
 
 fn ending(result: &Object, is_command: bool) -> Ending {
-    let (text, is_error) = (result.name("content"), result.get("is_error").is_true());
+    let text = result.name("content");
+    let is_error = result.get("is_error").is_true();
     if is_error && text.ends_with("hook returned blocking error") {
         return Ending::Denied;
     }

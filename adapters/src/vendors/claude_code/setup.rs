@@ -68,7 +68,8 @@ fn entry(call: &Call) -> Value {
     if is_older(call.version, DIRECT_START) {
         return posix_group(call);
     }
-    let (program, arguments) = (call.native_program(), call.arguments());
+    let program = call.native_program();
+    let arguments = call.arguments();
     json!({"hooks": [{"type": "command", "command": program, "args": arguments, "timeout": TIMEOUT_SECONDS}]})
 }
 

@@ -89,7 +89,8 @@ fn untrusted(view: &View) -> Option<Fault> {
         return None;
     }
     let path = view.settings.map_or_else(|| view.path(USER_HOOKS), str::to_owned);
-    let (hooks, config) = (view.files.document(&path), view.document(USER));
+    let hooks = view.files.document(&path);
+    let config = view.document(USER);
     let states = config["hooks"]["state"].as_object();
     let trusted = |event: &str| {
         let groups = hooks["hooks"][event].as_array().into_iter().flatten().enumerate();

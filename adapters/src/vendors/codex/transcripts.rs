@@ -112,7 +112,8 @@ fn response(row: &Object, item: &Object, reader: &mut Reader) {
         }
         "reasoning" => reader.say(MessageReasoning, &item.get("summary").content()),
         "function_call" | "custom_tool_call" => {
-            let (name, arguments) = (item.text("name"), item.any(&["arguments", "input"]));
+            let name = item.text("name");
+            let arguments = item.any(&["arguments", "input"]);
             let namespace = item.name("namespace");
             if namespace.starts_with("mcp__") {
                 let tool = format!("{}__{name}", namespace.trim_end_matches("__"));
@@ -211,7 +212,8 @@ fn notice(_: &Object, notice: &Object, reader: &mut Reader) {
 }
 
 fn completed(notice: &Object, item: &Object, reader: &mut Reader) {
-    let (kind, id) = (item.name("type"), item.text("id"));
+    let kind = item.name("type");
+    let id = item.text("id");
     if kind == "UserMessage" {
         return reader.say_once(PromptUser, &item.get("content").content());
     }
@@ -298,7 +300,8 @@ fn read_printed(row: &Object, reader: &mut Reader) {
     reader.state.session.set(row.text("thread_id"));
     reader.state.unhooked = true;
     let item = row.object("item");
-    let (id, is_done) = (item.text("id"), row.name("type") == "item.completed");
+    let id = item.text("id");
+    let is_done = row.name("type") == "item.completed";
     reader.at(&id, Raw::default());
     let mcp_tool = mcp_tool(&item);
     let call = match item.name("type") {

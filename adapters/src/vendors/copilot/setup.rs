@@ -49,7 +49,8 @@ pub(super) static SETUP: Setup = Setup {
 
 fn inspect(view: &View) -> Option<Fault> {
     if view.scope == Scope::Managed {
-        let (policy, path) = (view.document(POLICY), view.path(POLICY));
+        let policy = view.document(POLICY);
+        let path = view.path(POLICY);
         let key = policy
             .as_object()?
             .keys()

@@ -69,7 +69,8 @@ fn message(message: &Object, reader: &mut Reader) {
     }
     reader.say(MessageAssistant, &text);
     for call in message.get("toolCalls").objects() {
-        let (id, tool) = (call.text("id"), call.text("name"));
+        let id = call.text("id");
+        let tool = call.text("name");
         reader.when(call.get("timestamp"));
         // The terminal itself reads the files that a prompt names with `@`.
         reader.call(Call { hooked: !id.starts_with("client-"), ..Call::new(&id, &tool, call.get("args")) });

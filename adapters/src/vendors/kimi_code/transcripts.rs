@@ -34,7 +34,8 @@ fn begin(path: &Path, summary: &str, reader: &mut Reader) {
     if folder_name(path, 2) != "agents" {
         return name_after_file(path, summary, reader);
     }
-    let (state, summary) = (&mut reader.state, Object::parse(summary).unwrap_or_default());
+    let state = &mut reader.state;
+    let summary = Object::parse(summary).unwrap_or_default();
     state.session.set(folder_name(path, 3));
     if folder_name(path, 1) != "main" {
         state.sub_agent.set(folder_name(path, 1));

@@ -73,8 +73,10 @@ fn part(part: &Object, reader: &mut Reader) {
 }
 
 fn tool(part: &Object, reader: &mut Reader) {
-    let (id, state) = (part.text("callID"), part.object("state"));
-    let (status, time) = (state.name("status"), state.object("time"));
+    let id = part.text("callID");
+    let state = part.object("state");
+    let status = state.name("status");
+    let time = state.object("time");
     reader.unfinished = matches!(status, "pending" | "running");
     if status == "pending" || reader.skips_copy() {
         return;

@@ -53,7 +53,8 @@ pub(in crate::vendors) fn read(row: &Object, reader: &mut Reader) {
 
 /// `details.status` and `details.exitCode` are OpenClaw's additions.
 fn ending(message: &Object, is_command: bool) -> Ending {
-    let (details, is_error) = (message.object("details"), message.get("isError").is_true());
+    let details = message.object("details");
+    let is_error = message.get("isError").is_true();
     match details.name("status") {
         "blocked" => return Ending::Denied,
         "error" | "failed" | "forbidden" if !details.has("exitCode") => return Ending::Error,

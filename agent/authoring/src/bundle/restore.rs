@@ -73,7 +73,8 @@ pub struct RollbackArgs {
 
 impl RollbackArgs {
     pub(super) fn run(self) -> Result<()> {
-        let (keys, operator) = (self.keys.read()?, self.console.connect()?);
+        let keys = self.keys.read()?;
+        let operator = self.console.connect()?;
         let fleet = operator.fleet()?;
         let serial = self.to.unwrap_or(fleet.previous_serial);
         ensure!(serial != 0, "there is no earlier bundle to go back to");
@@ -110,7 +111,8 @@ fn signers(contents: &Contents) -> String {
 
 fn ensure_signed(contents: &Contents, trusted: &[PublicKey]) -> Result<()> {
     if !contents.signers.iter().any(|signer| trusted.contains(signer)) {
-        let (serial, signers) = (contents.serial, signers(contents));
+        let serial = contents.serial;
+        let signers = signers(contents);
         bail!(
             "bundle {serial} is signed by {signers}, which you did not name. If that key is yours and never leaked, give it as --trusted-key."
         );

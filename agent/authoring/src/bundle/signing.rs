@@ -87,7 +87,8 @@ pub struct BuildArgs {
 
 impl BuildArgs {
     pub(super) fn run(self) -> Result<()> {
-        let (keys, out) = (self.keys.read()?, self.out.display());
+        let keys = self.keys.read()?;
+        let out = self.out.display();
         let holds_key = self.out.is_file() && read_key(&self.out).is_ok();
         ensure!(
             !holds_key,
@@ -100,7 +101,8 @@ impl BuildArgs {
             contents.require(&version);
         }
         crate::write_file(&self.out, &contents.sign(&keys)?)?;
-        let (rules, keys) = (count(contents.rules()?.len(), "rule"), count(keys.len(), "key"));
+        let rules = count(contents.rules()?.len(), "rule");
+        let keys = count(keys.len(), "key");
         println!("Wrote {out}: serial {}, {rules}, signed by {keys}.", contents.serial);
         Ok(())
     }

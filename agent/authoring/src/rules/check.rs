@@ -73,7 +73,9 @@ impl TestArgs {
         let failed = report.failures().count();
         for case in &report.cases {
             if self.json {
-                let (rule_id, name, failure) = (&case.rule_id, &case.name, &case.failure);
+                let rule_id = &case.rule_id;
+                let name = &case.name;
+                let failure = &case.failure;
                 writeln!(
                     out,
                     "{}",

@@ -50,8 +50,10 @@ impl EvalArgs {
             }
         };
         let mut input = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(input));
-        let (mut reader, mut sessions) = (EventReader::new(), Sessions::default());
-        let (mut line, mut all_read) = (Vec::new(), true);
+        let mut reader = EventReader::new();
+        let mut sessions = Sessions::default();
+        let mut line = Vec::new();
+        let mut all_read = true;
         for number in 1u64.. {
             line.clear();
             let length = input

@@ -32,8 +32,9 @@ impl ListArgs {
         let width = rules.iter().map(|rule| rule.id.len()).max().unwrap_or(0);
         writeln!(out, "{:width$}  SEVERITY  ON A MATCH  FROM     TITLE", "ID")?;
         for rule in &rules {
-            let (id, severity, from) =
-                (&rule.id, rule.severity, if rule.in_catalog { "catalog" } else { "policy" });
+            let id = &rule.id;
+            let severity = rule.severity;
+            let from = if rule.in_catalog { "catalog" } else { "policy" };
             writeln!(
                 out,
                 "{id:width$}  {severity:8}  {:10}  {from:7}  {}",

@@ -79,7 +79,8 @@ fn admx() -> String {
 }
 
 fn adml() -> String {
-    let (mut strings, mut presentations) = (String::new(), String::new());
+    let mut strings = String::new();
+    let mut presentations = String::new();
     for Setting { key, kind, title, help, .. } in SETTINGS {
         let [title, help] = [title, help].map(|text| text.replace('&', "&amp;").replace('<', "&lt;"));
         strings += &format!(

@@ -91,7 +91,8 @@ mod tests {
     /// Serves the archive in parts of eight characters.
     fn take(file: &ReleaseFile, key: PublicKey) -> Result<Vec<(String, Vec<u8>)>> {
         let accepted = accept(file.manifest.as_bytes(), &[key], SYSTEM, &Version::new(1, 2, 3))?;
-        let (archive, scratch) = (file.archive.clone(), tempfile::tempdir()?);
+        let archive = file.archive.clone();
+        let scratch = tempfile::tempdir()?;
         let part =
             move |part: usize| Ok(archive.as_bytes().chunks(8).nth(part - 1).unwrap_or_default().to_vec());
         let folder = scratch.path().join("new");

@@ -103,7 +103,8 @@ impl Swap {
     /// checked there.
     pub fn stage(&self, download: impl FnOnce(&Path) -> Result<()>) -> Result<[PathBuf; 2]> {
         self.tidy();
-        let (new, old) = (self.work().join("new"), self.work().join("old"));
+        let new = self.work().join("new");
+        let old = self.work().join("old");
         let unwritable = || format!("cannot write to {}", self.work().display());
         // Written again, so that they have their mode whatever the umask, and outlast a power cut.
         let copy = |from: &Path, to: &Path| {

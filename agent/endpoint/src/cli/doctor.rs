@@ -82,7 +82,8 @@ impl Checks {
     ) {
         self.add(check, status, detail, remedy);
         if let Some(last) = self.0.last_mut() {
-            (last.agent, last.user) = (agent.to_owned(), user.to_owned());
+            last.agent = agent.to_owned();
+            last.user = user.to_owned();
         }
     }
 

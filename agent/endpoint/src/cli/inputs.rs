@@ -38,7 +38,8 @@ impl CollectArgs {
             "Hookward is set up for the whole machine here, so only an administrator can write to its store. \
              Its daemon collects when the policy has `otlp = true` for an agent"
         );
-        let (mut stop, endpoint) = (Stop::listen()?, Arc::new(Endpoint::open(state, false)?));
+        let mut stop = Stop::listen()?;
+        let endpoint = Arc::new(Endpoint::open(state, false)?);
         let receiver = Receiver::start(self.listen, endpoint.clone())?;
         let tended = endpoint.clone();
         std::thread::Builder::new().spawn(move || tend(&tended))?;
@@ -51,7 +52,8 @@ impl CollectArgs {
 
 /// Keeps what was stored, and picks up a new policy, as the daemon would.
 fn tend(endpoint: &Endpoint) {
-    let (mut local, mut bundle) = (Looks::default(), Looks::default());
+    let mut local = Looks::default();
+    let mut bundle = Looks::default();
     loop {
         let saved = Looks::of(BUNDLE_FILES.map(|name| endpoint.state.path(name)));
         if local.changed_to(configuration(endpoint))
@@ -76,7 +78,9 @@ impl IngestArgs {
     /// Each line is answered before the next is read, so a program can keep this running and ask as it goes.
     pub fn run(self) -> Result<ExitCode> {
         let mut input = io::BufReader::new(encoding_rs_io::DecodeReaderBytes::new(io::stdin().lock()));
-        let (mut asker, mut line, mut all_read) = (Asker::new(), Vec::new(), true);
+        let mut asker = Asker::new();
+        let mut line = Vec::new();
+        let mut all_read = true;
         for number in 1u64.. {
             let is_whole = read_line(&mut input, &mut line).context("cannot read the events")?;
             if line.is_empty() {
@@ -90,11 +94,14 @@ impl IngestArgs {
                 asker.ask(&Submission::new(SourceType::Api, &line, if is_whole { "" } else { TOO_LARGE }));
             let mut printed = json!({"rules": answer.rules, "verdict": answer.verdict});
             if self.with_response {
-                (printed["response"], printed["message"]) = (json!(answer.response), json!(answer.message));
+                printed["response"] = json!(answer.response);
+                printed["message"] = json!(answer.message);
             }
             if let Some(why) = answer.error {
                 eprintln!("error: line {number}: {}", printable(&why));
-                (printed["error"], printed["line"], all_read) = (json!(why), json!(number), false);
+                printed["error"] = json!(why);
+                printed["line"] = json!(number);
+                all_read = false;
             }
             say!("{printed}");
         }

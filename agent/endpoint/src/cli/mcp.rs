@@ -130,7 +130,8 @@ impl EditArgs {
 
 impl Selection {
     fn run(self, job: Job) -> Result<ExitCode> {
-        let (state, job) = (State::find(), Job { agents: self.agents, names: self.names, ..job });
+        let state = State::find();
+        let job = Job { agents: self.agents, names: self.names, ..job };
         let users =
             if state.0.machine && users::is_admin() { users::people() } else { vec![users::current()] };
         let Outcome { servers, errors, .. } = mcp::visit(&state.0, &users, &job);
@@ -161,8 +162,8 @@ fn print_table(servers: &[Server]) -> Result<()> {
     }
     for Server { agent, user, name, transport, target, wrapped, enabled, .. } in servers {
         let [user, name, transport, target] = [user, name, transport, target].map(|said| printable(said));
-        let (wrapped, off) =
-            (if *wrapped { "yes" } else { "no" }, if *enabled { "" } else { " (switched off)" });
+        let wrapped = if *wrapped { "yes" } else { "no" };
+        let off = if *enabled { "" } else { " (switched off)" };
         say!("{agent:<15} {user:<10} {name:<20} {transport:<9} {wrapped:<8} {target}{off}");
     }
     Ok(())

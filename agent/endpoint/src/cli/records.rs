@@ -102,10 +102,8 @@ pub fn text_line(record: &Record) -> String {
             )
         }
         Record::Finding(found) => {
-            let (when, about) = (
-                first_chars(&found.timestamp, 19),
-                if found.subject.is_empty() { &found.message } else { &found.subject },
-            );
+            let when = first_chars(&found.timestamp, 19);
+            let about = if found.subject.is_empty() { &found.message } else { &found.subject };
             let Finding { id, user, source_agent, severity, outcome, rule_id, .. } = &**found;
             format!(
                 "{when}Z  {id}  {user}  {source_agent:<12} {severity:<8} {outcome:<14} {rule_id}  {}",

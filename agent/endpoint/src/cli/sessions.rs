@@ -65,7 +65,8 @@ impl ImportArgs {
                     (batch.sightings, batch.skipped)
                 }
             };
-            let (events, mut added) = (sightings.len(), 0);
+            let events = sightings.len();
+            let mut added = 0;
             let mut sightings = sightings.into_iter().peekable();
             while sightings.peek().is_some() {
                 let mut part = Vec::new();
@@ -130,7 +131,9 @@ pub struct CaseArgs {
 impl CaseArgs {
     pub fn run(self) -> Result<ExitCode> {
         let client = Client::new();
-        let (mut events, mut findings, mut timeline) = (String::new(), String::new(), String::new());
+        let mut events = String::new();
+        let mut findings = String::new();
+        let mut timeline = String::new();
         let mut filter = Filter { session_id: Some(self.session.clone()), ..Filter::default() };
         each_record(&client, &mut filter, |Stored { record, .. }| {
             writeln!(

@@ -48,7 +48,8 @@ pub struct Status {
 
 impl Status {
     pub fn gather(client: &Client) -> Self {
-        let (state, daemon_version) = (&client.state, client.daemon_version());
+        let state = &client.state;
+        let daemon_version = client.daemon_version();
         let mut status = Self {
             version: env!("CARGO_PKG_VERSION"),
             install: if state.0.machine { "machine" } else { "user" },
@@ -98,8 +99,10 @@ impl Status {
             Origin::Catalog => "catalog",
             Origin::Missing => "missing",
         };
-        (self.mode, self.rules) = (settings.mode.to_string(), in_force.policy.rules().len());
-        (self.bundle_serial, self.help) = (in_force.policy.serial(), settings.help.clone());
+        self.mode = settings.mode.to_string();
+        self.rules = in_force.policy.rules().len();
+        self.bundle_serial = in_force.policy.serial();
+        self.help = settings.help.clone();
         self.collected = collected(settings, !self.facts.console_url.is_empty());
     }
 

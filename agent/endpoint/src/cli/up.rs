@@ -145,7 +145,8 @@ fn agreed(agents: &[String]) -> Result<bool> {
 
 impl Trial {
     fn begin(state: &State) -> Result<Self> {
-        let (settings, folder) = (state.settings(), state.policy_folder());
+        let settings = state.settings();
+        let folder = state.policy_folder();
         if Settings::read(state)?.is_some_and(|found| !found.settings.console_url.is_empty()) {
             bail!(
                 "{} already names a console. Set HOOKWARD_HOME to another folder for a trial",
@@ -163,7 +164,8 @@ impl Trial {
         }
         let token =
             |role| output(console(state, &["token", "create", "--name", "hookward up", "--role", role])?);
-        let (admin_token, enroll_token) = (token("admin")?, token("enroll")?);
+        let admin_token = token("admin")?;
+        let enroll_token = token("enroll")?;
         let trial = Self {
             admin_token,
             enroll_token,
@@ -230,7 +232,8 @@ fn serve(state: &State, port: u16) -> Result<(Supervised, SocketAddr)> {
     let mut child = process::spawn(console(state, &words)?, None).context("cannot run hookward-console")?;
     let (stdout, mut stderr) =
         child.0.stdout.take().zip(child.0.stderr.take()).context("the console has no output")?;
-    let (mut stdout, mut line) = (BufReader::new(stdout), String::new());
+    let mut stdout = BufReader::new(stdout);
+    let mut line = String::new();
     stdout.read_line(&mut line)?;
     let Some(address) =
         line.trim().strip_prefix("listening on http://").and_then(|address| address.parse().ok())

@@ -205,7 +205,8 @@ fn tend(homes: Arc<Mutex<Homes>>) -> impl FnMut(&Endpoint) {
 }
 
 fn follow(homes: Arc<Mutex<Homes>>) -> impl FnMut(&Endpoint) {
-    let (mut sweep, mut behind) = (Every(SWEEP_TRANSCRIPTS, None), Vec::new());
+    let mut sweep = Every(SWEEP_TRANSCRIPTS, None);
+    let mut behind = Vec::new();
     move |endpoint| {
         let mut users = lock(&homes).take(|news| &news.transcripts);
         users.append(&mut behind);

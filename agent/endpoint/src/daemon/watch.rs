@@ -138,7 +138,8 @@ pub fn serve_child() -> Result<ExitCode> {
     })
     .ok();
     let (home, variables) = user_child::surroundings();
-    let (mut looks, mut roots) = (Looks::default(), Vec::new());
+    let mut looks = Looks::default();
+    let mut roots = Vec::new();
     for tick in (0..TICKS_BETWEEN_ROOTS).cycle() {
         if let (0, Some(watcher)) = (tick, &mut watcher) {
             let before =

@@ -29,7 +29,8 @@ pub fn read(path: &Path, key: Option<&Path>) -> Result<Option<Vec<Sighting>>> {
         files::read_bounded(path, KEY_BYTES)
             .with_context(|| format!("cannot read the key {}", path.display()))
     };
-    let (key, bytes) = (key.map(read_key).transpose()?, files::read_bounded(path, FILE_BYTES)?);
+    let key = key.map(read_key).transpose()?;
+    let bytes = files::read_bounded(path, FILE_BYTES)?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     // A key is any bytes, and an editor adds a line end to one that is text.
     let as_typed =

@@ -153,7 +153,8 @@ fn stated_power(event: &Value) -> Result<Power, &'static str> {
 }
 
 fn normalized(mut event: Event, way: SourceType, person: &Person) -> Event {
-    (event.id, event.source_type) = (String::new(), way);
+    event.id = String::new();
+    event.source_type = way;
     // Each finding has a copy of these.
     for label in [&mut event.session_id, &mut event.project_path, &mut event.cwd] {
         *label = text::cut(label, LABEL_BYTES).to_owned();

@@ -143,8 +143,8 @@ impl Endpoint {
     /// Remembers the fingerprints of a server's tools and instructions, and raises a finding if a known one differs.
     pub fn compare_tools(&self, listing: Listing, person: &Person) -> Result<()> {
         let Listing { agent, server, session_id, launch, description } = listing;
-        let (prefix, key) =
-            (format!("mcp tools/{}/", person.name), person.key.digest(&[&agent, &server, &launch]));
+        let prefix = format!("mcp tools/{}/", person.name);
+        let key = person.key.digest(&[&agent, &server, &launch]);
         let servers: Vec<(String, Fingerprints)> = self.read(|store| store.notes(&prefix))?;
         let room = servers.len() < MOST_SERVERS;
         let known = servers.into_iter().find(|(own, _)| *own == key).map(|(_, tools)| tools);

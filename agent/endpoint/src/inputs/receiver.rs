@@ -76,7 +76,8 @@ impl Pipeline for Endpoint {
     }
 
     fn take_logs(&self, events: Vec<Event>) -> Result<()> {
-        let (in_force, mut guesses) = (self.in_force(), HashMap::new());
+        let in_force = self.in_force();
+        let mut guesses = HashMap::new();
         let session = |event: &Event| (event.source_agent.clone(), event.session_id.clone());
         for event in &events {
             if let Entry::Vacant(place) = guesses.entry(session(event)) {

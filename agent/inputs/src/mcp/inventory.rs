@@ -99,7 +99,8 @@ impl Job {
             }
             read => read?,
         };
-        let (format, mut text) = (Format::of(&file.path), encoding_rs::UTF_8.decode(&bytes).0.into_owned());
+        let format = Format::of(&file.path);
+        let mut text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
         let document = format.parse(&text).context("its MCP servers cannot be read")?;
         let mut found = Vec::new();
         for table in file.tables {

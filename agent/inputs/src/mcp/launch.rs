@@ -2,7 +2,8 @@
 
 /// The words that go before a server's own to put the proxy in front of it.
 pub(super) fn proxy_words(program: &str, agent: &str, name: &str) -> Vec<String> {
-    let (agent, name) = (format!("--agent={agent}"), format!("--name={name}"));
+    let agent = format!("--agent={agent}");
+    let name = format!("--name={name}");
     [program, "mcp", "proxy", &agent, &name, "--"].map(str::to_owned).into()
 }
 

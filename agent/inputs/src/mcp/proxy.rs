@@ -58,7 +58,8 @@ pub fn run(server: &[OsString], keeper: &[&str], judge: Arc<dyn Judge>) -> Resul
     let (to_server, from_server) =
         child.stdin.take().zip(child.stdout.take()).context("the server has no pipes")?;
 
-    let (for_calls, (finished, output_ended)) = (judge.clone(), mpsc::channel());
+    let for_calls = judge.clone();
+    let (finished, output_ended) = mpsc::channel();
     // The lock keeps a refusal out of the middle of a result's line.
     let client = || io::stdout().lock();
     // When this thread ends, the server's input closes, which tells it to stop.

@@ -64,7 +64,8 @@ impl<'a> Site<'a> {
         let document = format.parse(text).ok()?;
         let launch = Launch::of(document.pointer(&pointer(at))?)?;
         let span = |key: &str| spans::find(format, text, &[at, &[key.to_owned()]].concat());
-        let (command, list) = (span(launch.key)?, span(if launch.is_list { launch.key } else { ARGUMENTS }));
+        let command = span(launch.key)?;
+        let list = span(if launch.is_list { launch.key } else { ARGUMENTS });
         Some(Self { format, text, at, document, launch, command, list })
     }
 
@@ -125,7 +126,8 @@ impl<'a> Site<'a> {
                 .find_map(|opening| insert(command.end, format!("{opening}{} ]", added.join(", "))));
         };
         let Some(first) = list.items.first() else { return insert(list.whole.start + 1, added.join(", ")) };
-        let (lead, end) = (self.lead(first.start), self.line_end());
+        let lead = self.lead(first.start);
+        let end = self.line_end();
         let separator = match lead.trim() {
             "" => format!(",{end}{lead}"),
             "-" => format!("{end}{lead}"),
@@ -135,12 +137,15 @@ impl<'a> Site<'a> {
     }
 
     fn unwrapped(&self) -> Option<String> {
-        let (length, list) = (launch::proxy_length(&self.launch.words), self.list.as_ref()?);
-        let (words, first) = (self.launch.words.get(length..)?, list.items.first()?.start);
+        let length = launch::proxy_length(&self.launch.words);
+        let list = self.list.as_ref()?;
+        let words = self.launch.words.get(length..)?;
+        let first = list.items.first()?.start;
         if self.launch.is_list {
             return self.edited(vec![(first..list.items.get(length)?.start, String::new())], words);
         }
-        let (command, own) = (self.command.whole.clone(), list.items.get(length.checked_sub(1)?)?.clone());
+        let command = self.command.whole.clone();
+        let own = list.items.get(length.checked_sub(1)?)?.clone();
         let program = (command.clone(), self.text.get(own.clone())?.to_owned());
         let replace = |range, with: &str| self.edited(vec![program.clone(), (range, with.to_owned())], words);
         if let Some(next) = list.items.get(length) {
@@ -225,7 +230,8 @@ mod tests {
 
     #[test]
     fn a_file_that_its_agent_has_written_anew_is_still_unwrapped() {
-        let (at, proxy) = (["s".to_owned()], launch::proxy_words("/usr/bin/hookward", "a", "s"));
+        let at = ["s".to_owned()];
+        let proxy = launch::proxy_words("/usr/bin/hookward", "a", "s");
         for text in [r#"{"s":{"command":"x"}}"#, r#"{"s":{"command":"x","args":["a"]}}"#] {
             let wrapped = Format::Json.parse(&wrap(Format::Json, text, &at, &proxy).unwrap()).unwrap();
             let undone = unwrap(Format::Json, &format!("{wrapped:#}"), &at).unwrap();

@@ -171,7 +171,8 @@ impl Allowance {
     fn spend(&self, number: usize, now: Instant) -> bool {
         let (left, since) = &mut *lock(&self.left);
         let earned = now.saturating_duration_since(*since).as_secs_f64() * self.per_minute / 60.0;
-        (*left, *since) = ((*left + earned).min(self.per_minute), now.max(*since));
+        *left = (*left + earned).min(self.per_minute);
+        *since = now.max(*since);
         let enough = *left >= number as f64;
         if enough {
             *left -= number as f64;
@@ -186,7 +187,8 @@ mod tests {
 
     #[test]
     fn a_spent_allowance_comes_back_with_time_and_is_never_saved_up() {
-        let (allowance, start) = (Allowance::per_minute(60), Instant::now());
+        let allowance = Allowance::per_minute(60);
+        let start = Instant::now();
         let after = |seconds| start + Duration::from_secs(seconds);
         assert!(allowance.spend(60, start));
         assert!(!allowance.spend(1, start));

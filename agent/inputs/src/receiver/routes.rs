@@ -72,7 +72,8 @@ async fn route(head: &Parts, body: &mut Incoming, encoding: Option<Encoding>, sh
         shared.count(name, 1);
         return Ok((StatusCode::OK, otlp::success(encoding, 0)));
     }
-    let (mut body, is_event) = (Body::read(&head.headers, body, &shared.bytes).await?, path == EVENTS);
+    let mut body = Body::read(&head.headers, body, &shared.bytes).await?;
+    let is_event = path == EVENTS;
     let work = move || {
         let _turn = shared.pipeline.wait_for_turn(body.most_bytes()).map_err(unavailable)?;
         if is_event { shared.event(body.decoded()?) } else { shared.logs(body.decoded()?, encoding) }

@@ -46,8 +46,8 @@ impl Fixture {
         self.count += 1;
         let id = format!("e{}", self.count);
         let timestamp = time::format(1_700_000_000_000 + i64::from(self.count) * time::SECOND);
-        let (digest, forbidden) =
-            (redactor().key.action(event.event_type, &event), event.command == "forbidden");
+        let digest = redactor().key.action(event.event_type, &event);
+        let forbidden = event.command == "forbidden";
         let event = redactor().event(Event { id: id.clone(), call_id: id.clone(), timestamp, ..event });
         let channel = Channel { name: channel.into(), is_hook: channel.starts_with("hook") };
         let work = |writer: &mut Writer| {

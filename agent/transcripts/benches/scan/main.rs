@@ -73,7 +73,8 @@ fn measure(home: &Path) -> anyhow::Result<()> {
     let megabytes = files.iter().map(|file| file.size).sum::<u64>() / MB;
 
     // In turns, so that whatever else the machine does falls on both alike.
-    let (mut rounds, mut scanned) = (Vec::new(), None);
+    let mut rounds = Vec::new();
+    let mut scanned = None;
     for _ in 0..ROUNDS {
         let before = children_seconds()?;
         let mut scan = Command::new(std::env::current_exe()?);
@@ -87,7 +88,8 @@ fn measure(home: &Path) -> anyhow::Result<()> {
         rounds.push((between - before, children_seconds()? - between));
     }
     rounds.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
-    let (scanned, (scan, jq)) = (scanned.context("no round was run")?, rounds[ROUNDS / 2]);
+    let scanned = scanned.context("no round was run")?;
+    let (scan, jq) = rounds[ROUNDS / 2];
     let summary = String::from_utf8(scanned.stderr)?;
     ensure!(
         scanned.status.success() && !summary.contains("skipped") && !summary.contains("warning"),

@@ -58,7 +58,8 @@ impl ScanArgs {
         let least = if self.selection.include_reasoning { ContentKept::Preview } else { ContentKept::None };
         let redactor = redactor(self.content.unwrap_or(settings.content.max(least)), settings.commands);
         let mut pass = self.selection.open()?;
-        let (progress, is_terminal) = (pass.progress.clone(), io::stdout().is_terminal());
+        let progress = pass.progress.clone();
+        let is_terminal = io::stdout().is_terminal();
         let mut print = |record: Redacted<Record>| match is_terminal {
             true => progress.suspend(|| self.print(out, &record).and_then(|()| out.flush())),
             false => self.print(out, &record),
@@ -106,7 +107,8 @@ impl ScanArgs {
             Record::Finding(finding) if !self.json => {
                 let Finding { timestamp, severity, rule_id, source_agent, session_id, subject, .. } =
                     &**finding;
-                let (time, session) = (short_time(timestamp), text::printable(session_id));
+                let time = short_time(timestamp);
+                let session = text::printable(session_id);
                 writeln!(
                     out,
                     "{time}  {severity:8}  {rule_id}  {source_agent} {session}\n    {}",

@@ -85,7 +85,8 @@ impl TimelineArgs {
                     serde_json::json!(Listed { source_agent, session_id, project_path, ..listed })
                 )?;
             } else {
-                let (time, actions) = (short_time(&listed.last_seen), count(listed.actions, "action"));
+                let time = short_time(&listed.last_seen);
+                let actions = count(listed.actions, "action");
                 let [session, project] = [session_id, project_path].map(|field| text::printable(&field));
                 writeln!(out, "{time}  {source_agent:13}  {session:36}  {actions:>12}  {project}")?;
             }
@@ -109,7 +110,8 @@ impl TimelineArgs {
         if !wanted.is_empty() && sessions.keys().any(|(_, id)| *id == wanted) {
             sessions.retain(|(_, id), _| *id == wanted);
         }
-        let (shown, list) = (text::printable(&wanted), "`hookward timeline --list` shows the sessions");
+        let shown = text::printable(&wanted);
+        let list = "`hookward timeline --list` shows the sessions";
         match sessions.len() {
             0 if wanted.is_empty() => bail!("no session was found; name a transcript with --path"),
             0 => bail!("no transcript has a session `{shown}`; {list}"),
@@ -177,7 +179,8 @@ fn list(pass: &mut Pass) -> io::Result<Vec<Listed>> {
     pass.read(|Sighting { event, .. }| {
         let listed = sessions.entry(key(&event)).or_default();
         listed.actions += u64::from(event.event_type.is_action());
-        (listed.source_agent, listed.session_id) = (event.source_agent, event.session_id);
+        listed.source_agent = event.source_agent;
+        listed.session_id = event.session_id;
         if listed.project_path.is_empty() {
             listed.project_path = event.project_path;
         }

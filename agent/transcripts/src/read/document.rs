@@ -52,7 +52,8 @@ pub(super) fn read_anew(
     reading: &mut Reading,
     read_all: impl FnOnce(&mut Reading) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let (given, mark) = (reading.batch.cursor.position, reading.batch.cursor.mark);
+    let given = reading.batch.cursor.position;
+    let mark = reading.batch.cursor.mark;
     reading.restart();
     let ended = read_all(reading);
 
@@ -61,10 +62,12 @@ pub(super) fn read_anew(
     let has_only_grown = sightings.iter().take(known).fold(0, extend) == mark;
     let cursor = &mut reading.batch.cursor;
     if has_only_grown {
-        (cursor.position, cursor.mark) = (given, mark);
+        cursor.position = given;
+        cursor.mark = mark;
     }
     for sighting in sightings.into_iter().skip(if has_only_grown { known } else { 0 }) {
-        (cursor.position, cursor.mark) = (cursor.position + 1, extend(cursor.mark, &sighting));
+        cursor.position = cursor.position + 1;
+        cursor.mark = extend(cursor.mark, &sighting);
         if !(reading.take)(sighting) {
             reading.batch.more = true;
             return Ok(());

@@ -127,7 +127,8 @@ pub fn read_export(path: &Path, agent: Option<&str>, reasoning: bool) -> anyhow:
 }
 
 fn collect(found: &Found, cursor: Cursor, manner: &Manner, limit: usize) -> Batch {
-    let (mut sightings, mut ids) = (Vec::new(), HashSet::new());
+    let mut sightings = Vec::new();
+    let mut ids = HashSet::new();
     let batch = stream(found, cursor, manner, &mut |sighting| {
         if ids.insert(sighting.event.id.clone()) {
             sightings.push(sighting);

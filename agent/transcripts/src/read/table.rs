@@ -27,7 +27,8 @@ struct Row {
 
 fn page(select: &mut Statement, first: i64, last: i64) -> rusqlite::Result<Vec<Row>> {
     let mut rows = select.query([first, last])?;
-    let (mut page, mut bytes) = (Vec::new(), 0);
+    let mut page = Vec::new();
+    let mut bytes = 0;
     while page.len() < PAGE_ROWS && bytes < RECORD_BYTES {
         let Some(row) = rows.next()? else { break };
         let text = |column| row.get_ref(column).map(|value| value.as_bytes().unwrap_or_default());
@@ -89,7 +90,8 @@ pub(super) fn read(
         for row in &rows {
             read_row(reading, row);
             last = row.position;
-            (reading.batch.cursor.position, reading.batch.cursor.mark) = (last.unsigned_abs(), row.mark);
+            reading.batch.cursor.position = last.unsigned_abs();
+            reading.batch.cursor.mark = row.mark;
             if reading.batch.more {
                 return Ok(());
             }

@@ -8,7 +8,8 @@ use super::support::{CAPTURED, Home, SESSION, append, call, commands, ids};
 
 #[test]
 fn a_half_written_line_is_read_once_when_it_is_finished() {
-    let (home, second) = (Home::empty(), call("echo two"));
+    let home = Home::empty();
+    let second = call("echo two");
     let (start, end) = second.split_at(40);
     let path = home.write(SESSION, call("ls") + start);
     let first = home.read();
@@ -108,7 +109,8 @@ fn an_unknown_format_is_reported_once_and_gives_no_event() {
 #[test]
 fn a_document_gives_only_what_is_new_and_survives_being_half_written() {
     let home = Home::of("cline", "captured");
-    let (path, all) = (home.found().remove(0).path, home.sightings());
+    let path = home.found().remove(0).path;
+    let all = home.sightings();
     let whole = fs::read_to_string(&path).unwrap();
     let mut shorter: serde_json::Value = serde_json::from_str(&whole).unwrap();
     shorter["messages"].as_array_mut().unwrap().truncate(4);

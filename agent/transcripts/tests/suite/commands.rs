@@ -68,7 +68,8 @@ fn a_file_that_only_repeats_a_session_is_not_taken_for_another_agents() {
 
 #[test]
 fn a_sequence_is_found_once_although_two_files_hold_it() {
-    let (home, text) = (Home::empty(), call("ls") + &call("curl https://example.invalid"));
+    let home = Home::empty();
+    let text = call("ls") + &call("curl https://example.invalid");
     home.write(SESSION, &text);
     home.write("copy.jsonl", &text);
     let [finding] = &objects(&home, &["scan"])[..] else { panic!("not one finding") };
@@ -79,7 +80,8 @@ fn a_sequence_is_found_once_although_two_files_hold_it() {
 
 #[test]
 fn no_output_has_a_secret_or_a_terminal_escape() {
-    let (home, secret) = (Home::empty(), format!("ghp_{}", "a1B2".repeat(9)));
+    let home = Home::empty();
+    let secret = format!("ghp_{}", "a1B2".repeat(9));
     home.write(SESSION, call(&format!("touch '\u{1b}[2J' {secret}")));
     for words in [&["scan"][..], &["scan", "--emit", "events"], &["timeline"]] {
         for shown in [run(&home, words), run(&home, &[words, &["--json"]].concat())] {
@@ -122,7 +124,8 @@ fn the_exit_code_tells_findings_on_request_and_input_that_was_all_unreadable() {
 
 #[test]
 fn a_policy_folder_and_an_agent_can_be_chosen() {
-    let (home, policy) = (Home::of("pi", "captured"), Home::empty());
+    let home = Home::of("pi", "captured");
+    let policy = Home::empty();
     policy.write("policy.toml", SETTINGS);
     policy.write("rules/a.yaml", TOUCH.replace("test.touch", "test.other"));
     let findings = objects(&home, &["scan", "--agent", "pi", "--policy", policy.path().to_str().unwrap()]);

@@ -45,7 +45,8 @@ fn a_closed_database_gains_no_files() {
 #[test]
 fn a_write_in_progress_is_neither_waited_for_nor_seen() {
     let home = Home::of("hermes", "captured");
-    let (before, found) = (home.read(), home.found());
+    let before = home.read();
+    let found = home.found();
     let insert = "INSERT INTO messages (session_id, role, content, timestamp) SELECT id, 'user', 'More.', 1 FROM sessions";
     home.databases[0].execute_batch(&format!("BEGIN IMMEDIATE; {insert};")).unwrap();
     let during = home.read_on(&before.cursor);
@@ -122,7 +123,8 @@ fn messages_that_a_branch_copied_are_left_out() {
 #[test]
 fn a_packed_row_is_read_and_a_broken_one_counted() {
     let home = Home::of("openclaw", "captured");
-    let (database, all) = (&home.databases[0], home.sightings());
+    let database = &home.databases[0];
+    let all = home.sightings();
     let text: String = database
         .query_row("SELECT event_json FROM transcript_events WHERE seq = 5", [], |row| row.get(0))
         .unwrap();

@@ -30,7 +30,8 @@ fn an_export_has_the_ids_of_its_transcript() {
 
 #[test]
 fn what_codex_prints_has_each_command_that_ran_once() {
-    let (printed, kept) = (export("codex"), Home::of("codex", "awkward").sightings());
+    let printed = export("codex");
+    let kept = Home::of("codex", "awkward").sightings();
     let mut ran = commands(&kept);
     ran.retain(|command| !command.starts_with("apply_patch") && *command != "touch forbidden");
     assert_eq!(commands(&printed), ran);
@@ -40,7 +41,8 @@ fn what_codex_prints_has_each_command_that_ran_once() {
 #[test]
 fn a_longer_export_adds_only_what_is_new() {
     for agent in ["claude-code", "codex"] {
-        let (home, whole) = (Home::empty(), fs::read(fixture(agent, "awkward.export.jsonl")).unwrap());
+        let home = Home::empty();
+        let whole = fs::read(fixture(agent, "awkward.export.jsonl")).unwrap();
         let early = read_export(&home.write("early", &whole[..whole.len() / 2]), None, false).unwrap();
         assert!(
             early.sightings.len() > 4 && ids(&export(agent)).starts_with(&ids(&early.sightings)),
@@ -57,8 +59,8 @@ fn an_export_saved_on_windows_reads_the_same() {
             "\u{feff}{}",
             fs::read_to_string(fixture(agent, name)).unwrap().replace('\n', "\r\n\r\n")
         );
-        let (home, wide) =
-            (Home::empty(), text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+        let home = Home::empty();
+        let wide = text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
         for bytes in [text.as_bytes(), &wide] {
             assert_eq!(
                 read_export(&home.write("saved.txt", bytes), None, false).unwrap().sightings,
@@ -72,7 +74,8 @@ fn an_export_saved_on_windows_reads_the_same() {
 fn a_moved_transcript_is_known_by_its_content() {
     let written = ["claude-cowork", "cursor", "windsurf"].map(|agent| (agent, "written"));
     for (agent, name) in CAPTURED.map(|agent| (agent, "captured")).into_iter().chain(written) {
-        let (mut home, elsewhere) = (Home::of(agent, name), Home::empty());
+        let mut home = Home::of(agent, name);
+        let elsewhere = Home::empty();
         home.databases.clear();
         // These only stand for the files beside them.
         let is_an_index =

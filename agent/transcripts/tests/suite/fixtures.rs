@@ -23,7 +23,8 @@ fn homes() -> impl Iterator<Item = (&'static str, &'static str)> {
 pub fn assert_expected(sightings: &[Sighting], agent: &str, name: &str) {
     const CONTEXT: &str = "source_agent source_type confidence session_id sub_agent project_path git_branch model \
                            model_provider cli_version entrypoint cwd permission_mode verdict";
-    let (mut before, mut text) = (Map::new(), String::new());
+    let mut before = Map::new();
+    let mut text = String::new();
     for Sighting { event, ran, hooked, truncated, .. } in sightings {
         let Value::Object(mut fields) = event.compact() else { panic!("an event is an object") };
         for key in CONTEXT.split(' ') {
@@ -107,7 +108,8 @@ fn a_rewind_hides_nothing() {
 #[test]
 fn a_packed_archive_gives_the_ids_of_the_session_it_was() {
     let live = Home::of("codex", "awkward");
-    let (archived, plain) = (Home::empty(), fs::read(&live.found()[0].path).unwrap());
+    let archived = Home::empty();
+    let plain = fs::read(&live.found()[0].path).unwrap();
     archived.write(".codex/archived_sessions/rollout.jsonl.zst", zstd::encode_all(&plain[..], 3).unwrap());
     let first = read(&archived.found()[0], None, 5);
     assert!(first.more);

@@ -72,7 +72,8 @@ fn each_captured_hook_call_is_in_its_sessions_transcript() {
 #[test]
 fn no_call_of_an_awkward_run_looks_unhooked() {
     for agent in CAPTURED {
-        let (sightings, mut hooks) = (Home::of(agent, "awkward").sightings(), awkward_hooks(agent));
+        let sightings = Home::of(agent, "awkward").sightings();
+        let mut hooks = awkward_hooks(agent);
         let actions = sightings.iter().filter(|seen| seen.event.event_type.is_action());
         let witnesses: Vec<_> =
             actions.filter(|seen| seen.hooked && ran(seen, &sightings) == Ran::Yes).collect();

@@ -191,7 +191,8 @@ fn a_copy_under_another_session_counts_once_and_a_like_call_elsewhere_counts_aga
     assert_eq!(commands(&home), ["ls"; 3]);
 
     let cursor = Home::of("cursor", "written");
-    let (before, path) = (commands(&cursor), cursor.found().remove(0).path);
+    let before = commands(&cursor);
+    let path = cursor.found().remove(0).path;
     fs::copy(&path, path.with_file_name("z-copy.jsonl")).unwrap();
     assert_eq!(commands(&cursor), before);
 }
@@ -201,8 +202,10 @@ fn what_a_fork_copied_counts_in_its_parent_or_else_in_the_fork() {
     let mut forks = 0;
     // Today's Codex refers to the parent, and copies nothing.
     for agent in CAPTURED.into_iter().filter(|&agent| fixture(agent, "forked").is_dir() && agent != "codex") {
-        let (parent, fork) = (Home::of(agent, "awkward"), Home::of(agent, "forked"));
-        let (expected, sessions) = (commands(&parent), column(&parent, "findings", "session_id"));
+        let parent = Home::of(agent, "awkward");
+        let fork = Home::of(agent, "forked");
+        let expected = commands(&parent);
+        let sessions = column(&parent, "findings", "session_id");
         assert_eq!(commands(&fork), expected, "{agent}, the fork alone");
         if fork.databases.is_empty() {
             fs::rename(parent.path(), fork.path().join("z-parent")).unwrap();

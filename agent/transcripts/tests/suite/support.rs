@@ -54,7 +54,8 @@ impl Home {
     }
 
     pub fn of(agent: &str, name: &str) -> Self {
-        let (mut home, from) = (Self::empty(), fixture(agent, name));
+        let mut home = Self::empty();
+        let from = fixture(agent, name);
         for entry in
             WalkDir::new(&from).into_iter().map(Result::unwrap).filter(|entry| entry.path().is_file())
         {

@@ -56,7 +56,8 @@ pub fn machine(number: usize) -> Machine {
 
 /// Each round has new counters, times and a longer chain, and one device in 500 has a change of coverage.
 pub fn heartbeat(number: usize, round: usize, bundle_serial: u64) -> Heartbeat {
-    let (now, round_number) = (time::now(), round as u64);
+    let now = time::now();
+    let round_number = round as u64;
     let row = |agent: usize| Coverage {
         agent: format!("agent-{}", (number + agent) % 7),
         user: format!("user{number}"),
@@ -133,7 +134,8 @@ async fn phase(
     rate: Option<f64>,
     request: impl Fn(usize) -> RequestBuilder,
 ) -> Phase {
-    let (cpu_before, began) = (rig.cpu(), Instant::now());
+    let cpu_before = rig.cpu();
+    let began = Instant::now();
     let when_due = async |number: usize| {
         if let Some(rate) = rate {
             tokio::time::sleep_until(began + Duration::from_secs_f64(number as f64 / rate)).await;
@@ -150,7 +152,8 @@ async fn phase(
     };
     let sending = stream::iter(0..count).then(when_due).map(send).buffer_unordered(CONNECTIONS);
     let mut results: Vec<_> = sending.map(Result::unwrap).collect().await;
-    let (cpu_after, rate) = (rig.cpu(), count as f64 / began.elapsed().as_secs_f64());
+    let cpu_after = rig.cpu();
+    let rate = count as f64 / began.elapsed().as_secs_f64();
     let [console, database] =
         [0, 1].map(|part| (cpu_after[part] - cpu_before[part]).as_secs_f64() * 1e6 / count as f64);
     results.sort_by_key(|(_, took, _)| *took);
@@ -178,9 +181,11 @@ pub async fn run(options: Options) -> bool {
         let builder = Client::builder().no_proxy().tls_certs_merge(roots).timeout(Duration::from_secs(60));
         builder.pool_max_idle_per_host(idle_connections).build().unwrap()
     };
-    let (pooled, measured) = (client(CONNECTIONS), client(if options.reconnect { 0 } else { CONNECTIONS }));
+    let pooled = client(CONNECTIONS);
+    let measured = client(if options.reconnect { 0 } else { CONNECTIONS });
     let serial = rig.publish(&pooled, "mode = \"enforce\"").await;
-    let (devices, url) = (options.devices, |path: &str| format!("{}{path}", rig.base));
+    let devices = options.devices;
+    let url = |path: &str| format!("{}{path}", rig.base);
     println!("{devices} devices on {}, at {}, one heartbeat a minute each", rig.database(), rig.base);
     println!("phase            requests    per s errors median ms  p99 ms  console µs  database µs");
 
@@ -223,9 +228,10 @@ pub async fn run(options: Options) -> bool {
         |name: &str| metrics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<usize>().ok());
     let online = ["protected", "unprotected"]
         .map(|standing| gauge(&format!("hookward_devices{{standing=\"{standing}\"}}")));
-    let (online, stored) =
-        (online.into_iter().flatten().sum::<usize>(), gauge("hookward_records_total{result=\"stored\"}"));
-    let (cost, megabytes) = (steady.cpu / health.cpu, rig.peak_megabytes());
+    let online = online.into_iter().flatten().sum::<usize>();
+    let stored = gauge("hookward_records_total{result=\"stored\"}");
+    let cost = steady.cpu / health.cpu;
+    let megabytes = rig.peak_megabytes();
     println!("The console counts {online} devices online and {} records.", stored.unwrap_or(0));
     println!("A heartbeat costs {cost:.1} times /healthz (at most {MOST_COST}).");
     println!(

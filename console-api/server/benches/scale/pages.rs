@@ -113,7 +113,8 @@ pub async fn run(options: Options) -> bool {
     println!("{:56}{:>9}{:>9}{:>7}{:>9}", "median of 15, in ms", "a tenth", "whole", "times", "its CPU");
     let mut met = true;
     for page in PAGES {
-        let (mut times, cpu_before) = ([Vec::new(), Vec::new()], sites[1].rig.cpu());
+        let mut times = [Vec::new(), Vec::new()];
+        let cpu_before = sites[1].rig.cpu();
         // In turns, so that both meet the same noise.
         for _ in 0..ROUNDS {
             for (site, times) in sites.iter().zip(&mut times) {
@@ -130,7 +131,8 @@ pub async fn run(options: Options) -> bool {
         let [tenth, whole] =
             times.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
         let is_met = whole <= MOST_GROWTH * tenth || whole < FAST_ENOUGH_MS;
-        let (cpu, mark) = (cpu * 1e3 / ROUNDS as f64, if is_met { "" } else { "  missed" });
+        let cpu = cpu * 1e3 / ROUNDS as f64;
+        let mark = if is_met { "" } else { "  missed" };
         println!("{page:56}{tenth:9.1}{whole:9.1}{:7.1}{cpu:9.1}{mark}", whole / tenth);
         met &= is_met;
     }

@@ -49,7 +49,8 @@ pub async fn run(options: Options) -> bool {
     let mut rig = Rig::new(options.postgres);
     rig.serve(&[]);
     let client = Client::builder().no_proxy().timeout(Duration::from_secs(60)).build().unwrap();
-    let (old, token) = (rig.publish(&client, "").await, rig.run(&["token", "create", "--role", "enroll"]));
+    let old = rig.publish(&client, "").await;
+    let token = rig.run(&["token", "create", "--role", "enroll"]);
     let join = async |number: usize| {
         let post = |route: &str, token: &str| client.post(format!("{}{route}", rig.base)).bearer_auth(token);
         let enrol = Enroll {

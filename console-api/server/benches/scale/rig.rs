@@ -152,7 +152,8 @@ fn tree_cpu(root: u32) -> Duration {
         ))
     };
     let processes: Vec<_> = fs::read_dir("/proc").unwrap().flatten().filter_map(read).collect();
-    let (mut ticks, mut ahead) = (0, vec![u64::from(root)]);
+    let mut ticks = 0;
+    let mut ahead = vec![u64::from(root)];
     while let Some(next) = ahead.pop() {
         ticks += processes.iter().filter(|(id, ..)| *id == next).map(|(.., ticks)| ticks).sum::<u64>();
         ahead.extend(processes.iter().filter(|(_, parent, _)| *parent == next).map(|(id, ..)| id));

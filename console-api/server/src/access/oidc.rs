@@ -220,7 +220,8 @@ impl Attempt<'_> {
 
     /// Where to send the browser.
     pub async fn begin(&self, app: &Console) -> anyhow::Result<String> {
-        let (state, nonce) = (CsrfToken::new(self.state()), Nonce::new(self.derived("nonce")));
+        let state = CsrfToken::new(self.state());
+        let nonce = Nonce::new(self.derived("nonce"));
         let scopes = app.options.oidc.oidc_scopes.clone();
         let (url, ..) = client(app)
             .await?
@@ -232,7 +233,8 @@ impl Attempt<'_> {
     }
 
     pub async fn finish(&self, app: &Console, code: String) -> anyhow::Result<Person> {
-        let (client, options) = (client(app).await?, &app.options.oidc);
+        let client = client(app).await?;
+        let options = &app.options.oidc;
         let exchange = client.exchange_code(AuthorizationCode::new(code))?.set_pkce_verifier(self.verifier());
         let tokens =
             exchange.request_async(&app.outgoing).await.context("the provider did not take the code")?;

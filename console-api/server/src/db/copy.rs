@@ -67,7 +67,8 @@ fn tables(sqlite: &Tx) -> Result<Vec<(String, String)>> {
 fn copy_table(from: &Tx, to: &Tx, table: &str, columns: &str) -> Result<u64> {
     let postgres = to.0.is_postgres();
     to.0.script(&format!("{} {table}", if postgres { "TRUNCATE" } else { "DELETE FROM" }))?;
-    let (mut rows, mut count) = (Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut count = 0;
     from.0.query(&format!("SELECT {columns} FROM {table}"), &[], &mut |row| {
         count += 1;
         rows.push(row);

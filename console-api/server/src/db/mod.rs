@@ -137,7 +137,8 @@ impl Db {
     ) -> Result<T> {
         let lease = self.lease(mode).await?;
         let task = tokio::task::spawn_blocking(move || {
-            let (mut work, mut result) = (Some(work), None);
+            let mut work = Some(work);
+            let mut result = None;
             lease.run(mode, &mut |tx| {
                 result = work.take().map(|work| work(tx)).transpose()?;
                 Ok(())

@@ -110,7 +110,8 @@ pub fn incident(
         Verdict::Ask => Outcome::Asked,
         Verdict::Deny => Outcome::Blocked,
     };
-    let (rule_id, title) = (rule_id.to_owned(), title.to_owned());
+    let rule_id = rule_id.to_owned();
+    let title = title.to_owned();
     let finding = Finding {
         id: format!("demo-{number}"),
         rule_id,

@@ -68,7 +68,8 @@ pub async fn fill(db: &Db, size: Size) -> anyhow::Result<String> {
     let findings = size.findings.unwrap_or(size.devices.saturating_mul(4));
     for first in (0..findings).step_by(AT_ONCE as usize) {
         let add = move |tx: &Tx| {
-            let (mut events, mut found) = (Vec::new(), Vec::new());
+            let mut events = Vec::new();
+            let mut found = Vec::new();
             for number in first..findings.min(first.saturating_add(AT_ONCE)) {
                 let at = now - DAYS * DAY * i64::from(findings - number) / i64::from(findings + 1);
                 // Only the newest have the events that led up to them, which keeps a large fleet quick to make.
@@ -97,7 +98,8 @@ fn add_devices(tx: &Tx, numbers: std::ops::Range<u32>, now: i64) -> Result<()> {
     let serial = Some(Published::load(tx)?.serial)
         .filter(|serial| *serial > 0)
         .unwrap_or((now - 3 * DAY).unsigned_abs());
-    let (mut devices, mut past) = (Devices::default(), Past::default());
+    let mut devices = Devices::default();
+    let mut past = Past::default();
     for number in numbers {
         let mut random = Rng::with_seed(u64::from(number) + 1);
         let offline = random.u8(..100) < 4;
@@ -135,7 +137,8 @@ impl Past {
             *yes |= i64::from(protected) << (day % history::BLOCK);
             *no |= i64::from(online && (!protected || day == enforcing_since)) << (day % history::BLOCK);
             let (sum, fleet) = self.trend.entry(day).or_default();
-            (*sum, *fleet) = (*sum + i64::from(protected), *fleet + 1);
+            *sum = *sum + i64::from(protected);
+            *fleet = *fleet + 1;
         }
         self.days.extend(masks.into_iter().map(|(block, (yes, no))| args![block, device.id, yes, no]));
     }

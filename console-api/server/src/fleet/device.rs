@@ -160,7 +160,8 @@ struct Writes {
 
 impl Writes {
     fn add(&mut self, before: Option<&State>, mut device: Device, now: i64) {
-        let (id, state) = (&device.id, &mut device.state);
+        let id = &device.id;
+        let state = &mut device.state;
         self.relist(id, before, state);
         self.alarms.extend(alarms::of(id, before.unwrap_or(&State::default()), state, now));
         let missing = if state.report.left_out.coverage.is_empty() { "removed" } else { "left out" };
@@ -170,7 +171,8 @@ impl Writes {
             let (state, reason) = state.map_or((missing, ""), |state| (state.as_str(), row.reason.as_str()));
             self.coverage.push(args![id, now, row.agent, row.user, state, reason]);
         }
-        let (standing, hardware) = (state.standing(), identity::hardware(&state.report.machine));
+        let standing = state.standing();
+        let hardware = identity::hardware(&state.report.machine);
         if state.heard
             && standing.is_online()
             && before.is_none_or(|old| !old.heard || old.standing() != standing)

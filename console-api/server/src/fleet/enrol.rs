@@ -137,12 +137,15 @@ fn admit(devices: &mut Devices, checks: &Checks, applicant: &Applicant, now: i64
         Some(device) => device,
         None => {
             let mut device = Device { id: device_id.clone(), credential: hash.clone(), ..Device::default() };
-            (device.state.enrolled_at, device.state.report.machine) = (now, machine.clone());
+            device.state.enrolled_at = now;
+            device.state.report.machine = machine.clone();
             device
         }
     };
     // No report has this digest, and an empty one would mean that the device is known to be absent.
-    (device.digest, device.last_seen, device.state.absence) = ("enrolled".to_owned(), now, None);
+    device.digest = "enrolled".to_owned();
+    device.last_seen = now;
+    device.state.absence = None;
     devices.put(device);
     Ok(())
 }

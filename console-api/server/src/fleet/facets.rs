@@ -38,7 +38,8 @@ pub fn of(state: &State) -> BTreeSet<Facet> {
         return facets;
     }
     let mut add = |kind, name: &str, detail: &str| facets.extend([Facet::new(kind, name, detail)]);
-    let (report, policy) = (&state.report, &state.report.policy);
+    let report = &state.report;
+    let policy = &state.report.policy;
     add("os", &report.machine.os, "");
     report.machine.groups.iter().for_each(|group| add("group", group, ""));
     state.problems().iter().for_each(|problem| add("problem", problem, ""));

@@ -30,13 +30,15 @@ const UNCHANGED: &str = "
 /// The replies lack the interval, which is each replica's own setting.
 pub fn apply(tx: &Tx, beats: Vec<(Credential, Beat)>) -> Result<Vec<Result<HeartbeatReply>>> {
     let now = time::now();
-    let (epoch, directions) = (settings::epoch(tx)?, Directions::load(tx)?);
+    let epoch = settings::epoch(tx)?;
+    let directions = Directions::load(tx)?;
     let unchanged = note_unchanged(tx, &beats)?;
     let others =
         beats.iter().map(|(credential, _)| &credential.device_id).filter(|id| !unchanged.contains(*id));
     let mut devices = Devices::lock(tx, others)?;
     let reply = |(credential, beat): (Credential, Beat)| {
-        let (machine, policy) = (&beat.report.machine, &beat.report.policy);
+        let machine = &beat.report.machine;
+        let policy = &beat.report.policy;
         let has = [policy.bundle_serial, policy.refused.as_ref().map_or(0, |refused| refused.serial)];
         let directed = directions
             .reply(&Asker { device_id: &credential.device_id, groups: &machine.groups, has: &has }, now);
@@ -111,8 +113,12 @@ pub fn absorb(device: &mut Device, mut beat: Beat) {
         beat.report.trail_epoch = std::mem::take(&mut state.report.trail_epoch);
         beat.mark = device.mark.clone();
     }
-    (state.report, state.heard, state.absence) = (beat.report, true, None);
+    state.report = beat.report;
+    state.heard = true;
+    state.absence = None;
     state.replaced_by.clear();
-    (device.digest, device.mark, device.vitals) = (beat.digest, beat.mark, beat.vitals);
+    device.digest = beat.digest;
+    device.mark = beat.mark;
+    device.vitals = beat.vitals;
     device.last_seen = beat.received_at;
 }

@@ -22,7 +22,8 @@ const MERGE: &str =
 
 /// The row for [`record`] that says that a device was online, with that standing, at that time.
 pub fn mark(device_id: &str, at: i64, standing: Standing) -> Args {
-    let (block, bit) = (at / DAY / BLOCK, 1_i64 << (at / DAY % BLOCK));
+    let block = at / DAY / BLOCK;
+    let bit = 1_i64 << (at / DAY % BLOCK);
     let protected = if standing == Standing::Protected { bit } else { 0 };
     args![block, device_id, protected, bit ^ protected]
 }
@@ -159,7 +160,8 @@ pub fn spans(tx: &Tx, ids: &[&str], (first, last): (i64, i64)) -> Result<Vec<Vec
         };
         let days: Vec<_> = (first..=last).map(|day| (day, on(day))).collect();
         let span = |run: &[(i64, DayStanding)]| {
-            let (&(from, standing), &(to, _)) = (run.first()?, run.last()?);
+            let &(from, standing) = run.first()?;
+            let &(to, _) = run.last()?;
             Some(Span {
                 from: Time(from * DAY).date(),
                 to: Time(to * DAY).date(),

@@ -92,7 +92,8 @@ pub fn hardware(machine: &Machine) -> String {
 }
 
 pub fn is_other_hardware(known: &Machine, calling: &Machine) -> bool {
-    let (known, calling) = (serial(&known.hardware_serial), serial(&calling.hardware_serial));
+    let known = serial(&known.hardware_serial);
+    let calling = serial(&calling.hardware_serial);
     !known.is_empty() && !calling.is_empty() && known != calling
 }
 

@@ -63,7 +63,8 @@ fn retire_if_replaced(tx: &Tx, device: &mut Device) -> Result<()> {
         tx.all(sql, args![identity::hardware(&device.state.report.machine), device.id])?;
     let twins = device::load(tx, twins, false)?;
     if let Some(successor) = twins.into_iter().find(|twin| twin.state.enrolled_at > device.last_seen) {
-        (device.state.absence, device.state.replaced_by) = (Some(Standing::Retired), successor.id);
+        device.state.absence = Some(Standing::Retired);
+        device.state.replaced_by = successor.id;
     }
     Ok(())
 }

@@ -171,7 +171,8 @@ mod tests {
     fn new_counters_and_times_are_no_change_and_come_back_whole() {
         let busy =
             Coverage { calls: 9, latency_p99_us: 7, last_use: Some("now".into()), ..Coverage::default() };
-        let (quiet, split) = (beat(Coverage::default()), beat(busy.clone()));
+        let quiet = beat(Coverage::default());
+        let split = beat(busy.clone());
         assert_eq!(split.digest, quiet.digest);
         assert_eq!(split.report.coverage_with(&split.vitals), [busy]);
         assert_ne!(beat(Coverage { reason: "other".into(), ..Coverage::default() }).digest, quiet.digest);

@@ -16,7 +16,8 @@ pub fn needs_vouching(device: &Device, beat: &Beat) -> bool {
 }
 
 pub fn check(device: &Device, beat: &Beat) -> Option<Finding> {
-    let (old_epoch, epoch) = (&device.state.report.trail_epoch, &beat.report.trail_epoch);
+    let old_epoch = &device.state.report.trail_epoch;
+    let epoch = &beat.report.trail_epoch;
     let Mark { sequence, head } = &device.mark;
     let contradicts = |mark: &Mark| mark.sequence == *sequence && mark.head != *head;
     let (rule, title, what) = if old_epoch.is_empty() || epoch.is_empty() {

@@ -32,7 +32,8 @@ pub async fn export<L: List>(State(app): State<App>, uri: Uri, Params(list): Par
 }
 
 async fn chunk<L: List>(db: &Db, list: &L, cursor: Option<String>) -> Result<(Vec<u8>, Option<String>)> {
-    let (list, paging) = (list.clone(), Paging { cursor, limit: Some(MOST_ITEMS) });
+    let list = list.clone();
+    let paging = Paging { cursor, limit: Some(MOST_ITEMS) };
     db.read(move |tx| {
         let page = list.page(tx, &paging)?;
         Ok((write::<L>(&page.items, paging.cursor.is_none()).map_err(Problem::unavailable)?, page.next))
@@ -66,7 +67,8 @@ fn flat(value: &Value) -> String {
 /// A spreadsheet runs a cell that starts like a formula. Where it splits rows at `;` or a tab, a cell also
 /// starts after each of those and after each line end.
 fn inert(cell: String) -> String {
-    let (mut safe, mut at_start) = (String::with_capacity(cell.len()), true);
+    let mut safe = String::with_capacity(cell.len());
+    let mut at_start = true;
     for c in cell.chars() {
         if at_start && matches!(c, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠') {
             safe.push('\'');

@@ -19,14 +19,16 @@ pub fn of(device_id: &str, before: &State, after: &State, now: i64) -> Vec<Entry
         |topic, (rule, title, severity): (&str, &str, Severity), message, row: Option<&Coverage>| {
             let mut finding: Finding = store::noticed(rule, title, severity, message, now);
             if let Some(row) = row {
-                (finding.source_agent, finding.user) = (row.agent.clone(), row.user.clone());
+                finding.source_agent = row.agent.clone();
+                finding.user = row.user.clone();
                 finding.tags = vec![row.state.to_string()];
             }
             // The same alarm on another day is news again.
             finding.id = format!("{}-{now}", finding.id);
             entries.push(Entry::unstored(topic, device_id, finding, now));
         };
-    let (old, new) = (&before.report.coverage, &after.report.coverage);
+    let old = &before.report.coverage;
+    let new = &after.report.coverage;
     for row in new.iter().filter(|row| row.state.is_alarm()) {
         if twin(row, old).is_none_or(|was| (was.state, &was.reason) != (row.state, &row.reason)) {
             let message = format!("{} is {}: {} {}", row.agent, row.state, row.reason, row.remedy);

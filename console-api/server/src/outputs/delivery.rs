@@ -69,7 +69,8 @@ async fn take_turn(app: &App, name: String) -> Result<bool> {
 
 /// Sends a test record at once, past the queue. Only if it arrives does the output stop waiting.
 pub async fn test(app: &App, actor: String, name: String) -> Result<()> {
-    let (output, tester) = (name.clone(), actor.clone());
+    let output = name.clone();
+    let tester = actor.clone();
     let prepare = app.db.write(move |tx| {
         let target = Target::load(tx, &output)?.ok_or_else(|| super::missing(&output))?;
         audit::record(tx, &tester, "output.test", &output, "")?;

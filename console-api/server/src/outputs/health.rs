@@ -106,7 +106,8 @@ impl List for Outputs {
     ];
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<Output>> {
-        let (mut outputs, after) = (all(tx)?, paging.after::<String>()?.unwrap_or_default());
+        let mut outputs = all(tx)?;
+        let after = paging.after::<String>()?.unwrap_or_default();
         outputs.retain(|output| output.name > after);
         Ok(paging.page(outputs, |output| output.name.clone()))
     }

@@ -76,7 +76,8 @@ fn detection(line: &Line, finding: &Finding, console: Option<&Url>) -> Value {
         Outcome::Excepted => ((1, "Allowed"), (1, "Allowed")),
         Outcome::Monitored | Outcome::AfterTheFact => ((1, "Allowed"), (15, "Detected")),
     };
-    let (rule, subject) = (or(&finding.rule_id, "unknown"), &finding.subject);
+    let rule = or(&finding.rule_id, "unknown");
+    let subject = &finding.subject;
     let evidence = json!({"data": {"event_type": finding.event_type, "subject": subject}});
     let own = json!({
         "metadata": {"profiles": ["host", "security_control"], "correlation_uid": finding.action_id},

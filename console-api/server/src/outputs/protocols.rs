@@ -23,7 +23,8 @@ pub fn records_a_request(kind: OutputKind) -> usize {
 }
 
 pub fn request(target: &Target, lines: &[Line], console: Option<&Url>) -> anyhow::Result<Request<Vec<u8>>> {
-    let (settings, secret) = (&target.settings.0, &target.secret);
+    let settings = &target.settings.0;
+    let secret = &target.secret;
     let shaped = |line: &Line| match settings.format {
         OutputFormat::Hookward => json!(line),
         OutputFormat::Ocsf => ocsf::record(line, console),
@@ -32,7 +33,9 @@ pub fn request(target: &Target, lines: &[Line], console: Option<&Url>) -> anyhow
     let body = match settings.kind {
         OutputKind::Webhook => {
             let line = lines.first().context("there is nothing to send")?;
-            let (id, seconds, body) = (line.delivery_id(), time::now() / SECOND, shaped(line).to_string());
+            let id = line.delivery_id();
+            let seconds = time::now() / SECOND;
+            let body = shaped(line).to_string();
             request = request
                 .header("webhook-signature", signature(secret, &format!("{id}.{seconds}.{body}"))?)
                 .header("webhook-id", id)
@@ -64,7 +67,8 @@ fn signature(secret: &str, content: &str) -> anyhow::Result<String> {
 fn splunk_event(line: &Line, format: OutputFormat, event: Value) -> String {
     let name = if format == OutputFormat::Ocsf { "ocsf" } else { line.record.kind() };
     let host = if line.hostname.is_empty() { "hookward-console" } else { &line.hostname };
-    let (seconds, sourcetype) = (line.time() as f64 / 1000.0, format!("hookward:{name}"));
+    let seconds = line.time() as f64 / 1000.0;
+    let sourcetype = format!("hookward:{name}");
     json!({"time": seconds, "host": host, "source": "hookward", "sourcetype": sourcetype, "event": event})
         .to_string()
 }

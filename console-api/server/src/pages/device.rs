@@ -148,7 +148,8 @@ fn machine(device: &DeviceView, now: i64) -> Markup {
 }
 
 fn policy(tx: &Tx, device: &DeviceView) -> Result<Markup> {
-    let (policy, published) = (&device.policy, Published::load(tx)?.serial);
+    let policy = &device.policy;
+    let published = Published::load(tx)?.serial;
     let facts = ui::facts([
         (
             "Bundle",

@@ -97,7 +97,8 @@ fn refusals(tx: &Tx) -> Result<Markup> {
 }
 
 fn share(tx: &Tx, standings: &Standings) -> Result<Markup> {
-    let (protected, fleet) = (standings.of(Standing::Protected), standings.counted());
+    let protected = standings.of(Standing::Protected);
+    let fleet = standings.counted();
     let counted = || Standing::ALL.iter().copied().filter(|standing| standing.is_counted());
     let href = |standing| format!("/devices?standing={standing}");
     let part = |standing: Standing| {
@@ -123,7 +124,8 @@ fn share(tx: &Tx, standings: &Standings) -> Result<Markup> {
 }
 
 fn trend(tx: &Tx, visit: &Visit) -> Result<Markup> {
-    let (first, today) = (visit.now / DAY - TREND_DAYS + 1, visit.now / DAY);
+    let first = visit.now / DAY - TREND_DAYS + 1;
+    let today = visit.now / DAY;
     let chart = charts::trend(&history::trend(tx, first)?, first, today);
     Ok(ui::card("Protected, daily average", html! { a href="/history" { "By device and day" } }, chart))
 }
@@ -149,7 +151,8 @@ fn week(tx: &Tx, visit: &Visit) -> Result<Markup> {
 }
 
 fn agents(tx: &Tx) -> Result<Markup> {
-    let (agents, states) = (facets::top(tx, "agent", 10)?, facets::top(tx, "agent_state", 500)?);
+    let agents = facets::top(tx, "agent", 10)?;
+    let states = facets::top(tx, "agent_state", 500)?;
     let parts = |agent: &str| -> Vec<Part> {
         let part = |state: &CoverageState| {
             let size =

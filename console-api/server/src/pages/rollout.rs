@@ -17,7 +17,8 @@ use crate::records::findings::FindingView;
 use crate::rollout::{self, pauses, trials, waves};
 
 pub fn cards(tx: &Tx, visit: &Visit) -> Result<Markup> {
-    let (overview, trial) = (rollout::overview(tx)?, trials::results(tx)?);
+    let overview = rollout::overview(tx)?;
+    let trial = trials::results(tx)?;
     let may_act = visit.caller.may(Role::Operator);
     Ok(html! {
         @if let Some(rollout) = &overview.rollout { (waves_card(&overview, rollout, may_act)) }

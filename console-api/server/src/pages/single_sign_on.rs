@@ -35,7 +35,8 @@ pub struct Returned {
 }
 
 fn with_cookie(mut response: Response, value: &str, secure: bool) -> Result<Response> {
-    let (seconds, secure) = (if value.is_empty() { 0 } else { 600 }, if secure { "; Secure" } else { "" });
+    let seconds = if value.is_empty() { 0 } else { 600 };
+    let secure = if secure { "; Secure" } else { "" };
     let cookie = format!("{COOKIE}={value}; Path={BEGIN}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
     response
         .headers_mut()

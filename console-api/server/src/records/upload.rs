@@ -19,7 +19,8 @@ pub struct Upload {
 }
 
 fn is_acceptable(record: &Record) -> bool {
-    let (id, user) = (record.id(), record.user());
+    let id = record.id();
+    let user = record.user();
     (1..=ID_BYTES).contains(&id.len())
         && user.len() <= store::KEY_BYTES
         && !id.contains('\0')
@@ -62,7 +63,9 @@ impl Upload {
         // One upload of a device at a time, so that an answer and its findings cannot miss each other.
         tx.run("SELECT id FROM devices WHERE id = $1 FOR UPDATE", args![device_id])?;
         let accepted = self.records.len();
-        let (mut events, mut findings, mut answers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut events = Vec::new();
+        let mut findings = Vec::new();
+        let mut answers = Vec::new();
         for record in self.records {
             match record {
                 Record::Event(event) => events.push((device_id.to_owned(), *event, now)),

@@ -129,6 +129,7 @@ pub fn overview(tx: &Tx) -> Result<Overview> {
     let Directions { published, plan: Plan { rollout, mut pauses, .. } } = Directions::load(tx)?;
     let (running, refused) = if published == 0 { (0, 0) } else { uptake(tx, published)? };
     pauses.retain(|pause| pause.until > time::now());
-    let (devices, rollout) = (Standings::load(tx)?.counted(), rollout.map(|progress| progress.rollout));
+    let devices = Standings::load(tx)?.counted();
+    let rollout = rollout.map(|progress| progress.rollout);
     Ok(Overview { serial: published, devices, running, refused, rollout, pauses })
 }

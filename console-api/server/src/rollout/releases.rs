@@ -121,7 +121,8 @@ async fn push(
                 *offered = Offered::default();
             }
             if !waves.is_empty() && waves != offered.waves {
-                (offered.waves, offered.passed) = (waves, 0);
+                offered.waves = waves;
+                offered.passed = 0;
             }
             let parts = archive.chunks(PART_BYTES).map(|part| STANDARD.encode(part));
             for (part, body) in (0_i64..).zip([manifest].into_iter().chain(parts)) {

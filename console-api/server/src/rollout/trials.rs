@@ -20,7 +20,8 @@ const OFFERED_FOR: i64 = 7 * DAY;
 pub fn begin(tx: &Tx, actor: &str, new: &NewTrial) -> Result<()> {
     let file = &new.trial;
     let refuse = |cause: bundle::Refused| Problem::invalid(format!("No trial was started: {cause}."));
-    let (Trial { days, contents }, now) = (Trial::inspect(file.as_bytes()).map_err(refuse)?, time::now());
+    let Trial { days, contents } = Trial::inspect(file.as_bytes()).map_err(refuse)?;
+    let now = time::now();
     let serial = contents.serial;
     bundle::check_serial(serial, now).map_err(refuse)?;
     let rules: Vec<_> = contents
@@ -38,7 +39,8 @@ pub fn begin(tx: &Tx, actor: &str, new: &NewTrial) -> Result<()> {
             ));
         }
         check_shown("the latest trial", new.replaces, plan.trial_serial)?;
-        (plan.trial_serial, plan.trial_until) = (serial, now + OFFERED_FOR);
+        plan.trial_serial = serial;
+        plan.trial_until = now + OFFERED_FOR;
         for table in ["trials", "trial_files", "trial_devices", "trial_rules"] {
             tx.run(&format!("DELETE FROM {table}"), args![])?;
         }
@@ -120,8 +122,8 @@ pub fn results(tx: &Tx) -> Result<TrialResults> {
         blocked_devices,
         examples,
     };
-    let (rules, devices) =
-        (tx.all(sql, args![])?.into_iter().map(rule).collect(), Standings::load(tx)?.counted());
+    let rules = tx.all(sql, args![])?.into_iter().map(rule).collect();
+    let devices = Standings::load(tx)?.counted();
     Ok(TrialResults {
         serial,
         days,

@@ -61,8 +61,8 @@ impl Waiting {
 
     pub async fn download_turn(&self) -> Result<()> {
         let turn = {
-            let (mut next, now) =
-                (self.next_download.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+            let mut next = self.next_download.lock().unwrap_or_else(PoisonError::into_inner);
+            let now = Instant::now();
             let turn = now.max(*next);
             if turn > now + LONGEST_QUEUE {
                 return Err(Problem::busy());

@@ -51,7 +51,8 @@ impl Progress {
 /// Publishes a bundle and gives its serial. A push to everyone ends any rollout, so that a fix is never held up.
 pub fn push(tx: &Tx, actor: &str, push: Push) -> Result<u64> {
     Plan::change(tx, |plan| {
-        let (base_serial, serial) = (Published::load(tx)?.serial, bundles::store(tx, actor, &push.bundle)?);
+        let base_serial = Published::load(tx)?.serial;
+        let serial = bundles::store(tx, actor, &push.bundle)?;
         if serial == base_serial {
             return Ok(serial);
         }
@@ -87,7 +88,8 @@ pub fn push(tx: &Tx, actor: &str, push: Push) -> Result<u64> {
             ));
         }
         waves.push(Wave::Percent(100));
-        let (state, reason) = (RolloutState::Running, String::new());
+        let state = RolloutState::Running;
+        let reason = String::new();
         let rollout =
             Rollout { serial, base_serial, rollback_serial, waves, reached: 1, state, reason, halts: 0 };
         audit::record(tx, actor, "rollout.start", &serial.to_string(), &reach(&rollout))?;
@@ -123,7 +125,8 @@ pub fn steer(tx: &Tx, actor: &str, steer: Steer) -> Result<()> {
             }
             (Step::Resume, RolloutState::Halted) => {
                 watch.accept(tx, rollout.serial)?;
-                (rollout.state, rollout.reason) = (RolloutState::Running, String::new());
+                rollout.state = RolloutState::Running;
+                rollout.reason = String::new();
             }
             (Step::Abort, RolloutState::Running | RolloutState::Halted | RolloutState::Complete) => {
                 let replaced = Replaced::load(tx)?;
@@ -158,7 +161,8 @@ mod tests {
             };
             ids.iter().filter(is_in).collect()
         };
-        let (tenth, half) = (share(10, 1), share(50, 1));
+        let tenth = share(10, 1);
+        let half = share(50, 1);
         assert!(tenth.len().abs_diff(1000) < 100 && half.len().abs_diff(5000) < 200);
         assert!(tenth.iter().all(|id| half.contains(id)) && tenth != share(10, 2));
     }

@@ -64,7 +64,8 @@ impl Device {
         let reply =
             Reply::of(self.api.request(Method::POST, device::ENROLL, &self.api.enrolment).json(&body));
         if let (200, Ok(enrolled)) = (reply.status, serde_json::from_str::<device::Enrolled>(&reply.text)) {
-            (self.id, self.credential) = (enrolled.device_id, enrolled.credential);
+            self.id = enrolled.device_id;
+            self.credential = enrolled.credential;
         }
         reply
     }

@@ -125,7 +125,8 @@ pub struct Reply {
 impl Reply {
     pub fn of(request: RequestBuilder) -> Self {
         let response = request.send().unwrap();
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         Self { status, headers, text: String::from_utf8(response.bytes().unwrap().to_vec()).unwrap() }
     }
 
@@ -190,7 +191,8 @@ impl Api {
     /// Every item of the list at `/api/v1/LIST`, which may have a query.
     #[track_caller]
     pub fn all(&self, list: &str) -> Vec<Value> {
-        let (mut items, mut cursor) = (Vec::new(), String::new());
+        let mut items = Vec::new();
+        let mut cursor = String::new();
         loop {
             let page = self
                 .get(&format!("/api/v1/{list}{}cursor={cursor}", if list.contains('?') { '&' } else { '?' }))
@@ -233,7 +235,8 @@ pub struct Console {
 impl Console {
     pub fn start(storage: &Storage, options: &[&str]) -> Self {
         let line = storage.command_line(&[&["serve", "--listen", "127.0.0.1:0"], options].concat());
-        let ((said, mut out), (stop, stopped)) = (std::io::pipe().unwrap(), tokio::sync::oneshot::channel());
+        let (said, mut out) = std::io::pipe().unwrap();
+        let (stop, stopped) = tokio::sync::oneshot::channel();
         let thread = std::thread::spawn(move || {
             hookward_server::run(line, &mut out, async { stopped.await.unwrap_or(()) })
         });

@@ -37,7 +37,8 @@ pub fn diff(old: Option<&Contents>, new: &Contents) -> Result<Diff, Problems> {
     nothing.catalog = Some(BTreeMap::new());
     let is_first = old.is_none();
     let old = old.map_or(&nothing, |old| &old.source);
-    let (before, after) = (Ruleset::load_with(old, crate::ruleset::Scrutiny::None)?, new.ruleset()?);
+    let before = Ruleset::load_with(old, crate::ruleset::Scrutiny::None)?;
+    let after = new.ruleset()?;
     let mut diff = Diff { files: files(old, &new.source), ..Diff::default() };
     diff.compare_rules(&before, &after);
     diff.compare_exceptions(&before, &after);
@@ -129,7 +130,8 @@ pub(super) fn by_id(ruleset: &Ruleset) -> BTreeMap<&str, &Rule> {
 
 impl Diff {
     fn compare_rules(&mut self, before: &Ruleset, after: &Ruleset) {
-        let (old, new) = (by_id(before), by_id(after));
+        let old = by_id(before);
+        let new = by_id(after);
         let has_catalog = |rules: &BTreeMap<_, &Rule>| rules.values().any(|rule| rule.in_catalog);
         for (rules, others, verb) in [(&new, &old, "added"), (&old, &new, "removed")] {
             let only_here = rules.values().filter(|rule| !others.contains_key(rule.id.as_str()));
@@ -156,14 +158,17 @@ impl Diff {
         let summaries = |ruleset: &Ruleset| -> BTreeSet<_> {
             ruleset.config.exceptions.iter().map(|exception| exception.summary.clone()).collect()
         };
-        let (old, new) = (summaries(before), summaries(after));
+        let old = summaries(before);
+        let new = summaries(after);
         self.changes.extend(new.difference(&old).map(|summary| format!("added exception {summary}")));
         self.changes.extend(old.difference(&new).map(|summary| format!("removed exception {summary}")));
     }
 
     fn compare_in(&mut self, groups: &[String], before: &Ruleset, after: &Ruleset) {
-        let (old, new) = (before.settings(groups), after.settings(groups));
-        let (old_values, new_values) = (values(&old), values(&new));
+        let old = before.settings(groups);
+        let new = after.settings(groups);
+        let old_values = values(&old);
+        let new_values = values(&new);
         for key in old_values.keys().chain(new_values.keys()).collect::<BTreeSet<_>>() {
             let [was, is] =
                 [&old_values, &new_values].map(|values| values.get(key).map_or("default", String::as_str));
@@ -177,11 +182,13 @@ impl Diff {
         let old_rules = by_id(before);
         for rule in after.rules() {
             let earlier = old_rules.get(rule.id.as_str());
-            let (was, is) = (earlier.and_then(|rule| old.standing(rule, groups)), new.standing(rule, groups));
+            let was = earlier.and_then(|rule| old.standing(rule, groups));
+            let is = new.standing(rule, groups);
             if was != is && (earlier.is_some() || is > Some(Verdict::Pass)) {
                 self.changes.push(format!("{}: {} -> {}", rule.id, name(was), name(is)));
             }
-            let (did, does) = (acting(&old, was), acting(&new, is));
+            let did = acting(&old, was);
+            let does = acting(&new, is);
             if does > did {
                 self.newly_enforced.push(format!("{} will {does}", rule.id));
             } else if does != Verdict::Pass

@@ -71,7 +71,8 @@ impl SecretKey {
 
     /// The contents of a key file. It is not `Display`, so that it is never printed by accident.
     pub fn to_file_text(&self) -> String {
-        let (public, secret) = (self.public(), hex::encode(self.0.as_bytes()));
+        let public = self.public();
+        let secret = hex::encode(self.0.as_bytes());
         format!(
             "# A Hookward signing key. Keep it secret.\n# Its public key: {public}\n{SECRET_PREFIX}{secret}\n"
         )

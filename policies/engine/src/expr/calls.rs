@@ -24,7 +24,9 @@ impl Lowering {
                 Ok(Node::new(Op::Not, vec![self.condition(inner)?], BOOL))
             }
             (operators::CONDITIONAL, _, [test, yes, no]) => {
-                let (test, yes, no) = (self.condition(test)?, self.lower(yes)?, self.lower(no)?);
+                let test = self.condition(test)?;
+                let yes = self.lower(yes)?;
+                let no = self.lower(no)?;
                 let ty = yes.ty.or(no.ty);
                 Ok(Node::new(Op::If, vec![test, yes, no], ty))
             }

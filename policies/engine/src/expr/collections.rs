@@ -105,7 +105,8 @@ pub fn reverse<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
 }
 
 pub fn distinct<'a>(meter: &mut Meter<'a>, args: &[Value<'a>]) -> Computed<'a> {
-    let (mut kept, mut texts) = (Vec::new(), HashSet::new());
+    let mut kept = Vec::new();
+    let mut texts = HashSet::new();
     for item in only_list(args)?.iter() {
         meter.spend(4 + item.bulk())?;
         let is_new = match item {

@@ -115,7 +115,8 @@ impl<'a, 'e> Machine<'a, 'e> {
                 Ok(Value::Bool(self.glob(subject, globs)?.is_some()))
             }
             (Op::Glob(None), [subject, patterns]) => {
-                let (subject, globs) = (self.eval(subject)?, self.computed_globs(patterns)?);
+                let subject = self.eval(subject)?;
+                let globs = self.computed_globs(patterns)?;
                 Ok(Value::Bool(self.glob(subject, &globs)?.is_some()))
             }
             (Op::GlobInEventPath(origin), [subject, patterns]) => {

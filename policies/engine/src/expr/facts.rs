@@ -66,7 +66,8 @@ impl<'a> Facts<'a> {
         meter: &mut Meter,
     ) -> Result<Vec<usize>, Fault> {
         let mut indexes = self.indexes.borrow_mut();
-        let (mut found, mut steps) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut steps = 0;
         for (field, clue) in clues {
             if let Clue::Item = clue {
                 let has_items = |command| (field.get)(Record::Command(command)).each().next().is_some();

@@ -200,7 +200,9 @@ fn without_optional_folders(tokens: Vec<Token>) -> Result<Vec<Vec<Token>>, &'sta
     if !tokens.contains(&Token::Deep) {
         return Ok(vec![tokens]);
     }
-    let (mut all, mut rest, mut at_segment) = (vec![Vec::new()], &tokens[..], true);
+    let mut all = vec![Vec::new()];
+    let mut rest = &tokens[..];
+    let mut at_segment = true;
     while let Some((token, after)) = rest.split_first() {
         let optional =
             (at_segment && rest.starts_with(&[Token::Deep, SLASH])) || rest == [SLASH, Token::Deep];
@@ -209,7 +211,8 @@ fn without_optional_folders(tokens: Vec<Token>) -> Result<Vec<Vec<Token>>, &'sta
             rest = after;
         } else {
             all.iter_mut().for_each(|tokens| tokens.push(token.clone()));
-            (rest, at_segment) = (after, *token == SLASH);
+            rest = after;
+            at_segment = *token == SLASH;
         }
     }
     Ok(all)

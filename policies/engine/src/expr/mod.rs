@@ -109,7 +109,8 @@ impl Condition {
         let warnings = if warnings.is_empty() { Vec::new() } else { place(warnings)? };
         origins::mark_paths(&mut root);
         plan::optimize(&mut root);
-        let (expects_unparsed, reads_denied) = (root.reads(Root::ParseFailed), root.reads(Root::Hookward));
+        let expects_unparsed = root.reads(Root::ParseFailed);
+        let reads_denied = root.reads(Root::Hookward);
         Ok((Self { gate: Gate::of(&root), root, expects_unparsed, reads_denied }, warnings))
     }
 
@@ -159,7 +160,8 @@ impl Condition {
         steps: u64,
     ) -> Machine<'a, 'e> {
         let mut machine = Machine::new(facts, arena, steps);
-        (machine.denied, machine.expects_unparsed) = (denied, self.expects_unparsed);
+        machine.denied = denied;
+        machine.expects_unparsed = self.expects_unparsed;
         machine
     }
 }

@@ -14,7 +14,8 @@ pub struct Sieve {
 #[inline]
 fn pair(first: u8, second: u8) -> Pairs {
     static BIT: [Pairs; Pairs::BITS as usize] = {
-        let (mut bits, mut at) = ([0; Pairs::BITS as usize], 0);
+        let mut bits = [0; Pairs::BITS as usize];
+        let mut at = 0;
         while at < bits.len() {
             bits[at] = 1 << at;
             at += 1;
@@ -32,7 +33,9 @@ pub fn pairs_in(text: &str) -> Pairs {
 impl Sieve {
     pub fn new(pattern: &str) -> Self {
         let mut sieve = Self { required: 0, groups: Vec::new() };
-        let (mut bytes, mut depth, mut previous) = (pattern.bytes().peekable(), 0usize, b'/');
+        let mut bytes = pattern.bytes().peekable();
+        let mut depth = 0usize;
+        let mut previous = b'/';
         while let Some(byte) = bytes.next() {
             let first = std::mem::replace(&mut previous, b'/');
             match byte {

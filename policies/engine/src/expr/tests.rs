@@ -251,7 +251,8 @@ fn random_expressions_agree_with_the_cel_crate() {
     let mut answers = [0; 3];
     for seed in 0..600 {
         let mut writer = Writer { random: fastrand::Rng::with_seed(seed), depth: 0 };
-        let (analysis, source) = (writer.analysis(), writer.repeat(2));
+        let analysis = writer.analysis();
+        let source = writer.repeat(2);
         let slim = |command: &Command| {
             let Command { name, argv, pipeline_id, statement_id, arguments, .. } = command;
             let arguments =
@@ -296,7 +297,8 @@ fn mangled_expressions_never_panic() {
     let mut accepted = 0;
     for seed in 0..300 {
         let mut writer = Writer { random: fastrand::Rng::with_seed(seed), depth: 0 };
-        let (analysis, mut source) = (writer.analysis(), writer.repeat(1));
+        let analysis = writer.analysis();
+        let mut source = writer.repeat(1);
         let at = writer.random.usize(..source.len());
         let end = source.len().min(at + writer.random.usize(..3));
         source.replace_range(

@@ -195,7 +195,8 @@ fn the_catalog_in_a_bundle_judges_as_the_built_in_one_does() {
 #[test]
 fn keys_read_back_and_one_kind_is_not_taken_for_the_other() {
     let secret = SecretKey::generate().unwrap();
-    let (file, public) = (secret.to_file_text(), secret.public().to_string());
+    let file = secret.to_file_text();
+    let public = secret.public().to_string();
     assert_eq!(
         file.replace('\n', " ").parse::<SecretKey>().unwrap().public(),
         public.to_uppercase().parse().unwrap()
@@ -215,7 +216,8 @@ fn a_diff_names_each_way_of_newly_enforcing() {
     let contents =
         |settings: &str, keys| bundle::Contents::new(&source(settings, &[("t.r", keys)]), 1).unwrap();
     let newly = |old, new| bundle::diff(Some(&old), &new).unwrap().newly_enforced;
-    let (watches, enforce) = ("expr: event.command == 'x'", "mode = 'enforce'\n");
+    let watches = "expr: event.command == 'x'";
+    let enforce = "mode = 'enforce'\n";
     let watching = || contents("", watches);
     let unjudged = "hookward.unjudged will stop each call whose own text cannot be judged";
     assert_eq!(newly(contents("", DENIES), contents(enforce, DENIES)), ["t.r will deny", unjudged]);
@@ -299,7 +301,8 @@ fn a_weakening_that_takes_several_groups_is_found() {
     assert_eq!(weakened((split, watches), (&undone, watches)), ["t.r will not deny (group a and b and c)"]);
 
     let many: String = (0..40).map(|number| format!("[groups.g{number}]\n")).collect();
-    let (old, new) = (format!("{many}{split}"), format!("{many}{}", split.replace("['t.r']", "[]")));
+    let old = format!("{many}{split}");
+    let new = format!("{many}{}", split.replace("['t.r']", "[]"));
     assert_eq!(weakened((&old, watches), (&new, watches)), ["t.r will not deny (group b and a)"]);
 }
 

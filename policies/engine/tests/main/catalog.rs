@@ -54,7 +54,8 @@ fn the_example_policies_pass_their_tests() {
 
 #[test]
 fn the_catalog_page_is_up_to_date() {
-    let (mut page, mut family) = (INTRODUCTION.to_owned(), "");
+    let mut page = INTRODUCTION.to_owned();
+    let mut family = "";
     let ruleset = Ruleset::load(&Source::default()).unwrap();
     for rule in ruleset.rules() {
         let own = rule.id.split('.').next().unwrap();

@@ -101,7 +101,8 @@ fn later_group_tables_win_and_a_rule_can_be_limited_to_groups() {
         let groups = groups.iter().map(|group| group.to_string()).collect();
         Policy::from_source(&source, &Device { groups, ..Device::default() }).unwrap()
     };
-    let (both, none) = (in_groups(&["b", "z"]), in_groups(&[]));
+    let both = in_groups(&["b", "z"]);
+    let none = in_groups(&[]);
     let settings = both.settings();
     assert_eq!(
         (settings.help.as_str(), settings.mode, settings.console_may_pause),

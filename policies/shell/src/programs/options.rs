@@ -250,7 +250,8 @@ impl<'a> Reader<'a, '_> {
         self.call.flags.extend(flag.names.iter().map(|&name| name.to_owned()));
         self.call.traits = self.call.traits.with(flag.traits);
         if let Some(slots) = flag.operands.as_deref().filter(|_| !self.overridden) {
-            (self.slots, self.overridden) = (slots, true);
+            self.slots = slots;
+            self.overridden = true;
         }
         let Some(role) = flag.value else { return };
         let text = match (attached, following) {

@@ -163,8 +163,8 @@ impl<'t> Touch<'t> {
         let with = |wanted: &[Role]| {
             items.iter().filter(|item| wanted.contains(&item.0)).copied().collect::<Vec<_>>()
         };
-        let (sources, targets) =
-            (with(&[Role::From, Role::Moved, Role::Linked]), with(&[Role::To, Role::Into, Role::Renamed]));
+        let sources = with(&[Role::From, Role::Moved, Role::Linked]);
+        let targets = with(&[Role::To, Role::Into, Role::Renamed]);
         let packs = !with(&[Role::Read]).is_empty();
         let names_hosts = invocation.traits.has(Trait::Network);
         let leaves = names_hosts && targets.iter().any(|target| is_remote(target.1));

@@ -72,7 +72,8 @@ pub fn growing_file(input: &[u8]) {
         hookward_transcripts::read(&hookward_transcripts::discover(home.path(), &[])[0], cursor, usize::MAX)
     };
     let first = read(&input[..input.len() / 2], None);
-    let (rest, whole) = (read(input, Some(first.cursor)), read(input, None));
+    let rest = read(input, Some(first.cursor));
+    let whole = read(input, None);
     let ids: Vec<_> = first.sightings.iter().chain(&rest.sightings).map(|seen| &seen.event.id).collect();
     assert!(whole.sightings.iter().all(|seen| ids.contains(&&seen.event.id)));
     // Under another name, it is told by its content.
@@ -116,7 +117,8 @@ impl Write for Client<'_> {
 /// Lines between an MCP client and its server. They pass unchanged, and no call that is denied gets through.
 pub fn mcp(input: &[u8]) {
     let pass = |judge| {
-        let (mut server, client) = (Vec::new(), RefCell::default());
+        let mut server = Vec::new();
+        let client = RefCell::default();
         pass_calls(&mut &*input, &mut server, || Client(&client), &judge).unwrap();
         (server, client.into_inner())
     };

@@ -13,7 +13,9 @@ fn text(input: &[u8]) -> String {
 }
 
 fn command(tool_name: &str, command: &str) -> Event {
-    let (tool_name, command, cwd) = (tool_name.into(), command.into(), "/home/dev/project".into());
+    let tool_name = tool_name.into();
+    let command = command.into();
+    let cwd = "/home/dev/project".into();
     Event { tool_name, command, cwd, ..Event::new(EventType::CommandExec) }
 }
 

@@ -33,7 +33,8 @@ pub fn settings(input: &[u8]) {
 
 /// A file with the MCP server `s`. The proxy goes in front of it and comes out again to the byte.
 pub fn servers(input: &[u8]) {
-    let (text, at) = (text(input), ["s".to_owned()]);
+    let text = text(input);
+    let at = ["s".to_owned()];
     let proxy = ["/usr/bin/hookward", "mcp", "proxy", "--"].map(str::to_owned);
     for format in FORMATS {
         drop(unwrap(format, &text, &at));
@@ -69,7 +70,8 @@ pub fn installed(agent: &str, root: &Path) -> Vec<PathBuf> {
 /// A line with an agent and the number of one of its files, then that file. It is inspected, and an install and an
 /// uninstall leave its bytes as they were.
 pub fn install(input: &[u8]) {
-    let ((line, content), root) = (headed(input), tempfile::tempdir().unwrap());
+    let (line, content) = headed(input);
+    let root = tempfile::tempdir().unwrap();
     let (agent, number) = line.split_once(' ').unwrap_or_default();
     let Some(number) = number.parse::<usize>().ok().filter(|_| hookward_adapters::vendor(agent).is_some())
     else {
