@@ -16,14 +16,14 @@ pub(crate) const PROMPTS: &[&str] = &["prompt", "userprompt", "prompttext", "use
 const ABOUT_THE_SESSION: &[&str] =
     &["transcript", "workspace", "project", "session", "scratchpad", "directory", "artifact", "conversation"];
 
-pub(crate) struct Call {
+pub(crate) struct GuessedCall {
     /// Empty if the payload names no tool, or several.
     pub tool: String,
     pub arguments: Value,
 }
 
 /// The payload's only call. If it has none or several, all of it counts as the arguments of one.
-pub(crate) fn call_in(payload: &Value) -> Call {
+pub(crate) fn call_in(payload: &Value) -> GuessedCall {
     if let Some(text) = payload.as_str().filter(|text| json::is_an_object(text)) {
         return call_in(&json::read(text.as_bytes()).value);
     }
@@ -32,14 +32,14 @@ pub(crate) fn call_in(payload: &Value) -> Call {
     if let [(holder, arguments)] = calls[..]
         && let Some(tool) = own_text(holder, TOOL_NAMES)
     {
-        return Call { tool: text::cut(tool, LABEL_BYTES).to_owned(), arguments: arguments.clone() };
+        return GuessedCall { tool: text::cut(tool, LABEL_BYTES).to_owned(), arguments: arguments.clone() };
     }
     let mut rest = payload.clone();
     if let Value::Object(fields) = &mut rest {
         fields.retain(|key, _| !Words::new(key).has_any(ABOUT_THE_SESSION));
     }
     let tool = if calls.len() <= 1 { text_in(payload, &["toolname", "tool"]) } else { "" };
-    Call { tool: text::cut(tool, LABEL_BYTES).to_owned(), arguments: rest }
+    GuessedCall { tool: text::cut(tool, LABEL_BYTES).to_owned(), arguments: rest }
 }
 
 /// Adds each object that holds a call's arguments, with those arguments.

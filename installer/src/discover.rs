@@ -187,10 +187,11 @@ fn python_version(setup: &Setup, prefix: &Path) -> Option<String> {
 /// Native installers and Homebrew link to a file or folder that is named for the version.
 fn version_in_path(program: &Path) -> Option<String> {
     let real = program.canonicalize().ok()?;
-    let is_shelf = |folder: &Path| {
+    let holds_versions = |folder: &Path| {
         ["versions", "releases", "Caskroom", "Cellar"].iter().any(|name| folder.ends_with(name))
     };
-    let versioned = real.ancestors().take(3).filter(|part| part.ancestors().skip(1).take(2).any(is_shelf));
+    let versioned =
+        real.ancestors().take(3).filter(|part| part.ancestors().skip(1).take(2).any(holds_versions));
     // Under `versions/node`, the number is that of Node.js.
     let own = versioned.filter(|part| !part.parent().is_some_and(|folder| folder.ends_with("node")));
     own.filter_map(|part| part.file_name()?.to_str()).find(|name| is_version(name)).map(str::to_owned)

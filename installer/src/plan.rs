@@ -148,7 +148,8 @@ fn layout(bare: &str, original: &str) -> Option<Layout> {
     if bare == original {
         return None;
     }
-    let (from, to): (Vec<char>, Vec<char>) = (bare.chars().collect(), original.chars().collect());
+    let from: Vec<char> = bare.chars().collect();
+    let to: Vec<char> = original.chars().collect();
     let runs =
         similar::capture_diff_slices(Algorithm::Myers, &from, &to).into_iter().map(|run| run.as_tag_tuple());
     let changed = runs.filter(|(tag, ..)| *tag != DiffTag::Equal);

@@ -34,6 +34,23 @@ fn manifest(folder: &str) -> toml_edit::DocumentMut {
     fs::read_to_string(root().join(folder).join("Cargo.toml")).unwrap().parse().unwrap()
 }
 
+/// The dependencies of a crate on any system.
+fn linked_crates(manifest: &toml_edit::DocumentMut) -> Vec<&str> {
+    let mut sections = vec![manifest.as_item()];
+    if let Some(targets) = manifest.get("target").and_then(|item| item.as_table_like()) {
+        sections.extend(targets.iter().map(|(_, section)| section));
+    }
+    let tables = sections.iter().filter_map(|section| section.get("dependencies")?.as_table_like());
+    tables.flat_map(|table| table.iter()).map(|(name, _)| name).collect()
+}
+
+#[test]
+fn a_dependency_for_one_system_counts() {
+    let manifest =
+        "[dependencies]\na = '1'\n[target.'cfg(windows)'.dependencies]\nb = '1'\n[dev-dependencies]\nc = '1'";
+    assert_eq!(linked_crates(&manifest.parse().unwrap()), ["a", "b"]);
+}
+
 #[test]
 fn crates_depend_only_downwards() {
     let workspace = manifest(".");
@@ -42,9 +59,8 @@ fn crates_depend_only_downwards() {
     {
         let (_, allowed) =
             MAY_USE.iter().find(|(own, _)| *own == folder).unwrap_or_else(|| panic!("{folder} has no layer"));
-        let manifest = manifest(folder);
-        let names = manifest.get("dependencies").and_then(|table| table.as_table()).into_iter().flatten();
-        for used in names.filter_map(|(name, _)| name.strip_prefix("hookward-")) {
+        for name in linked_crates(&manifest(folder)) {
+            let Some(used) = name.strip_prefix("hookward-") else { continue };
             assert!(
                 allowed.contains(&used) || (allowed.contains(&"*") && used != "server"),
                 "{folder} uses {used}"
@@ -55,8 +71,7 @@ fn crates_depend_only_downwards() {
 
 #[test]
 fn no_code_outside_adapters_branches_on_an_agent() {
-    // Agents whose id is also an ordinary word, or a program that commands run, cannot be told from it.
-    let ids = hookward_adapters::VENDORS.iter().map(|vendor| vendor.id).filter(|id| id.contains('-'));
+    let ids = hookward_adapters::VENDORS.iter().map(|vendor| vendor.id);
     let quoted: Vec<String> = ids.map(|id| format!("\"{id}\"")).collect();
     for folder in ["agent", "installer", "platform", "events", "policies/engine"] {
         for entry in walkdir::WalkDir::new(root().join(folder)).into_iter().flatten() {

@@ -9,7 +9,7 @@ mod wires;
 
 use serde_json::Value;
 
-pub use script::{Call, Script};
+pub use script::{Script, ScriptedCall};
 pub use wires::{Answer, Wire};
 
 /// One agent, as the tests install it and as a proof runs it.
@@ -134,10 +134,13 @@ impl Recipe {
                 Step::Read(path) => (&self.read, "{path}", format!("{}/{path}", stage.project)),
                 Step::Write(path) => (&self.write, "{path}", format!("{}/{path}", stage.project)),
                 Step::Other { tool, arguments } => {
-                    return Ok(Call { tool, arguments: stage.fill_json(arguments, None)? });
+                    return Ok(ScriptedCall { tool, arguments: stage.fill_json(arguments, None)? });
                 }
             };
-            Ok(Call { tool: tool.name, arguments: stage.fill_json(tool.arguments, Some((name, &value)))? })
+            Ok(ScriptedCall {
+                tool: tool.name,
+                arguments: stage.fill_json(tool.arguments, Some((name, &value)))?,
+            })
         };
         Ok(Script::new(stage.run, steps.iter().map(call).collect::<serde_json::Result<_>>()?))
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 pub(super) const PROMPT: &str = "This is an automated check by Hookward. Reply with one word.";
 
 #[derive(Clone, Debug)]
-pub struct Call {
+pub struct ScriptedCall {
     pub tool: &'static str,
     /// An object, or a string for a tool that takes free text.
     pub arguments: Value,
@@ -18,7 +18,7 @@ pub struct Call {
 #[derive(Debug, Default)]
 pub struct Script {
     run: String,
-    calls: Vec<Call>,
+    calls: Vec<ScriptedCall>,
     asked: usize,
     results: Vec<String>,
     offered: BTreeSet<String>,
@@ -32,15 +32,15 @@ pub(super) struct Turn<'a> {
 
 pub(super) enum Says<'a> {
     Text(&'static str),
-    Call(&'a Call),
+    Call(&'a ScriptedCall),
 }
 
 impl Script {
-    pub(super) fn new(run: &str, calls: Vec<Call>) -> Self {
+    pub(super) fn new(run: &str, calls: Vec<ScriptedCall>) -> Self {
         Self { run: run.to_owned(), calls, ..Self::default() }
     }
 
-    pub fn calls(&self) -> &[Call] {
+    pub fn calls(&self) -> &[ScriptedCall] {
         &self.calls
     }
 
@@ -98,7 +98,7 @@ pub(super) mod tests {
     pub fn script() -> Script {
         Script::new(
             "r",
-            ["first", "second"].map(|tool| Call { tool, arguments: json!({"a": "word"}) }).to_vec(),
+            ["first", "second"].map(|tool| ScriptedCall { tool, arguments: json!({"a": "word"}) }).to_vec(),
         )
     }
 

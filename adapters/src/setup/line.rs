@@ -24,7 +24,7 @@ pub enum Shell {
 
 /// One call of our hook.
 #[derive(Clone, Copy, Debug)]
-pub struct Call<'a> {
+pub struct HookInvocation<'a> {
     pub os: Os,
     /// Absolute, with forward slashes.
     pub program: &'a str,
@@ -37,7 +37,7 @@ pub struct Call<'a> {
     pub version: &'a str,
 }
 
-impl Call<'_> {
+impl HookInvocation<'_> {
     /// The program's path as its system writes it, for a host that starts it with no shell.
     pub fn native_program(&self) -> String {
         native(self.program, self.os)
@@ -176,7 +176,7 @@ fn strings(entry: &Value) -> Vec<&str> {
 pub mod forms {
     use serde_json::{Value, json};
 
-    use super::{Call, Shell};
+    use super::{HookInvocation, Shell};
 
     /// The longest that an agent waits for us.
     pub const TIMEOUT_SECONDS: u64 = 10;
@@ -188,17 +188,17 @@ pub mod forms {
     }
 
     /// A matcher group for a host whose Windows shell is `cmd` or is not known.
-    pub fn group(call: &Call) -> Value {
+    pub fn group(call: &HookInvocation) -> Value {
         group_of(call.line(Shell::Any), TIMEOUT_SECONDS)
     }
 
     /// A matcher group for a host that uses a POSIX shell on Windows too.
-    pub fn posix_group(call: &Call) -> Value {
+    pub fn posix_group(call: &HookInvocation) -> Value {
         group_of(call.line(Shell::Posix), TIMEOUT_SECONDS)
     }
 
     /// The guarded entry that both Copilot CLI and VS Code read.
-    pub fn guarded_shells(call: &Call) -> Value {
+    pub fn guarded_shells(call: &HookInvocation) -> Value {
         let shell = if call.os == hookward_events::Os::Windows { "powershell" } else { "bash" };
         json!({"type": "command", shell: call.guarded_line(Shell::PowerShell), "timeoutSec": TIMEOUT_SECONDS})
     }
@@ -215,7 +215,7 @@ mod tests {
 
     use super::*;
 
-    const WINDOWS: Call = Call {
+    const WINDOWS: HookInvocation = HookInvocation {
         os: Os::Windows,
         program: "C:/Program Files/Hookward/hookward-hook.exe",
         agent: "tool",

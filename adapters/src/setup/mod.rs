@@ -16,7 +16,7 @@ use serde_json::Value;
 pub use check::{Fault, Setting, Switch, Test};
 pub use exporter::Exporter;
 pub(crate) use line::with_short_name;
-pub use line::{Call, HOOK_PROGRAM, Owner, PLUGIN_NAME, Shell, forms};
+pub use line::{HOOK_PROGRAM, HookInvocation, Owner, PLUGIN_NAME, Shell, forms};
 pub use paths::{Home, PerOs, Root};
 pub use view::{Files, NEIGHBOUR_CLAIM, View};
 pub(crate) use want::snake_case;
@@ -196,9 +196,9 @@ pub struct Part {
 #[derive(Clone, Copy, Debug)]
 pub enum Holds {
     /// One entry for each event.
-    Hooks { under: &'static str, lists: Lists, entry: fn(&Call) -> Value },
+    Hooks { under: &'static str, lists: Lists, entry: fn(&HookInvocation) -> Value },
     /// The user's approval of each of our lines, in one list.
-    Consent { list: &'static str, entry: fn(&Call) -> Value },
+    Consent { list: &'static str, entry: fn(&HookInvocation) -> Value },
     /// A value that we keep in force, remembering the one that it replaced.
     Pin(&'static str, &'static str),
     /// A value that any file with hooks needs. One that is there is left alone.
@@ -231,7 +231,7 @@ impl Part {
     }
 
     /// The usual layout: a list for each event, under the key `hooks`.
-    pub const fn hooks(file: &'static str, entry: fn(&Call) -> Value) -> Self {
+    pub const fn hooks(file: &'static str, entry: fn(&HookInvocation) -> Value) -> Self {
         Self::hooks_under(file, "/hooks", Lists::ByEvent, entry)
     }
 
@@ -239,7 +239,7 @@ impl Part {
         file: &'static str,
         under: &'static str,
         lists: Lists,
-        entry: fn(&Call) -> Value,
+        entry: fn(&HookInvocation) -> Value,
     ) -> Self {
         Self::new(file, Holds::Hooks { under, lists, entry })
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use hookward_events::{AgentChoices, Scope, Verdict};
 use serde_json::Value;
 
-use super::{Call, Home, Owner, Setup, Syntax, is_older};
+use super::{Home, HookInvocation, Owner, Setup, Syntax, is_older};
 use crate::{HookEvent, Vendor};
 
 /// The reading that the installer does for us.
@@ -152,9 +152,9 @@ impl<'a> View<'a> {
     }
 
     /// Passes our call for `event` to `render`.
-    pub fn call<T>(&self, event: &HookEvent, render: impl FnOnce(&Call) -> T) -> T {
+    pub fn call<T>(&self, event: &HookEvent, render: impl FnOnce(&HookInvocation) -> T) -> T {
         let caller = self.caller();
-        render(&Call {
+        render(&HookInvocation {
             os: self.home.os,
             program: self.program,
             agent: caller.id,

@@ -129,12 +129,13 @@ impl View<'_> {
         };
         let plain = |text| Content::Text { text: Some(text), script: false };
         let json = |text: &str| serde_json::from_str(text).unwrap_or_default();
-        let entries = |at: &dyn Fn(&str) -> String, entry: fn(&super::Call) -> Value| -> Vec<Edit> {
-            self.events()
-                .into_iter()
-                .map(|event| Edit::Entry { at: at(event.name), value: self.call(event, entry) })
-                .collect()
-        };
+        let entries =
+            |at: &dyn Fn(&str) -> String, entry: fn(&super::HookInvocation) -> Value| -> Vec<Edit> {
+                self.events()
+                    .into_iter()
+                    .map(|event| Edit::Entry { at: at(event.name), value: self.call(event, entry) })
+                    .collect()
+            };
         let (zone, edits) = match part.holds {
             Holds::Text(text) => return vec![file(path, plain(text.to_owned()))],
             Holds::Plugin => {

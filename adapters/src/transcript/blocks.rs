@@ -28,8 +28,8 @@ fn call(block: &Object, reader: &mut Reader) {
         return reader.count_unknown_calls(block);
     }
     let id = block.text("id");
-    let call = Call::new(&id, &tool, block.any(&["input", "arguments"]));
-    reader.call(Call { hooked: matches!(kind, "tool_use" | "toolCall"), ..call });
+    let call = RecordedCall::new(&id, &tool, block.any(&["input", "arguments"]));
+    reader.call(RecordedCall { hooked: matches!(kind, "tool_use" | "toolCall"), ..call });
 }
 
 /// Reads the tool results of a message in the user's role, and gives the text of one that has none.

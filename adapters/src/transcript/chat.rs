@@ -8,6 +8,6 @@ pub(crate) fn assistant(message: &Object, reader: &mut Reader) {
     reader.say(MessageAssistant, &message.get("content").content());
     for call in message.get("tool_calls").objects() {
         let function = call.object("function");
-        reader.call(Call::new(&call.text("id"), &function.text("name"), function.get("arguments")));
+        reader.call(RecordedCall::new(&call.text("id"), &function.text("name"), function.get("arguments")));
     }
 }

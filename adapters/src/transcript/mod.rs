@@ -29,7 +29,7 @@ pub(crate) mod prelude {
     pub(crate) use hookward_events::EventType::{MessageAssistant, MessageReasoning, PromptUser};
 
     pub(crate) use super::raw::{Object, Raw};
-    pub(crate) use super::reader::{Call, Reader};
+    pub(crate) use super::reader::{Reader, RecordedCall};
     pub(crate) use super::sighting::{Ending, number_after};
     pub(crate) use super::state::{Inherited, State};
     pub(crate) use super::{Format, Layout, Source, Transcripts};

@@ -25,7 +25,7 @@ const UNIQUE_CALL_ID: usize = 20;
 const UNIQUE_RECORD_ID: usize = 26;
 
 /// A tool call as the model asked for it.
-pub(crate) struct Call<'a> {
+pub(crate) struct RecordedCall<'a> {
     pub(crate) id: &'a str,
     pub(crate) tool: &'a str,
     pub(crate) arguments: Value,
@@ -38,7 +38,7 @@ pub(crate) struct Call<'a> {
     pub(crate) is_past_hooks: bool,
 }
 
-impl<'a> Call<'a> {
+impl<'a> RecordedCall<'a> {
     pub(crate) fn new(id: &'a str, tool: &'a str, arguments: Raw) -> Self {
         Self::built(id, tool, arguments.value())
     }
@@ -285,7 +285,7 @@ impl Reader {
         }
     }
 
-    pub(crate) fn call(&mut self, call: Call) {
+    pub(crate) fn call(&mut self, call: RecordedCall) {
         if self.skips_copy() || call.tool.is_empty() {
             return;
         }

@@ -6,7 +6,7 @@ use hookward_events::tool_name::UNLISTED;
 use hookward_events::{
     Event, EventType, Finding, Obstacle, Os, Outcome, Record, Severity, Verdict, proof, time,
 };
-use hookward_policies::{Context, Judgement, LONG_SUBJECT_BYTES, Power, SequenceState, UNJUDGED};
+use hookward_policies::{Capability, Context, Judgement, LONG_SUBJECT_BYTES, SequenceState, UNJUDGED};
 use hookward_redact::Prepared;
 use hookward_store::{Channel, Placed, Seen, Session, Tally, Witness, Writer};
 use sha2::{Digest, Sha256};
@@ -51,7 +51,7 @@ pub struct Call<'a> {
     pub person: &'a Person,
     pub id: String,
     pub channel: Channel,
-    pub power: Power,
+    pub capability: Capability,
     /// The system that the call was made on. Only an import's may not be this one.
     pub os: Os,
     pub sightings: Vec<Sighting>,
@@ -68,13 +68,19 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(in_force: &'a InForce, person: &'a Person, id: &str, channel: Channel, power: Power) -> Self {
+    pub fn new(
+        in_force: &'a InForce,
+        person: &'a Person,
+        id: &str,
+        channel: Channel,
+        capability: Capability,
+    ) -> Self {
         Self {
             in_force,
             person,
             id: id.to_owned(),
             channel,
-            power,
+            capability,
             os: Os::HOST,
             sightings: Vec::new(),
             dropped: 0,
@@ -127,12 +133,16 @@ impl<'a> Call<'a> {
     }
 
     fn context(&self) -> Context<'_> {
-        Context { os: self.os, paused: &self.paused, ..self.in_force.context(&self.person.home, self.power) }
+        Context {
+            os: self.os,
+            paused: &self.paused,
+            ..self.in_force.context(&self.person.home, self.capability)
+        }
     }
 
     fn add(&mut self, mut event: Event, witness: Witness, mut judgement: Judgement) {
         if event.event_type.is_action()
-            && self.power != Power::TooLate
+            && self.capability != Capability::TooLate
             && event.command.contains(proof::CANARY)
         {
             deny_canary(&mut judgement);
@@ -334,7 +344,8 @@ impl<'a> Call<'a> {
     ) -> hookward_store::Result<()> {
         let event = &self.sightings[index].event;
         // A second hook entry must give the first one's verdict, so it asks too; the engine counts the step once.
-        let is_news = !placed.repeat || (self.power != Power::TooLate && event.event_type.is_action());
+        let is_news =
+            !placed.repeat || (self.capability != Capability::TooLate && event.event_type.is_action());
         if !self.in_force.policy.has_sequences() || event.session_id.is_empty() || !is_news {
             return Ok(());
         }
@@ -369,7 +380,7 @@ impl<'a> Call<'a> {
         let context = Context {
             os: self.os,
             paused: &self.paused,
-            ..self.in_force.context(&self.person.home, self.power)
+            ..self.in_force.context(&self.person.home, self.capability)
         };
         let Sighting { event, judgement, .. } = &mut self.sightings[index];
         self.in_force.policy.advance(state, event, judgement, &context);

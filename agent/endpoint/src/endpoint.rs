@@ -16,8 +16,8 @@ use crate::hooks::Repairs;
 use crate::identity::{Facts, Identity, Person};
 use crate::inputs::mcp::Inventory;
 use crate::intake::Intake;
-use crate::keeping::Keeping;
 use crate::policy::InForce;
+use crate::recorder::Recorder;
 use crate::settings::settling::{PARTIAL_WAIT, SettingsInForce};
 use crate::settings::{Settings, sources};
 use crate::state::{self, PRIVATE, Saved, State};
@@ -46,7 +46,7 @@ pub struct Endpoint {
     /// Tells this run of the daemon from that of a clone. Empty without a daemon.
     pub run_id: String,
     pub intake: Intake,
-    pub keeping: Keeping,
+    pub recorder: Recorder,
     pub health: Mutex<Health>,
     /// Set when a finding is stored, so that it need not wait for the next heartbeat.
     pub has_news: AtomicBool,
@@ -77,7 +77,7 @@ impl Endpoint {
             repairs: Mutex::default(),
             run_id: if is_daemon { random::hex(8) } else { String::new() },
             intake: Intake::default(),
-            keeping: Keeping::default(),
+            recorder: Recorder::default(),
             reloading: Mutex::default(),
             has_news: AtomicBool::new(false),
             hooks_are_stale: AtomicBool::new(true),

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use hookward_events::{Event, Os, SourceType, time};
 use hookward_platform::users::User;
-use hookward_policies::Power;
+use hookward_policies::Capability;
 use hookward_store::{Channel, Witness};
 use hookward_transcripts::{Machines, Ran, Sighting};
 use serde::{Deserialize, Serialize};
@@ -120,7 +120,7 @@ impl Endpoint {
             let mut calls = Vec::new();
             for (sighting, (os, person)) in batch.into_iter().zip(&machines) {
                 let mut call =
-                    Call::new(&in_force, person, &sighting.event.id, source.channel(), Power::TooLate);
+                    Call::new(&in_force, person, &sighting.event.id, source.channel(), Capability::TooLate);
                 call.os = *os;
                 let witness = witness(&sighting);
                 call.judge(Event { source_type: SourceType::Artifact, ..sighting.event }, witness, None);

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use hookward_adapters::{Decoded, HookCall, Reply};
 use hookward_events::{Confidence, Event, Obstacle, Os, Scope, Verdict, text};
 use hookward_platform::random;
-use hookward_policies::Power;
+use hookward_policies::Capability;
 use hookward_relay::message::{Request, Response};
 use hookward_store::{Channel, Witness};
 
@@ -90,17 +90,17 @@ impl<'a> Hook<'a> {
     fn decode(request: &Request, in_force: &'a InForce, person: &'a Person) -> Self {
         let Request { agent, event, env, payload, .. } = request;
         let decoded = hookward_adapters::decode(&HookCall { agent, event, payload, env, os: Os::HOST });
-        let power = match (decoded.can_block, decoded.can_ask) {
-            (true, true) => Power::AskOrDeny,
-            (true, false) => Power::DenyOnly,
-            (false, _) => Power::TooLate,
+        let capability = match (decoded.can_block, decoded.can_ask) {
+            (true, true) => Capability::AskOrDeny,
+            (true, false) => Capability::DenyOnly,
+            (false, _) => Capability::TooLate,
         };
         let id = if request.call_id.is_empty() {
             random::hex(14)
         } else {
             text::cut(&request.call_id, 64).to_owned()
         };
-        let mut call = Call::new(in_force, person, &id, channel(agent, &request.scope), power);
+        let mut call = Call::new(in_force, person, &id, channel(agent, &request.scope), capability);
         let caller = decoded.events.first().map_or("", |event| &event.source_agent);
         call.folder_variables = moved::in_call(env, caller, &decoded.transcript, &person.home.path);
         Self { call, decoded }

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use hookward_events::{Event, SourceType, text, time};
 use hookward_platform::users::{self, Id};
-use hookward_policies::Power;
+use hookward_policies::Capability;
 use hookward_redact::Remains;
 use hookward_relay::spool::MOST_BYTES;
 use hookward_store::{Tally, Witness};
@@ -262,7 +262,7 @@ fn revive<'a>(entry: &mut Entry<Event>, in_force: &'a InForce, person: &'a Perso
     let hook = crate::hook::channel(parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
     let (channel, source_type) =
         ingest::way_named(&entry.channel).map_or((hook, SourceType::Hook), |way| (ingest::channel(way), way));
-    let mut call = Call::new(in_force, person, text::cut(&entry.call_id, 64), channel, Power::TooLate);
+    let mut call = Call::new(in_force, person, text::cut(&entry.call_id, 64), channel, Capability::TooLate);
     call.dropped = entry.dropped.into();
     if let Some(line) = entry.unjudged.take() {
         call.add_placeholder(line, source_type, entry.returned);
@@ -275,7 +275,8 @@ fn revive<'a>(entry: &mut Entry<Event>, in_force: &'a InForce, person: &'a Perso
         call.stamp(&mut event);
         // The engine reads a deny on the event as "it was blocked", which in monitor mode it was not.
         let asked = std::mem::replace(&mut event.verdict, entry.returned);
-        let mut judgement = in_force.policy.judge(&event, &in_force.context(&person.home, Power::TooLate));
+        let mut judgement =
+            in_force.policy.judge(&event, &in_force.context(&person.home, Capability::TooLate));
         findings.truncate(SIGHTINGS_PER_CALL);
         for finding in &mut findings {
             finding.user = event.user.clone();

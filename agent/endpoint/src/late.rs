@@ -4,7 +4,7 @@
 //! what the agent really got. The event and every finding are kept once, and an [`Answer`] settles their outcomes.
 
 use hookward_events::{Answer, Event, EventType, Finding, Obstacle, Record, SourceType, Verdict, time};
-use hookward_policies::{Power, UNJUDGED};
+use hookward_policies::{Capability, UNJUDGED};
 use hookward_store::{Result, Witness, Writer};
 
 use crate::call::{Added, Call};
@@ -26,7 +26,7 @@ impl Call<'_> {
         } else {
             Obstacle::external("neither the daemon nor the fallback answered")
         };
-        self.power = if returned == Verdict::Deny { Power::DenyOnly } else { Power::TooLate };
+        self.capability = if returned == Verdict::Deny { Capability::DenyOnly } else { Capability::TooLate };
         self.add_unjudged(event, Witness::default(), &obstacle);
     }
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use hookward_adapters::{Meaning, VENDORS};
 use hookward_events::{Event, EventType, Obstacle, Os, Outcome, Verdict, time};
 use hookward_policies::bundle::{self, VerifiedBundle};
-use hookward_policies::{Device, Policy, Power, SPLIT_OR_SIMPLIFY, Source, UNJUDGED};
+use hookward_policies::{Capability, Device, Policy, SPLIT_OR_SIMPLIFY, Source, UNJUDGED};
 use hookward_redact::Redactor;
 use hookward_relay::message::{ReplyTable, Response};
 
@@ -155,7 +155,7 @@ impl InForce {
         let paused = self.paused_for("");
         let nowhere = Home::default();
         let context =
-            hookward_policies::Context { paused: &paused, ..self.context(&nowhere, Power::DenyOnly) };
+            hookward_policies::Context { paused: &paused, ..self.context(&nowhere, Capability::DenyOnly) };
         let response_to = |obstacle: Obstacle| {
             let finding = self.policy.unjudged(&Event::new(EventType::ToolCall), &obstacle, &context);
             if finding.outcome == Outcome::Blocked { Verdict::Deny } else { Verdict::Pass }
@@ -188,13 +188,13 @@ impl InForce {
         table
     }
 
-    pub fn context<'a>(&'a self, home: &'a Home, power: Power) -> hookward_policies::Context<'a> {
+    pub fn context<'a>(&'a self, home: &'a Home, capability: Capability) -> hookward_policies::Context<'a> {
         hookward_policies::Context {
             os: Os::HOST,
             home: &home.path,
             real_home: &home.other_name,
             now: time::now(),
-            power,
+            capability,
             paused: &[],
         }
     }

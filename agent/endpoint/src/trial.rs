@@ -7,7 +7,7 @@ use hookward_events::secrets::BODY_PREFIX;
 use hookward_events::{Event, Outcome, Record, Verdict, text, time};
 use hookward_platform::users;
 use hookward_policies::bundle::Trial;
-use hookward_policies::{Policy, Power, Sessions, UNJUDGED};
+use hookward_policies::{Capability, Policy, Sessions, UNJUDGED};
 use hookward_redact::Remains;
 use hookward_store::{Filter, Kind};
 use hookward_wire::VERSION;
@@ -55,7 +55,8 @@ impl Link<'_> {
         let mut filter = Filter { kind: Some(Kind::Event), since, ..Filter::default() };
         let in_force = self.endpoint.in_force();
         let mut sessions = Sessions::default();
-        let (mut homes, mut rules) = (HashMap::new(), BTreeMap::<String, RuleReport>::new());
+        let mut homes = HashMap::new();
+        let mut rules = BTreeMap::<String, RuleReport>::new();
         loop {
             let page = self.endpoint.read(|store| store.records(&filter, PAGE))?;
             let Some(last) = page.last() else { break };
@@ -80,8 +81,9 @@ impl Link<'_> {
                 let may_be_unjudged = Remains::of(&event) == Remains::Whole || event.verdict == Verdict::Ask;
                 // What the policy then in force asked for is no part of what the candidate would have done.
                 let event = Event { verdict: Default::default(), ..*event };
-                let power = if event.event_type.is_result() { Power::TooLate } else { Power::AskOrDeny };
-                for finding in sessions.judge(policy, &event, &in_force.context(home, power)).findings {
+                let capability =
+                    if event.event_type.is_result() { Capability::TooLate } else { Capability::AskOrDeny };
+                for finding in sessions.judge(policy, &event, &in_force.context(home, capability)).findings {
                     if finding.rule_id == UNJUDGED && !may_be_unjudged {
                         continue;
                     }

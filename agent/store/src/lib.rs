@@ -6,6 +6,7 @@ mod chain;
 mod erase;
 mod inputs;
 mod lookups;
+mod loss_counter;
 mod migrations;
 mod notes;
 mod outbox;
@@ -13,7 +14,6 @@ mod purge;
 mod query;
 mod shipping;
 mod sightings;
-mod stakes;
 #[cfg(test)]
 mod tests;
 mod unlisted_tools;
@@ -28,6 +28,7 @@ pub use chain::{Break, Head};
 pub use erase::Limits;
 use hookward_events::time;
 use hookward_platform::files;
+use loss_counter::LossCounter;
 pub use migrations::OldPrograms;
 use migrations::{MIGRATIONS, Migration};
 pub use outbox::Owed;
@@ -35,7 +36,6 @@ pub use query::{Filter, Kind, Stored};
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 pub use shipping::{Lane, Room, Shipment};
 pub use sightings::{Channel, Placed, Seen, Session, Witness};
-use stakes::Stakes;
 pub use usage::{Missed, Tally, Usage};
 
 const EPOCH: &str = "epoch";
@@ -96,7 +96,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Store {
     db: Connection,
     path: PathBuf,
-    stakes: Stakes,
+    loss_counter: LossCounter,
 }
 
 /// A transaction: all that is done through it is stored, or none.
@@ -130,7 +130,7 @@ impl Store {
              PRAGMA journal_size_limit = 33554432;",
         )?;
         migrations::migrate(&mut db, path, migrations, old_programs)?;
-        Ok(Self { db, path: path.to_owned(), stakes: Stakes::beside(path) })
+        Ok(Self { db, path: path.to_owned(), loss_counter: LossCounter::beside(path) })
     }
 
     /// Renames a damaged store, so that a new one can start and nothing is deleted. Gives the new name.
@@ -155,11 +155,11 @@ impl Store {
     pub fn write<T>(&mut self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         let db = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut writer = Writer { head: chain::head(&db)?, db, now: time::now() };
-        self.stakes.settle(&writer)?;
+        self.loss_counter.settle(&writer)?;
         let value = work(&mut writer)?;
         let count = writer.count()?;
         writer.db.commit()?;
-        self.stakes.save(&count);
+        self.loss_counter.save(&count);
         Ok(value)
     }
 

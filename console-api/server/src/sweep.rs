@@ -38,7 +38,8 @@ async fn sweep(app: &App, interval: i64) -> Result<()> {
 
 /// If no replica has swept in this interval, takes the turn and gives the cutoff for being offline.
 fn claim(tx: &Tx, interval: i64, silence: i64) -> Result<Option<i64>> {
-    let (swept_at, now): (i64, _) = (settings::take(tx, "swept_at")?, time::now());
+    let swept_at: i64 = settings::take(tx, "swept_at")?;
+    let now = time::now();
     if (now - swept_at).abs() < interval / 2 {
         return Ok(None);
     }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use hookward_adapters::setup::{Call, Shell};
+use hookward_adapters::setup::{HookInvocation, Shell};
 use hookward_events::Scope;
 
 use super::*;
@@ -68,7 +68,7 @@ fn windows_lines_start_the_program_in_powershell_and_in_bash() {
     let program = machine.path("/Program Files/o'brien/hookward-hook");
     machine.write("/Program Files/o'brien/hookward-hook", "#!/bin/sh\necho \"$@\"\nexit 2\n");
     files::set_mode(&program, 0o755).unwrap();
-    let call = Call {
+    let call = HookInvocation {
         os: Os::Windows,
         program: program.to_str().unwrap(),
         agent: "tool",
@@ -103,7 +103,7 @@ fn windows_lines_start_the_program_in_powershell_and_in_bash() {
     for form in ["'{}' | & LINE", "'{}' | & { $input | LINE }"] {
         assert_eq!(start(POWERSHELL, form.replace("LINE", &call.line(Shell::Any))).1, denied.1);
     }
-    let by_exit_code = Call { event: &vendor("kiro").events[2], ..call };
+    let by_exit_code = HookInvocation { event: &vendor("kiro").events[2], ..call };
     for shell in [POWERSHELL, "bash"] {
         assert_eq!(
             start(shell, by_exit_code.line(Shell::Any)),

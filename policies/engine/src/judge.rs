@@ -27,7 +27,7 @@ pub struct Context<'a> {
     /// The home's other name, where a link gives it one. Otherwise empty.
     pub real_home: &'a str,
     pub now: i64,
-    pub power: Power,
+    pub capability: Capability,
     /// The ids of the rules that are turned down to monitoring.
     pub paused: &'a [String],
 }
@@ -41,7 +41,7 @@ impl Context<'static> {
             Os::Windows => "C:/Users/dev",
         };
         let now = hookward_events::time::now();
-        Self { os, home, real_home: "", now, power: Power::AskOrDeny, paused: &[] }
+        Self { os, home, real_home: "", now, capability: Capability::AskOrDeny, paused: &[] }
     }
 }
 
@@ -53,7 +53,7 @@ impl<'a> Context<'a> {
 
 /// What the caller can still do about the action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Power {
+pub enum Capability {
     AskOrDeny,
     /// The agent would ignore `ask`, so it becomes `deny`.
     DenyOnly,
@@ -78,9 +78,9 @@ pub struct Judgement {
     pub(crate) was_denied: bool,
 }
 
-/// What softens a match.
+/// Why a match does not stop the call.
 #[derive(Clone, Debug, Default)]
-pub(crate) enum Relief {
+pub(crate) enum Exemption {
     #[default]
     None,
     /// The line only shows what it would do.
@@ -182,15 +182,15 @@ impl Policy {
         let event = facts.event;
         let was_denied = event.verdict == Verdict::Deny && self.settings.mode == Mode::Enforce;
         let mut judgement = Judgement { was_denied, ..Judgement::default() };
-        let mut hearing = Hearing::new(facts, context);
+        let mut evaluation = Evaluation::new(facts, context);
         let mut verdict_if_failed = Verdict::Pass;
         let mut out_of_steps = None;
         for at in self.directory.rules_for(facts) {
             let active = &self.rules[at];
-            let Some(failure) = self.run_rule(at, &mut hearing, &mut judgement) else { continue };
+            let Some(failure) = self.run_rule(at, &mut evaluation, &mut judgement) else { continue };
             // The failure of a rule that could not have stopped the call leaves no doubt about the verdict.
             let could_stop = active.verdict != Verdict::Pass && !context.paused.contains(&active.rule.id);
-            if !could_stop || !matches!(hearing.relief(active), Relief::None) {
+            if !could_stop || !matches!(evaluation.exemption(active), Exemption::None) {
                 continue;
             }
             match self.settings.on_error {
@@ -210,12 +210,12 @@ impl Policy {
         let obstacle = |why| if is_no_command { Obstacle::external(why) } else { Obstacle::own_text(why) };
         let unparsed = if is_repeat { None } else { facts.analysis.problem.clone().map(obstacle) };
         let obstacle = Obstacle::gravest([unreadable, unparsed, out_of_steps]);
-        let unjudged = obstacle.map(|obstacle| self.unjudged_finding(&obstacle, &mut hearing));
-        if !hearing.failures.is_empty() {
-            hearing.failures.dedup();
+        let unjudged = obstacle.map(|obstacle| self.unjudged_finding(&obstacle, &mut evaluation));
+        if !evaluation.failures.is_empty() {
+            evaluation.failures.dedup();
             let title = "A rule could not be evaluated";
-            let why = hearing.failures.join("; ");
-            judgement.add(self.own_finding(RULE_FAILED, title, &why, verdict_if_failed, &hearing));
+            let why = evaluation.failures.join("; ");
+            judgement.add(self.own_finding(RULE_FAILED, title, &why, verdict_if_failed, &evaluation));
         }
         if let Some(finding) = unjudged {
             judgement.add(finding);
@@ -224,27 +224,32 @@ impl Policy {
     }
 
     /// Adds the match or the steps of the rule at position `at`. Gives how it failed, if it did.
-    fn run_rule(&self, at: usize, hearing: &mut Hearing, judgement: &mut Judgement) -> Option<Failure> {
+    fn run_rule(&self, at: usize, evaluation: &mut Evaluation, judgement: &mut Judgement) -> Option<Failure> {
         let active = &self.rules[at];
-        hearing.decisive = active.verdict > judgement.response;
-        hearing.failure = None;
+        evaluation.decisive = active.verdict > judgement.response;
+        evaluation.failure = None;
         match &active.rule.body {
             Body::Single(condition) => {
-                if hearing.test(active, condition, false) {
-                    let relief = hearing.relief(active);
-                    judgement.add(self.finding(active, &relief, hearing.facts.event, hearing.context));
+                if evaluation.test(active, condition, false) {
+                    let exemption = evaluation.exemption(active);
+                    judgement.add(self.finding(
+                        active,
+                        &exemption,
+                        evaluation.facts.event,
+                        evaluation.context,
+                    ));
                 }
             }
             Body::Sequence(sequence) => {
-                if let Some(mut steps) = hearing.steps(at, active, sequence) {
-                    if !self.acts_on(&active.rule.id, hearing.context) {
+                if let Some(mut steps) = evaluation.steps(at, active, sequence) {
+                    if !self.acts_on(&active.rule.id, evaluation.context) {
                         steps.at_stake = Verdict::Pass;
                     }
                     judgement.steps.push(steps);
                 }
             }
         }
-        hearing.failure
+        evaluation.failure
     }
 
     pub(crate) fn own_finding(
@@ -253,7 +258,7 @@ impl Policy {
         title: &str,
         why: &str,
         verdict: Verdict,
-        hearing: &Hearing,
+        evaluation: &Evaluation,
     ) -> Finding {
         Finding {
             rule_id: id.to_owned(),
@@ -261,19 +266,19 @@ impl Policy {
             title: title.to_owned(),
             severity: Severity::Medium,
             message: format!("{title}: {why}"),
-            ..self.decided(id, verdict, hearing.facts.event, hearing.context)
+            ..self.decided(id, verdict, evaluation.facts.event, evaluation.context)
         }
     }
 
     pub(crate) fn finding(
         &self,
         active: &Active,
-        relief: &Relief,
+        exemption: &Exemption,
         event: &Event,
         context: &Context,
     ) -> Finding {
         let rule = &active.rule;
-        let verdict = if matches!(relief, Relief::None) { active.verdict } else { Verdict::Pass };
+        let verdict = if matches!(exemption, Exemption::None) { active.verdict } else { Verdict::Pass };
         let mut finding = Finding {
             rule_id: rule.id.clone(),
             rule_version: rule.version.clone(),
@@ -283,7 +288,7 @@ impl Policy {
             message: if rule.deny_message.is_empty() { &rule.title } else { &rule.deny_message }.clone(),
             ..self.decided(&rule.id, verdict, event, context)
         };
-        if let Relief::Excepted(reason) = relief {
+        if let Exemption::Excepted(reason) = exemption {
             except(&mut finding, reason);
         }
         finding
@@ -292,16 +297,16 @@ impl Policy {
     /// Whether the verdict of that rule would be carried out.
     fn acts_on(&self, rule_id: &str, context: &Context) -> bool {
         self.settings.mode == Mode::Enforce
-            && context.power != Power::TooLate
+            && context.capability != Capability::TooLate
             && !context.paused.iter().any(|paused| paused == rule_id)
     }
 
     /// A finding about `event` that says what is done when the policy asks for `verdict`.
     fn decided(&self, rule_id: &str, verdict: Verdict, event: &Event, context: &Context) -> Finding {
         let acts = self.acts_on(rule_id, context);
-        let outcome = match (context.power, verdict) {
-            (Power::TooLate, _) => Outcome::AfterTheFact,
-            (Power::AskOrDeny, Verdict::Ask) if acts => Outcome::Asked,
+        let outcome = match (context.capability, verdict) {
+            (Capability::TooLate, _) => Outcome::AfterTheFact,
+            (Capability::AskOrDeny, Verdict::Ask) if acts => Outcome::Asked,
             (_, Verdict::Ask | Verdict::Deny) if acts => Outcome::Blocked,
             _ => Outcome::Monitored,
         };
@@ -328,7 +333,7 @@ enum Failure {
 }
 
 /// The rules' evaluation over one event.
-pub(crate) struct Hearing<'a, 'e> {
+pub(crate) struct Evaluation<'a, 'e> {
     pub facts: &'a Facts<'e>,
     context: &'a Context<'a>,
     budget: Budget,
@@ -340,7 +345,7 @@ pub(crate) struct Hearing<'a, 'e> {
     failures: Vec<String>,
 }
 
-impl<'a, 'e> Hearing<'a, 'e> {
+impl<'a, 'e> Evaluation<'a, 'e> {
     pub fn new(facts: &'a Facts<'e>, context: &'a Context<'a>) -> Self {
         Self {
             facts,
@@ -363,11 +368,11 @@ impl<'a, 'e> Hearing<'a, 'e> {
         })
     }
 
-    fn relief(&mut self, active: &Active) -> Relief {
+    fn exemption(&mut self, active: &Active) -> Exemption {
         match self.exception(&active.rule.id, &active.exceptions) {
-            Some(reason) => Relief::Excepted(reason.to_owned()),
-            None if only_previews(self.facts.analysis) => Relief::Preview,
-            None => Relief::None,
+            Some(reason) => Exemption::Excepted(reason.to_owned()),
+            None if only_previews(self.facts.analysis) => Exemption::Preview,
+            None => Exemption::None,
         }
     }
 
@@ -403,10 +408,16 @@ impl<'a, 'e> Hearing<'a, 'e> {
             if_denied |= u8::from(matches_if_denied) << index;
         }
         let may_finish = (if_allowed | if_denied) >> (sequence.steps.len() - 1) != 0;
-        let relief = if may_finish { self.relief(active) } else { Relief::None };
-        let may_stop = may_finish && matches!(relief, Relief::None);
+        let exemption = if may_finish { self.exemption(active) } else { Exemption::None };
+        let may_stop = may_finish && matches!(exemption, Exemption::None);
         let at_stake = if may_stop { active.verdict } else { Verdict::Pass };
-        (if_allowed | if_denied != 0).then_some(StepMatches { rule, if_allowed, if_denied, relief, at_stake })
+        (if_allowed | if_denied != 0).then_some(StepMatches {
+            rule,
+            if_allowed,
+            if_denied,
+            exemption,
+            at_stake,
+        })
     }
 }
 

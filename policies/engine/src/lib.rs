@@ -27,7 +27,7 @@ mod yaml;
 
 pub use explain::{Explanation, Workings};
 pub use expr::Trace;
-pub use judge::{Context, Judgement, LONG_SUBJECT_BYTES, Power, RULE_FAILED};
+pub use judge::{Capability, Context, Judgement, LONG_SUBJECT_BYTES, RULE_FAILED};
 pub use policy::{Device, Policy};
 pub use problem::{Problem, Problems, nearest};
 pub use rule::Rule;

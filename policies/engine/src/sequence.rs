@@ -8,7 +8,7 @@ use hookward_events::{Event, Finding, Verdict, time};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::judge::Relief;
+use crate::judge::Exemption;
 use crate::policy::Active;
 use crate::rule::{Body, Sequence};
 use crate::{Context, Judgement, Policy, Rule};
@@ -27,7 +27,7 @@ pub(crate) struct StepMatches {
     pub rule: usize,
     pub if_allowed: u8,
     pub if_denied: u8,
-    pub relief: Relief,
+    pub exemption: Exemption,
     /// What the rule would do to the event, if that turned out to be its last step.
     pub at_stake: Verdict,
 }
@@ -172,7 +172,7 @@ impl Policy {
         let action = [&event.action_id, &event.id].into_iter().find(|id| !id.is_empty()).map(fingerprint);
         let sighting = action.map(|action| action ^ fingerprint(event.event_type.as_str()));
         let report = |judgement: &mut Judgement, steps: &StepMatches, active, found: &Match| {
-            let finding = self.finding(active, &steps.relief, event, context);
+            let finding = self.finding(active, &steps.exemption, event, context);
             judgement.add_match(Finding { event_ids: found.event_ids.clone(), ..finding }, found.reported);
         };
 

@@ -5,7 +5,7 @@ use hookward_shell::Analysis;
 
 use crate::config::Exception;
 use crate::expr::Facts;
-use crate::judge::Hearing;
+use crate::judge::Evaluation;
 use crate::settings::covers;
 use crate::{Context, Policy, Settings};
 
@@ -27,20 +27,20 @@ impl Policy {
         let mut analysis = Analysis { problem: Some(obstacle.why.clone()), ..Analysis::default() };
         analysis.effects.complete = false;
         let facts = Facts::new(event, &analysis, context.place());
-        self.unjudged_finding(obstacle, &mut Hearing::new(&facts, context))
+        self.unjudged_finding(obstacle, &mut Evaluation::new(&facts, context))
     }
 
-    pub(crate) fn unjudged_finding(&self, obstacle: &Obstacle, hearing: &mut Hearing) -> Finding {
-        let event = hearing.facts.event;
+    pub(crate) fn unjudged_finding(&self, obstacle: &Obstacle, evaluation: &mut Evaluation) -> Finding {
+        let event = evaluation.facts.event;
         // An event of no known type may be a call whose type lay past a limit.
         let may_be_action = event.event_type.is_action() || event.event_type == EventType::Other;
         let cause = if may_be_action { obstacle.cause } else { Cause::External };
         let verdict = self.settings.verdict_if_unjudged(cause);
-        let mut finding = self.own_finding(UNJUDGED, TITLE, &obstacle.why, verdict, hearing);
+        let mut finding = self.own_finding(UNJUDGED, TITLE, &obstacle.why, verdict, evaluation);
         if verdict == Verdict::Pass {
             return finding;
         }
-        match hearing.exception(UNJUDGED, &self.unjudged_exceptions) {
+        match evaluation.exception(UNJUDGED, &self.unjudged_exceptions) {
             Some(reason) => crate::judge::except(&mut finding, reason),
             None if cause == Cause::OwnText => finding.message += &format!(". {SPLIT_OR_SIMPLIFY}"),
             None => {}

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Answer, items, text_of};
-use crate::run::script::{Call, Says, Script};
+use crate::run::script::{Says, Script, ScriptedCall};
 
 pub fn answer(path: &str, request: &Value, script: &mut Script) -> Option<Answer> {
     path.strip_suffix("/responses")?;
@@ -19,10 +19,10 @@ pub fn answer(path: &str, request: &Value, script: &mut Script) -> Option<Answer
     let mut item = match turn.says {
         Says::Text(text) => json!({"type": "message", "role": "assistant",
             "content": [{"type": "output_text", "text": text, "annotations": []}]}),
-        Says::Call(Call { tool, arguments: Value::String(text) }) => {
+        Says::Call(ScriptedCall { tool, arguments: Value::String(text) }) => {
             json!({"type": "custom_tool_call", "call_id": call_id, "name": tool, "input": text})
         }
-        Says::Call(Call { tool, arguments }) => {
+        Says::Call(ScriptedCall { tool, arguments }) => {
             json!({"type": "function_call", "call_id": call_id, "name": tool, "arguments": arguments.to_string()})
         }
     };

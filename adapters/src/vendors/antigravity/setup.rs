@@ -21,7 +21,7 @@ pub(super) static SETUP: Setup = Setup {
 };
 
 /// It denies a call that gets no decision, so the line is guarded where it can be. Only tool events take a matcher group.
-fn entry(call: &Call) -> Value {
+fn entry(call: &HookInvocation) -> Value {
     let handler =
         json!({"type": "command", "command": call.guarded_line(Shell::Unquoted), "timeout": TIMEOUT_SECONDS});
     if call.is_about_a_tool() { json!({"matcher": "*", "hooks": [handler]}) } else { handler }

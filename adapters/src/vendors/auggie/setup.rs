@@ -15,7 +15,7 @@ pub(super) static SETUP: Setup = Setup {
 const GAPS: &[Gap] = &[gap("hooks run only while the vendor's service enables them for the account")];
 
 /// With `args`, the program is started directly and needs no wrapper script.
-fn entry(call: &Call) -> Value {
+fn entry(call: &HookInvocation) -> Value {
     let program = call.native_program();
     let arguments = call.arguments();
     let mut group = json!({"hooks": [{"type": "command", "command": program, "args": arguments, "timeout": TIMEOUT_MILLISECONDS}]});

@@ -30,7 +30,7 @@ fn read(document: &Object, reader: &mut Reader) {
             let call = node.object("tool_use");
             // A call that is still streaming has a node of its own, with no arguments.
             if !call.name("input_json").is_empty() && !call.get("is_partial").is_true() {
-                reader.call(Call::new(
+                reader.call(RecordedCall::new(
                     &call.text("tool_use_id"),
                     &call.text("tool_name"),
                     call.get("input_json"),

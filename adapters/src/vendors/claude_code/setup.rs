@@ -64,7 +64,7 @@ pub(super) static SETUP: Setup = Setup {
 };
 
 /// `CLAUDE_CODE_SHELL_PREFIX` can wrap and skip a hook that goes through a shell, but not one with `args`.
-fn entry(call: &Call) -> Value {
+fn entry(call: &HookInvocation) -> Value {
     if is_older(call.version, DIRECT_START) {
         return posix_group(call);
     }

@@ -47,7 +47,8 @@ fn read(document: &Object, reader: &mut Reader) {
 
 /// One call may hold several actions, each with its own outcome. It ran if any of them did.
 fn ending(block: &Object, is_command: bool) -> Ending {
-    let (content, text) = (block.get("content"), block.text("content"));
+    let content = block.get("content");
+    let text = block.text("content");
     let outcomes: Vec<_> = content.objects().chain(Object::parse(&text)).collect();
     let successes = outcomes.iter().filter(|outcome| outcome.get("success").is_true()).count();
     let code =

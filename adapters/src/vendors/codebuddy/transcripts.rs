@@ -78,11 +78,14 @@ fn call(row: &Object, details: &Object, reader: &mut Reader) {
     let tool = row.text("name");
     // Such a call was put into the conversation by a client or a command, and not run by the agent.
     let hooked = !details.get("skipRun").is_true();
-    reader.call(Call { hooked, ..Call::new(&id, &tool, row.get("arguments")) });
+    reader.call(RecordedCall { hooked, ..RecordedCall::new(&id, &tool, row.get("arguments")) });
     // The hook is told of a deferred tool's call too, and the log holds only the call around it.
     if tool == "DeferExecuteTool" {
         let arguments = row.text("arguments");
         let outer = Object::parse(&arguments).unwrap_or_default();
-        reader.call(Call { hooked, ..Call::new(&id, &outer.text("toolName"), outer.get("params")) });
+        reader.call(RecordedCall {
+            hooked,
+            ..RecordedCall::new(&id, &outer.text("toolName"), outer.get("params"))
+        });
     }
 }

@@ -62,7 +62,7 @@ pub(super) static SETUP: Setup = Setup {
 const TYPED_INPUT: Gap = gap("lines typed into a shell that is already running are not hooked");
 const STARTUP_FILE: Gap = gap("a file named by `BASH_ENV` runs before the hook and can skip it");
 
-fn entry(call: &Call) -> Value {
+fn entry(call: &HookInvocation) -> Value {
     // Codex warns of a longer timeout at a session's end.
     let timeout = if call.event.name == "SessionEnd" { 3 } else { TIMEOUT_SECONDS };
     // On Windows it runs the line in the session's shell, and in `cmd` when it has none.

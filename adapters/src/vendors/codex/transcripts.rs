@@ -117,7 +117,7 @@ fn response(row: &Object, item: &Object, reader: &mut Reader) {
             let namespace = item.name("namespace");
             if namespace.starts_with("mcp__") {
                 let tool = format!("{}__{name}", namespace.trim_end_matches("__"));
-                return reader.call(Call::new(&id, &tool, arguments));
+                return reader.call(RecordedCall::new(&id, &tool, arguments));
             }
             if name == "exec" && !arguments.spelling().starts_with("{\\\"") && arguments.is_string() {
                 return code_mode::read_script(row, &id, arguments, reader);
@@ -126,14 +126,16 @@ fn response(row: &Object, item: &Object, reader: &mut Reader) {
                 u64::from(name == "js_repl" && arguments.spelling().contains("codex.tool("));
             let hooked =
                 matches!(&*name, "exec_command" | "shell" | "shell_command" | "apply_patch" | "view_image");
-            words::read_call(Call { hooked, ..Call::new(&id, &name, arguments) }, reader);
+            words::read_call(RecordedCall { hooked, ..RecordedCall::new(&id, &name, arguments) }, reader);
         }
         "local_shell_call" => {
-            words::read_call(Call::new(&id, "shell", item.get("action")).unhooked(), reader)
+            words::read_call(RecordedCall::new(&id, "shell", item.get("action")).unhooked(), reader)
         }
-        "web_search_call" => reader.call(Call::new(&id, "web_search", item.get("action")).unhooked()),
+        "web_search_call" => reader.call(RecordedCall::new(&id, "web_search", item.get("action")).unhooked()),
         kind @ ("tool_search_call" | "image_generation_call") => {
-            reader.call(Call::new(&id, kind.trim_end_matches("_call"), item.get("arguments")).unhooked());
+            reader.call(
+                RecordedCall::new(&id, kind.trim_end_matches("_call"), item.get("arguments")).unhooked(),
+            );
         }
         "function_call_output" | "custom_tool_call_output" | "tool_search_output" => {
             reader.result(&id, |_| output_ending(item.get("output")));
@@ -230,13 +232,14 @@ fn completed(notice: &Object, item: &Object, reader: &mut Reader) {
         let mcp_tool = mcp_tool(item);
         let call = match kind {
             "CommandExecution" => {
-                Call::built(&id, "exec_command", json!({"cmd": item.get("command").value()}))
+                RecordedCall::built(&id, "exec_command", json!({"cmd": item.get("command").value()}))
             }
             // The item has resolved paths, where the hook had the patch as it was written.
-            "FileChange" => {
-                Call { truncated: true, ..Call::built(&id, "apply_patch", patch(item.get("changes"))) }
-            }
-            _ => Call::new(&id, &mcp_tool, item.get("arguments")),
+            "FileChange" => RecordedCall {
+                truncated: true,
+                ..RecordedCall::built(&id, "apply_patch", patch(item.get("changes")))
+            },
+            _ => RecordedCall::new(&id, &mcp_tool, item.get("arguments")),
         };
         let is_from_script = id.starts_with("exec-") && item.name("source") != "user_shell";
         if reader.is_scanning()
@@ -244,7 +247,7 @@ fn completed(notice: &Object, item: &Object, reader: &mut Reader) {
         {
             return reader.pass_over();
         }
-        words::read_call(Call { hooked: is_from_script, ..call }, reader);
+        words::read_call(RecordedCall { hooked: is_from_script, ..call }, reader);
         reader.when(notice.get("completed_at_ms"));
     }
     reader.result(&id, |_| item_ending(item));
@@ -313,13 +316,20 @@ fn read_printed(row: &Object, reader: &mut Reader) {
                 |flag: &str, words| flag == "-Command" || words == 3 && matches!(flag, "-lc" | "-c");
             let argv = shlex::split(&line)
                 .filter(|argv| matches!(&argv[..], [_, .., flag, _] if is_script_flag(flag, argv.len())));
-            Call::built(&id, "exec_command", json!({"cmd": argv.map_or_else(|| json!(line), Value::from)}))
+            RecordedCall::built(
+                &id,
+                "exec_command",
+                json!({"cmd": argv.map_or_else(|| json!(line), Value::from)}),
+            )
         }
-        "file_change" => {
-            Call { truncated: true, ..Call::built(&id, "apply_patch", patch(item.get("changes"))) }
+        "file_change" => RecordedCall {
+            truncated: true,
+            ..RecordedCall::built(&id, "apply_patch", patch(item.get("changes")))
+        },
+        "mcp_tool_call" => RecordedCall::new(&id, &mcp_tool, item.get("arguments")),
+        "web_search" if is_done => {
+            RecordedCall::built(&id, "web_search", json!({"query": item.text("query")}))
         }
-        "mcp_tool_call" => Call::new(&id, &mcp_tool, item.get("arguments")),
-        "web_search" if is_done => Call::built(&id, "web_search", json!({"query": item.text("query")})),
         _ => return,
     };
     let first = reader.sightings.len();

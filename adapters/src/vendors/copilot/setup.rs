@@ -84,7 +84,7 @@ fn managed_only(view: &View, os: Os) -> bool {
 }
 
 /// Copilot blocks every tool when a hook fails to start, so the line is guarded. Its `bash` form reads `BASH_ENV`.
-fn direct_entry(call: &Call) -> Value {
+fn direct_entry(call: &HookInvocation) -> Value {
     if call.os == Os::Windows {
         return guarded_shells(call);
     }

@@ -39,7 +39,11 @@ fn read(row: &Object, reader: &mut Reader) {
         },
         // The row names an MCP server, but the hook does not, and the two must be read alike to be matched.
         "tool.execution_start" => |data, reader| {
-            reader.call(Call::new(&data.text("toolCallId"), &data.text("toolName"), data.get("arguments")));
+            reader.call(RecordedCall::new(
+                &data.text("toolCallId"),
+                &data.text("toolName"),
+                data.get("arguments"),
+            ));
         },
         "tool.execution_complete" => |data, reader| reader.result(&data.text("toolCallId"), |_| ending(data)),
         // These repeat a call that has its own row.

@@ -55,7 +55,7 @@ fn inspect(view: &View) -> Option<Fault> {
 }
 
 /// On Windows, Cursor may put PowerShell's `&` before the line itself, so the line must not start with one.
-fn entry(call: &Call) -> Value {
+fn entry(call: &HookInvocation) -> Value {
     let mut entry = json!({"command": call.line(Shell::Any), "timeout": TIMEOUT_SECONDS});
     if let Some(matcher) = call.event.matcher {
         entry["matcher"] = matcher.into();

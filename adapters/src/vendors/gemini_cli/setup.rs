@@ -73,6 +73,6 @@ const UNTRUSTED: Gap = Gap {
 };
 
 /// Gemini takes a shell's "not found" as a deny, so the line is guarded.
-fn entry(call: &Call) -> Value {
+fn entry(call: &HookInvocation) -> Value {
     named_group(call.guarded_line(Shell::PowerShell))
 }

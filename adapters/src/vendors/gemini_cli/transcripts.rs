@@ -73,7 +73,10 @@ fn message(message: &Object, reader: &mut Reader) {
         let tool = call.text("name");
         reader.when(call.get("timestamp"));
         // The terminal itself reads the files that a prompt names with `@`.
-        reader.call(Call { hooked: !id.starts_with("client-"), ..Call::new(&id, &tool, call.get("args")) });
+        reader.call(RecordedCall {
+            hooked: !id.starts_with("client-"),
+            ..RecordedCall::new(&id, &tool, call.get("args"))
+        });
         if matches!(call.name("status"), "success" | "error" | "cancelled") {
             reader.result(&id, |is_command| ending(&call, is_command));
         }

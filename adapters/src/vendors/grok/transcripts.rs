@@ -83,7 +83,7 @@ fn call(update: &Object, reader: &mut Reader) {
     }
     // Without its name, the call is one from a file, of which the log holds only the path.
     let truncated = input.source().len() > HOOK_INPUT_BYTES || tool == "use_tool";
-    reader.call(Call { truncated, ..Call::new(&id, &tool, input) });
+    reader.call(RecordedCall { truncated, ..RecordedCall::new(&id, &tool, input) });
 }
 
 fn result(update: &Object, reader: &mut Reader) {

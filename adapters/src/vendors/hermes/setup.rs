@@ -58,7 +58,7 @@ const SAFE_MODE: Gap = gap("`--safe-mode` skips the hook");
 const PROFILES: Gap = gap("a profile has a home of its own, without consent for the hook");
 
 /// Hermes splits the line as a POSIX shell would, on every system, and runs it with none.
-fn entry(call: &Call) -> Value {
+fn entry(call: &HookInvocation) -> Value {
     json!({"command": call.line(Shell::Posix), "timeout": TIMEOUT_SECONDS})
 }
 

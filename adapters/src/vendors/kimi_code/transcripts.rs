@@ -82,7 +82,7 @@ fn step(event: &Object, time: Raw, reader: &mut Reader) {
         }
         "tool.call" => {
             reader.when(time);
-            reader.call(Call::new(&event.text("toolCallId"), &event.text("name"), event.get("args")));
+            reader.call(RecordedCall::new(&event.text("toolCallId"), &event.text("name"), event.get("args")));
         }
         "tool.result" => {
             reader.when(time);

@@ -47,7 +47,7 @@ fn is_apart(view: &View) -> bool {
     view.path(IDE) != view.path(CLI) && view.exists("~/.kiro")
 }
 
-fn entry(call: &Call) -> Value {
+fn entry(call: &HookInvocation) -> Value {
     json!({
         "name": format!("hookward-{}", call.event.name),
         "trigger": call.event.name,

@@ -30,7 +30,7 @@ fn name(event: &str) -> String {
 }
 
 /// On Windows the line runs in Git Bash, PowerShell or `cmd`, whichever the session uses.
-fn entry(call: &Call) -> Value {
+fn entry(call: &HookInvocation) -> Value {
     json!({
         "name": name(call.event.name),
         "type": call.event.name,

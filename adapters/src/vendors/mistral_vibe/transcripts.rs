@@ -147,7 +147,7 @@ fn effect(entry: &Object, reader: &mut Reader) {
         "skipped" => Some(Ending::NotStarted),
         _ => None,
     };
-    reader.call(Call { is_past_hooks: true, ..Call::new(&id, &tool, detail.get("input")) });
+    reader.call(RecordedCall { is_past_hooks: true, ..RecordedCall::new(&id, &tool, detail.get("input")) });
     if let Some(ending) = ending {
         reader.when(entry.get("updatedAt"));
         reader.result(&id, |_| ending);

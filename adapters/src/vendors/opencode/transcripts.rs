@@ -85,7 +85,7 @@ fn tool(part: &Object, reader: &mut Reader) {
     let is_ulid = id.len() == 26 && id.bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
     let hooked = !is_ulid && !id.starts_with("prt_") && !part.object("metadata").has("providerExecuted");
     reader.when(time.get("start"));
-    reader.call(Call { hooked, ..Call::new(&id, &part.text("tool"), state.get("input")) });
+    reader.call(RecordedCall { hooked, ..RecordedCall::new(&id, &part.text("tool"), state.get("input")) });
     if !reader.unfinished {
         reader.when(time.get("end"));
         reader.result(&id, |_| {

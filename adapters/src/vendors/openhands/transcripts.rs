@@ -107,9 +107,9 @@ fn action(event: &Object, reader: &mut Reader) {
     let tool = event.text("tool_name");
     // The hook is given the arguments as they were checked. A call that failed the check has only the model's.
     if event.has("action") {
-        reader.call(Call::new(&id, &tool, event.get("action")));
+        reader.call(RecordedCall::new(&id, &tool, event.get("action")));
     } else {
-        reader.call(Call::new(&id, &tool, event.object("tool_call").get("arguments")).unhooked());
+        reader.call(RecordedCall::new(&id, &tool, event.object("tool_call").get("arguments")).unhooked());
     }
 }
 

@@ -54,7 +54,7 @@ const SAFE_MODE: Gap = gap(
 );
 
 /// A timeout of 1000 or more is in milliseconds in every release.
-fn entry(call: &Call) -> Value {
+fn entry(call: &HookInvocation) -> Value {
     named_group(call.line(Shell::Any))
 }
 

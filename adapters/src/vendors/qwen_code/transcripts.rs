@@ -37,7 +37,7 @@ fn read(row: &Object, reader: &mut Reader) {
                 let speech = if part.get("thought").is_true() { MessageReasoning } else { MessageAssistant };
                 reader.say(speech, &part.text("text"));
                 let call = part.object("functionCall");
-                reader.call(Call::new(&call.text("id"), &call.text("name"), call.get("args")));
+                reader.call(RecordedCall::new(&call.text("id"), &call.text("name"), call.get("args")));
             }
         }
         "user" if !row.has("subtype") || row.name("provenance") == "real_user" => {

@@ -25,6 +25,6 @@ pub(super) static SETUP: Setup = Setup {
     ..Setup::BASE
 };
 
-fn entry(call: &Call) -> Value {
+fn entry(call: &HookInvocation) -> Value {
     group_of(call.line(Shell::PowerShell), TIMEOUT_SECONDS)
 }

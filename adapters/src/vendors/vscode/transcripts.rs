@@ -112,7 +112,7 @@ fn part(part: &Object, reader: &mut Reader) {
     let id = part.text("toolCallId");
     let process = terminal.object("terminalCommandState");
     at(&id, process.get("timestamp"), reader);
-    reader.call(Call::built(&id, TERMINAL, json!({"command": command})));
+    reader.call(RecordedCall::built(&id, TERMINAL, json!({"command": command})));
 
     const DENIED: i64 = 0;
     const SKIPPED: i64 = 5;
@@ -144,7 +144,10 @@ fn call(call: &Object, answer: &Object, reader: &mut Reader) {
     // A command that got as far as the terminal has been read from the response.
     if tool != TERMINAL || matches!(ending, Ending::Denied | Ending::Error) {
         let arguments = crate::json::read(call.text("arguments").as_bytes()).value;
-        reader.call(Call { truncated: RESPELLED.contains(&&*tool), ..Call::built(id, &tool, arguments) });
+        reader.call(RecordedCall {
+            truncated: RESPELLED.contains(&&*tool),
+            ..RecordedCall::built(id, &tool, arguments)
+        });
     }
     if answer.has("content") {
         reader.result(id, |_| ending);

@@ -50,7 +50,7 @@ pub(super) static SETUP: Setup = Setup {
 
 const RESTRICTED: Gap = gap("no hook runs in Restricted Mode");
 
-fn entry(call: &Call) -> Value {
+fn entry(call: &HookInvocation) -> Value {
     let mut entry = json!({"command": call.line(Shell::Any), "show_output": false});
     if call.os == Os::Windows {
         entry["powershell"] = call.line(Shell::PowerShell).into();

@@ -36,5 +36,9 @@ fn read(row: &Object, reader: &mut Reader) {
         _ => return,
     };
     let mcp_tool = if kind == "mcp_tool" { step.name("tool_name") } else { "" };
-    reader.call(Call { mcp_tool, truncated: true, ..Call::built("", tool, arguments).unhooked() });
+    reader.call(RecordedCall {
+        mcp_tool,
+        truncated: true,
+        ..RecordedCall::built("", tool, arguments).unhooked()
+    });
 }

@@ -8,7 +8,7 @@ use hookward_adapters::{json, sources};
 use hookward_events::{Cause, Event, EventType, Obstacle, Os, SourceType, Verdict, scrub, text, time};
 use hookward_inputs::{MESSAGE_BYTES, TOO_LARGE};
 use hookward_platform::random;
-use hookward_policies::{Power, written};
+use hookward_policies::{Capability, written};
 use hookward_relay::frame::{Frame, Writer};
 use hookward_store::{Channel, Witness};
 use serde::{Deserialize, Serialize};
@@ -100,14 +100,14 @@ pub fn judge<'a>(
     let Submission { id, way, event, fault } = submission;
     let fault = if event.len() > MESSAGE_BYTES { TOO_LARGE } else { fault };
     let json::Read { value, problem } = read_event(event.get(..MESSAGE_BYTES).unwrap_or(event));
-    let stated = stated_power(&value);
+    let stated = stated_capability(&value);
     let (event, invalid) = match written::event(value) {
         Ok(event) => (event, None),
         Err(why) => (Event::default(), Some(why)),
     };
     let is_ahead =
         event.event_type.is_action() || event.event_type == EventType::PromptUser || invalid.is_some();
-    let power = if is_ahead { stated.unwrap_or(Power::DenyOnly) } else { Power::TooLate };
+    let capability = if is_ahead { stated.unwrap_or(Capability::DenyOnly) } else { Capability::TooLate };
     let cause_of = |why: &str| if why == TOO_LARGE { Cause::OwnText } else { json::cause_of(why) };
     let cut_short = (!fault.is_empty()).then(|| Obstacle { cause: cause_of(fault), why: fault.to_owned() });
     let not_whole = problem
@@ -121,7 +121,7 @@ pub fn judge<'a>(
 
     let event = normalized(event, *way, person);
     let is_mcp_call = event.event_type == EventType::ToolCall && *way == SourceType::Mcp;
-    let mut call = Call::new(in_force, person, text::cut(id, 64), channel(*way), power);
+    let mut call = Call::new(in_force, person, text::cut(id, 64), channel(*way), capability);
     for event in if is_mcp_call { sources::mcp_actions(event, Os::HOST) } else { vec![event] } {
         call.judge(event, Witness::default(), unreadable.take());
     }
@@ -143,11 +143,11 @@ fn read_event(bytes: &[u8]) -> json::Read {
     event
 }
 
-fn stated_power(event: &Value) -> Result<Power, &'static str> {
+fn stated_capability(event: &Value) -> Result<Capability, &'static str> {
     match json::at(event, "caller_can").map(Value::as_str) {
-        None | Some(Some("deny")) => Ok(Power::DenyOnly),
-        Some(Some("ask")) => Ok(Power::AskOrDeny),
-        Some(Some("record")) => Ok(Power::TooLate),
+        None | Some(Some("deny")) => Ok(Capability::DenyOnly),
+        Some(Some("ask")) => Ok(Capability::AskOrDeny),
+        Some(Some("record")) => Ok(Capability::TooLate),
         _ => Err("`caller_can` must be \"deny\", \"ask\" or \"record\""),
     }
 }
@@ -181,7 +181,7 @@ impl Endpoint {
         let (mut call, error) = judge(submission, &in_force, person);
         if person.name.is_empty() {
             // Anyone may have sent the earlier steps of a sequence, so they must not get this call denied.
-            call.power = Power::TooLate;
+            call.capability = Capability::TooLate;
         }
         self.keep(&mut call);
         if error.is_some() {

@@ -11,7 +11,7 @@ use hookward_adapters::sources::UNAUTHENTICATED;
 use hookward_events::{Event, EventType, SourceType};
 use hookward_inputs::receiver::{ADDRESS, Counts, Pipeline, Receiver};
 use hookward_platform::users;
-use hookward_policies::Power;
+use hookward_policies::Capability;
 use hookward_store::Witness;
 use serde_json::Value;
 
@@ -93,11 +93,16 @@ impl Pipeline for Endpoint {
             // A plain hash of a record would let a short secret in it be guessed.
             event.id = hex::encode(&nobody.key.derive(&event.id).0[..16]);
             event.tag(UNAUTHENTICATED);
-            let mut call =
-                Call::new(&in_force, nobody, &event.id, ingest::channel(SourceType::Otel), Power::TooLate);
+            let mut call = Call::new(
+                &in_force,
+                nobody,
+                &event.id,
+                ingest::channel(SourceType::Otel),
+                Capability::TooLate,
+            );
             call.judge(event, Witness::default(), None);
             // A call with no id is matched by its digest, which the user's own sightings make with the user's key.
-            let theirs = Call::new(&in_force, likely, "", call.channel.clone(), Power::TooLate);
+            let theirs = Call::new(&in_force, likely, "", call.channel.clone(), Capability::TooLate);
             for sighting in &mut call.sightings {
                 (sighting.digest, sighting.action_digests) = theirs.digests(&sighting.event);
             }

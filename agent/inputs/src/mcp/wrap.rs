@@ -112,7 +112,8 @@ impl<'a> Site<'a> {
 
     fn wrapped(&self, proxy: &[String]) -> Option<String> {
         let words = [proxy, &self.launch.words].concat();
-        let (mut added, mut splices): (Vec<String>, _) = (proxy.iter().map(quoted).collect(), Vec::new());
+        let mut added: Vec<String> = proxy.iter().map(quoted).collect();
+        let mut splices = Vec::new();
         let command = self.command.whole.clone();
         if !self.launch.is_list {
             added.push(self.text.get(command.clone())?.to_owned());

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use hookward_adapters::transcript::fingerprint;
 use hookward_events::{CommandsKept, ContentKept, DigestKey, Event, Finding, time};
 use hookward_platform::{random, users};
-use hookward_policies::{Context, Device, Policy, Power, Sessions, Source};
+use hookward_policies::{Capability, Context, Device, Policy, Sessions, Source};
 use hookward_redact::Redactor;
 
 use crate::Machines;
@@ -58,8 +58,14 @@ impl Judge {
         event.user.clone_from(&self.user);
         let (os, home) = self.machines.of(event);
         let real_home = if home == self.own_home { self.own_real_home.as_str() } else { "" };
-        let context =
-            Context { os, home: &home, real_home, now: self.now, power: Power::TooLate, paused: &[] };
+        let context = Context {
+            os,
+            home: &home,
+            real_home,
+            now: self.now,
+            capability: Capability::TooLate,
+            paused: &[],
+        };
         let mut judgement = self.sessions.judge(&self.policy, event, &context);
         event.verdict = judgement.verdict;
         if event.reports_elevated_mode() {

@@ -87,14 +87,14 @@ pub struct Db(Pool);
 
 #[derive(Clone)]
 enum Pool {
-    Sqlite(Arc<sqlite::Pool>),
+    Sqlite(Arc<sqlite::Pools>),
     Postgres(deadpool_postgres::Pool),
 }
 
 impl Db {
     /// Opens an SQLite file, and leaves its schema as it is.
     pub fn sqlite(path: &Path) -> Result<Self> {
-        Ok(Self(Pool::Sqlite(Arc::new(sqlite::Pool::open(path)?))))
+        Ok(Self(Pool::Sqlite(Arc::new(sqlite::Pools::open(path)?))))
     }
 
     /// Whether an SQLite file holds a console's tables. Opening any other would add them to it.

@@ -15,13 +15,13 @@ use crate::problem::{Problem, Result};
 const READERS: usize = 4;
 const WAIT: Duration = Duration::from_secs(30);
 
-pub struct Pool {
-    readers: Arc<Shelf>,
-    writer: Arc<Shelf>,
+pub struct Pools {
+    readers: Arc<Pool>,
+    writer: Arc<Pool>,
 }
 
 /// Connections that are not in use, and one permit for each.
-struct Shelf {
+struct Pool {
     idle: Mutex<Vec<rusqlite::Connection>>,
     permits: Arc<Semaphore>,
 }
@@ -30,21 +30,21 @@ fn writes(mode: Mode) -> bool {
     matches!(mode, Mode::Write | Mode::Scratch)
 }
 
-impl Pool {
+impl Pools {
     pub fn open(path: &Path) -> Result<Self> {
-        let shelf = |size: usize| -> Result<Arc<Shelf>> {
+        let pool = |size: usize| -> Result<Arc<Pool>> {
             let idle = (0..size).map(|_| connect(path)).collect::<Result<_, _>>()?;
-            Ok(Arc::new(Shelf { idle: Mutex::new(idle), permits: Arc::new(Semaphore::new(size)) }))
+            Ok(Arc::new(Pool { idle: Mutex::new(idle), permits: Arc::new(Semaphore::new(size)) }))
         };
-        Ok(Self { writer: shelf(1)?, readers: shelf(READERS)? })
+        Ok(Self { writer: pool(1)?, readers: pool(READERS)? })
     }
 
     pub(super) async fn lease(&self, mode: Mode) -> Result<Lease> {
-        let shelf = Arc::clone(if writes(mode) { &self.writer } else { &self.readers });
-        let permit = tokio::time::timeout(WAIT, Arc::clone(&shelf.permits).acquire_owned()).await;
+        let pool = Arc::clone(if writes(mode) { &self.writer } else { &self.readers });
+        let permit = tokio::time::timeout(WAIT, Arc::clone(&pool.permits).acquire_owned()).await;
         let permit = permit.map_err(Problem::unavailable)?.map_err(Problem::unavailable)?;
-        let connection = shelf.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        Ok(Lease { connection, shelf, _permit: permit })
+        let connection = pool.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        Ok(Lease { connection, pool, _permit: permit })
     }
 }
 
@@ -72,7 +72,7 @@ fn connect(path: &Path) -> rusqlite::Result<rusqlite::Connection> {
 
 pub struct Lease {
     connection: Option<rusqlite::Connection>,
-    shelf: Arc<Shelf>,
+    pool: Arc<Pool>,
     _permit: OwnedSemaphorePermit,
 }
 
@@ -89,7 +89,7 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.shelf.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(self.connection.take());
+        self.pool.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(self.connection.take());
     }
 }
 

@@ -196,7 +196,8 @@ impl Writes {
     }
 
     fn relist(&mut self, id: &str, before: Option<&State>, state: &mut State) {
-        let (name, old_name) = (state.name(), before.map(State::name).unwrap_or_default());
+        let name = state.name();
+        let old_name = before.map(State::name).unwrap_or_default();
         let old = before.map(|before| before.listed.clone()).unwrap_or_default();
         let new: BTreeMap<_, _> = facets::of(state).into_iter().map(|facet| (facet.id(), facet)).collect();
         state.listed = new.keys().copied().collect();

@@ -1,7 +1,7 @@
 //! What a policy makes of a match.
 
 use hookward_events::{Event, Outcome, Verdict, time};
-use hookward_policies::{Context, Device, Mode, Policy, Power, RULE_FAILED, Source, UNJUDGED};
+use hookward_policies::{Capability, Context, Device, Mode, Policy, RULE_FAILED, Source, UNJUDGED};
 
 use crate::{command, context, ids, policy, rule, source};
 
@@ -17,9 +17,9 @@ fn verdict(policy: &Policy, event: &Event) -> Verdict {
 
 #[test]
 fn the_verdict_is_the_policys_and_the_outcome_follows_mode_power_and_pauses() {
-    use {Outcome::*, Power::*, Verdict::*};
+    use {Capability::*, Outcome::*, Verdict::*};
     let paused = ["t.r".to_owned()];
-    for (settings, keys, power, paused, expected) in [
+    for (settings, keys, capability, paused, expected) in [
         (ENFORCE, DENIES, AskOrDeny, &[][..], (Deny, Deny, Blocked)),
         (ENFORCE, ASKS, AskOrDeny, &[], (Ask, Ask, Asked)),
         (ENFORCE, ASKS, DenyOnly, &[], (Ask, Deny, Blocked)),
@@ -28,8 +28,8 @@ fn the_verdict_is_the_policys_and_the_outcome_follows_mode_power_and_pauses() {
         (ENFORCE, WATCHES, AskOrDeny, &[], (Pass, Pass, Monitored)),
         ("", DENIES, AskOrDeny, &[], (Deny, Pass, Monitored)),
     ] {
-        let judgement =
-            policy(settings, &[("t.r", keys)]).judge(&command("x"), &Context { power, paused, ..context() });
+        let judgement = policy(settings, &[("t.r", keys)])
+            .judge(&command("x"), &Context { capability, paused, ..context() });
         assert_eq!((judgement.verdict, judgement.response, judgement.findings[0].outcome), expected);
         assert_eq!(judgement.reason.is_some(), judgement.response != Pass);
     }

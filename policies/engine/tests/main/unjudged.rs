@@ -2,7 +2,9 @@
 
 use hookward_events::{Event, EventType, Obstacle, Outcome, Verdict};
 use hookward_policies::bundle::Contents;
-use hookward_policies::{Context, Device, Policy, Power, RULE_FAILED, Ruleset, SPLIT_OR_SIMPLIFY, UNJUDGED};
+use hookward_policies::{
+    Capability, Context, Device, Policy, RULE_FAILED, Ruleset, SPLIT_OR_SIMPLIFY, UNJUDGED,
+};
 
 use crate::{command, context, ids, policy, source};
 
@@ -14,8 +16,8 @@ const CUBIC: &str = "enforce: true\nexpr: |\n  shell_commands.exists(a, shell_co
 
 #[test]
 fn a_line_that_does_not_parse_is_asked_about_unless_on_error_is_set() {
-    use {Outcome::*, Power::*, Verdict::*};
-    for (settings, power, expected) in [
+    use {Capability::*, Outcome::*, Verdict::*};
+    for (settings, capability, expected) in [
         (ENFORCE, AskOrDeny, (Ask, Ask, Asked)),
         (ENFORCE, DenyOnly, (Ask, Deny, Blocked)),
         (ENFORCE, TooLate, (Ask, Pass, AfterTheFact)),
@@ -23,7 +25,7 @@ fn a_line_that_does_not_parse_is_asked_about_unless_on_error_is_set() {
         ("mode = 'enforce'\non_error = 'pass'", AskOrDeny, (Pass, Pass, Monitored)),
         ("mode = 'enforce'\non_error = 'deny'", AskOrDeny, (Deny, Deny, Blocked)),
     ] {
-        let judgement = policy(settings, &[]).judge(&command(UNPARSED), &Context { power, ..context() });
+        let judgement = policy(settings, &[]).judge(&command(UNPARSED), &Context { capability, ..context() });
         let finding = &judgement.findings[0];
         assert_eq!((judgement.verdict, judgement.response, finding.outcome), expected, "{settings}");
         assert_eq!(finding.message.contains(SPLIT_OR_SIMPLIFY), judgement.verdict != Pass);

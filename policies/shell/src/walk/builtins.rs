@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use super::Walker;
 use super::budget::ITEM_BYTES;
-use super::call::Call;
+use super::call::ExpandedCommand;
 use super::flow::{Flow, Value};
 use super::touch::Touch;
 use crate::paths::{self, base_name};
@@ -20,7 +20,12 @@ const POWERSHELL_HISTORY: &str =
     "~/AppData/Roaming/Microsoft/Windows/PowerShell/PSReadLine/ConsoleHost_history.txt";
 
 impl Walker<'_> {
-    pub(super) fn change_state(&mut self, command: &mut Command, invocation: &Invocation, call: &Call) {
+    pub(super) fn change_state(
+        &mut self,
+        command: &mut Command,
+        invocation: &Invocation,
+        call: &ExpandedCommand,
+    ) {
         let dialect = call.scope.dialect();
         match command.program.as_str() {
             "cd" | "chdir" | "pushd" | "set-location" | "push-location" => {
@@ -65,7 +70,7 @@ impl Walker<'_> {
         &mut self,
         program: &str,
         invocation: &Invocation,
-        call: &Call,
+        call: &ExpandedCommand,
         content: &Flow,
         folder: &str,
     ) -> Option<Rc<Text>> {
@@ -137,7 +142,7 @@ impl Walker<'_> {
         &mut self,
         program: &str,
         invocation: &Invocation,
-        call: &Call,
+        call: &ExpandedCommand,
         folder: &str,
     ) -> Option<String> {
         match program {
@@ -168,7 +173,7 @@ impl Walker<'_> {
         &mut self,
         program: &str,
         invocation: &Invocation,
-        call: &Call,
+        call: &ExpandedCommand,
         folder: &str,
     ) -> Option<String> {
         let mut roots: Vec<&str> =
@@ -212,7 +217,7 @@ impl Walker<'_> {
     }
 
     /// The paths that `find` visits, as patterns: the root itself when nothing narrows the search.
-    pub(super) fn found(&mut self, call: &Call) -> Vec<String> {
+    pub(super) fn found(&mut self, call: &ExpandedCommand) -> Vec<String> {
         let words: Vec<&str> = call.values.iter().skip(1).map(Value::as_str).collect();
         let starts = words.iter().copied().skip_while(|word| ["-H", "-L", "-P", "-E", "-x"].contains(word));
         let mut roots: Vec<&str> = starts.take_while(|word| !word.starts_with(['-', '(', '!'])).collect();
@@ -280,7 +285,7 @@ fn is_likely_folder(path: &str) -> bool {
 }
 
 /// A `NAME=value` word as an assignment, with its value as it was written.
-pub(super) fn written_assignment(value: &Value, call: &Call) -> Assignment {
+pub(super) fn written_assignment(value: &Value, call: &ExpandedCommand) -> Assignment {
     let written =
         value.word.and_then(|index| call.arguments.get(index)).and_then(|word| split_binding(&word.value));
     let (name, append, text) = written.or(split_binding(&value.text)).unwrap_or_default();

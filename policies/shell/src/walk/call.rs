@@ -32,7 +32,7 @@ const CHANGING_VERBS: &[&str] = &[
 ];
 
 /// A program and its words, as written and as expanded.
-pub(super) struct Call<'c> {
+pub(super) struct ExpandedCommand<'c> {
     pub arguments: &'c [Argument],
     pub values: &'c [Value],
     pub statement: i64,
@@ -40,7 +40,7 @@ pub(super) struct Call<'c> {
     pub stdin: &'c Flow,
 }
 
-impl Call<'_> {
+impl ExpandedCommand<'_> {
     /// The word, or the end of one, that has a role.
     pub fn text_of(&self, one: Use) -> Text {
         self.values.get(one.index).map(|value| value.text.slice(one.text)).unwrap_or_default()
@@ -79,7 +79,7 @@ impl Walker<'_> {
         for (binding, value) in bound {
             self.assign(&binding.name, binding.append, value, scope.dialect());
         }
-        let call = Call {
+        let call = ExpandedCommand {
             arguments: &arguments,
             values: &values,
             statement,
@@ -145,7 +145,12 @@ impl Walker<'_> {
     }
 
     /// Lists the call at `slot`, then whatever it starts.
-    pub(super) fn call(&mut self, call: &Call, slot: usize, function: Option<(String, Body)>) -> Flow {
+    pub(super) fn call(
+        &mut self,
+        call: &ExpandedCommand,
+        slot: usize,
+        function: Option<(String, Body)>,
+    ) -> Flow {
         let scope = call.scope;
         let mut command = self.inherit(scope, call.statement);
         command.argv = call.arguments.iter().map(|argument| argument.value.clone()).collect();
@@ -236,7 +241,7 @@ impl Walker<'_> {
         }
     }
 
-    fn call_function(&mut self, name: String, body: &Body, call: &Call, slot: usize) -> Flow {
+    fn call_function(&mut self, name: String, body: &Body, call: &ExpandedCommand, slot: usize) -> Flow {
         let mut output = Flow::default();
         let mut recursive = false;
         if let Some((_, calls_itself)) = self.calling.iter_mut().find(|(active, _)| *active == name) {

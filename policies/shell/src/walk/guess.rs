@@ -2,7 +2,7 @@
 //! unknown one is judged too.
 
 use super::Walker;
-use super::call::{Call, is_cmdlet, name_of};
+use super::call::{ExpandedCommand, is_cmdlet, name_of};
 use super::flow::Value;
 use super::start::{Child, Input, Started};
 use crate::programs::{self, Invocation, Program, Role, Trait};
@@ -23,7 +23,7 @@ const MOST_GUESSES: usize = 16;
 
 impl Walker<'_> {
     /// Adds the programs and scripts that a command's words may stand for, if it is not known what it starts.
-    pub(super) fn guess(&mut self, started: &mut Started, invocation: &Invocation, call: &Call) {
+    pub(super) fn guess(&mut self, started: &mut Started, invocation: &Invocation, call: &ExpandedCommand) {
         let Some(from) = first_free_word(invocation, call) else { return };
         let end = call.values.len();
         let mut children = Vec::new();
@@ -74,7 +74,7 @@ impl Walker<'_> {
 }
 
 /// Where the words begin that the command may hand on, if it has any.
-fn first_free_word(invocation: &Invocation, call: &Call) -> Option<usize> {
+fn first_free_word(invocation: &Invocation, call: &ExpandedCommand) -> Option<usize> {
     let is_understood =
         [Role::Command, Role::Line].iter().any(|&role| invocation.with_role(role).next().is_some());
     let is_a_cmdlet = call.values.first().is_some_and(|first| is_cmdlet(&first.text));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::budget::{ITEM_BYTES, list_weight, words_weight};
 use super::builtins::written_assignment;
-use super::call::Call;
+use super::call::ExpandedCommand;
 use super::flow::{Flow, Value};
 use super::start::{Child, Input, Kind, Started};
 use super::{Scope, Walker, guess};
@@ -20,7 +20,7 @@ impl Walker<'_> {
     pub(super) fn launch(
         &mut self,
         mut started: Started,
-        call: &Call,
+        call: &ExpandedCommand,
         slot: usize,
         folder: &str,
     ) -> Option<Flow> {
@@ -51,7 +51,13 @@ impl Walker<'_> {
         output
     }
 
-    fn scope_of(&mut self, child: &Child, started: &Started, call: &Call, slot: usize) -> Option<Scope> {
+    fn scope_of(
+        &mut self,
+        child: &Child,
+        started: &Started,
+        call: &ExpandedCommand,
+        slot: usize,
+    ) -> Option<Scope> {
         let mut scope = self.copy(call.scope);
         let launcher = self.commands.get(slot)?;
         let written = written_range(call, &child.words);
@@ -80,7 +86,7 @@ impl Walker<'_> {
         Some(scope)
     }
 
-    fn child(&mut self, child: Child, call: &Call, scope: Scope) -> Flow {
+    fn child(&mut self, child: Child, call: &ExpandedCommand, scope: Scope) -> Flow {
         let nothing = Flow::default();
         let stdin = if child.input == Input::UsedUp { &nothing } else { call.stdin };
         match &child.kind {
@@ -100,7 +106,7 @@ impl Walker<'_> {
     }
 
     /// Walks a launcher's child. A row of launchers that is past a limit is skipped, and its end still walked.
-    fn launched(&mut self, values: &[Value], launcher: &Call, scope: Scope, stdin: &Flow) -> Flow {
+    fn launched(&mut self, values: &[Value], launcher: &ExpandedCommand, scope: Scope, stdin: &Flow) -> Flow {
         let is_too_deep = self.nesting > self.max_nesting;
         if !is_too_deep && self.budget.allows(words_weight(values)) {
             return self.deeper(|walker| walker.program(values, launcher, scope, stdin));
@@ -124,7 +130,13 @@ impl Walker<'_> {
     }
 
     /// Lists a launcher's child under the launcher's own statement.
-    fn program(&mut self, values: &[Value], launcher: &Call, mut scope: Scope, stdin: &Flow) -> Flow {
+    fn program(
+        &mut self,
+        values: &[Value],
+        launcher: &ExpandedCommand,
+        mut scope: Scope,
+        stdin: &Flow,
+    ) -> Flow {
         let is_prefix = |value: &Value| value.as_str() == "-" || split_binding(&value.text).is_some();
         let (prefix, values) = values.split_at(values.iter().take_while(|value| is_prefix(value)).count());
         for value in prefix {
@@ -146,7 +158,7 @@ impl Walker<'_> {
         let (arguments, values) = own_words(values, launcher);
         let slot = self.commands.len();
         self.commands.push(Command::default());
-        let call = Call {
+        let call = ExpandedCommand {
             arguments: &arguments,
             values: &values,
             statement: launcher.statement,
@@ -159,7 +171,7 @@ impl Walker<'_> {
 }
 
 /// A child's written words, and its values with their places among those.
-fn own_words(values: &[Value], launcher: &Call) -> (Vec<Argument>, Vec<Value>) {
+fn own_words(values: &[Value], launcher: &ExpandedCommand) -> (Vec<Argument>, Vec<Value>) {
     let mut values = values.to_vec();
     let first = values.first().and_then(|value| value.word).unwrap_or_default();
     let last = values.iter().filter_map(|value| value.word).max().unwrap_or(first);
@@ -182,7 +194,7 @@ fn own_words(values: &[Value], launcher: &Call) -> (Vec<Argument>, Vec<Value>) {
 }
 
 /// The written words that the expanded words in `range` came from.
-fn written_range(call: &Call, range: &Range<usize>) -> Range<usize> {
+fn written_range(call: &ExpandedCommand, range: &Range<usize>) -> Range<usize> {
     let mut written =
         call.values.get(range.clone()).unwrap_or_default().iter().filter_map(|value| value.word);
     let first = written.next();

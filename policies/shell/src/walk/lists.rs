@@ -2,7 +2,7 @@
 
 use super::Walker;
 use super::budget::ITEM_BYTES;
-use super::call::Call;
+use super::call::ExpandedCommand;
 use super::flow::Value;
 use super::start::{Child, Input, Kind, Started, join_line};
 use crate::Command;
@@ -18,7 +18,7 @@ impl Walker<'_> {
         &mut self,
         index: usize,
         invocation: &Invocation,
-        call: &Call,
+        call: &ExpandedCommand,
         folder: &str,
     ) -> Child {
         let input = self.list_input(invocation, call, folder);
@@ -45,7 +45,7 @@ impl Walker<'_> {
         &mut self,
         child: Option<usize>,
         invocation: &Invocation,
-        call: &Call,
+        call: &ExpandedCommand,
         folder: &str,
     ) -> Vec<Child> {
         let end = call.values.len();
@@ -83,7 +83,7 @@ impl Walker<'_> {
     }
 
     /// The text of the list: the file after `-a`, or else the input.
-    fn list_input(&mut self, invocation: &Invocation, call: &Call, folder: &str) -> Value {
+    fn list_input(&mut self, invocation: &Invocation, call: &ExpandedCommand, folder: &str) -> Value {
         let file = invocation.with_role(Role::Read).next();
         self.value_of(
             file.map_or_else(|| call.stdin.clone(), |file| self.content_of(file.text, call, folder)),
@@ -149,7 +149,12 @@ impl Walker<'_> {
         values
     }
 
-    pub(super) fn find_actions(&mut self, command: &mut Command, call: &Call, started: &mut Started) {
+    pub(super) fn find_actions(
+        &mut self,
+        command: &mut Command,
+        call: &ExpandedCommand,
+        started: &mut Started,
+    ) {
         let found = self.found(call);
         let is_unknown = found.iter().any(|path| path.contains('$'));
         let found: Vec<Value> =

@@ -4,7 +4,7 @@
 
 use hookward_events::secrets::{self, TextKind};
 
-use super::call::Call;
+use super::call::ExpandedCommand;
 use super::flow::{Flow, Value};
 use super::marks::{Mark, Marks};
 use super::neighbours::{OwnWord, mark_by_neighbours};
@@ -100,7 +100,7 @@ impl Walker<'_> {
     }
 
     /// What reaches a command's input. `content` is what the line itself put into the files that it reads.
-    pub(super) fn mark_input(&mut self, invocation: &Invocation, call: &Call, content: &Flow) {
+    pub(super) fn mark_input(&mut self, invocation: &Invocation, call: &ExpandedCommand, content: &Flow) {
         if self.marks.is_none() {
             return;
         }
@@ -127,7 +127,7 @@ impl Walker<'_> {
         &mut self,
         program: &str,
         invocation: &Invocation,
-        call: &Call,
+        call: &ExpandedCommand,
         started: &Started,
     ) {
         let Some(marks) = &mut self.marks else { return };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::builtins::decode_base64;
-use super::call::Call;
+use super::call::ExpandedCommand;
 use super::flow::{Flow, Value};
 use super::touch::Touch;
 use super::{Walker, inline};
@@ -73,7 +73,7 @@ impl Walker<'_> {
         &mut self,
         command: &mut Command,
         invocation: &Invocation,
-        call: &Call,
+        call: &ExpandedCommand,
         folder: &str,
     ) -> Started {
         let traits = invocation.traits;
@@ -125,7 +125,7 @@ impl Walker<'_> {
     fn sources(
         &mut self,
         invocation: &Invocation,
-        call: &Call,
+        call: &ExpandedCommand,
         folder: &str,
         grammar: Grammar,
         runs: &mut Traits,
@@ -198,7 +198,7 @@ impl Walker<'_> {
 
     /// The kinds of data in a program that is itself output, or a file that the line has written.
     /// Such a file is walked too, unless its first line names an interpreter.
-    fn run_by_name(&mut self, call: &Call, folder: &str, started: &mut Started) -> Traits {
+    fn run_by_name(&mut self, call: &ExpandedCommand, folder: &str, started: &mut Started) -> Traits {
         let Some(first) = call.values.first() else { return Traits::default() };
         if !first.text.contains(['/', '\\']) {
             return first.flow.kinds;
@@ -224,7 +224,7 @@ impl Walker<'_> {
         content.kinds
     }
 
-    pub(super) fn content_of(&self, path: &str, call: &Call, folder: &str) -> Flow {
+    pub(super) fn content_of(&self, path: &str, call: &ExpandedCommand, folder: &str) -> Flow {
         let mut touch = Touch::new(self, call.scope.dialect(), call.stdin).within(folder);
         touch.read(path, &Value::default());
         touch.content
@@ -247,7 +247,7 @@ pub(super) fn join_line(first: &str, words: &[Value], grammar: Grammar) -> Text 
 }
 
 /// `Start-Process` joins its argument list into a Windows command line.
-fn start_process(invocation: &Invocation, call: &Call) -> Option<Child> {
+fn start_process(invocation: &Invocation, call: &ExpandedCommand) -> Option<Child> {
     let file = invocation.with_role(Role::List).next()?.text;
     if paths::is_remote(file) {
         return None;

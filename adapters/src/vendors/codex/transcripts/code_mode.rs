@@ -48,7 +48,7 @@ pub(super) fn read_script(row: &Object, id: &str, source: Raw, reader: &mut Read
         return;
     }
     if row.has("ordinal") {
-        reader.call(Call::new(id, "exec", source).unhooked());
+        reader.call(RecordedCall::new(id, "exec", source).unhooked());
         if reader.is_scanning() {
             reader.scripts.waiting.push(Waiting { id: id.to_owned(), source: source.text().into_owned() });
         }
@@ -60,7 +60,7 @@ pub(super) fn read_script(row: &Object, id: &str, source: Raw, reader: &mut Read
         return take(id, only, reader);
     }
     if script.calls.is_empty() || script.is_incomplete {
-        reader.call(Call::new(id, "exec", source).unhooked());
+        reader.call(RecordedCall::new(id, "exec", source).unhooked());
     }
     for (index, call) in script.calls.iter().enumerate() {
         take(&inner_id(id, index), call, reader);
@@ -81,8 +81,8 @@ fn take(id: &str, call: &ToolCall, reader: &mut Reader) {
         taken.push(subject_of(call));
         taken.drain(..taken.len().saturating_sub(CALLS_REMEMBERED));
     }
-    let built = Call::built(id, &call.tool, call.arguments.clone()).unhooked();
-    words::read_call(Call { truncated: !call.is_exact, ..built }, reader);
+    let built = RecordedCall::built(id, &call.tool, call.arguments.clone()).unhooked();
+    words::read_call(RecordedCall { truncated: !call.is_exact, ..built }, reader);
 }
 
 /// Notes the item of a call that the model did not ask for by itself. Gives whether a script has stood for it.

@@ -12,7 +12,7 @@ pub(super) fn is_shell(tool: &str) -> bool {
 }
 
 /// Reads a call of any tool. A shell tool's list of words becomes a line in the shell of the session's system.
-pub(super) fn read_call(mut call: Call, reader: &mut Reader) {
+pub(super) fn read_call(mut call: RecordedCall, reader: &mut Reader) {
     if !is_shell(call.tool) {
         return reader.call(call);
     }
@@ -31,7 +31,7 @@ pub(super) fn read_call(mut call: Call, reader: &mut Reader) {
     match words[..] {
         [] => {}
         ["apply_patch" | "applypatch", patch] => {
-            call = Call { tool: "apply_patch", arguments: json!({"input": patch}), ..call };
+            call = RecordedCall { tool: "apply_patch", arguments: json!({"input": patch}), ..call };
         }
         _ if reader.os() == Os::Windows => {
             let script = powershell_script(&words);

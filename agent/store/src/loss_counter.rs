@@ -18,7 +18,7 @@ pub struct Count {
     at_stake: i64,
 }
 
-pub struct Stakes {
+pub struct LossCounter {
     path: PathBuf,
     file: Option<File>,
     /// Whether this connection has compared the file with the store.
@@ -36,16 +36,17 @@ impl Writer<'_> {
     }
 }
 
-impl Stakes {
+impl LossCounter {
     pub fn beside(store: &Path) -> Self {
         Self { path: store.with_extension("count"), file: None, is_settled: false }
     }
 
     /// Counts what has gone since the file was last written.
     pub fn settle(&self, writer: &Writer) -> Result<()> {
-        let saved =
-            (!self.is_settled).then(|| serde_json::from_slice::<Count>(&fs::read(&self.path).ok()?).ok());
-        let Some(then) = saved.flatten() else { return Ok(()) };
+        if self.is_settled {
+            return Ok(());
+        }
+        let Some(then) = self.saved_count() else { return Ok(()) };
         let now = writer.count()?;
         let is_replaced = then.epoch != now.epoch;
         let losses = if is_replaced { then.at_stake } else { then.sequence - now.sequence }.max(0);
@@ -54,12 +55,27 @@ impl Stakes {
         writer.tally("", "", &Tally { losses, last_loss, ..Tally::default() })
     }
 
-    /// In place and always of one width, so that it needs no room on a full disk. If it fails, the records are
-    /// stored all the same, and the next write tries again.
+    fn saved_count(&self) -> Option<Count> {
+        let bytes = fs::read(&self.path).ok()?;
+        serde_json::from_slice(&bytes).ok()
+    }
+
+    /// Writes the count in place and always at one width, so that it needs no room on a full disk. If that fails,
+    /// the records are stored all the same, and the next write opens the file again.
     pub fn save(&mut self, count: &Count) {
         let line = format!("{:127}\n", serde_json::to_string(count).unwrap_or_default());
         self.is_settled = true;
-        self.file = self.file.take().or_else(|| files::open_private(&self.path).ok());
-        self.file.take_if(|file| file.rewind().and_then(|()| file.write_all(line.as_bytes())).is_err());
+        if self.overwrite(&line).is_err() {
+            self.file = None;
+        }
+    }
+
+    fn overwrite(&mut self, line: &str) -> std::io::Result<()> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            None => self.file.insert(files::open_private(&self.path)?),
+        };
+        file.rewind()?;
+        file.write_all(line.as_bytes())
     }
 }

@@ -15,7 +15,7 @@ use crate::sequences::{RecentSequences, SessionKey, Standing};
 use crate::spool::{self, Slot};
 
 #[derive(Default)]
-pub struct Keeping {
+pub struct Recorder {
     held: Mutex<Held>,
     unflushed: AtomicBool,
     /// Records that neither the store nor the spool would take, until the store can count them.
@@ -82,7 +82,7 @@ impl Endpoint {
     }
 
     fn hold(&self) -> MutexGuard<'_, Held> {
-        lock(&self.keeping.held)
+        lock(&self.recorder.held)
     }
 
     /// On a connection of its own, so that no hook waits. It sees every call that has been answered.
@@ -112,7 +112,7 @@ impl Endpoint {
     ) -> Result<T> {
         let result = self.with_store(held, |store| store.write(work));
         // After a fault too: the next flush meets it, and reports it.
-        self.keeping.unflushed.store(true, Ordering::Relaxed);
+        self.recorder.unflushed.store(true, Ordering::Relaxed);
         result
     }
 
@@ -132,7 +132,7 @@ impl Endpoint {
     pub fn flush(&self) -> Result<()> {
         /// Past this length the log is only ever appended to while hooks keep coming, so they wait for its end.
         const LONG_LOG_PAGES: i64 = 8192;
-        let Keeping { unflushed, uncounted_losses, .. } = &self.keeping;
+        let Recorder { unflushed, uncounted_losses, .. } = &self.recorder;
         if !unflushed.load(Ordering::Relaxed) {
             return Ok(());
         }
@@ -193,8 +193,8 @@ impl Endpoint {
     }
 
     fn count_loss(&self) {
-        self.keeping.uncounted_losses.fetch_add(1, Ordering::Relaxed);
-        self.keeping.unflushed.store(true, Ordering::Relaxed);
+        self.recorder.uncounted_losses.fetch_add(1, Ordering::Relaxed);
+        self.recorder.unflushed.store(true, Ordering::Relaxed);
     }
 
     /// As [`Self::keep`], for a call whose verdict the store cannot change. `answer` runs as soon as a kill could
