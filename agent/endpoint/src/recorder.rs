@@ -71,7 +71,7 @@ impl Endpoint {
     fn set_aside_if_damaged(&self, held: &mut Held, error: &hookward_store::Error) {
         if error.is_damage() {
             held.store = None;
-            held.replaced = held.replaced + 1;
+            held.replaced += 1;
             match Store::set_aside(&self.state.store()) {
                 Ok(aside) => {
                     log::error!("{error}. It is kept as {}, and a new store starts", aside.display())

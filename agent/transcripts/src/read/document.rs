@@ -66,7 +66,7 @@ pub(super) fn read_anew(
         cursor.mark = mark;
     }
     for sighting in sightings.into_iter().skip(if has_only_grown { known } else { 0 }) {
-        cursor.position = cursor.position + 1;
+        cursor.position += 1;
         cursor.mark = extend(cursor.mark, &sighting);
         if !(reading.take)(sighting) {
             reading.batch.more = true;

@@ -137,8 +137,8 @@ impl Past {
             *yes |= i64::from(protected) << (day % history::BLOCK);
             *no |= i64::from(online && (!protected || day == enforcing_since)) << (day % history::BLOCK);
             let (sum, fleet) = self.trend.entry(day).or_default();
-            *sum = *sum + i64::from(protected);
-            *fleet = *fleet + 1;
+            *sum += i64::from(protected);
+            *fleet += 1;
         }
         self.days.extend(masks.into_iter().map(|(block, (yes, no))| args![block, device.id, yes, no]));
     }
