@@ -7,7 +7,8 @@ use std::path::Path;
 const MAY_USE: &[(&str, &[&str])] = &[
     ("events", &[]),
     ("platform", &["events"]),
-    ("agent/relay", &[]),
+    // It links that crate on Windows alone, for the system calls that are there.
+    ("agent/relay", &["platform"]),
     ("adapters", &["events"]),
     ("policies/shell", &["events"]),
     ("policies/engine", &["events", "shell"]),
