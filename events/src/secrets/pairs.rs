@@ -7,6 +7,7 @@ use crate::text;
 /// How far a name, and the quotes before it, are looked back for.
 const LOOK_BACK: usize = 256;
 const LONGEST_VALUE: usize = 8192;
+const QUOTES: &str = "\"'`\\";
 /// What follows `password:` in code that declares one.
 const TYPES: &[&str] =
     &["any", "bool", "boolean", "bytes", "int", "number", "object", "str", "string", "text", "unknown"];
@@ -30,6 +31,17 @@ pub(super) fn find(text: &str, kind: TextKind) -> Vec<&str> {
 
 fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_-.".contains(c)
+}
+
+/// `text` before the first of the characters in `ends`.
+///
+/// A long line may hold a pair every few bytes. Searching for one character at a time is many times faster than
+/// testing each character against a set.
+fn up_to_any<'t>(mut text: &'t str, ends: &str) -> &'t str {
+    for end in ends.chars() {
+        text = text.split_once(end).map_or(text, |(before, _)| before);
+    }
+    text
 }
 
 /// In a word that is one setting or one header, the value goes on to the end, whatever is in it.
@@ -88,7 +100,7 @@ impl<'t> Pair<'t> {
             name,
             separator: &text[start + up_to_name.len()..value_at],
             head: &text[line_at..value_at],
-            rest: text::cut(rest, LONGEST_VALUE).split(['\n', '\r']).next()?,
+            rest: up_to_any(text::cut(rest, LONGEST_VALUE), "\n\r"),
         })
     }
 
@@ -120,8 +132,8 @@ impl<'t> Pair<'t> {
 
     /// The value without quotes, and whether it is surely one and not code or prose.
     fn bare(&self) -> Option<(&'t str, bool)> {
-        let is_quote = |c: char| "\"'`\\".contains(c);
-        let line = self.rest.split(is_quote).next()?;
+        let is_quote = |c: char| QUOTES.contains(c);
+        let line = up_to_any(self.rest, QUOTES);
         let is_quoted_header = self.before.ends_with(is_quote) && self.separator.starts_with(':');
         if self.name.eq_ignore_ascii_case("cookie") && line.contains('=') && self.separator.starts_with(':') {
             return Some((line, true));
