@@ -78,6 +78,8 @@ fn floods() -> Vec<(&'static str, usize, Message)> {
         ("260 KB of `:;`", 4, Message::line(&":;".repeat(130_000))),
         ("2 MB of `:;`", 4, Message::line(&":;".repeat(1_000_000))),
         ("3 MB of pipelines", 4, Message::line(&"cat a | tee b > c; ".repeat(160_000))),
+        ("4 MB of `xargs`", 4, Message::line(&"xargs ".repeat(680_000))),
+        ("4 MB of `eval`", 4, Message::line(&"eval ".repeat(800_000))),
         ("3 MB of one word", 8, Message::line(&format!(": {}; ", "x".repeat(3 << 20)))),
         ("15 KB of `:;`", 32, Message::line(&":;".repeat(7500))),
         ("15 KB of braces", 32, Message::line(&": {0..63}{0..63}; ".repeat(800))),
@@ -166,6 +168,10 @@ pub fn run() {
     }
     let two_of_each: Vec<_> = floods.iter().map(|(.., message)| (2, message)).collect();
     measure("two of each of these", 2 * floods.len(), &|| flood(&device, &two_of_each));
+    // The daemon judges one long call and several short ones side by side, and launchers cost most in each size.
+    let long = Message::line(&"find . -exec ".repeat(300_000));
+    let short = Message::line(&"xargs ".repeat(2600));
+    measure("one long row of launchers, and short", 33, &|| flood(&device, &[(1, &long), (32, &short)]));
     measure("unfinished messages", 900, &|| {
         let _open = stall(&device);
         flood(&device, &[(4, &Message::line(""))])

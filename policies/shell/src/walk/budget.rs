@@ -17,6 +17,8 @@ const COPIES: usize = 6;
 pub(super) const SMALL_BYTES: usize = 1024;
 /// About what a list's item takes beside its text.
 pub(super) const ITEM_BYTES: usize = 48;
+/// What a launcher's word takes while its child is walked: the launcher's lists, and the child's copies of them.
+const LAUNCHER_WORD_BYTES: usize = 24 * ITEM_BYTES;
 
 #[derive(Default)]
 pub(super) struct Budget {
@@ -60,7 +62,7 @@ impl Budget {
 
     /// Sets aside what a launcher's words take while its child is walked, and gives the amount to refund.
     pub fn hold(&mut self, words: usize) -> usize {
-        let bytes = (self.left / 2).min(words * 8 * ITEM_BYTES);
+        let bytes = (self.left / 2).min(words * LAUNCHER_WORD_BYTES);
         self.left -= bytes;
         bytes
     }
