@@ -34,8 +34,7 @@ pub fn run() -> Result<ExitCode> {
     let state = State::find();
     let frame = Frame::read_trusted(&mut io::stdin().lock())?;
     let request = Request::decode(&frame);
-    let in_force = InForce::current(&state)?;
-    let person = Person::without_daemon(&state, &users::current());
+    let (in_force, person) = load(&state)?;
     let mut watch = Watch::start(&request);
     let (sender, judged) = mpsc::channel();
     let judge = || {
@@ -62,6 +61,21 @@ pub fn run() -> Result<ExitCode> {
         let is_done = answered.is_ok() && spool::write(&state, &hook.call).is_ok();
         // The relay waits for the end of this process. The worker may still be busy, and freeing the rules takes time.
         std::process::exit(if is_done { 0 } else { 1 })
+    })
+}
+
+/// Compiling the rules takes most of this process's time, so all else that a call needs is loaded beside it.
+fn load(state: &State) -> Result<(InForce, Person)> {
+    let load_the_rest = || {
+        hookward_shell::load_programs();
+        Person::without_daemon(state, &users::current())
+    };
+    thread::scope(|scope| {
+        let helper = thread::Builder::new().spawn_scoped(scope, load_the_rest);
+        let in_force = InForce::current(state)?;
+        // A user at their limit of threads still gets a verdict.
+        let person = helper.ok().and_then(|helper| helper.join().ok()).unwrap_or_else(load_the_rest);
+        Ok((in_force, person))
     })
 }
 

@@ -43,6 +43,11 @@ pub struct Place<'a> {
     pub real_home: &'a str,
 }
 
+/// Reads the table of programs now, which the first analysis would otherwise wait for.
+pub fn load_programs() {
+    programs::load();
+}
+
 pub fn analyze(event: &Event, place: &Place) -> Analysis {
     let line = tools::command_line(event);
     if line.is_none() && !event.event_type.is_action() {

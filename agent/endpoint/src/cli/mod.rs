@@ -144,7 +144,7 @@ struct Json {
 }
 
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = parse_command();
     let level = if matches!(command, Command::Daemon) { "warn,hookward=info" } else { "off,hookward=warn" };
     env_logger::init_from_env(env_logger::Env::new().filter_or("HOOKWARD_LOG", level));
     std::panic::set_hook(Box::new(|panic| {
@@ -168,6 +168,14 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn parse_command() -> Command {
+    // A tool call waits on the fallback, so it skips building the parser for every other command.
+    if std::env::args_os().skip(1).eq([FALLBACK_COMMAND]) {
+        return Command::Fallback;
+    }
+    Cli::parse().command
 }
 
 fn run(command: Command) -> Result<ExitCode> {

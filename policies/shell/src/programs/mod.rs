@@ -276,6 +276,10 @@ fn add_entries(table: &mut HashMap<&'static str, Entry>, text: &'static str, fam
     }
 }
 
+pub(crate) fn load() {
+    LazyLock::force(&TABLE);
+}
+
 pub(crate) fn find(name: &str) -> Option<&'static Program> {
     let entry = TABLE.get(name)?;
     let read = || {
