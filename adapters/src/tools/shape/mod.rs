@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use self::code::Language;
 use self::keys::Holds;
 use super::actions::{Action, Allowance, NEW_TEXT, command_line, patched, quoted};
-use super::{in_file_url, paths};
+use super::{decoded, in_file_url, paths};
 use crate::json;
 use crate::protocol::LABEL_BYTES;
 
@@ -313,7 +313,7 @@ impl Search {
     /// A URL or a path.
     fn place(&mut self, holds: Holds, text: &str, scope: Scope) {
         let path = match in_file_url(text) {
-            Some(encoded) => &percent_encoding::percent_decode_str(encoded).decode_utf8_lossy(),
+            Some(encoded) => &decoded(encoded),
             None if keys::is_url(text) => {
                 return self.add(Action::new(NetworkIndicator, text.to_owned()), scope);
             }
