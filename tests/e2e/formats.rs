@@ -6,7 +6,7 @@ use std::io::{BufReader, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 
-use hookward_relay::frame::Frame;
+use hookward_protocol::frame::Frame;
 use serde_json::{Value, json};
 
 use crate::proxy::Proxy;

@@ -8,7 +8,8 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("events", &[]),
     ("platform", &["events"]),
     // It links that crate on Windows alone, for the system calls that are there.
-    ("agent/relay", &["platform"]),
+    ("agent/protocol", &["platform"]),
+    ("agent/relay", &["protocol"]),
     ("adapters", &["events"]),
     ("policies/shell", &["events"]),
     ("policies/engine", &["events", "shell"]),
@@ -22,7 +23,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("agent/proof", &["events", "adapters", "installer", "platform"]),
     ("agent/transcripts", &["events", "adapters", "platform", "policies", "redact"]),
     ("agent/authoring", &["events", "adapters", "client", "platform", "policies", "shell", "wire"]),
-    ("agent/deploy", &["events", "authoring", "platform", "policies", "relay", "wire"]),
+    ("agent/deploy", &["events", "authoring", "platform", "policies", "protocol", "wire"]),
     ("agent/endpoint", &["*"]),
     ("tests/fuzz", &["*", "server"]),
 ];

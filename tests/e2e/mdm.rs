@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use hookward_relay::settings::{DOMAIN, SETTINGS};
+use hookward_protocol::settings::{DOMAIN, SETTINGS};
 use serde_json::{Value, json};
 
 use crate::rig::*;

@@ -107,7 +107,7 @@ pub struct Device {
 impl Device {
     pub fn new() -> Self {
         assert!(
-            !hookward_relay::layout::Layout::find().machine,
+            !hookward_protocol::layout::Layout::find().machine,
             "these tests would use this machine's own install"
         );
         Self { folder: tempfile::tempdir().unwrap() }

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::Output;
 
 use hookward_events::time;
-use hookward_relay::frame::Frame;
-use hookward_relay::message::{Daemon, Request, Response};
+use hookward_protocol::frame::Frame;
+use hookward_protocol::message::{Daemon, Request, Response};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 

@@ -10,8 +10,8 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Command;
 
-use hookward_relay::frame::{Frame, Writer};
-use hookward_relay::message::Request;
+use hookward_protocol::frame::{Frame, Writer};
+use hookward_protocol::message::Request;
 use nix::unistd::{Gid, Uid, setegid, seteuid};
 use serde_json::{Value, json};
 

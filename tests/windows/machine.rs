@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use hookward_platform::process;
-use hookward_relay::layout::Layout;
+use hookward_protocol::layout::Layout;
 use serde_json::{Value, json};
 
 pub const PROGRAMS: &str = r"C:\Program Files\Hookward";
@@ -126,7 +126,7 @@ impl Machine {
     }
 
     fn is_served(&self) -> bool {
-        hookward_relay::connect(&Layout::machine().socket, Duration::from_secs(10)).is_ok()
+        hookward_protocol::connect(&Layout::machine().socket, Duration::from_secs(10)).is_ok()
     }
 
     pub fn set_aside(&self) -> Vec<PathBuf> {

@@ -14,8 +14,8 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use hookward_platform::{host, process, socket, users};
-use hookward_relay::layout::Layout;
-use hookward_relay::spool::Place;
+use hookward_protocol::layout::Layout;
+use hookward_protocol::spool::Place;
 use serde_json::json;
 
 use self::machine::{DATA, FORBIDDEN, KEY, Machine, PROGRAMS, run, wait_until};

@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use hookward_events::{Obstacle, time};
 use hookward_platform::{resources, users};
-use hookward_relay::frame::Frame;
-use hookward_relay::message::{Daemon, Progress, Request};
+use hookward_protocol::frame::Frame;
+use hookward_protocol::message::{Daemon, Progress, Request};
 
 use crate::hook::{Hook, OUT_OF_TIME};
 use crate::identity::Person;

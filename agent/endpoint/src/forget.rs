@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use hookward_platform::files;
-use hookward_relay::spool::{MOST_BYTES, Place};
+use hookward_protocol::spool::{MOST_BYTES, Place};
 use hookward_store::Store;
 
 use crate::endpoint::Endpoint;

@@ -7,7 +7,7 @@ use hookward_adapters::{Decoded, HookCall, Reply};
 use hookward_events::{Confidence, Event, Obstacle, Os, Scope, Verdict, text};
 use hookward_platform::random;
 use hookward_policies::Capability;
-use hookward_relay::message::{Request, Response};
+use hookward_protocol::message::{Request, Response};
 use hookward_store::{Channel, Witness};
 
 use crate::call::Call;

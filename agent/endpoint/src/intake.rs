@@ -16,8 +16,8 @@ use anyhow::Result;
 use hookward_events::{Event, SourceType, text, time};
 use hookward_platform::users::{self, Id};
 use hookward_policies::Capability;
+use hookward_protocol::spool::MOST_BYTES;
 use hookward_redact::Remains;
-use hookward_relay::spool::MOST_BYTES;
 use hookward_store::{Tally, Witness};
 
 use self::queue::{Backlogs, Progress, Queue};

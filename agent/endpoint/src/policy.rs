@@ -8,8 +8,8 @@ use hookward_adapters::{Meaning, VENDORS};
 use hookward_events::{Event, EventType, Obstacle, Os, Outcome, Verdict, time};
 use hookward_policies::bundle::{self, VerifiedBundle};
 use hookward_policies::{Capability, Device, Policy, SPLIT_OR_SIMPLIFY, Source, UNJUDGED};
+use hookward_protocol::message::{ReplyTable, Response};
 use hookward_redact::Redactor;
-use hookward_relay::message::{ReplyTable, Response};
 
 use crate::identity::{Facts, Home, Person};
 use crate::pauses::Pauses;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use hookward_events::{Coverage, CoverageState, text, time};
 use hookward_platform::users::{self, User};
 use hookward_proof::{Conclusion, Proof};
-use hookward_relay::layout::Layout;
+use hookward_protocol::layout::Layout;
 use serde::{Deserialize, Serialize};
 
 use crate::endpoint::Endpoint;

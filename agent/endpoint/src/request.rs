@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hookward_events::Coverage;
 use hookward_platform::socket::Peer;
-use hookward_relay::frame::{Frame, Writer};
+use hookward_protocol::frame::{Frame, Writer};
 use hookward_store::Filter;
 use hookward_transcripts::Sighting;
 use serde::de::DeserializeOwned;
@@ -163,7 +163,7 @@ impl Client {
 
     /// `None` if no daemon listens.
     fn ask_daemon(&self, request: &Request, patience: Duration) -> Result<Option<Vec<u8>>> {
-        let stream = match hookward_relay::connect(&self.state.0.socket, patience) {
+        let stream = match hookward_protocol::connect(&self.state.0.socket, patience) {
             Err(error) if !matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
                 return Ok(None);
             }

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use hookward_events::{Event, Finding, Record, Verdict, time};
 use hookward_platform::{files, random, users};
-use hookward_relay::spool::{self, MOST_BYTES, Place, RECORDS};
+use hookward_protocol::spool::{self, MOST_BYTES, Place, RECORDS};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use hookward_deploy::release::swap::Journal;
 use hookward_platform::{files, users};
-use hookward_relay::layout::Layout;
+use hookward_protocol::layout::Layout;
 use hookward_store::{OldPrograms, Store};
 use semver::Version;
 use serde::de::DeserializeOwned;

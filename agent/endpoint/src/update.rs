@@ -13,9 +13,9 @@ use hookward_deploy::release::swap::{Stage, Swap};
 use hookward_deploy::release::{PROGRAMS, file, own_system};
 use hookward_events::text;
 use hookward_platform::{process, service};
-use hookward_relay::frame::Frame;
-use hookward_relay::layout::Layout;
-use hookward_relay::message::{Request, Response};
+use hookward_protocol::frame::Frame;
+use hookward_protocol::layout::Layout;
+use hookward_protocol::message::{Request, Response};
 use hookward_wire::release::{DEVICE_RELEASES, Offer};
 use semver::Version;
 
@@ -199,7 +199,7 @@ pub fn serve_child() -> Result<ExitCode> {
         fault: "".into(),
         ..Request::default()
     };
-    let mut stream = hookward_relay::connect(&endpoint.state.0.socket, CHECK_TIME)?;
+    let mut stream = hookward_protocol::connect(&endpoint.state.0.socket, CHECK_TIME)?;
     stream.write_all(&call.encode())?;
     Response::decode(&Frame::read_trusted(&mut std::io::BufReader::new(stream))?)
         .context("a call got no answer")?;

@@ -10,7 +10,7 @@ use hookward_adapters::setup::Home;
 use hookward_events::{Os, text};
 use hookward_platform::users::{self, User};
 use hookward_platform::{homes, process};
-use hookward_relay::layout::Layout;
+use hookward_protocol::layout::Layout;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -1,15 +1,15 @@
 //! One hook call from start to end: the daemon, else a child, else the table of replies.
 
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, fs};
 
+use hookward_protocol::layout::Layout;
+use hookward_protocol::message::{Daemon, Progress, ReplyTable, Request, Response};
+use hookward_protocol::{Stream, Until, call_id, spool};
+
 use crate::child::{self, Heard};
-use crate::layout::Layout;
-use crate::message::{Daemon, Progress, ReplyTable, Request, Response};
-use crate::system::{self, Stream, Until};
-use crate::{parent, payload, spool};
+use crate::{parent, payload, system};
 
 // From the start of the process. Together they keep the answer inside 3 s, the shortest timeout of any agent.
 const PAYLOAD_BY: Duration = Duration::from_millis(1500);
@@ -54,7 +54,7 @@ fn answer(arguments: &[String], start: Instant) -> Response {
     });
     let (payload, fault) = payload::read(system::read_until(io::stdin(), start + PAYLOAD_BY));
     let request = Request {
-        call_id: mint_id().into(),
+        call_id: call_id::new().into(),
         agent: word(0).into(),
         event: word(1).into(),
         scope: scope.unwrap_or("user").into(),
@@ -82,11 +82,6 @@ fn now_millis() -> u128 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis()
 }
 
-/// Time first, so that the store's indexes grow at one end.
-pub(crate) fn mint_id() -> String {
-    format!("{:012x}{:016x}", now_millis(), RandomState::new().hash_one(std::process::id()))
-}
-
 /// Why the daemon has given no answer.
 enum Silence {
     Absent,
@@ -102,7 +97,7 @@ fn ask_daemon(layout: &Layout, request: &Request, deadline: Instant) -> Result<R
         return Err(Silence::Absent);
     }
     let is_timeout = |error: &io::Error| matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock);
-    let stream = system::connect(&layout.socket, DAEMON_WAIT / 2)
+    let stream = hookward_protocol::connect(&layout.socket, DAEMON_WAIT / 2)
         .map_err(|error| if is_timeout(&error) { Silence::NotReading } else { Silence::Absent })?;
     Until(&stream, deadline)
         .write_all(&request.encode())

@@ -6,9 +6,11 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use crate::frame::Frame;
-use crate::message::{FALLBACK_COMMAND, Progress, Response};
-use crate::system::{self, Stream, Until};
+use hookward_protocol::frame::Frame;
+use hookward_protocol::message::{FALLBACK_COMMAND, Progress, Response};
+use hookward_protocol::{Stream, Until};
+
+use crate::system;
 
 /// On a machine so busy that the deadline has already passed, an answer that is there still counts.
 const LAST_LOOK: Duration = Duration::from_millis(20);

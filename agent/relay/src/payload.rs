@@ -5,8 +5,6 @@ use std::io::{ErrorKind, Read};
 
 /// The most of a payload that is kept. The rest is read and dropped, or the agent's write would fail.
 pub const PAYLOAD_BYTES: usize = 64 * 1024 * 1024;
-/// A payload of up to this size is short: judging that much text takes no longer than starting the fallback does.
-pub const SHORT_BYTES: usize = 4096;
 
 /// The payload, and why it is not whole (empty if it is).
 pub fn read(mut input: impl Read) -> (Vec<u8>, &'static str) {

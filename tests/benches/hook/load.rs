@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use hookward_events::time;
-use hookward_relay::frame::Frame;
-use hookward_relay::message::{Request, Response};
+use hookward_protocol::frame::Frame;
+use hookward_protocol::message::{Request, Response};
 
 use crate::memory::megabytes;
 use crate::rig::{self, Device, denial, feed};
@@ -73,7 +73,7 @@ fn fill(device: &Device, numbers: std::ops::Range<usize>) {
         let request =
             Request { call_id: id.into(), agent, event, payload: payload.as_bytes(), ..Request::default() };
         let mut stream =
-            hookward_relay::connect(&device.state().join("socket"), Duration::from_secs(60)).unwrap();
+            hookward_protocol::connect(&device.state().join("socket"), Duration::from_secs(60)).unwrap();
         stream.write_all(&request.encode()).unwrap();
         Response::decode(&Frame::read_trusted(&mut std::io::BufReader::new(stream)).unwrap()).unwrap();
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use hookward_relay::frame::{Frame, Writer};
+use hookward_protocol::frame::{Frame, Writer};
 use serde_json::{Value, json};
 
 use crate::enrolled;

@@ -1,7 +1,7 @@
 //! Configuration profiles and scripts for Macs.
 
 use anyhow::Result;
-use hookward_relay::settings::{DOMAIN, Kind, SETTINGS};
+use hookward_protocol::settings::{DOMAIN, Kind, SETTINGS};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 

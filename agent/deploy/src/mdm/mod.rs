@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 pub use check::{CheckArgs, Standing};
 use clap::{Args, ValueEnum};
 use hookward_platform::files;
-use hookward_relay::settings::SETTINGS;
+use hookward_protocol::settings::SETTINGS;
 use serde_json::{Map, Value};
 
 /// Device settings by key, each of its own kind.
@@ -165,7 +165,7 @@ impl Mdm {
 
 #[cfg(test)]
 mod tests {
-    use hookward_relay::settings::{Kind, Setting};
+    use hookward_protocol::settings::{Kind, Setting};
 
     use super::*;
 

@@ -1,6 +1,6 @@
 //! The MSI's command line, the administrative template and Intune's scripts.
 
-use hookward_relay::settings::{Kind, REGISTRY_KEY, SETTINGS, Setting};
+use hookward_protocol::settings::{Kind, REGISTRY_KEY, SETTINGS, Setting};
 use serde_json::Value;
 
 use super::{File, Values, check, packaged};

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use hookward_platform::{registry, service, users};
-use hookward_relay::layout::Layout;
-use hookward_relay::settings::REGISTRY_KEY;
+use hookward_protocol::layout::Layout;
+use hookward_protocol::settings::REGISTRY_KEY;
 
 use crate::hooks;
 use crate::policy::InForce;

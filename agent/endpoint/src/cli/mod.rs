@@ -20,8 +20,8 @@ use hookward_events::Coverage;
 use hookward_installer::Site;
 use hookward_installer::cli::{AgentsArgs, HookCommand};
 use hookward_policies::Policy;
-use hookward_relay::layout::Layout;
-use hookward_relay::message::FALLBACK_COMMAND;
+use hookward_protocol::layout::Layout;
+use hookward_protocol::message::FALLBACK_COMMAND;
 use hookward_store::Kind;
 use hookward_transcripts::cli::{ScanArgs, TimelineArgs};
 

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use hookward_platform::socket::{self, Listener, Peer, Stream};
-use hookward_relay::frame::{Frame, Writer};
-use hookward_relay::{Until, message};
+use hookward_protocol::frame::{Frame, Writer};
+use hookward_protocol::{Until, message};
 
 use super::shares::{Lane, SHARES, Turn};
 use crate::endpoint::Endpoint;

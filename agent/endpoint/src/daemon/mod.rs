@@ -16,7 +16,7 @@ use anyhow::{Result, bail};
 use hookward_platform::service::{self, Stop};
 use hookward_platform::socket;
 use hookward_platform::users::User;
-use hookward_relay::layout::Layout;
+use hookward_protocol::layout::Layout;
 
 use self::reporting::CurrentReporting;
 use self::watch::{Homes, Looks, Wanted};

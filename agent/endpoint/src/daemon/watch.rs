@@ -13,7 +13,7 @@ use std::{fs, thread};
 use anyhow::Result;
 use hookward_platform::process::{self, Supervised};
 use hookward_platform::users::{Id, User};
-use hookward_relay::layout::Layout;
+use hookward_protocol::layout::Layout;
 use hookward_transcripts::moved::Variable;
 use notify::{RecursiveMode, Watcher};
 use serde::{Deserialize, Serialize};

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use hookward_events::Verdict;
 use hookward_platform::users;
-use hookward_relay::frame::Frame;
-use hookward_relay::message::ReplyTable;
-use hookward_relay::payload::SHORT_BYTES;
+use hookward_protocol::frame::Frame;
+use hookward_protocol::message::ReplyTable;
+use hookward_protocol::message::SHORT_BYTES;
 
 use super::ingest::{self, Answer, Submission};
 use crate::endpoint::Endpoint;
@@ -89,7 +89,7 @@ impl Asker {
     }
 
     fn ask_daemon(&self, submission: &Submission) -> io::Result<Answer> {
-        let stream = hookward_relay::connect(&self.state.0.socket, DAEMON_WAIT)?;
+        let stream = hookward_protocol::connect(&self.state.0.socket, DAEMON_WAIT)?;
         stream.set_read_timeout(Some(DAEMON_WAIT))?;
         (&stream).write_all(&submission.encode())?;
         let reply = Frame::read_trusted(&mut BufReader::with_capacity(1024, &stream))?;

@@ -9,7 +9,7 @@ use hookward_events::{Cause, Event, EventType, Obstacle, Os, SourceType, Verdict
 use hookward_inputs::{MESSAGE_BYTES, TOO_LARGE};
 use hookward_platform::random;
 use hookward_policies::{Capability, written};
-use hookward_relay::frame::{Frame, Writer};
+use hookward_protocol::frame::{Frame, Writer};
 use hookward_store::{Channel, Witness};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -13,7 +13,7 @@ use hookward_events::{Event, EventType, Os, SourceType, scrub, text, time};
 use hookward_inputs::mcp::inventory::{Job, MOST_SERVERS, Outcome, Server};
 use hookward_inputs::mcp::proxy::{Description, Fingerprints};
 use hookward_platform::users::User;
-use hookward_relay::layout::Layout;
+use hookward_protocol::layout::Layout;
 use hookward_store::{Channel, Writer};
 use hookward_wire::device::McpServer;
 use serde::{Deserialize, Serialize};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use hookward_platform::users::Id;
-use hookward_relay::layout::Layout;
-use hookward_relay::spool::{LOSSES, MOST_BYTES, Place};
+use hookward_protocol::layout::Layout;
+use hookward_protocol::spool::{LOSSES, MOST_BYTES, Place};
 
 use super::Begun;
 use crate::spool;

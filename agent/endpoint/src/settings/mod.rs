@@ -1,6 +1,6 @@
 //! Device settings: whom to trust and who the device is. Behaviour is in the signed policy.
 //!
-//! [`hookward_relay::settings`] defines the keys, and [`sources`] reads the places that hold them.
+//! [`hookward_protocol::settings`] defines the keys, and [`sources`] reads the places that hold them.
 
 pub mod settling;
 pub mod sources;
@@ -14,7 +14,7 @@ use anyhow::{Context, Result, anyhow};
 use hookward_client::Console;
 use hookward_events::text;
 use hookward_policies::bundle::{PublicKey, Trust};
-use hookward_relay::settings::{Kind, SETTINGS};
+use hookward_protocol::settings::{Kind, SETTINGS};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

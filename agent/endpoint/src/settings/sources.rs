@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hookward_platform::registry;
 use hookward_policies::toml_slips;
-use hookward_relay::layout::Layout;
-use hookward_relay::settings::{REGISTRY_KEY, SETTINGS};
+use hookward_protocol::layout::Layout;
+use hookward_protocol::settings::{REGISTRY_KEY, SETTINGS};
 use serde_json::{Map, Value};
 
 use crate::state::{self, State};

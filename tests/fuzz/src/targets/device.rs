@@ -3,8 +3,8 @@
 use hookward_endpoint::parsers::{Settings, profile, toml};
 use hookward_platform::parsers::SecurityId;
 use hookward_policies::bundle::{PublicKey, SecretKey};
-use hookward_relay::frame::Frame;
-use hookward_relay::message::{ReplyTable, Request, Response};
+use hookward_protocol::frame::Frame;
+use hookward_protocol::message::{ReplyTable, Request, Response};
 
 use super::text;
 

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use crate::frame::{Frame, Writer};
-use crate::payload::SHORT_BYTES;
 
+/// A payload of up to this size is short: judging that much text takes no longer than starting the fallback does.
+pub const SHORT_BYTES: usize = 4096;
 /// The `op` of a frame that holds a [`Request`].
 pub const HOOK: &str = "hook";
 /// The `hookward` subcommand that judges one [`Request`] from standard input.

@@ -69,7 +69,7 @@ impl Place {
     fn open(&self, extension: &str) -> io::Result<File> {
         // The usual name may be with intake, or another user may have taken it. Intake goes by owner, not by name.
         system::append_to_own(&self.own_path(extension)).or_else(|_| {
-            system::append_to_own(&self.own_path(&format!("{}.{extension}", crate::call::mint_id())))
+            system::append_to_own(&self.own_path(&format!("{}.{extension}", crate::call_id::new())))
         })
     }
 
@@ -100,13 +100,15 @@ pub fn append(layout: &Layout, line: &[u8], has_finding: bool) -> io::Result<()>
     }
 }
 
-pub(crate) fn mark_stalled(layout: &Layout) {
+/// Notes that the daemon did not answer this user in time.
+pub fn mark_stalled(layout: &Layout) {
     let path = Place::usual(layout).own_path(STALLED);
     let _ = fs::remove_file(&path);
     let _ = system::append_to_own(&path);
 }
 
-pub(crate) fn daemon_just_stalled(layout: &Layout) -> bool {
+/// Whether the next call should skip the daemon, so that a frozen one delays few calls.
+pub fn daemon_just_stalled(layout: &Layout) -> bool {
     system::time_of_own(&Place::usual(layout).own_path(STALLED))
         .is_some_and(|time| time.elapsed().is_ok_and(|age| age < SKIP_DAEMON))
 }
