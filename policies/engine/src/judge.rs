@@ -47,7 +47,7 @@ impl Context<'static> {
 
 impl<'a> Context<'a> {
     pub(crate) fn place(&self) -> Place<'a> {
-        Place { os: self.os, home: self.home, real_home: self.real_home }
+        Place { os: self.os, home: self.home, real_home: self.real_home, machine: None }
     }
 }
 

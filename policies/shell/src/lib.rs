@@ -5,6 +5,7 @@
 //!
 //! Internal to Hookward: no stable API.
 
+mod machine;
 mod model;
 mod paths;
 mod programs;
@@ -18,8 +19,10 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hookward_events::{Event, Os};
+pub use machine::{Answer, FileKind, Machine, Needs, Question};
 pub use model::{
-    Analysis, Argument, Assignment, Command, Dialect, Effects, Preview, Quote, Redirect, RedirectOp, Wrapper,
+    Analysis, Argument, Assignment, Command, Dialect, Effects, Found, Preview, Quote, Redirect, RedirectOp,
+    Wrapper,
 };
 use paths::Paths;
 use readings::Readings;
@@ -41,6 +44,8 @@ pub struct Place<'a> {
     pub home: &'a str,
     /// The home folder's other name, where a link gives it two. Otherwise it is empty.
     pub real_home: &'a str,
+    /// `None` where only the text can be judged, as for a transcript.
+    pub machine: Option<&'a Machine>,
 }
 
 /// Reads the table of programs now, which the first analysis would otherwise wait for.
@@ -97,7 +102,7 @@ impl Sensitive {
 ///
 /// Only the text decides, so that an event and a finding about it are masked alike wherever they are read.
 pub fn sensitive_parts(line: &str) -> Option<Vec<Sensitive>> {
-    let paths = Paths::new(&Place { os: Os::Linux, home: "", real_home: "" });
+    let paths = Paths::new(&Place { os: Os::Linux, home: "", real_home: "", machine: None });
     let find =
         |grammar| with_enough_stack(|nesting| Walker::new(&paths, "", nesting).find_sensitive(line, grammar));
     let mut parts = None;

@@ -9,6 +9,9 @@ use serde::Serialize;
 pub struct Analysis {
     pub commands: Vec<Command>,
     pub effects: Effects,
+    /// The repository that the call is made in, written as a push's remote is. Empty if it was not looked up.
+    pub repository: String,
+    pub branch: String,
     /// Why the action was not analysed in full: it cannot be parsed, or it is past a limit.
     pub problem: Option<String>,
     /// Whether the problem is only that the text is not valid in any shell.
@@ -23,6 +26,22 @@ pub struct Effects {
     pub deletes: Vec<String>,
     pub uploads: Vec<String>,
     pub hosts: Vec<String>,
+    /// The folders that are read recursively, as by `grep -r`.
+    pub searches: Vec<String>,
+    /// The files in those folders that the command would read.
+    pub searched_files: Vec<String>,
+    /// Where commits would be pushed, as `HOST/PATH` without scheme, credentials, port or `.git`, or as a local path.
+    pub push_remotes: Vec<String>,
+    /// The remote branches that a push would move or delete, without `refs/heads/`.
+    pub push_branches: Vec<String>,
+    /// Those of them that it would force or delete, with a lease too.
+    pub forced_branches: Vec<String>,
+    /// The Kubernetes contexts, Terraform workspaces, cloud profiles and database hosts that are acted on.
+    pub contexts: Vec<String>,
+    /// The packages that would be installed or run, as `npm:left-pad`.
+    pub packages: Vec<String>,
+    /// The work that would be lost and exists nowhere else, a phrase each.
+    pub lost_work: Vec<String>,
     pub complete: bool,
 }
 
@@ -34,25 +53,66 @@ impl Default for Effects {
             deletes: vec![],
             uploads: vec![],
             hosts: vec![],
+            searches: vec![],
+            searched_files: vec![],
+            push_remotes: vec![],
+            push_branches: vec![],
+            forced_branches: vec![],
+            contexts: vec![],
+            packages: vec![],
+            lost_work: vec![],
             complete: true,
         }
     }
 }
 
 impl Effects {
+    /// Each list, under the name that rules know it by.
+    pub fn lists(&self) -> [(&'static str, &Vec<String>); 13] {
+        [
+            ("reads", &self.reads),
+            ("writes", &self.writes),
+            ("deletes", &self.deletes),
+            ("uploads", &self.uploads),
+            ("hosts", &self.hosts),
+            ("searches", &self.searches),
+            ("searched_files", &self.searched_files),
+            ("push_remotes", &self.push_remotes),
+            ("push_branches", &self.push_branches),
+            ("forced_branches", &self.forced_branches),
+            ("contexts", &self.contexts),
+            ("packages", &self.packages),
+            ("lost_work", &self.lost_work),
+        ]
+    }
+
+    fn lists_mut(&mut self) -> [&mut Vec<String>; 13] {
+        [
+            &mut self.reads,
+            &mut self.writes,
+            &mut self.deletes,
+            &mut self.uploads,
+            &mut self.hosts,
+            &mut self.searches,
+            &mut self.searched_files,
+            &mut self.push_remotes,
+            &mut self.push_branches,
+            &mut self.forced_branches,
+            &mut self.contexts,
+            &mut self.packages,
+            &mut self.lost_work,
+        ]
+    }
+
     pub(crate) fn add(&mut self, other: &Effects) {
-        self.reads.extend_from_slice(&other.reads);
-        self.writes.extend_from_slice(&other.writes);
-        self.deletes.extend_from_slice(&other.deletes);
-        self.uploads.extend_from_slice(&other.uploads);
-        self.hosts.extend_from_slice(&other.hosts);
+        for (own, (_, more)) in self.lists_mut().into_iter().zip(other.lists()) {
+            own.extend_from_slice(more);
+        }
         self.complete &= other.complete;
     }
 
     pub(crate) fn drop_repeats(&mut self) {
-        [&mut self.reads, &mut self.writes, &mut self.deletes, &mut self.uploads, &mut self.hosts]
-            .into_iter()
-            .for_each(drop_repeats);
+        self.lists_mut().into_iter().for_each(drop_repeats);
     }
 }
 
@@ -143,6 +203,8 @@ pub struct Command {
     pub runs: Vec<String>,
     /// The inline program of an interpreter, or the statements given to a database client.
     pub code: String,
+    /// Where a look-up found this command. `None` if it is in the call's own text.
+    pub found: Option<Found>,
     pub effects: Effects,
 }
 
@@ -179,4 +241,13 @@ pub struct Wrapper {
     pub name: String,
     pub executable: String,
     pub argv: Vec<String>,
+}
+
+/// How a call leads to a command that is not in its text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Found {
+    /// The command in the call's own text that leads to it, such as `npm run config`.
+    pub by: String,
+    /// The name of the file that holds it, such as `package.json`.
+    pub file: String,
 }

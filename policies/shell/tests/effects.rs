@@ -121,7 +121,7 @@ fn windows_shells_give_the_same_spelling() {
 fn every_name_of_a_path_gives_one_spelling() {
     let read = |os, home, real_home, cwd: &str, path: &str| {
         let event = Event { cwd: cwd.into(), file_path: path.into(), ..Event::new(EventType::FileRead) };
-        analyze(&event, &Place { os, home, real_home }).effects.reads.join(" ")
+        analyze(&event, &Place { os, home, real_home, machine: None }).effects.reads.join(" ")
     };
     let linked = [
         "../pay/a",

@@ -12,8 +12,8 @@ mod padding;
 use hookward_events::{Event, EventType, Os};
 use hookward_shell::{Analysis, Place, analyze};
 
-const LINUX: Place = Place { os: Os::Linux, home: "/home/dev", real_home: "" };
-const WINDOWS: Place = Place { os: Os::Windows, home: r"C:\Users\dev", real_home: "" };
+const LINUX: Place = Place { os: Os::Linux, home: "/home/dev", real_home: "", machine: None };
+const WINDOWS: Place = Place { os: Os::Windows, home: r"C:\Users\dev", real_home: "", machine: None };
 
 fn command(tool: &str, line: &str) -> Event {
     Event { tool_name: tool.into(), command: line.into(), ..Event::new(EventType::CommandExec) }

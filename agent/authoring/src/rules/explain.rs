@@ -177,14 +177,12 @@ fn print_commands(out: &mut impl Write, commands: &[Command]) -> io::Result<()> 
 }
 
 fn print_effects(out: &mut impl Write, effects: &Effects) -> io::Result<()> {
-    let Effects { reads, writes, deletes, uploads, hosts, complete } = effects;
-    let lists =
-        [("reads", reads), ("writes", writes), ("deletes", deletes), ("uploads", uploads), ("hosts", hosts)];
+    let lists = effects.lists();
     writeln!(out, "effects")?;
     for (name, items) in lists.iter().filter(|(_, items)| !items.is_empty()) {
         writeln!(out, "  {name:9}{}", shown(&format!("{items:?}")))?;
     }
-    if !complete {
+    if !effects.complete {
         writeln!(out, "  complete false: part of it is known only when it runs")?;
     } else if lists.iter().all(|(_, items)| items.is_empty()) {
         writeln!(out, "  none")?;

@@ -21,7 +21,7 @@ pub fn shell(tool_name: &str, input: &[u8]) {
     let os = if tool_name == "Bash" { Os::Linux } else { Os::Windows };
     let analysis = hookward_shell::analyze(
         &command(tool_name, &text(input)),
-        &Place { os, home: "/home/dev", real_home: "" },
+        &Place { os, home: "/home/dev", real_home: "", machine: None },
     );
     assert_ne!(analysis.problem.as_deref(), Some(hookward_shell::CRASHED));
     assert!(analysis.problem.is_none() || !analysis.effects.complete);

@@ -1,0 +1,136 @@
+//! What is known of the machine that a call is made on.
+//!
+//! The analysis opens nothing. It reads answers from a [`Machine`], which notes each question that has none yet. The
+//! caller has those answered together, and analyses the call again, until no question is left or a limit is reached.
+//!
+//! Paths in questions and answers are absolute and have `/` on every system. They never start with `~`.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Question {
+    /// Where links lead from this path, which need not exist. Answered with [`Answer::Path`].
+    Resolve(String),
+    /// The nearest file or folder called `name`, in `folder` or one above it. Answered with [`Answer::Path`], whose
+    /// last part is `name` even if that is a link.
+    Nearest { folder: String, name: String },
+    /// The entries of a folder. Answered with [`Answer::Entries`].
+    List(String),
+    /// The files below a folder, nearest first, by their paths from it. No link is followed, and `.git` is not entered.
+    /// Answered with [`Answer::Entries`].
+    Walk(String),
+    /// A small regular file that holds text. Answered with [`Answer::Text`].
+    Read(String),
+    /// A variable of the agent's environment. Answered with [`Answer::Text`].
+    Variable(String),
+    /// What work a command would lose. The text is a request for `hookward unsaved-work`. Answered with [`Answer::Text`].
+    Unsaved(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer {
+    /// There is no such file, folder or variable.
+    Missing,
+    /// It could not be found out: a limit was reached, or the file is of another kind, or cannot be read.
+    Failed,
+    /// `kind` is that of what the path leads to, or `None` if nothing is there yet.
+    Path {
+        real: String,
+        kind: Option<FileKind>,
+    },
+    /// `is_whole` is false if there are more.
+    Entries {
+        entries: Vec<(String, FileKind)>,
+        is_whole: bool,
+    },
+    Text(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    File,
+    Folder,
+    /// Only among a folder's entries, where links are not followed.
+    Link,
+    /// A FIFO, a socket or a device.
+    Other,
+}
+
+/// The look-ups that some rule in force could use. No other is made.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Needs {
+    /// Real paths and wildcards, in `reads`, `writes`, `deletes` and `uploads`.
+    pub paths: bool,
+    /// `searched_files`.
+    pub searched_files: bool,
+    /// The commands in scripts, recipes and aliases.
+    pub scripts: bool,
+    /// `repository` and `branch`, and where a push goes.
+    pub git: bool,
+    pub contexts: bool,
+    pub packages: bool,
+    pub lost_work: bool,
+}
+
+impl Needs {
+    pub const ALL: Self = Self {
+        paths: true,
+        searched_files: true,
+        scripts: true,
+        git: true,
+        contexts: true,
+        packages: true,
+        lost_work: true,
+    };
+}
+
+#[derive(Debug)]
+pub struct Machine {
+    pub needs: Needs,
+    answers: HashMap<Question, Answer>,
+    /// A lock, since a deeply nested line is analysed on a thread of its own.
+    open: Mutex<Vec<Question>>,
+}
+
+impl Machine {
+    /// The most questions for one call, over all rounds.
+    pub const MOST_QUESTIONS: usize = 512;
+    /// Each round can ask about what the one before it has read, as when a recipe runs a script.
+    pub const MOST_ROUNDS: usize = 12;
+
+    pub fn new(needs: Needs) -> Self {
+        Self { needs, answers: HashMap::new(), open: Mutex::default() }
+    }
+
+    /// `None` if the question has no answer yet. The analysis then goes on by the text, and is not complete.
+    pub(crate) fn ask(&self, question: Question) -> Option<&Answer> {
+        let answer = self.answers.get(&question);
+        if answer.is_none() {
+            let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+            if self.answers.len() + open.len() < Self::MOST_QUESTIONS && !open.contains(&question) {
+                open.push(question);
+            }
+        }
+        answer
+    }
+
+    /// Runs `analyze` until it has nothing more to ask, and gives its last result. `look_up` answers a round of
+    /// questions in their order. Those that it leaves out have failed.
+    pub fn consult<T>(
+        &mut self,
+        mut analyze: impl FnMut(&Self) -> T,
+        mut look_up: impl FnMut(&[Question]) -> Vec<Answer>,
+    ) -> T {
+        for _ in 0..Self::MOST_ROUNDS {
+            let result = analyze(self);
+            let questions = std::mem::take(self.open.get_mut().unwrap_or_else(PoisonError::into_inner));
+            if questions.is_empty() {
+                return result;
+            }
+            let answers = look_up(&questions).into_iter().chain(std::iter::repeat(Answer::Failed));
+            self.answers.extend(questions.into_iter().zip(answers));
+        }
+        analyze(self)
+    }
+}
