@@ -5,6 +5,7 @@
 //!
 //! Internal to Hookward: no stable API.
 
+mod environment;
 mod machine;
 mod model;
 mod paths;
@@ -19,7 +20,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hookward_events::{Event, Os};
-pub use machine::{Answer, FileKind, Machine, Needs, Question};
+pub use machine::{Answer, DescribedMachine, FileKind, Machine, Needs, Question};
 pub use model::{
     Analysis, Argument, Assignment, Command, Dialect, Effects, Found, Preview, Quote, Redirect, RedirectOp,
     Wrapper,
@@ -59,8 +60,7 @@ pub fn analyze(event: &Event, place: &Place) -> Analysis {
         return Analysis::default();
     }
     let paths = Paths::new(place);
-    let folder = if event.cwd.is_empty() { &event.project_path } else { &event.cwd };
-    let cwd = if folder.is_empty() { String::new() } else { paths.absolute(folder, "", false) };
+    let cwd = folder_of(event, &paths);
     let mut analysis = Analysis::default();
     if let Some(line) = line {
         let readings = Readings::of(event, &line, place.os);
@@ -81,6 +81,12 @@ pub fn analyze(event: &Event, place: &Place) -> Analysis {
         analysis.effects = Effects::default();
     }
     analysis
+}
+
+/// The absolute folder that the call is made in. It is empty if the event names none.
+fn folder_of(event: &Event, paths: &Paths) -> String {
+    let folder = if event.cwd.is_empty() { &event.project_path } else { &event.cwd };
+    if folder.is_empty() { String::new() } else { paths.absolute(folder, "", false) }
 }
 
 /// A stretch of a command line that is not to be kept as it is.

@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use hookward_events::named_enum;
 use serde::Serialize;
 
+use crate::environment::Environment;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Analysis {
     pub commands: Vec<Command>,
@@ -203,6 +205,11 @@ pub struct Command {
     pub runs: Vec<String>,
     /// The inline program of an interpreter, or the statements given to a database client.
     pub code: String,
+    /// The folder that it runs in, after `cd`, `git -C` and the like, written as the paths of effects are. It is empty
+    /// if it is not known.
+    pub folder: String,
+    #[serde(skip)]
+    pub(crate) environment: Environment,
     /// Where a look-up found this command. `None` if it is in the call's own text.
     pub found: Option<Found>,
     pub effects: Effects,

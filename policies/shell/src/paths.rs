@@ -121,6 +121,17 @@ impl Paths {
         path
     }
 
+    /// The reverse of [`Paths::shown`], for a question to the machine. `None` if the path is relative, or has a part
+    /// that is known only at run time.
+    pub fn on_disk(&self, path: &str) -> Option<String> {
+        let path = match path.strip_prefix('~') {
+            Some(_) if self.home == UNKNOWN_HOME => return None,
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => join(self.home_names.first()?, rest),
+            _ => path.to_owned(),
+        };
+        (is_absolute(&path) && !has_unknown_part(&path) && path.len() <= MAX_BYTES).then_some(path)
+    }
+
     /// How much of `path` names `folder`, if it is that folder or lies in it.
     fn prefix_length(&self, path: &str, folder: &str) -> Option<usize> {
         let segments = folder.split('/').count();
@@ -248,6 +259,45 @@ fn fold(path: &str, windows: bool) -> String {
         _ if root.ends_with(':') => format!("{root}/"),
         _ => root.to_owned() + &kept.join("/"),
     }
+}
+
+pub(crate) fn is_absolute(path: &str) -> bool {
+    path.starts_with('/') || has_drive(path)
+}
+
+/// Whether the path still has the spelling of a variable or a substitution in it.
+pub(crate) fn has_unknown_part(path: &str) -> bool {
+    path.contains('$') || path.split('/').any(|name| name.matches('%').count() > 1)
+}
+
+/// `rest` within `folder`. Nothing is folded.
+pub(crate) fn join(folder: &str, rest: &str) -> String {
+    match rest.trim_start_matches('/') {
+        "" => folder.to_owned(),
+        rest => format!("{}/{rest}", folder.trim_end_matches('/')),
+    }
+}
+
+/// The folder that holds a folded path. A root, a drive and `~` have none.
+pub(crate) fn parent(path: &str) -> Option<&str> {
+    let (folder, name) = path.rsplit_once('/')?;
+    let is_root = folder.is_empty() || folder.len() == 2 && has_drive(folder);
+    match (name.is_empty(), is_root) {
+        (true, _) => None,
+        (false, true) => Some(&path[..=folder.len()]),
+        (false, false) => Some(folder),
+    }
+}
+
+/// A folded path, then each folder above it.
+pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| parent(path))
+}
+
+/// The way from `folder` to `path`, if that lies below it.
+pub(crate) fn below<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
+    let rest = path.strip_prefix(folder.trim_end_matches('/'))?.strip_prefix('/')?;
+    (!rest.is_empty()).then_some(rest)
 }
 
 pub(crate) fn base_name(path: &str) -> &str {

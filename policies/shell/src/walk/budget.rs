@@ -94,6 +94,7 @@ pub(super) fn weight(command: &Command) -> usize {
         command.arguments.iter().map(|word| word.value.len() + word.source.len() + 3 * ITEM_BYTES);
     size_of::<Command>()
         + command.code.len()
+        + command.folder.len()
         + arguments.sum::<usize>()
         + lists.into_iter().map(|list| list_weight(list)).sum::<usize>()
         + paths.into_iter().map(|list| 2 * list_weight(list)).sum::<usize>()

@@ -178,6 +178,10 @@ impl Walker<'_> {
         }
         let Touch { effects, traits, content, written, folder, .. } = touch;
         command.effects.add(&effects);
+        if self.paths.on_disk(&folder).is_some() {
+            command.folder = self.paths.shown(folder.clone());
+        }
+        command.environment = self.variables.environment.clone();
 
         let mut received =
             if invocation.traits.has(Trait::Probes) { Flow::default() } else { call.stdin.clone() };

@@ -8,7 +8,8 @@ use super::Walker;
 use super::budget::ITEM_BYTES;
 use super::flow::Value;
 use crate::Dialect;
-use crate::paths::base_name;
+use crate::environment::{Environment, Setting};
+use crate::paths::{self, base_name};
 
 /// By lower-case name. `~` stands for the home folder.
 const WELL_KNOWN: &[(&str, &str)] = &[
@@ -37,14 +38,21 @@ pub(super) struct Variables {
     values: HashMap<String, Value>,
     /// What each assignment replaced, so that leaving a subshell costs only what happened in it.
     replaced: Vec<(String, Option<Value>)>,
+    pub environment: Environment,
 }
 
 impl Variables {
     pub fn set(&mut self, name: &str, value: Value) {
+        if Environment::may_hold(name) {
+            let is_known = !value.unknown && value.text.len() <= paths::MAX_BYTES;
+            let setting = if is_known { Setting::Text(value.as_str().to_owned()) } else { Setting::Unknown };
+            self.environment.push(name, setting);
+        }
         let old = self.values.insert(name.to_owned(), value);
         self.replaced.push((name.to_owned(), old));
     }
 
+    /// Only for parameters, which are no part of the environment.
     fn forget(&mut self, name: &str) -> bool {
         let old = self.values.remove(name);
         let was_set = old.is_some();
@@ -62,6 +70,9 @@ impl Variables {
 
     pub fn restore(&mut self, mark: usize) {
         for (name, old) in self.replaced.drain(mark.min(self.replaced.len())..).rev() {
+            if Environment::may_hold(&name) {
+                self.environment.pop();
+            }
             match old {
                 Some(value) => self.values.insert(name, value),
                 None => self.values.remove(&name),

@@ -5,8 +5,14 @@
 //!
 //! Paths in questions and answers are absolute and have `/` on every system. They never start with `~`.
 
+mod described;
+mod lookups;
+
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
+
+pub use described::DescribedMachine;
+pub(crate) use lookups::Lookups;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Question {
@@ -45,6 +51,15 @@ pub enum Answer {
         is_whole: bool,
     },
     Text(String),
+}
+
+impl Answer {
+    pub(crate) fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
