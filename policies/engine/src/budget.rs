@@ -33,7 +33,12 @@ impl Budget {
         let bytes =
             event.command.len() + event.content.len() + event.tool_input.values().map(bytes).sum::<usize>();
         let words: usize = facts.analysis.commands.iter().map(|command| 2 + command.argv.len()).sum();
-        let items = words + effects.reads.len() + effects.writes.len() + effects.deletes.len();
+        let items = words
+            + effects.reads.len()
+            + effects.writes.len()
+            + effects.deletes.len()
+            + effects.searched_files.len()
+            + effects.packages.len();
         let each = MAX_STEPS.min(BASE_STEPS + STEPS_PER_BYTE * bytes as u64 + STEPS_PER_ITEM * items as u64);
         let arguments: usize = event.tool_input.values().map(values).sum();
         let is_small_call = bytes <= SMALL_CALL_BYTES && items + arguments <= SMALL_CALL_ITEMS;

@@ -11,9 +11,9 @@ use crate::expr::{Condition, Options, Remark};
 use crate::problem::{File, Problem, Problems, suggest};
 use crate::ruleset::Language;
 use crate::settings::{Mode, Settings, Upload, admits};
-use crate::toml_slips;
+use crate::{params, toml_slips};
 
-const SETTING_KEYS: [&str; 16] = [
+const SETTING_KEYS: [&str; 17] = [
     "mode",
     "builtin_rules",
     "enforce",
@@ -30,6 +30,7 @@ const SETTING_KEYS: [&str; 16] = [
     "help",
     "prove",
     "agents",
+    "params",
 ];
 const AGENT_KEYS: [&str; 5] = ["hooks", "managed_only", "trust_all_folders", "create_managed_file", "otlp"];
 const EXCEPTION_KEYS: [&str; 7] = ["rule", "groups", "users", "devices", "when", "expires", "reason"];
@@ -63,6 +64,8 @@ pub(crate) struct Config {
     pub excepted_patterns: Vec<Mention>,
     /// Each agent, with the keys that are set for it to other than their defaults.
     pub agents: Vec<(Mention, Vec<Mention>)>,
+    /// The name of each list of `[params]`, wherever it is set.
+    pub params: Vec<Mention>,
     pub warnings: Vec<Problem>,
     pub language: Language,
 }
@@ -139,6 +142,8 @@ impl Reader<'_> {
     fn unknown(&mut self, entry: Entry, valid: &[&str]) {
         let help = if SETTING_KEYS.contains(&entry.key) {
             "A key belongs to the table above it. Move this one above the first `[table]` line.".to_owned()
+        } else if params::control_names().any(|name| name == entry.key) {
+            "Put it under a `[params]` line, or under `[groups.NAME.params]`.".to_owned()
         } else {
             suggest(entry.key, valid.iter().copied())
         };
@@ -227,8 +232,29 @@ impl Reader<'_> {
             "help" => settings.help = self.text(entry).split_whitespace().collect::<Vec<_>>().join(" "),
             "prove" => settings.prove = self.flag(entry),
             "agents" => self.table(entry).into_iter().for_each(|agent| self.agent(settings, agent)),
+            "params" => {
+                for list in self.table(entry) {
+                    self.param(settings, list);
+                }
+            }
             _ => self.unknown(entry, &[&SETTING_KEYS, other_keys].concat()),
         }
+    }
+
+    fn param(&mut self, settings: &mut Settings, list: Entry) {
+        self.config.language = Language::V0_2;
+        if SETTING_KEYS.contains(&list.key) {
+            return self.unknown(list, &[]);
+        }
+        let mut items = Vec::new();
+        for (item, offset) in self.mentions(list) {
+            match params::normalize(list.key, &item) {
+                Ok(normal) => items.push(normal),
+                Err(why) => self.problems.0.push(self.file.problem(offset, why)),
+            }
+        }
+        self.config.params.push((list.key.to_owned(), list.key_offset));
+        settings.params.insert(list.key.to_owned(), items);
     }
 
     fn agent(&mut self, settings: &mut Settings, agent: Entry) {
@@ -314,6 +340,7 @@ impl Reader<'_> {
         let compiled = Condition::compile(source, Options { thorough: self.thorough, is_step: false });
         let (condition, warnings) = self.problems.note(compiled.map_err(|remark| place(remark).into()))?;
         self.config.warnings.extend(warnings.into_iter().map(place));
+        self.config.language = self.config.language.max(condition.usage.language);
         Some(condition)
     }
 

@@ -1,19 +1,15 @@
 //! Judging one event: which rules match, what the policy asks for, and what is done about it.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
-use hookward_events::{Event, Finding, Obstacle, Os, Outcome, Severity, SourceType, Verdict};
-use hookward_shell::{Analysis, Place, Preview, RedirectOp};
+use hookward_events::{CommandsKept, Event, Finding, Obstacle, Os, Outcome, Severity, SourceType, Verdict};
+use hookward_shell::{Analysis, Effects, Place};
 
-use crate::budget::Budget;
-use crate::config::Exception;
-use crate::expr::{Condition, Facts, Fault};
+use crate::evaluation::{Evaluation, Failure};
 use crate::policy::Active;
-use crate::rule::{Body, Sequence};
+use crate::rule::Body;
 use crate::sequence::StepMatches;
-use crate::settings::admits;
-use crate::{Mode, Policy};
+use crate::{Mode, Policy, provenance};
 
 /// The id of the finding for rules that gave no answer.
 pub const RULE_FAILED: &str = "hookward.rule_failed";
@@ -71,6 +67,11 @@ pub struct Judgement {
     /// The match behind a response other than `pass`. It is among `findings`, unless a sequence has used up
     /// its `max_matches`.
     pub reason: Option<Finding>,
+    /// What the call would touch, with all that was looked up. Nothing in it is masked.
+    pub effects: Effects,
+    /// Where the call is made. Both are empty unless they were looked up.
+    pub repository: String,
+    pub branch: String,
     /// The ids of the sequences that matched past their `max_matches` and still ask or deny.
     pub(crate) unreported: Vec<String>,
     pub(crate) steps: Vec<StepMatches>,
@@ -89,7 +90,7 @@ pub(crate) enum Exemption {
     Excepted(String),
 }
 
-fn strictness(finding: &Finding) -> (Verdict, Verdict, Severity) {
+pub(crate) fn strictness(finding: &Finding) -> (Verdict, Verdict, Severity) {
     let response = match finding.outcome {
         Outcome::Blocked => Verdict::Deny,
         Outcome::Asked => Verdict::Ask,
@@ -150,10 +151,9 @@ impl Judgement {
 }
 
 /// What a command line runs and an action touches, as rules see it.
-pub(crate) fn analyze(event: &Event, context: &Context) -> Analysis {
-    let place = context.place();
+pub(crate) fn analyze(event: &Event, place: &Place) -> Analysis {
     // The parsers are others' code, and the rules that need no analysis must still run.
-    std::panic::catch_unwind(|| hookward_shell::analyze(event, &place)).unwrap_or_else(|_| {
+    std::panic::catch_unwind(|| hookward_shell::analyze(event, place)).unwrap_or_else(|_| {
         let mut analysis =
             Analysis { problem: Some("the analysis failed".to_owned()), ..Analysis::default() };
         analysis.effects.complete = false;
@@ -169,39 +169,36 @@ impl Policy {
 
     /// As [`judge`](Self::judge). `unreadable` says why the event may not be all of its call.
     pub fn judge_as_read(&self, event: &Event, unreadable: Option<Obstacle>, context: &Context) -> Judgement {
-        let analysis = analyze(event, context);
-        self.judge_facts(&Facts::new(event, &analysis, context.place()), unreadable, context)
+        let analysis = analyze(event, &context.place());
+        let judgement =
+            self.judge_facts(Evaluation::new(&self.facts(event, &analysis, context), context), unreadable);
+        self.conclude(judgement, analysis)
     }
 
-    pub(crate) fn judge_facts(
-        &self,
-        facts: &Facts,
-        unreadable: Option<Obstacle>,
-        context: &Context,
-    ) -> Judgement {
-        let event = facts.event;
-        let was_denied = event.verdict == Verdict::Deny && self.settings.mode == Mode::Enforce;
-        let mut judgement = Judgement { was_denied, ..Judgement::default() };
-        let mut evaluation = Evaluation::new(facts, context);
-        let mut verdict_if_failed = Verdict::Pass;
-        let mut out_of_steps = None;
-        for at in self.directory.rules_for(facts) {
-            let active = &self.rules[at];
-            let Some(failure) = self.run_rule(at, &mut evaluation, &mut judgement) else { continue };
-            // The failure of a rule that could not have stopped the call leaves no doubt about the verdict.
-            let could_stop = active.verdict != Verdict::Pass && !context.paused.contains(&active.rule.id);
-            if !could_stop || !matches!(evaluation.exemption(active), Exemption::None) {
-                continue;
-            }
-            match self.settings.on_error {
-                Some(verdict) => verdict_if_failed = verdict,
-                None if failure == Failure::CallTooComplex && out_of_steps.is_none() => {
-                    let why = format!("it takes more steps than the rule {} may use", active.rule.id);
-                    out_of_steps = Some(Obstacle::own_text(why));
-                }
-                None => {}
+    /// Makes a judgement ready to be stored.
+    pub(crate) fn conclude(&self, mut judgement: Judgement, analysis: Analysis) -> Judgement {
+        if self.settings.commands == CommandsKept::Hashed {
+            // Such a policy keeps no path or command. Only `reason`, which is for the agent, still names them.
+            for finding in &mut judgement.findings {
+                self.remove_details(finding);
             }
         }
+        let Analysis { effects, repository, branch, .. } = analysis;
+        Judgement { effects, repository, branch, ..judgement }
+    }
+
+    fn remove_details(&self, finding: &mut Finding) {
+        if finding.outcome != Outcome::Excepted
+            && let Some(active) = self.rules.iter().find(|active| active.rule.id == finding.rule_id)
+        {
+            active.rule.message().clone_into(&mut finding.message);
+        }
+    }
+
+    pub(crate) fn judge_facts(&self, mut evaluation: Evaluation, unreadable: Option<Obstacle>) -> Judgement {
+        let facts = evaluation.facts;
+        let event = facts.event;
+        let mut judgement = self.run_rules(&mut evaluation);
         // A result repeats the command that its request had, except over OTLP, which may send only results.
         let is_repeat = event.event_type.is_result() && event.source_type != SourceType::Otel;
         // Text that was only taken for a command line may be a sentence, which need not be valid in a shell.
@@ -209,16 +206,52 @@ impl Policy {
             facts.analysis.is_only_invalid && event.has_tag(hookward_events::tool_name::GUESSED);
         let obstacle = |why| if is_no_command { Obstacle::external(why) } else { Obstacle::own_text(why) };
         let unparsed = if is_repeat { None } else { facts.analysis.problem.clone().map(obstacle) };
-        let obstacle = Obstacle::gravest([unreadable, unparsed, out_of_steps]);
+        let obstacle = Obstacle::gravest([unreadable, unparsed, evaluation.out_of_steps.take()]);
         let unjudged = obstacle.map(|obstacle| self.unjudged_finding(&obstacle, &mut evaluation));
+        self.report_failures(&mut evaluation, &mut judgement);
+        if let Some(finding) = unjudged {
+            judgement.add(finding);
+        }
+        judgement
+    }
+
+    pub(crate) fn report_failures(&self, evaluation: &mut Evaluation, judgement: &mut Judgement) {
         if !evaluation.failures.is_empty() {
             evaluation.failures.dedup();
             let title = "A rule could not be evaluated";
             let why = evaluation.failures.join("; ");
-            judgement.add(self.own_finding(RULE_FAILED, title, &why, verdict_if_failed, &evaluation));
+            judgement.add(self.own_finding(
+                RULE_FAILED,
+                title,
+                &why,
+                evaluation.verdict_if_failed,
+                evaluation,
+            ));
         }
-        if let Some(finding) = unjudged {
-            judgement.add(finding);
+    }
+
+    /// Gives the matches, and leaves the failures in `evaluation`.
+    pub(crate) fn run_rules(&self, evaluation: &mut Evaluation) -> Judgement {
+        let facts = evaluation.facts;
+        let context = evaluation.context;
+        let was_denied = facts.event.verdict == Verdict::Deny && self.settings.mode == Mode::Enforce;
+        let mut judgement = Judgement { was_denied, ..Judgement::default() };
+        for at in self.directory.rules_for(facts) {
+            let active = &self.rules[at];
+            let Some(failure) = self.run_rule(at, evaluation, &mut judgement) else { continue };
+            // The failure of a rule that could not have stopped the call leaves no doubt about the verdict.
+            let could_stop = active.verdict != Verdict::Pass && !context.paused.contains(&active.rule.id);
+            if !could_stop || !matches!(evaluation.exemption(active), Exemption::None) {
+                continue;
+            }
+            match self.settings.on_error {
+                Some(verdict) => evaluation.verdict_if_failed = verdict,
+                None if failure == Failure::CallTooComplex && evaluation.out_of_steps.is_none() => {
+                    let why = format!("it takes more steps than the rule {} may use", active.rule.id);
+                    evaluation.out_of_steps = Some(Obstacle::own_text(why));
+                }
+                None => {}
+            }
         }
         judgement
     }
@@ -232,12 +265,15 @@ impl Policy {
             Body::Single(condition) => {
                 if evaluation.test(active, condition, false) {
                     let exemption = evaluation.exemption(active);
-                    judgement.add(self.finding(
-                        active,
-                        &exemption,
-                        evaluation.facts.event,
-                        evaluation.context,
-                    ));
+                    let facts = evaluation.facts;
+                    let mut finding = self.finding(active, &exemption, facts.event, evaluation.context);
+                    if finding.outcome != Outcome::Excepted
+                        && let Some(detail) = &active.rule.detail
+                        && let Some(sentence) = detail.say(facts, evaluation.budget.each)
+                    {
+                        provenance::append(&mut finding.message, &sentence);
+                    }
+                    judgement.add(finding);
                 }
             }
             Body::Sequence(sequence) => {
@@ -285,7 +321,7 @@ impl Policy {
             title: rule.title.clone(),
             severity: rule.severity,
             tags: rule.tags.clone(),
-            message: if rule.deny_message.is_empty() { &rule.title } else { &rule.deny_message }.clone(),
+            message: rule.message().to_owned(),
             ..self.decided(&rule.id, verdict, event, context)
         };
         if let Exemption::Excepted(reason) = exemption {
@@ -323,109 +359,4 @@ pub(crate) fn except(finding: &mut Finding, reason: &str) {
     finding.verdict = Verdict::Pass;
     finding.outcome = Outcome::Excepted;
     finding.message = if reason.is_empty() { "Excepted".to_owned() } else { format!("Excepted: {reason}") };
-}
-
-/// Why a rule gave no answer. Of two, the greater counts.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Failure {
-    RulesOwnError,
-    CallTooComplex,
-}
-
-/// The rules' evaluation over one event.
-pub(crate) struct Evaluation<'a, 'e> {
-    pub facts: &'a Facts<'e>,
-    context: &'a Context<'a>,
-    budget: Budget,
-    /// Whether the rule at hand can still change the verdict.
-    decisive: bool,
-    /// How the rule at hand has failed.
-    failure: Option<Failure>,
-    /// A line for each failure so far.
-    failures: Vec<String>,
-}
-
-impl<'a, 'e> Evaluation<'a, 'e> {
-    pub fn new(facts: &'a Facts<'e>, context: &'a Context<'a>) -> Self {
-        Self {
-            facts,
-            context,
-            budget: Budget::new(facts),
-            decisive: true,
-            failure: None,
-            failures: Vec::new(),
-        }
-    }
-
-    /// A failure is noted, and counts as false.
-    fn test(&mut self, active: &Active, condition: &Condition, denied: bool) -> bool {
-        self.budget.test(condition, self.facts, denied, self.decisive).unwrap_or_else(|fault| {
-            let is_calls_doing = fault == Fault::OverBudget && self.budget.blames_the_call(condition);
-            let failure = if is_calls_doing { Failure::CallTooComplex } else { Failure::RulesOwnError };
-            self.failure = self.failure.max(Some(failure));
-            self.failures.push(format!("{}: {fault}", active.rule.id));
-            false
-        })
-    }
-
-    fn exemption(&mut self, active: &Active) -> Exemption {
-        match self.exception(&active.rule.id, &active.exceptions) {
-            Some(reason) => Exemption::Excepted(reason.to_owned()),
-            None if only_previews(self.facts.analysis) => Exemption::Preview,
-            None => Exemption::None,
-        }
-    }
-
-    /// The reason of the first of a rule's exceptions that holds.
-    pub fn exception<'x>(&mut self, rule_id: &str, exceptions: &'x [Arc<Exception>]) -> Option<&'x str> {
-        for exception in exceptions {
-            let has_expired = exception.expires.is_some_and(|expires| self.context.now >= expires);
-            if has_expired || !admits(&exception.users, &[&self.facts.event.user]) {
-                continue;
-            }
-            let Some(when) = &exception.when else { return Some(&exception.reason) };
-            match self.budget.test(when, self.facts, false, self.decisive) {
-                Ok(true) => return Some(&exception.reason),
-                Ok(false) => {}
-                Err(fault) => {
-                    self.failure = self.failure.max(Some(Failure::RulesOwnError));
-                    self.failures.push(format!("an exception to {rule_id}: {fault}"));
-                }
-            }
-        }
-        None
-    }
-
-    /// Each step is tested now, outside the lock that guards a session's state. Whether the action is denied
-    /// is not yet known, so a step that asks is tested both ways.
-    fn steps(&mut self, rule: usize, active: &Active, sequence: &Sequence) -> Option<StepMatches> {
-        let mut if_allowed = 0;
-        let mut if_denied = 0;
-        for (index, step) in sequence.steps.iter().enumerate() {
-            let matches = self.test(active, step, false);
-            let matches_if_denied = if step.reads_denied { self.test(active, step, true) } else { matches };
-            if_allowed |= u8::from(matches) << index;
-            if_denied |= u8::from(matches_if_denied) << index;
-        }
-        let may_finish = (if_allowed | if_denied) >> (sequence.steps.len() - 1) != 0;
-        let exemption = if may_finish { self.exemption(active) } else { Exemption::None };
-        let may_stop = may_finish && matches!(exemption, Exemption::None);
-        let at_stake = if may_stop { active.verdict } else { Verdict::Pass };
-        (if_allowed | if_denied != 0).then_some(StepMatches {
-            rule,
-            if_allowed,
-            if_denied,
-            exemption,
-            at_stake,
-        })
-    }
-}
-
-/// `-WhatIf` does not hold back a redirect, or anything that the analysis missed.
-fn only_previews(analysis: &Analysis) -> bool {
-    let writes = |op| matches!(op, RedirectOp::Write | RedirectOp::Append | RedirectOp::ReadWrite);
-    let is_preview = |command: &hookward_shell::Command| {
-        command.preview == Preview::Preview && !command.redirects.iter().any(|redirect| writes(redirect.op))
-    };
-    analysis.problem.is_none() && !analysis.commands.is_empty() && analysis.commands.iter().all(is_preview)
 }

@@ -8,11 +8,15 @@
 mod budget;
 pub mod bundle;
 mod config;
+mod evaluation;
 mod explain;
 mod expr;
 mod judge;
+mod lookups;
+mod params;
 mod policy;
 mod problem;
+mod provenance;
 mod rule;
 mod ruleset;
 mod sequence;

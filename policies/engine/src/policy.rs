@@ -3,14 +3,15 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use hookward_events::Verdict;
+use hookward_events::{Event, Verdict};
+use hookward_shell::{Analysis, Needs};
 
 use crate::bundle::VerifiedBundle;
 use crate::config::Exception;
-use crate::expr::Directory;
+use crate::expr::{Directory, Facts, ParamLists, Usage};
 use crate::ruleset::Scrutiny;
 use crate::settings::{admits, covers};
-use crate::{Mode, Problems, Rule, RuleSummary, Ruleset, Settings, Source, UNJUDGED, unjudged};
+use crate::{Context, Mode, Problems, Rule, RuleSummary, Ruleset, Settings, Source, UNJUDGED, unjudged};
 
 /// Who a device is, as far as a policy cares.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +33,8 @@ pub struct Policy {
     pub(crate) sequences: Vec<usize>,
     /// The exceptions to [`UNJUDGED`] that hold for this device.
     pub(crate) unjudged_exceptions: Vec<Arc<Exception>>,
+    pub(crate) needs: Needs,
+    params: ParamLists,
 }
 
 /// A rule that runs on this device.
@@ -61,6 +64,7 @@ impl Policy {
         let is_here = |exception: &&Arc<Exception>| {
             admits(&exception.groups, &device.groups)
                 && admits(&exception.devices, &[device.id.as_str(), &device.hostname, short_name])
+                && exception.when.as_ref().is_none_or(|when| settings.has_params_for(&when.usage))
         };
         let exceptions: Vec<_> = ruleset.config.exceptions.iter().filter(is_here).collect();
         let activate = |rule: &Arc<Rule>| {
@@ -72,16 +76,45 @@ impl Policy {
         let to_unjudged =
             exceptions.iter().filter(|exception| unjudged::is_excepted_by(exception, &settings));
         let unjudged_exceptions = to_unjudged.copied().cloned().collect();
-        Self { unjudged_exceptions, ..Self::of(settings, rules) }
+        Self::of(settings, rules, unjudged_exceptions)
     }
 
-    pub(crate) fn of(settings: Settings, mut rules: Vec<Active>) -> Self {
+    pub(crate) fn of(
+        settings: Settings,
+        mut rules: Vec<Active>,
+        unjudged_exceptions: Vec<Arc<Exception>>,
+    ) -> Self {
         rules.sort_by_key(|active| Reverse(active.verdict));
         let conditions = (rules.iter().enumerate())
             .flat_map(|(at, active)| active.rule.conditions().iter().map(move |condition| (at, condition)));
         let sequences = (0..rules.len()).filter(|at| rules[*at].rule.is_sequence()).collect();
         let directory = Directory::new(conditions);
-        Self { serial: 0, settings, directory, sequences, rules, unjudged_exceptions: Vec::new() }
+        let exceptions = rules.iter().flat_map(|active| &active.exceptions).chain(&unjudged_exceptions);
+        let of_exceptions = exceptions.filter_map(|exception| Some(&exception.when.as_ref()?.usage));
+        let mut usage = Usage::default();
+        for more in rules.iter().map(|active| &active.rule.usage).chain(of_exceptions) {
+            usage.add(more);
+        }
+        let params = ParamLists::new(&settings.params);
+        Self {
+            serial: 0,
+            settings,
+            directory,
+            sequences,
+            rules,
+            unjudged_exceptions,
+            needs: usage.needs,
+            params,
+        }
+    }
+
+    pub(crate) fn facts<'a>(
+        &'a self,
+        event: &'a Event,
+        analysis: &'a Analysis,
+        context: &Context<'a>,
+    ) -> Facts<'a> {
+        Facts::new(event, analysis, context.place()).with_params(&self.params)
     }
 
     /// The same policy in enforce mode, for seeing what it would do.

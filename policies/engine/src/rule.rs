@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 use sha2::{Digest, Sha256};
 
-use crate::expr::{Condition, Options};
+use crate::expr::{Condition, Options, Phrase, Usage};
 use crate::problem::{File, Problem, Problems, suggest};
 use crate::ruleset::Language;
 
@@ -27,7 +27,9 @@ pub struct Rule {
     /// What its own keys ask for.
     pub(crate) verdict: Verdict,
     pub(crate) body: Body,
-    pub(crate) language: Language,
+    /// A sentence about the call, which follows `deny_message`.
+    pub(crate) detail: Option<Phrase>,
+    pub(crate) usage: Usage,
     /// Changes whenever what the rule matches does.
     pub(crate) fingerprint: String,
 }
@@ -58,6 +60,7 @@ struct Keys {
     sequence: Option<Spanned<SequenceKeys>>,
     enforce: Option<bool>,
     deny_message: Option<Spanned<String>>,
+    detail: Option<Spanned<String>>,
     action: Option<Spanned<String>>,
     groups: Option<Vec<String>>,
 }
@@ -90,9 +93,20 @@ impl Rule {
 
     /// Its one condition, or its steps.
     pub(crate) fn conditions(&self) -> &[Condition] {
-        match &self.body {
-            Body::Single(condition) => std::slice::from_ref(condition),
-            Body::Sequence(sequence) => &sequence.steps,
+        self.body.conditions()
+    }
+
+    /// What a finding says, before anything about the call is added.
+    pub(crate) fn message(&self) -> &str {
+        if self.deny_message.is_empty() { &self.title } else { &self.deny_message }
+    }
+}
+
+impl Body {
+    fn conditions(&self) -> &[Condition] {
+        match self {
+            Self::Single(condition) => std::slice::from_ref(condition),
+            Self::Sequence(sequence) => &sequence.steps,
         }
     }
 }
@@ -115,12 +129,12 @@ impl RuleReader<'_> {
             file.at(&keys.severity, format!("unknown severity `{}`", keys.severity.value)).help(help).into()
         }));
         let mut action = Verdict::Deny;
-        let mut language = Language::V0_1;
+        let mut usage = Usage::default();
         if let Some(written) = &keys.action {
             let chosen = file.choice(written, &[Verdict::Deny, Verdict::Ask]);
             action = problems.note(chosen.map_err(Problems::from)).unwrap_or(action);
             if written.value != action.as_str() {
-                language = Language::V0_2;
+                usage.language = Language::V0_2;
             }
         }
         let mut digest = Sha256::new();
@@ -133,9 +147,17 @@ impl RuleReader<'_> {
                 }
                 (None, None) => Err(file.at(&keys.id, "the rule has neither `expr` nor `sequence`").into()),
             });
+        let detail = keys.detail.and_then(|detail| problems.note(self.detail(&detail, body.as_ref())));
         let (Some(severity), Some(body), true) = (severity, body, problems.0.is_empty()) else {
             return Err(problems);
         };
+        for condition in body.conditions() {
+            usage.add(&condition.usage);
+        }
+        if let Some(detail) = &detail {
+            usage.add(detail.usage());
+            usage.language = Language::V0_2;
+        }
         Ok(Rule {
             fingerprint: digest.finalize().iter().take(6).map(|byte| format!("{byte:02x}")).collect(),
             id: keys.id.value,
@@ -153,7 +175,8 @@ impl RuleReader<'_> {
             file: file.name.clone(),
             enabled: keys.enabled.unwrap_or(true),
             verdict: if keys.enforce == Some(true) { action } else { Verdict::Pass },
-            language,
+            detail,
+            usage,
             body,
         })
     }
@@ -202,6 +225,16 @@ impl RuleReader<'_> {
         let (condition, warnings) = compiled.map_err(|remark| self.file.within(expr, remark))?;
         self.warnings.extend(warnings.into_iter().map(|remark| self.file.within(expr, remark)));
         Ok(condition)
+    }
+
+    fn detail(&mut self, detail: &Spanned<String>, body: Option<&Body>) -> Result<Phrase, Problems> {
+        if matches!(body, Some(Body::Sequence(_))) {
+            return Err(self.file.at(detail, "`detail` goes only with `expr`").into());
+        }
+        let compiled = Phrase::compile(&detail.value, Options { thorough: self.thorough, is_step: false });
+        let (phrase, warnings) = compiled.map_err(|remark| self.file.within(detail, remark))?;
+        self.warnings.extend(warnings.into_iter().map(|remark| self.file.within(detail, remark)));
+        Ok(phrase)
     }
 
     fn sequence(

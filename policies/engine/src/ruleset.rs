@@ -1,6 +1,6 @@
 //! A whole policy, loaded and checked, before it is narrowed to one device.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use hookward_events::Verdict;
@@ -10,7 +10,7 @@ use crate::config::{Config, Mention};
 use crate::problem::{File, Problem, Problems, nearest, suggest};
 use crate::rule::RuleReader;
 use crate::settings::covers;
-use crate::{Mode, Rule, Settings, Source, UNJUDGED};
+use crate::{Mode, Rule, Settings, Source, UNJUDGED, params};
 
 /// Whose patterns are compiled at load. The others' wait until a call reaches them.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -37,7 +37,8 @@ pub struct Ruleset {
     pub(crate) config: Config,
     /// Likely mistakes that do not stop it from loading.
     pub warnings: Vec<Problem>,
-    pub(crate) language: Language,
+    /// What the settings and the folder's own rules need. [`Self::oldest_release`] counts the catalog too.
+    language: Language,
 }
 
 /// How a rule stands on some devices.
@@ -105,7 +106,8 @@ impl Ruleset {
         // A pattern may be meant for a rule that failed to load.
         let mut problems = problems.or(Problems::default())?;
         let matches_no_rule = |(pattern, _): &&Mention| !rules.keys().any(|id| covers(pattern, id));
-        let mut language = rules.values().map(|rule| rule.language).fold(config.language, Language::max);
+        let own_rules = rules.values().filter(|rule| !rule.in_catalog);
+        let mut language = own_rules.map(|rule| rule.usage.language).fold(config.language, Language::max);
         let mut unmatched: Vec<_> = config.patterns.iter().filter(matches_no_rule).collect();
         for mention in config.excepted_patterns.iter().filter(matches_no_rule) {
             if covers(&mention.0, UNJUDGED) {
@@ -124,11 +126,55 @@ impl Ruleset {
                 .0
                 .push(settings_file.problem(*offset, format!("`{pattern}` matches no rule")).help(help));
         }
-        problems.or(Self { rules: rules.into_values().collect(), config, warnings, language })
+        let mut ruleset = Self { rules: rules.into_values().collect(), config, warnings, language };
+        if scrutiny > Scrutiny::None {
+            problems.0.extend(ruleset.check_params(source));
+        }
+        problems.or(ruleset)
     }
 
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
         self.rules.iter().map(Arc::as_ref)
+    }
+
+    /// The oldest release that does all that the policy asks. It may lack rules of the catalog that only monitor.
+    pub(crate) fn oldest_release(&self) -> Language {
+        let patterns: Vec<_> = self.config.patterns.iter().chain(&self.config.excepted_patterns).collect();
+        let is_named = |rule: &&Rule| patterns.iter().any(|(pattern, _)| covers(pattern, &rule.id));
+        self.rules().filter(is_named).map(|rule| rule.usage.language).fold(self.language, Language::max)
+    }
+
+    /// Finds the slips that would leave a rule silently not running. Those that may be meant become warnings.
+    fn check_params(&mut self, source: &Source) -> Vec<Problem> {
+        let file = source.settings_file();
+        let conditions = self.config.exceptions.iter().filter_map(|exception| exception.when.as_ref());
+        let usages = self.rules.iter().map(|rule| &rule.usage).chain(conditions.map(|when| &when.usage));
+        let read: BTreeSet<&str> = usages.flat_map(|usage| &usage.params).map(String::as_str).collect();
+        let mut errors = Vec::new();
+        for (name, offset) in self.config.params.iter().filter(|(name, _)| !read.contains(name.as_str())) {
+            let problem = file.problem(*offset, format!("no rule reads `params.{name}`")).over(name);
+            let is_unset = |other: &&str| !self.config.params.iter().any(|(set, _)| set == other);
+            match nearest(name, read.iter().copied().filter(is_unset)) {
+                Some(near) => errors.push(problem.help(format!("Did you mean `{near}`?"))),
+                None => {
+                    let names = params::control_names().collect::<Vec<_>>().join(", ");
+                    self.warnings.push(problem.help(format!("The catalog's controls read: {names}.")));
+                }
+            }
+        }
+        for rule in &self.rules {
+            let is_unset = |name: &&String| !self.config.params.iter().any(|(set, _)| set == *name);
+            let Some(name) = rule.usage.required_params().find(is_unset) else { continue };
+            let message = format!("{} never runs, since `params.{name}` is not set", rule.id);
+            let help = format!("Set `{name}` under `[params]` in policy.toml.");
+            let is_control = params::control_names().any(|control| control == name);
+            if let Some((_, offset)) = self.config.patterns.iter().find(|(pattern, _)| *pattern == rule.id) {
+                self.warnings.push(file.problem(*offset, message).help(help));
+            } else if !rule.in_catalog && !is_control {
+                self.warnings.push(Problem::in_file(&rule.file, message).help(help));
+            }
+        }
+        errors
     }
 
     pub(crate) fn uses_catalog(&self) -> bool {

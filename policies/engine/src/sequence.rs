@@ -27,6 +27,8 @@ pub(crate) struct StepMatches {
     pub rule: usize,
     pub if_allowed: u8,
     pub if_denied: u8,
+    /// Whether it matches the last step.
+    pub may_finish: bool,
     pub exemption: Exemption,
     /// What the rule would do to the event, if that turned out to be its last step.
     pub at_stake: Verdict,
@@ -182,7 +184,9 @@ impl Policy {
                     .matches
                     .iter()
                     .find(|found| found.sighting == sighting && active.has_state_key(&found.rule));
-                earlier.into_iter().for_each(|found| report(judgement, steps, active, found));
+                if let Some(found) = earlier {
+                    report(judgement, steps, active, found);
+                }
             }
         } else {
             state.count += 1;
@@ -295,7 +299,17 @@ impl Sessions {
 
     /// Judges the next event, sequences included.
     pub fn judge(&mut self, policy: &Policy, event: &Event, context: &Context) -> Judgement {
-        let mut judgement = policy.judge(event, context);
+        self.advance(policy, event, policy.judge(event, context), context)
+    }
+
+    /// Adds the sequences that the next event finishes to its judgement.
+    pub fn advance(
+        &mut self,
+        policy: &Policy,
+        event: &Event,
+        mut judgement: Judgement,
+        context: &Context,
+    ) -> Judgement {
         let key = [&event.user, &event.source_agent, &event.session_id, &event.project_path];
         if self.current.0.each_ref() != key {
             self.turn_to(key.map(String::clone));

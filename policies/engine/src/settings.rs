@@ -6,6 +6,7 @@ use hookward_events::{AgentChoices, Cause, CommandsKept, ContentKept, Verdict, n
 use serde::Serialize;
 
 use crate::Rule;
+use crate::expr::Usage;
 
 named_enum! {
     pub enum Mode {
@@ -45,6 +46,9 @@ pub struct Settings {
     pub help: String,
     pub prove: bool,
     pub agents: BTreeMap<String, AgentChoices>,
+    /// The lists that rules read as `params.NAME`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub params: BTreeMap<String, Vec<String>>,
 }
 
 impl Default for Settings {
@@ -66,6 +70,7 @@ impl Default for Settings {
             help: String::new(),
             prove: false,
             agents: BTreeMap::new(),
+            params: BTreeMap::new(),
         }
     }
 }
@@ -81,10 +86,16 @@ impl Settings {
 
     /// What a match of `rule` asks for, or `None` if the rule does not run on a device in `groups`.
     pub(crate) fn standing(&self, rule: &Rule, groups: &[String]) -> Option<Verdict> {
-        // Only its exact id wakes a rule that its own file switches off: `secrets.*` should not.
+        // A rule with `enabled: false` runs only if a list has its exact id. A pattern such as `secrets.*` is not enough.
         let is_on = rule.enabled || self.enforce.contains(&rule.id) || self.ask.contains(&rule.id);
-        let applies = (self.builtin_rules || !rule.in_catalog) && admits(&rule.groups, groups);
+        let applies = (self.builtin_rules || !rule.in_catalog)
+            && admits(&rule.groups, groups)
+            && self.has_params_for(&rule.usage);
         (is_on && applies && !lists(&self.disable, &rule.id)).then(|| self.verdict(rule))
+    }
+
+    pub(crate) fn has_params_for(&self, usage: &Usage) -> bool {
+        usage.required_params().all(|name| self.params.contains_key(name))
     }
 
     pub(crate) fn verdict(&self, rule: &Rule) -> Verdict {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use crate::problem::{File, Problem, Problems};
+use crate::ruleset::Language;
 
 pub(crate) const SETTINGS_FILE: &str = "policy.toml";
 const MAX_FILE_BYTES: u64 = 4 * 1024 * 1024;
@@ -22,6 +23,9 @@ pub struct Source {
     pub files: BTreeMap<String, String>,
     /// The copy of the catalog that a bundle carries. Without one, this program's own applies.
     pub(crate) catalog: Option<BTreeMap<String, String>>,
+    /// The rest of that copy: the rules that the bundle's oldest release cannot load, under the release that can.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) later_catalog: BTreeMap<String, BTreeMap<String, String>>,
     #[serde(skip)]
     folder: PathBuf,
 }
@@ -85,9 +89,22 @@ impl Source {
     /// The catalog's files, by path within the catalog.
     pub(crate) fn catalog(&self) -> Vec<(&str, &str)> {
         match &self.catalog {
-            Some(files) => files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect(),
+            Some(files) => {
+                let later =
+                    Language::ALL.iter().filter_map(|release| self.later_catalog.get(release.as_str()));
+                files
+                    .iter()
+                    .chain(later.flatten())
+                    .map(|(path, text)| (path.as_str(), text.as_str()))
+                    .collect()
+            }
             None => CATALOG.iter().copied().filter(|(path, _)| !is_test(path)).collect(),
         }
+    }
+
+    /// The same catalog, without the folder's own files.
+    pub(crate) fn catalog_alone(&self) -> Self {
+        Self { catalog: self.catalog.clone(), later_catalog: self.later_catalog.clone(), ..Self::default() }
     }
 
     pub(crate) fn settings_file(&self) -> File<'_> {

@@ -1,8 +1,10 @@
 //! Runs the `NAME_tests.yaml` files of a policy folder.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use hookward_events::{Confidence, Event, Os, SourceType, Verdict, text};
+use hookward_shell::{DescribedMachine, Machine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use serde_saphyr::Spanned;
@@ -10,7 +12,12 @@ use serde_saphyr::Spanned;
 use crate::expr::Trace;
 use crate::policy::Active;
 use crate::problem::{File, Problem, Problems, nearest, suggest};
-use crate::{Context, Mode, Policy, RULE_FAILED, Ruleset, Sessions, Settings, Source, UNJUDGED, written};
+use crate::{
+    Context, Mode, Policy, RULE_FAILED, Rule, Ruleset, Sessions, Settings, Source, UNJUDGED, params, written,
+};
+
+/// Lists of `[params]`, by name.
+type Lists = BTreeMap<String, Vec<String>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,6 +27,8 @@ struct Keys {
     #[serde(rename = "match")]
     matching: Option<Vec<Spanned<Value>>>,
     no_match: Option<Vec<Spanned<Value>>>,
+    machine: Option<DescribedMachine>,
+    params: Option<Spanned<Lists>>,
 }
 
 #[derive(Deserialize)]
@@ -32,6 +41,8 @@ struct CaseKeys {
     command: Option<String>,
     tool: Option<String>,
     os: Option<Spanned<String>>,
+    machine: Option<DescribedMachine>,
+    params: Option<Spanned<Lists>>,
 }
 
 hookward_events::named_enum! {
@@ -49,6 +60,8 @@ struct Case<'a> {
     enforcement: Option<bool>,
     events: Vec<Event>,
     os: Os,
+    machine: Option<DescribedMachine>,
+    params: Lists,
 }
 
 #[derive(Debug, Serialize)]
@@ -100,11 +113,9 @@ fn run_file(ruleset: &Ruleset, file: &File) -> Result<Vec<CaseResult>, Problems>
             .help(near.map(|near| format!("Did you mean `{near}`?")).unwrap_or_default())
             .into());
     };
-    let active =
-        Active { rule: rule.clone(), verdict: ruleset.config.base.verdict(rule), exceptions: Vec::new() };
-    let policy = Policy::of(Settings { mode: Mode::Enforce, ..Settings::default() }, vec![active]);
-
-    let reader = CaseReader { file, known_keys: written::known_keys() };
+    let params = with_params(file, &ruleset.config.base.params, keys.params.as_ref())?;
+    let reader =
+        CaseReader { file, known_keys: written::known_keys(), machine: keys.machine.as_ref(), params };
     let mut problems = Problems::default();
     let full = keys.cases.iter().flatten().map(|case| reader.full(case));
     let matching = keys.matching.iter().flatten().map(|item| reader.short(item, Expect::Match));
@@ -116,12 +127,42 @@ fn run_file(ruleset: &Ruleset, file: &File) -> Result<Vec<CaseResult>, Problems>
             .help("Add `cases`, `match` or `no_match`.")
             .into());
     }
-    problems.or(cases.into_iter().map(|case| case.run(&policy, id)).collect())
+    problems.or(cases.into_iter().map(|case| case.run(rule, ruleset.config.base.verdict(rule))).collect())
+}
+
+/// The `outer` lists, and in their place those that a test file or a case gives.
+fn with_params(file: &File, outer: &Lists, given: Option<&Spanned<Lists>>) -> Result<Lists, Problems> {
+    let mut lists = outer.clone();
+    let Some(given) = given else { return Ok(lists) };
+    for (name, items) in &given.value {
+        let items: Result<_, _> = items.iter().map(|item| params::normalize(name, item)).collect();
+        lists.insert(name.clone(), items.map_err(|why| file.at(given, why))?);
+    }
+    Ok(lists)
+}
+
+/// The file's machine with what a case adds to it.
+fn with_machine(
+    outer: Option<&DescribedMachine>,
+    own: Option<&DescribedMachine>,
+) -> Option<DescribedMachine> {
+    let (Some(outer), Some(own)) = (outer, own) else { return own.or(outer).cloned() };
+    let mut machine = outer.clone();
+    let DescribedMachine { files, folders, links, variables, unsaved } = own.clone();
+    machine.files.extend(files);
+    machine.folders.extend(folders);
+    machine.links.extend(links);
+    machine.variables.extend(variables);
+    machine.unsaved.extend(unsaved);
+    Some(machine)
 }
 
 struct CaseReader<'a> {
     file: &'a File<'a>,
     known_keys: Vec<String>,
+    /// What the file gives for all its cases.
+    machine: Option<&'a DescribedMachine>,
+    params: Lists,
 }
 
 impl<'a> CaseReader<'a> {
@@ -149,6 +190,8 @@ impl<'a> CaseReader<'a> {
             enforcement: keys.expect_enforcement,
             events,
             os: os.unwrap_or(Os::Linux),
+            machine: with_machine(self.machine, keys.machine.as_ref()),
+            params: with_params(file, &self.params, keys.params.as_ref())?,
         })
     }
 
@@ -156,7 +199,16 @@ impl<'a> CaseReader<'a> {
         let file = self.file;
         let events = vec![self.event(item, item.value.clone(), 0)?];
         let place = Box::new(move |message| file.at(item, message));
-        Ok(Case { name: name_of(&events), place, expect, enforcement: None, events, os: Os::Linux })
+        Ok(Case {
+            name: name_of(&events),
+            place,
+            expect,
+            enforcement: None,
+            events,
+            os: Os::Linux,
+            machine: self.machine.cloned(),
+            params: self.params.clone(),
+        })
     }
 
     /// A text stands for a command, and so does a map with `command` and no `event_type`.
@@ -200,11 +252,35 @@ fn name_of(events: &[Event]) -> String {
 }
 
 impl Case<'_> {
-    fn run(self, policy: &Policy, rule_id: &str) -> CaseResult {
+    fn run(mut self, rule: &Arc<Rule>, verdict: Verdict) -> CaseResult {
+        let rule_id = rule.id.as_str();
         let context = Context::sample(self.os);
+        let settings =
+            Settings { mode: Mode::Enforce, params: std::mem::take(&mut self.params), ..Settings::default() };
+        let unset = rule.usage.required_params().find(|name| !settings.params.contains_key(*name)).cloned();
+        let policy = Policy::of(
+            settings,
+            vec![Active { rule: rule.clone(), verdict, exceptions: Vec::new() }],
+            Vec::new(),
+        );
+        if self.machine.is_some() {
+            for event in self.events.iter_mut().filter(|event| event.cwd.is_empty()) {
+                event.cwd = format!("{}/project", context.home);
+                event.project_path.clone_from(&event.cwd);
+            }
+        }
         let mut sessions = Sessions::default();
-        let judgements: Vec<_> =
-            self.events.iter().map(|event| sessions.judge(policy, event, &context)).collect();
+        let judge = |event| {
+            let judgement = match &self.machine {
+                Some(described) => {
+                    let answers = described.answerer(event, &context.place());
+                    policy.judge_on_machine(event, None, &context, &mut Machine::new(policy.needs()), answers)
+                }
+                None => policy.judge(event, &context),
+            };
+            sessions.advance(&policy, event, judgement, &context)
+        };
+        let judgements: Vec<_> = self.events.iter().map(judge).collect();
         let found = |id: &str| {
             judgements.iter().flat_map(|each| &each.findings).find(|finding| finding.rule_id == id)
         };
@@ -216,6 +292,9 @@ impl Case<'_> {
         let name = &self.name;
         let failed = |what: &str| (self.place)(format!("{rule_id} {what} `{name}`"));
         let failure = match (self.expect, found(rule_id).is_some(), found(RULE_FAILED), found(UNJUDGED)) {
+            _ if let Some(name) = unset => Some(
+                failed("cannot be tried on").help(format!("Set `{name}` under `params:` in this file, or in policy.toml.")),
+            ),
             (_, _, Some(failure), _) => Some(failed("fails on").help(&failure.message)),
             (Expect::Match, false, _, unjudged) => {
                 Some(failed("should match").help(unjudged.map_or("", |finding| &finding.message)))
@@ -230,9 +309,26 @@ impl Case<'_> {
             )),
             _ => None,
         };
-        let last = self.events.last().filter(|_| failure.is_some());
-        let explained = last.map(|event| policy.explain(event, &context, &[rule_id.to_owned()]).rules);
-        let traces = explained.into_iter().flatten().flat_map(|rule| rule.traces).collect();
+        let mut traces = Vec::new();
+        if failure.is_some()
+            && let Some(event) = self.events.last()
+        {
+            let asked = [rule_id.to_owned()];
+            let explanation = match &self.machine {
+                Some(described) => {
+                    let answers = described.answerer(event, &context.place());
+                    policy.explain_on_machine(
+                        event,
+                        &context,
+                        &asked,
+                        &mut Machine::new(policy.needs()),
+                        answers,
+                    )
+                }
+                None => policy.explain(event, &context, &asked),
+            };
+            traces.extend(explanation.rules.into_iter().flat_map(|rule| rule.traces));
+        }
         CaseResult { rule_id: rule_id.to_owned(), name: self.name, failure, traces }
     }
 }

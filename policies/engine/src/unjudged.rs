@@ -4,8 +4,7 @@ use hookward_events::{Cause, Event, EventType, Finding, Obstacle, Verdict};
 use hookward_shell::Analysis;
 
 use crate::config::Exception;
-use crate::expr::Facts;
-use crate::judge::Evaluation;
+use crate::evaluation::Evaluation;
 use crate::settings::covers;
 use crate::{Context, Policy, Settings};
 
@@ -26,7 +25,7 @@ impl Policy {
     pub fn unjudged(&self, event: &Event, obstacle: &Obstacle, context: &Context) -> Finding {
         let mut analysis = Analysis { problem: Some(obstacle.why.clone()), ..Analysis::default() };
         analysis.effects.complete = false;
-        let facts = Facts::new(event, &analysis, context.place());
+        let facts = self.facts(event, &analysis, context);
         self.unjudged_finding(obstacle, &mut Evaluation::new(&facts, context))
     }
 

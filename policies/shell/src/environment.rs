@@ -25,7 +25,7 @@ impl Setting {
 
 /// The assignments, latest first. Commands share the earlier ones, so a copy costs nothing.
 #[derive(Clone, Default)]
-pub(crate) struct Environment(Option<Arc<Link>>);
+pub struct Environment(Option<Arc<Link>>);
 
 struct Link {
     name: String,
@@ -36,23 +36,23 @@ struct Link {
 impl Environment {
     /// Whether programs may read a shell variable of this name. One that the line does not export counts too, since
     /// the agent's shell may have exported it before.
-    pub fn may_hold(name: &str) -> bool {
+    pub(crate) fn may_hold(name: &str) -> bool {
         let is_capitals = name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase);
         is_capitals || name.starts_with("env:") || name.starts_with("npm_config_")
     }
 
-    pub fn push(&mut self, name: &str, setting: Setting) {
+    pub(crate) fn push(&mut self, name: &str, setting: Setting) {
         let earlier = std::mem::take(self);
         self.0 = Some(Arc::new(Link { name: name.to_owned(), setting, earlier }));
     }
 
     /// Takes back the latest assignment.
-    pub fn pop(&mut self) {
+    pub(crate) fn pop(&mut self) {
         *self = self.0.as_ref().map(|link| link.earlier.clone()).unwrap_or_default();
     }
 
     /// `None` if the line has not set the variable. PowerShell's and cmd's names match in any letter case.
-    pub fn get(&self, name: &str) -> Option<&Setting> {
+    pub(crate) fn get(&self, name: &str) -> Option<&Setting> {
         for (index, link) in self.links().enumerate() {
             let on_windows = link.name.strip_prefix("env:");
             if link.name == name || on_windows.is_some_and(|own| own.eq_ignore_ascii_case(name)) {

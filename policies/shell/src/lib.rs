@@ -12,6 +12,7 @@ mod paths;
 mod programs;
 mod readings;
 mod syntax;
+mod targets;
 mod text;
 mod tools;
 mod walk;
@@ -28,6 +29,7 @@ pub use model::{
 use paths::Paths;
 use readings::Readings;
 use syntax::Grammar;
+pub use targets::package_id;
 use walk::{Outcome, Walker};
 
 const MAX_BYTES: usize = 8 << 20;

@@ -209,7 +209,7 @@ pub struct Command {
     /// if it is not known.
     pub folder: String,
     #[serde(skip)]
-    pub(crate) environment: Environment,
+    pub environment: Environment,
     /// Where a look-up found this command. `None` if it is in the call's own text.
     pub found: Option<Found>,
     pub effects: Effects,

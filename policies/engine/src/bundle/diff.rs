@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Contents, weakening};
-use crate::{Mode, Problems, Rule, Ruleset, Settings, Source, UNJUDGED};
+use crate::{Mode, Problems, Rule, Ruleset, Settings, Source, UNJUDGED, params};
 
 /// Up to this many groups, every combination of them is compared.
 const COMBINED_GROUPS: usize = 7;
@@ -174,6 +174,11 @@ impl Diff {
                 [&old_values, &new_values].map(|values| values.get(key).map_or("default", String::as_str));
             self.changes.extend((was != is).then(|| format!("{key}: {was} -> {is}")));
         }
+        self.changes.extend(params::changes(&old.params, &new.params));
+        let is_tightened = |name: &String| match (old.params.get(name), new.params.get(name)) {
+            (Some(was), Some(is)) => params::is_tightened(name, was, is),
+            (was, is) => was != is,
+        };
         let name = |verdict: Option<Verdict>| match verdict {
             None => "off",
             Some(Verdict::Pass) => "monitor",
@@ -195,6 +200,8 @@ impl Diff {
                 && earlier.is_some_and(|earlier| earlier.fingerprint != rule.fingerprint)
             {
                 self.newly_enforced.push(format!("{} will {does} by a changed expression", rule.id));
+            } else if does != Verdict::Pass && rule.usage.params.iter().any(is_tightened) {
+                self.newly_enforced.push(format!("{} will {does} by a changed list", rule.id));
             }
         }
         let tightens = |cause| {
@@ -231,9 +238,10 @@ fn values(settings: &Settings) -> BTreeMap<String, String> {
 fn files(old: &Source, new: &Source) -> Vec<FileDiff> {
     let with_catalog = !old.catalog().is_empty() && !new.catalog().is_empty();
     let [old, new] = [old, new].map(|source| {
-        let catalog = source.catalog().into_iter().filter(|_| with_catalog);
+        let catalog = if with_catalog { source.catalog() } else { Vec::new() };
         let own = source.files.iter().map(|(path, text)| (path.clone(), text.as_str()));
-        own.chain(catalog.map(|(path, text)| (format!("catalog/{path}"), text))).collect::<BTreeMap<_, _>>()
+        own.chain(catalog.into_iter().map(|(path, text)| (format!("catalog/{path}"), text)))
+            .collect::<BTreeMap<_, _>>()
     });
     let compare = |path: &String| {
         let [was, is] = [&old, &new].map(|files| files.get(path).copied().unwrap_or_default());

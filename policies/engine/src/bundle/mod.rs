@@ -6,6 +6,7 @@ mod keys;
 mod trial;
 mod weakening;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 pub(crate) use diff::scopes;
@@ -17,7 +18,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 pub use trial::Trial;
 
-use crate::ruleset::Scrutiny;
+use crate::ruleset::{Language, Scrutiny};
 use crate::{Problems, RuleSummary, Ruleset, Source, testing};
 
 pub const MAX_BYTES: usize = 16 * 1024 * 1024;
@@ -130,13 +131,24 @@ impl Contents {
             return Err(Refused::malformed("a rule file's name has `\\` or `:` in it"));
         }
         let catalog = if ruleset.uses_catalog() { source.catalog() } else { Vec::new() };
+        let oldest_release = ruleset.oldest_release();
+        let mut for_all = BTreeMap::new();
+        let mut later = BTreeMap::<_, BTreeMap<_, _>>::new();
+        let languages = if catalog.is_empty() { BTreeMap::new() } else { catalog_languages(source)? };
+        for (path, text) in catalog {
+            let files = match languages.get(&format!("catalog/{path}")) {
+                Some(needed) if *needed > oldest_release => later.entry(needed.to_string()).or_default(),
+                _ => &mut for_all,
+            };
+            files.insert(path.to_owned(), as_json(text));
+        }
         let mut source = source.clone();
-        source.catalog =
-            Some(catalog.into_iter().map(|(path, text)| (path.to_owned(), as_json(text))).collect());
+        source.catalog = Some(for_all);
+        source.later_catalog = later;
         Ok(Self {
             format: FORMAT,
             serial,
-            min_agent_version: ruleset.language.to_string(),
+            min_agent_version: oldest_release.to_string(),
             source,
             signers: Vec::new(),
         })
@@ -223,6 +235,12 @@ impl Contents {
     }
 }
 
+/// The release that each file of the catalog needs, even one whose rule the folder replaces.
+fn catalog_languages(source: &Source) -> Result<BTreeMap<String, Language>, Problems> {
+    let catalog = Ruleset::load_with(&source.catalog_alone(), Scrutiny::None)?;
+    Ok(catalog.rules().map(|rule| (rule.file.clone(), rule.usage.language)).collect())
+}
+
 /// The same YAML in its JSON form. Reading the catalog's YAML would be most of a cold start's time.
 fn as_json(yaml: &str) -> String {
     serde_saphyr::from_str::<serde_json::Value>(yaml)
@@ -257,7 +275,7 @@ pub fn accept(
     let envelope = Envelope::open(bytes, PayloadType::Policy)?;
     envelope.verify(&trust.keys)?;
     let contents = Contents::read(&envelope)?;
-    // A bundle whose keys were unpinned sets no floor: a thief may have given it the highest serial there is.
+    // Ignore the serial of a bundle that no pinned key signed: a leaked key could have set it to the maximum.
     let floor = in_force.filter(|bundle| bundle.is_trusted_by(trust)).map(VerifiedBundle::serial);
     contents.suits(OWN_VERSION, trust.min_serial, floor)?;
     Ruleset::load_with(&contents.source, Scrutiny::All)?;

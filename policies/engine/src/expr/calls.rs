@@ -93,19 +93,25 @@ impl Lowering {
                 )));
             }
         };
+        if let [_, Node { op: Op::Param(list), .. }] = &args[..] {
+            let op = Op::GlobParam(list.clone());
+            args.truncate(1);
+            return Ok(Node::new(op, args, BOOL));
+        }
         args.truncate(if patterns.is_some() { 1 } else { 2 });
         if name == "glob" {
             let globs = patterns.map(|patterns| Arc::new(Globs::new(patterns)));
-            globs
-                .as_deref()
-                .filter(|_| self.options.thorough)
-                .map(Globs::check)
-                .transpose()
-                .map_err(Remark::new)?;
+            if self.options.thorough
+                && let Some(globs) = &globs
+            {
+                globs.check().map_err(Remark::new)?;
+            }
             return Ok(Node::new(Op::Glob(globs), args, BOOL));
         }
         let pattern = patterns.map(|only| Pattern::new(only.concat()));
-        if let Some(Err(why)) = pattern.as_ref().filter(|_| self.options.thorough).map(Pattern::regex) {
+        if self.options.thorough
+            && let Some(Err(why)) = pattern.as_ref().map(Pattern::regex)
+        {
             let help = "Patterns are in RE2's syntax. In a raw string such as r\"\\.env$\", a backslash is written once.";
             return Err(Remark::new(format!("bad regular expression: {why}")).help(help));
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use bumpalo::Bump;
 
-use super::functions::{Function, MAX_ARGUMENTS};
+use super::functions::{ADD, Function, MAX_ARGUMENTS};
 use super::glob::Globs;
 use super::loops::Candidates;
 use super::node::{Node, Op, Root};
@@ -19,7 +19,7 @@ const COMPILE_STEPS: usize = 50_000;
 const ROOM_BYTES: usize = 12 << 20;
 
 /// One evaluation of one expression. `'e` is the event's life, and `'a` that of the values made on the way.
-pub struct Machine<'a, 'e> {
+pub struct Evaluator<'a, 'e> {
     pub facts: &'a Facts<'e>,
     pub meter: Meter<'a>,
     pub denied: bool,
@@ -39,7 +39,7 @@ pub enum Cache<'a> {
     Candidates(Candidates<'a>),
 }
 
-impl<'a, 'e> Machine<'a, 'e> {
+impl<'a, 'e> Evaluator<'a, 'e> {
     pub fn new(facts: &'a Facts<'e>, arena: &'a Bump, steps: u64) -> Self {
         Self {
             facts,
@@ -86,6 +86,7 @@ impl<'a, 'e> Machine<'a, 'e> {
             (Op::Var { slot, .. }, _) => self.variables.get(*slot).map(|(value, _)| *value).ok_or(WRONG_TYPE),
             (Op::Root(root), _) => self.root(*root),
             (Op::Field(field), [owner]) => match self.eval(owner)? {
+                Value::Record(record) if field.is_looked_up => self.looked_up((field.get)(record)),
                 Value::Record(record) => Ok((field.get)(record)),
                 _ => Err(WRONG_TYPE),
             },
@@ -121,6 +122,15 @@ impl<'a, 'e> Machine<'a, 'e> {
             }
             (Op::GlobInEventPath(origin), [subject, patterns]) => {
                 self.glob_in_event_path(subject, *origin, patterns)
+            }
+            (Op::Param(name), _) => {
+                let items = self.facts.params.get(name).map(|list| list.items.as_slice());
+                Ok(Value::List(List::Strs(items.unwrap_or_default())))
+            }
+            (Op::HasParam(name), _) => Ok(Value::Bool(self.facts.params.get(name).is_some())),
+            (Op::GlobParam(name), [subject]) => {
+                let subject = self.eval(subject)?;
+                Ok(Value::Bool(self.glob_param(subject, name)?.is_some()))
             }
             (Op::ArgumentsAsJson, _) => Ok(Value::Str(self.facts.arguments_as_json())),
             (Op::Matches(Some(pattern)), [subject]) => matches(self.eval(subject)?, pattern, &mut self.meter),
@@ -188,6 +198,11 @@ impl<'a, 'e> Machine<'a, 'e> {
         otherwise
     }
 
+    /// A value that look-ups fill in. Without them, an empty one is unknown, so that not even `!` makes it match.
+    fn looked_up(&self, value: Value<'a>) -> Computed<'a> {
+        if !self.facts.is_looked_up && is_empty(value) { Err(Fault::NotLookedUp) } else { Ok(value) }
+    }
+
     fn root(&self, root: Root) -> Computed<'a> {
         let facts = self.facts;
         Ok(match root {
@@ -195,6 +210,8 @@ impl<'a, 'e> Machine<'a, 'e> {
             Root::Effects => Value::Record(Record::Effects(&facts.analysis.effects)),
             Root::Commands if facts.parse_failed() && !self.expects_unparsed => return Err(Fault::Unparsed),
             Root::Commands => Value::List(List::Commands(&facts.analysis.commands)),
+            Root::Repository => self.looked_up(Value::Str(&facts.analysis.repository))?,
+            Root::Branch => self.looked_up(Value::Str(&facts.analysis.branch))?,
             Root::ParseFailed => Value::Bool(facts.parse_failed()),
             Root::Hookward if self.denied => Value::Record(Record::Hookward(&Hookward { denied: true })),
             Root::Hookward => Value::Record(Record::Hookward(&Hookward { denied: false })),
@@ -205,7 +222,13 @@ impl<'a, 'e> Machine<'a, 'e> {
     fn call(&mut self, function: &Function, args: &'a [Node]) -> Computed<'a> {
         let mut values = [Value::Null; MAX_ARGUMENTS];
         for (value, arg) in values.iter_mut().zip(args) {
-            *value = self.eval(arg)?;
+            *value = match self.eval(arg) {
+                // A sum of lists still has the items that are known.
+                Err(Fault::NotLookedUp) if function.name == ADD && arg.ty.is_list() => {
+                    Value::List(List::Strs(&[]))
+                }
+                computed => computed?,
+            };
         }
         (function.code)(&mut self.meter, values.get(..args.len()).ok_or(WRONG_TYPE)?)
     }
@@ -250,6 +273,18 @@ impl<'a, 'e> Machine<'a, 'e> {
         Ok(None)
     }
 
+    /// As [`glob`](Self::glob), with a list of `[params]`. One that is not set matches nothing.
+    pub fn glob_param(
+        &mut self,
+        subject: Value<'a>,
+        name: &str,
+    ) -> Result<Option<(&'a str, &'a str)>, Fault> {
+        match self.facts.params.get(name) {
+            Some(list) => self.glob(subject, &list.globs),
+            None => Ok(None),
+        }
+    }
+
     fn computed_globs(&mut self, patterns: &'a Node) -> Result<Globs, Fault> {
         let mut sources = Vec::new();
         for item in self.eval(patterns)?.each() {
@@ -281,5 +316,6 @@ fn matches<'a>(subject: Value<'a>, pattern: &Pattern, meter: &mut Meter) -> Comp
 
 fn is_empty(value: Value) -> bool {
     matches!(value, Value::Bool(false) | Value::Int(0) | Value::Str(""))
+        || matches!(value, Value::Record(Record::Found(found)) if found.by.is_empty())
         || matches!(value, Value::List(list) if list.len() == 0)
 }

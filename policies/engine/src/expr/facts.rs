@@ -7,20 +7,30 @@ use hookward_events::Event;
 use hookward_shell::{Analysis, Place};
 
 use super::gate::Signs;
+use super::lists::ParamLists;
 use super::paths::EventPaths;
 use super::plan::Clue;
 use super::re2::Pattern;
 use super::schema::{Field, Record};
-use super::spelling::Home;
+use super::spelling::{Home, strip_folder};
 use super::value::{Fault, Meter, Value};
 
 /// For each text in a field, the commands that have it.
 type Index<'a> = HashMap<&'a str, Vec<usize>>;
 
+/// A folder of the event that a link leads from, under both names as `effects` spells them.
+pub struct LinkedFolder {
+    pub written: String,
+    pub real: String,
+}
+
 pub struct Facts<'a> {
     pub event: &'a Event,
     pub analysis: &'a Analysis,
     place: Place<'a>,
+    pub(super) params: &'a ParamLists,
+    pub(super) is_looked_up: bool,
+    linked_folders: &'a [LinkedFolder],
     pub(super) home: Home,
     pub(super) signs: Signs,
     indexes: RefCell<HashMap<&'static str, Index<'a>>>,
@@ -35,11 +45,30 @@ impl<'a> Facts<'a> {
             analysis,
             home: Home::new(&place),
             place,
+            params: ParamLists::NONE,
+            is_looked_up: false,
+            linked_folders: &[],
             signs: Signs::of(event, analysis),
             indexes: RefCell::default(),
             event_paths: OnceCell::new(),
             arguments_as_json: OnceCell::new(),
         }
+    }
+
+    pub fn with_params(self, params: &'a ParamLists) -> Self {
+        Self { params, ..self }
+    }
+
+    /// Says that the analysis had a machine to consult.
+    pub fn looked_up(self, linked_folders: &'a [LinkedFolder]) -> Self {
+        Self { is_looked_up: true, linked_folders, ..self }
+    }
+
+    /// A real path in a linked folder of the event, under the name that the event has for that folder.
+    pub(super) fn through_event_folder(&self, path: &str) -> Option<String> {
+        let rename =
+            |folder: &LinkedFolder| Some([&folder.written, strip_folder(path, &folder.real)?].concat());
+        self.linked_folders.iter().find_map(rename)
     }
 
     pub(super) fn event_paths(&self) -> &EventPaths<'a> {
@@ -95,7 +124,9 @@ impl<'a> Facts<'a> {
                     Clue::Text(_) | Clue::Item => true,
                 };
                 meter.spend(std::mem::take(&mut steps))?;
-                found.extend(positions.iter().filter(|_| matches));
+                if matches {
+                    found.extend(positions.iter());
+                }
             }
         }
         found.sort();

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use hookward_events::Event;
 use hookward_shell::Analysis;
 
-use super::functions::{ADD, EQUALS, IN};
-use super::node::{LoopKind, Node, Op, Root};
+use super::functions::{ADD, EQUALS, Function, IN};
+use super::node::{Const, LoopKind, Node, Op, Root};
 use super::schema::{Field, Record, Shape};
 use super::value::Value;
 use super::{Condition, Facts};
@@ -101,7 +101,8 @@ impl Gate {
                 // A range that is computed could fail, and that must be reported.
                 let is_plain =
                     matches!(range.op, Op::Root(Root::Commands)) || Self::with_items(range).is_some();
-                Self::all([Self::with_items(range), Self::of(condition).filter(|_| is_plain)].into_iter())
+                let of_condition = if is_plain { Self::of(condition) } else { None };
+                Self::all([Self::with_items(range), of_condition].into_iter())
             }
             (Op::Call(function), [a, b])
                 if function.name == IN || (function.name == EQUALS && !a.ty.is_list()) =>
@@ -110,7 +111,16 @@ impl Gate {
                 let share = if field.name == "event_type" { 30 } else { 1 };
                 Self::any(texts.iter().map(|text| Some(Self::Sign(sign(field, Some(text)), share))))
             }
-            (Op::Glob(Some(_)) | Op::Matches(Some(_)), [subject]) => Self::with_items(subject),
+            (Op::Glob(Some(_)) | Op::GlobParam(_) | Op::Matches(Some(_)), [subject]) => {
+                Self::with_items(subject)
+            }
+            (
+                Op::Call(Function { name: "_>_", .. }),
+                [size, Node { op: Op::Const(Const::Plain(Value::Int(0))), .. }],
+            ) => match (&size.op, &size.args[..]) {
+                (Op::Call(Function { name: "size", .. }), [list]) => Self::with_items(list),
+                _ => None,
+            },
             _ => None,
         }
     }

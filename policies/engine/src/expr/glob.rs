@@ -206,7 +206,7 @@ fn without_optional_folders(tokens: Vec<Token>) -> Result<Vec<Vec<Token>>, &'sta
     while let Some((token, after)) = rest.split_first() {
         let optional =
             (at_segment && rest.starts_with(&[Token::Deep, SLASH])) || rest == [SLASH, Token::Deep];
-        if let Some((pair, after)) = rest.split_at_checked(2).filter(|_| optional) {
+        if optional && let Some((pair, after)) = rest.split_at_checked(2) {
             all = product(&all, &[Vec::new(), pair.to_vec()])?;
             rest = after;
         } else {

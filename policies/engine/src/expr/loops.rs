@@ -1,7 +1,7 @@
 //! Runs CEL's loop macros, over only the commands that a [`Plan`] leaves.
 
 use super::collections;
-use super::eval::{Cache, Machine};
+use super::eval::{Cache, Evaluator};
 use super::node::{Loop, LoopKind, Node};
 use super::plan::{Join, Plan};
 use super::schema::Record;
@@ -26,7 +26,7 @@ impl<'a> Candidates<'a> {
     }
 }
 
-impl<'a> Machine<'a, '_> {
+impl<'a> Evaluator<'a, '_> {
     pub fn items(&mut self, range: &'a Node) -> Result<List<'a>, Fault> {
         let items = match self.eval(range)? {
             Value::Map(map) => self.meter.list(map.entries().map(|(key, _)| key))?,
@@ -49,9 +49,9 @@ impl<'a> Machine<'a, '_> {
         };
         let items = (0..chosen.map_or(list.len(), <[usize]>::len))
             .filter_map(|turn| list.get(chosen.map_or(Some(turn), |chosen| chosen.get(turn).copied())?));
-        let passes = |machine: &mut Self, item| {
-            machine.bind(each.slot, item);
-            machine.test(condition)
+        let passes = |evaluator: &mut Self, item| {
+            evaluator.bind(each.slot, item);
+            evaluator.test(condition)
         };
         if let LoopKind::Exists | LoopKind::All = each.kind {
             return self.seek(items, each.kind == LoopKind::Exists, passes);

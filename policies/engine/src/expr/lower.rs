@@ -12,12 +12,16 @@ use crate::problem::suggest;
 
 /// Bounds the evaluator's stack.
 const MAX_HEIGHT: usize = 120;
+const PARAMS: &str = "params";
 const KINDS: [&str; 10] =
     ["int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type", "type"];
 
 /// A remark about the node with this id.
 pub type Note = (u64, Remark);
 pub type Lowered = Result<Node, Note>;
+
+/// Lowers a whole expression, and checks its type.
+pub type Entry = fn(&mut Lowering, &IdedExpr) -> Lowered;
 
 pub struct Lowering {
     pub options: Options,
@@ -45,6 +49,19 @@ impl Lowering {
         Err((expr.id, Remark::new(message).help(help)))
     }
 
+    pub fn text(&mut self, expr: &IdedExpr) -> Lowered {
+        let node = self.lower(expr)?;
+        if node.ty.fits(STR) {
+            return Ok(node);
+        }
+        let remark = Remark::new(format!("expected a string, but `{node}` has the type {}", node.ty));
+        Err((expr.id, remark.help("To make one of a list, write `LIST.join(\", \")`.")))
+    }
+
+    fn is_params(&self, expr: &IdedExpr) -> bool {
+        matches!(&expr.expr, Expr::Ident(name) if name == PARAMS) && !self.is_variable(PARAMS)
+    }
+
     pub fn lower(&mut self, expr: &IdedExpr) -> Lowered {
         let too_deep =
             || (expr.id, Remark::new(format!("the expression nests more than {MAX_HEIGHT} levels deep")));
@@ -52,6 +69,10 @@ impl Lowering {
         let node = match &expr.expr {
             Expr::Literal(literal) => constant(literal),
             Expr::Ident(name) => self.name(name).map_err(|remark| (expr.id, remark.at(name)))?,
+            Expr::Select(select) if self.is_params(&select.operand) => match select.test {
+                true => Node::new(Op::HasParam(select.field.clone()), Vec::new(), BOOL),
+                false => Node::new(Op::Param(select.field.clone()), Vec::new(), STRS),
+            },
             Expr::Select(select) => {
                 let owner = self.lower(&select.operand)?;
                 member(owner, &select.field, select.test).map_err(|remark| (expr.id, remark))?
@@ -112,11 +133,15 @@ impl Lowering {
                 Root::Event => Shape::Event.ty(),
                 Root::Commands => Shape::Command.ty().list(),
                 Root::Effects => Shape::Effects.ty(),
+                Root::Repository | Root::Branch => STR,
                 Root::ParseFailed => BOOL,
                 Root::Hookward if self.options.is_step => Shape::Hookward.ty(),
                 Root::Hookward => return Err(Remark::new("only a step of a sequence can read `hookward`")),
             };
             return Ok(Node::new(Op::Root(root), Vec::new(), ty));
+        }
+        if name == PARAMS {
+            return Err(Remark::new("`params` is read one list at a time").help("Write `params.NAME`."));
         }
         if let Some(kind) = KINDS.into_iter().find(|kind| *kind == name) {
             return Ok(Node::constant(Const::Plain(Value::Kind(kind)), KIND));

@@ -8,6 +8,7 @@ mod facts;
 mod functions;
 mod gate;
 mod glob;
+mod lists;
 mod loops;
 mod lower;
 mod node;
@@ -26,18 +27,24 @@ mod tests;
 mod times;
 mod trace;
 mod types;
+mod usage;
 mod value;
+mod witnesses;
 
 use bumpalo::Bump;
-use eval::Machine;
-pub use facts::Facts;
+use eval::Evaluator;
+pub use facts::{Facts, LinkedFolder};
 pub use gate::Directory;
 use gate::Gate;
-use lower::Lowering;
+pub use lists::{ParamLists, check_glob};
+use lower::{Entry, Lowering};
 use node::{Node, Op, Root};
 pub use schema::NOT_RECORDED;
 pub use trace::Trace;
+pub use usage::Usage;
 pub use value::Fault;
+use value::Value;
+use witnesses::Witnesses;
 
 const MAX_BYTES: usize = 128 * 1024;
 /// Parsing and checking recurse. An expression that is longer or deeper than this gets a stack of its own.
@@ -84,34 +91,62 @@ pub struct Condition {
     gate: Option<Gate>,
     expects_unparsed: bool,
     pub reads_denied: bool,
+    pub usage: Usage,
+}
+
+/// An expression that gives text for a message.
+pub struct Phrase(Condition);
+
+impl Phrase {
+    pub fn compile(source: &str, options: Options) -> Result<(Self, Vec<Remark>), Remark> {
+        let (expression, warnings) = Condition::compile_as(source, options, Lowering::text)?;
+        Ok((Self(expression), warnings))
+    }
+
+    pub fn usage(&self) -> &Usage {
+        &self.0.usage
+    }
+
+    /// `None` if it fails or gives no text.
+    pub fn say(&self, facts: &Facts, steps: u64) -> Option<String> {
+        match self.0.evaluator(facts, &Bump::new(), false, steps).eval(&self.0.root) {
+            Ok(Value::Str(text)) if !text.is_empty() => Some(text.to_owned()),
+            _ => None,
+        }
+    }
 }
 
 impl Condition {
     /// The condition and the warnings about it, or its first error.
     pub fn compile(source: &str, options: Options) -> Result<(Self, Vec<Remark>), Remark> {
+        Self::compile_as(source, options, Lowering::condition)
+    }
+
+    fn compile_as(source: &str, options: Options, lower: Entry) -> Result<(Self, Vec<Remark>), Remark> {
         if source.len() > MAX_BYTES {
             return Err(Remark::new("the expression is longer than 128 KB").help("Split the rule."));
         }
         let attempt = |depth| {
             let mut lowering = Lowering::new(options, depth);
-            let lowered = lowering.condition(&syntax::parse(source, depth)?);
+            let lowered = lower(&mut lowering, &syntax::parse(source, depth)?);
             Ok((lowered, lowering.warnings))
         };
         let (lowered, warnings) = match (source.len() <= SHORT_BYTES).then(|| attempt(SHALLOW)) {
             Some(Ok(done @ (Ok(_), _))) => done,
             _ => on_big_stack(|| attempt(DEEP))??,
         };
-        let place = |notes| on_big_stack(|| syntax::place(source, options, notes));
+        let place = |notes| on_big_stack(|| syntax::place(source, options, lower, notes));
         let mut root = match lowered {
             Ok(root) => root,
             Err(error) => return Err(place(vec![error])?.pop().unwrap_or_default()),
         };
         let warnings = if warnings.is_empty() { Vec::new() } else { place(warnings)? };
         origins::mark_paths(&mut root);
+        let usage = Usage::of(&root);
         plan::optimize(&mut root);
         let expects_unparsed = root.reads(Root::ParseFailed);
         let reads_denied = root.reads(Root::Hookward);
-        Ok((Self { gate: Gate::of(&root), root, expects_unparsed, reads_denied }, warnings))
+        Ok((Self { gate: Gate::of(&root), root, expects_unparsed, reads_denied, usage }, warnings))
     }
 
     /// Takes what it spends from `steps`. `denied` is the value of `hookward.denied`.
@@ -119,11 +154,26 @@ impl Condition {
         if self.gate.as_ref().is_some_and(|gate| !gate.opens_for(&facts.signs)) {
             return Ok(false);
         }
+        match self.test_if_known(facts, denied, steps) {
+            Err(Fault::NotLookedUp) => Ok(false),
+            answer => answer,
+        }
+    }
+
+    /// As [`test`](Self::test), but it fails if the answer depends on what was not looked up.
+    pub fn test_if_known(&self, facts: &Facts, denied: bool, steps: &mut u64) -> Result<bool, Fault> {
         let arena = Bump::new();
-        let mut machine = self.machine(facts, &arena, denied, *steps);
-        let answer = machine.test(&self.root);
-        *steps = machine.meter.left;
+        let mut evaluator = self.evaluator(facts, &arena, denied, *steps);
+        let answer = evaluator.test(&self.root);
+        *steps = evaluator.meter.left;
         if answer == Err(Fault::Unparsed) { Ok(false) } else { answer }
+    }
+
+    /// What makes it true, as far as that is found within `steps`.
+    pub fn witnesses(&self, facts: &Facts, steps: u64) -> Witnesses {
+        let mut found = Witnesses::default();
+        _ = self.evaluator(facts, &Bump::new(), false, steps).find_witnesses(&self.root, &mut found);
+        found
     }
 
     /// How many turns its innermost loop takes over lists that the expression itself spells out.
@@ -149,20 +199,20 @@ impl Condition {
     }
 
     pub fn trace(&self, facts: &Facts, denied: bool, steps: u64) -> Trace {
-        self.machine(facts, &Bump::new(), denied, steps).trace(&self.root)
+        self.evaluator(facts, &Bump::new(), denied, steps).trace(&self.root)
     }
 
-    fn machine<'a, 'e>(
+    fn evaluator<'a, 'e>(
         &self,
         facts: &'a Facts<'e>,
         arena: &'a Bump,
         denied: bool,
         steps: u64,
-    ) -> Machine<'a, 'e> {
-        let mut machine = Machine::new(facts, arena, steps);
-        machine.denied = denied;
-        machine.expects_unparsed = self.expects_unparsed;
-        machine
+    ) -> Evaluator<'a, 'e> {
+        let mut evaluator = Evaluator::new(facts, arena, steps);
+        evaluator.denied = denied;
+        evaluator.expects_unparsed = self.expects_unparsed;
+        evaluator
     }
 }
 

@@ -35,6 +35,11 @@ pub enum Op {
     /// A field of a map, or of a value whose type is known only at run time.
     Key(String),
     Has(String),
+    /// A list of `[params]`, by its name.
+    Param(String),
+    HasParam(String),
+    /// A `glob` whose patterns are such a list.
+    GlobParam(String),
     And,
     Or,
     Not,
@@ -84,19 +89,30 @@ pub enum Root {
     Event,
     Commands,
     Effects,
+    Repository,
+    Branch,
     ParseFailed,
     Hookward,
 }
 
 impl Root {
-    pub const ALL: [Self; 5] =
-        [Self::Event, Self::Commands, Self::Effects, Self::ParseFailed, Self::Hookward];
+    pub const ALL: [Self; 7] = [
+        Self::Event,
+        Self::Commands,
+        Self::Effects,
+        Self::Repository,
+        Self::Branch,
+        Self::ParseFailed,
+        Self::Hookward,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Event => "event",
             Self::Commands => "shell_commands",
             Self::Effects => "effects",
+            Self::Repository => "repository",
+            Self::Branch => "branch",
             Self::ParseFailed => "shell_parse_failed",
             Self::Hookward => "hookward",
         }
@@ -245,6 +261,9 @@ impl fmt::Display for Node {
             (Op::Field(field), _) => write!(f, "{}.{}", first(), field.name),
             (Op::Key(key), _) => write!(f, "{}.{key}", first()),
             (Op::Has(key), _) => write!(f, "has({}.{key})", first()),
+            (Op::Param(name), _) => write!(f, "params.{name}"),
+            (Op::HasParam(name), _) => write!(f, "has(params.{name})"),
+            (Op::GlobParam(name), _) => write!(f, "{}.glob(params.{name})", first()),
             (Op::And, terms) => f.write_str(&joined(terms, " && ")),
             (Op::Or, terms) => f.write_str(&joined(terms, " || ")),
             (Op::Not, _) => write!(f, "!{}", first()),

@@ -62,7 +62,11 @@ fn origin_of(node: &Node, args: &[Origin], variables: &[Origin]) -> Origin {
     let belongs_to = |shape: Shape| node.args.first().is_some_and(|owner| owner.ty == shape.ty());
     match (&node.op, args) {
         (Op::Field(field), _) => match field.name {
-            "reads" | "writes" | "deletes" | "uploads" if belongs_to(Shape::Effects) => Origin::Effect,
+            "reads" | "writes" | "deletes" | "uploads" | "searches" | "searched_files"
+                if belongs_to(Shape::Effects) =>
+            {
+                Origin::Effect
+            }
             "cwd" | "project_path" | "file_path" if belongs_to(Shape::Event) => Origin::Event,
             _ => Origin::Text,
         },

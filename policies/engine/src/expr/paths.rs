@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use hookward_events::{Event, EventType};
 use hookward_shell::Place;
 
-use super::eval::Machine;
+use super::eval::Evaluator;
 use super::functions::{DIFFERS, EQUALS, Function, IN};
 use super::glob;
 use super::node::Node;
@@ -60,7 +60,7 @@ struct Side<'a> {
     origin: Origin,
 }
 
-impl<'a> Machine<'a, '_> {
+impl<'a> Evaluator<'a, '_> {
     /// Calls `function`. Where it is given texts, it compares them as paths.
     pub fn compare_paths(
         &mut self,
@@ -68,7 +68,7 @@ impl<'a> Machine<'a, '_> {
         origins: [Origin; 2],
         values: [Value<'a>; 2],
     ) -> Computed<'a> {
-        let as_written = |machine: &mut Self| (function.code)(&mut machine.meter, &values);
+        let as_written = |evaluator: &mut Self| (function.code)(&mut evaluator.meter, &values);
         let Value::Str(text) = values[0] else { return as_written(self) };
         let first = Side { text, origin: origins[0] };
         let second = |text| Side { text, origin: origins[1] };
@@ -112,6 +112,17 @@ impl<'a> Machine<'a, '_> {
         if start.text.is_empty() {
             return Ok(true);
         }
+        if path.origin == Origin::Effect
+            && start.origin == Origin::Event
+            && let Some(renamed) = self.facts.through_event_folder(path.text)
+            && self.is_spelt_with_start(Side { text: &renamed, ..path }, start)
+        {
+            return Ok(true);
+        }
+        Ok(self.is_spelt_with_start(path, start))
+    }
+
+    fn is_spelt_with_start(&self, path: Side, start: Side) -> bool {
         let event = self.facts.event;
         // `~/app-old` does not lie in the project `~/app`.
         let is_folder = start.origin == Origin::Event
@@ -122,14 +133,14 @@ impl<'a> Machine<'a, '_> {
         let spelt = self.spell(path, start);
         let spelt_start = self.spell(start, path);
         if starts_with(&spelt, &spelt_start) {
-            return Ok(true);
+            return true;
         }
         if path.origin == Origin::Text || start.origin == Origin::Text {
-            return Ok(starts_with(path.text, start.text));
+            return starts_with(path.text, start.text);
         }
         // The start may be a folder above the home.
-        let Some(rest) = strip_folder(&spelt, "~") else { return Ok(false) };
-        Ok(self.facts.home.names.iter().any(|home| starts_with(&[home, rest].concat(), &spelt_start)))
+        let Some(rest) = strip_folder(&spelt, "~") else { return false };
+        self.facts.home.names.iter().any(|home| starts_with(&[home, rest].concat(), &spelt_start))
     }
 
     /// The spelling in which `side` is compared with `other`. Against plain text, a relative path stays relative.
@@ -175,7 +186,9 @@ impl<'a> Machine<'a, '_> {
             let Value::Str(text) = item else { return Err(WRONG_TYPE) };
             let path = if origin == Origin::Effect { text.into() } else { facts.event_paths().resolve(text) };
             let mut steps = 0;
-            let found = globs.find(&path, &facts.home, &mut steps).is_some();
+            let mut matches = |path: &str| globs.find(path, &facts.home, &mut steps).is_some();
+            let found =
+                matches(&path) || facts.through_event_folder(&path).is_some_and(|renamed| matches(&renamed));
             self.meter.spend(steps)?;
             if found {
                 return Ok(Value::Bool(true));

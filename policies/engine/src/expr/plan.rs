@@ -52,7 +52,8 @@ pub fn optimize(root: &mut Node) {
 /// `node` is evaluated once for each value of the first `depth` loop variables.
 fn visit(node: &mut Node, depth: usize, caches: &mut usize) {
     let needed = (u32::BITS - node.slots.leading_zeros()) as usize;
-    let is_cheap = matches!(node.op, Op::Const(_) | Op::Root(_) | Op::Var { .. } | Op::Field(_));
+    let is_cheap =
+        matches!(node.op, Op::Const(_) | Op::Root(_) | Op::Param(_) | Op::Var { .. } | Op::Field(_));
     let is_cached = needed < depth && !is_cheap;
     let depth = if is_cached { needed } else { depth };
     let inner = if let Op::Loop(each) = &node.op { each.slot + 1 } else { depth };
@@ -83,7 +84,7 @@ fn plan(condition: &Node, slot: usize, repeats: bool, cache: usize) -> Plan {
         clues: clues(condition, slot),
         own_terms: positions(&|slots| repeats && slots == 1 << slot),
         outer_terms: positions(&|slots| slots & 1 << slot == 0),
-        join: terms().filter(|_| repeats).find_map(|(at, term)| join(at, term, slot)),
+        join: if repeats { terms().find_map(|(at, term)| join(at, term, slot)) } else { None },
     }
 }
 

@@ -2,7 +2,7 @@
 
 use hookward_events::{Actor, Confidence, Event, EventType, SourceType};
 use hookward_shell::{
-    Argument, Assignment, Command, Dialect, Effects, Preview, Quote, Redirect, RedirectOp, Wrapper,
+    Argument, Assignment, Command, Dialect, Effects, Found, Preview, Quote, Redirect, RedirectOp, Wrapper,
 };
 
 use super::types::{BOOL, Base, INT, MAP, STR, Type};
@@ -19,6 +19,8 @@ pub struct Field {
     /// Every value that the field can have; none if it can have any.
     pub choices: fn() -> Vec<&'static str>,
     pub get: for<'a> fn(Record<'a>) -> Value<'a>,
+    /// Whether it may be empty only because nothing was looked up.
+    pub is_looked_up: bool,
 }
 
 trait Expose {
@@ -55,6 +57,10 @@ expose! {
     u64: INT, |number| Value::Int(i64::try_from(*number).unwrap_or(i64::MAX));
     serde_json::Map<String, serde_json::Value>: MAP, |object| Value::Map(Map::Json(object));
     Effects: record(Shape::Effects), |effects| Value::Record(Record::Effects(effects));
+    Option<i64>: INT, |number| number.as_ref().map_or(Value::Null, Expose::expose);
+    Option<u64>: INT, |number| number.as_ref().map_or(Value::Null, Expose::expose);
+    Option<bool>: BOOL, |flag| flag.as_ref().map_or(Value::Null, Expose::expose);
+    Option<Found>: record(Shape::Found), |found| Value::Record(Record::Found(found.as_ref().unwrap_or(&NOT_FOUND)));
     Vec<String>: STR.list(), |items| Value::List(List::Strs(items));
     Vec<i64>: INT.list(), |items| Value::List(List::Ints(items));
     Vec<Argument>: record(Shape::Argument).list(), |items| Value::List(List::Arguments(items));
@@ -63,13 +69,8 @@ expose! {
     Vec<Wrapper>: record(Shape::Wrapper).list(), |items| Value::List(List::Wrappers(items));
 }
 
-impl<T: Expose> Expose for Option<T> {
-    const TYPE: Type = T::TYPE;
-
-    fn expose(&self) -> Value<'_> {
-        self.as_ref().map_or(Value::Null, T::expose)
-    }
-}
+/// What a command in the call's own text has, so that `c.found.file` never fails.
+static NOT_FOUND: Found = Found { by: String::new(), file: String::new() };
 
 macro_rules! expose_names {
     ($($own:ty),+) => {$(
@@ -94,12 +95,13 @@ const fn field<R, T: Expose>(
     name: &'static str,
     _member: fn(&R) -> &T,
     get: for<'a> fn(Record<'a>) -> Value<'a>,
+    is_looked_up: bool,
 ) -> Field {
-    Field { name, ty: T::TYPE, choices: T::choices, get }
+    Field { name, ty: T::TYPE, choices: T::choices, get, is_looked_up }
 }
 
 macro_rules! records {
-    ($($own:ident $name:literal { $($member:ident)+ })+) => {
+    ($($own:ident $name:literal { $($member:ident $([$mark:ident])?)+ })+) => {
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub enum Shape { $($own,)+ }
 
@@ -124,7 +126,7 @@ macro_rules! records {
                             field(stringify!($member), |own: &$own| &own.$member, |record| match record {
                                 Record::$own(own) => own.$member.expose(),
                                 _ => Value::Null,
-                            }),
+                            }, !stringify!($($mark)?).is_empty()),
                         )+];
                         FIELDS
                     }
@@ -147,9 +149,14 @@ records! {
     Command "command" {
         name executable argv arguments assignments redirects wrappers
         statement_id pipeline_id parent_statement_id dialect preview function_call recursive
-        program words subcommand flags options operands traits fed_by receives runs code effects
+        program words subcommand flags options operands traits fed_by receives runs code folder found effects
     }
-    Effects "effects" { reads writes deletes uploads hosts complete }
+    Effects "effects" {
+        reads writes deletes uploads hosts searches complete
+        searched_files[looked_up] push_remotes[looked_up] push_branches[looked_up] forced_branches[looked_up]
+        contexts[looked_up] packages[looked_up] lost_work[looked_up]
+    }
+    Found "found" { by file }
     Argument "argument" { value source quote expands subcommands }
     Assignment "assignment" { name value append }
     Redirect "redirect" { fd op target target_source target_quote target_expands subcommands }
@@ -188,6 +195,7 @@ impl Record<'_> {
             Self::Argument(argument) => argument.source.clone(),
             Self::Assignment(assignment) => format!("{}={}", assignment.name, assignment.value),
             Self::Redirect(redirect) => format!("{} {}", redirect.op, redirect.target),
+            Self::Found(found) => found.by.clone(),
             Self::Event(_) | Self::Effects(_) | Self::Hookward(_) => self.shape().name().to_owned(),
         }
     }

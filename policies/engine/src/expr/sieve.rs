@@ -40,11 +40,17 @@ impl Sieve {
             let first = std::mem::replace(&mut previous, b'/');
             match byte {
                 b'{' => {
-                    sieve.groups.extend((depth == 0).then(|| vec![0]));
+                    if depth == 0 {
+                        sieve.groups.push(vec![0]);
+                    }
                     depth += 1;
                 }
                 b',' if depth > 0 => {
-                    sieve.groups.last_mut().filter(|_| depth == 1).into_iter().for_each(|group| group.push(0))
+                    if depth == 1
+                        && let Some(group) = sieve.groups.last_mut()
+                    {
+                        group.push(0);
+                    }
                 }
                 b'}' => depth = depth.saturating_sub(1),
                 b'*' | b'?' => {}

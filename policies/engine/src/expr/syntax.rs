@@ -3,7 +3,7 @@
 use cel::IdedExpr;
 use cel::parser::{Parser, PrattParser};
 
-use super::lower::{Lowering, Note};
+use super::lower::{Entry, Lowering, Note};
 use super::{DEEP, Options, Remark};
 use crate::problem::offset_of;
 
@@ -47,16 +47,16 @@ fn plain_words(message: &str, rest: &str) -> (String, &'static str) {
 
 /// Gives each note its offset. The fast parser keeps no positions, so the slow one parses the text again,
 /// and the same checks are run on its tree.
-pub fn place(source: &str, options: Options, notes: Vec<Note>) -> Vec<Remark> {
+pub fn place(source: &str, options: Options, lower: Entry, notes: Vec<Note>) -> Vec<Remark> {
     let again = Parser::new().parse_with_source_info(source).ok().map(|(tree, info)| {
         let mut lowering = Lowering::new(options, DEEP);
-        let error = lowering.condition(&tree).err();
+        let error = lower(&mut lowering, &tree).err();
         (error.map_or(lowering.warnings, |error| vec![error]), info)
     });
     let placed = notes.into_iter().enumerate().map(|(index, (_, mut remark))| {
         let near = again.as_ref().and_then(|(notes, info)| info.offset_for(notes.get(index)?.0));
         let near = near.map_or(0, |(start, _)| source.floor_char_boundary(start as usize));
-        let words = source.match_indices(&remark.word).filter(|_| !remark.word.is_empty());
+        let words = source.match_indices(&remark.word).filter(|(_, word)| !word.is_empty());
         let distance = |at: &usize| near.abs_diff(*at).min(near.abs_diff(at + remark.word.len()));
         remark.offset = words.map(|(at, _)| at).min_by_key(distance).unwrap_or(near);
         remark

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::eval::Machine;
+use super::eval::Evaluator;
 use super::node::{Loop, LoopKind, Node, Op};
 use super::value::{Fault, Value};
 
@@ -20,7 +20,7 @@ pub struct Trace {
     pub parts: Vec<Trace>,
 }
 
-impl<'a> Machine<'a, '_> {
+impl<'a> Evaluator<'a, '_> {
     pub fn trace(&mut self, node: &'a Node) -> Trace {
         let node = node.uncached();
         let answer = self.test(node);
@@ -109,10 +109,18 @@ impl<'a> Machine<'a, '_> {
         {
             return vec![format!("{} matches {}", Value::Str(text), Value::Str(pattern))];
         }
+        if let (Op::GlobParam(name), [subject]) = (&node.op, &node.args[..])
+            && let Ok(Some((text, _))) = self.eval(subject).and_then(|subject| self.glob_param(subject, name))
+        {
+            return vec![format!("{} is covered by params.{name}", Value::Str(text))];
+        }
         let operands = match node.op {
-            Op::Call(_) | Op::ComparePaths(..) | Op::Glob(_) | Op::GlobInEventPath(_) | Op::Matches(_) => {
-                &node.args[..]
-            }
+            Op::Call(_)
+            | Op::ComparePaths(..)
+            | Op::Glob(_)
+            | Op::GlobParam(_)
+            | Op::GlobInEventPath(_)
+            | Op::Matches(_) => &node.args[..],
             _ => &[],
         };
         let computed = operands.iter().filter(|operand| !matches!(operand.op, Op::Const(_) | Op::Var { .. }));

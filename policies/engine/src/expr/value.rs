@@ -17,6 +17,8 @@ pub enum Fault {
     OverBudget,
     /// It depends on `shell_commands`, and nothing of the command could be parsed.
     Unparsed,
+    /// It depends on a look-up, and only the text is judged.
+    NotLookedUp,
     Failed(&'static str),
 }
 
@@ -29,6 +31,7 @@ impl fmt::Display for Fault {
         f.write_str(match self {
             Self::OverBudget => "it ran past its step budget and was cut off",
             Self::Unparsed => "the command could not be parsed",
+            Self::NotLookedUp => "only the text is judged, and this needs a look at the machine",
             Self::Failed(why) => why,
         })
     }

@@ -199,6 +199,7 @@ fn the_schemas_have_the_keys_that_the_loader_takes() {
         ("policy", "/properties/exceptions/items", in_settings("exceptions = [{qqqq = 1}]")),
         ("test", "", test_file("qqqq: 1")),
         ("test", "/properties/cases/items", test_file("cases: [{qqqq: 1}]")),
+        ("test", "/definitions/machine", test_file("machine: {qqqq: 1}")),
         ("test", "/definitions/event", test_file("rule_id: t.r\nmatch: [{qqqq: 1}]")),
     ] {
         let schema: Value =

@@ -6,6 +6,7 @@ mod bundles;
 mod catalog;
 mod judging;
 mod loading;
+mod lookups;
 mod paths;
 mod rule_tests;
 mod sequences;

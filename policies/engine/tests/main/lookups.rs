@@ -1,0 +1,76 @@
+//! Judging against a machine: what is asked, what is added, and that nothing is lost.
+
+use hookward_events::{Event, Verdict};
+use hookward_policies::{Context, Judgement, Policy};
+use hookward_shell::{Answer, DescribedMachine, Machine, Needs, Place};
+use serde_json::{Value, json};
+
+use crate::{command, context, ids, policy};
+
+const ENFORCE: &str = "mode = 'enforce'\nenforce = ['t.*']\n";
+
+fn in_project(line: &str) -> Event {
+    Event { cwd: "/home/dev/app".into(), project_path: "/home/dev/app".into(), ..command(line) }
+}
+
+fn judge(policy: &Policy, line: &str, machine: Value) -> Judgement {
+    let described: DescribedMachine = serde_json::from_value(machine).unwrap();
+    let event = in_project(line);
+    let Context { os, home, real_home, .. } = context();
+    let answers = described.answerer(&event, &Place { os, home, real_home, machine: None });
+    policy.judge_on_machine(&event, None, &context(), &mut Machine::new(policy.needs()), answers)
+}
+
+#[test]
+fn only_what_the_rules_and_exceptions_in_force_read_is_needed() {
+    let needs = |settings: &str, expr: &str| policy(settings, &[("t.r", &format!("expr: {expr}"))]).needs();
+    let none = Needs::default();
+    assert_eq!(needs("", "event.command == 'a'"), none);
+    assert_eq!(needs("", "effects.reads.glob('a')"), Needs { paths: true, scripts: true, ..none });
+    assert_eq!(needs("disable = ['t.r']", "effects.reads.glob('a')"), none);
+    assert_eq!(
+        needs("", "shell_commands.exists(c, has(c.effects.lost_work))"),
+        Needs { lost_work: true, scripts: true, ..none }
+    );
+    assert_eq!(needs("", "effects.packages.glob(params.denied_packages)"), none);
+    let exception = "[[exceptions]]\nrule = 't.r'\nwhen = 'branch == \"a\"'";
+    assert_eq!(needs(exception, "event.command == 'a'"), Needs { git: true, ..none });
+}
+
+#[test]
+fn without_a_machine_a_rule_that_needs_one_does_not_match() {
+    for expr in [
+        "repository != 'a'",
+        "branch == ''",
+        "|\n  !effects.push_remotes.glob('a')",
+        "effects.contexts.all(c, false)",
+    ] {
+        let policy = policy(ENFORCE, &[("t.r", &format!("expr: {expr}"))]);
+        assert_eq!(ids(&policy.judge(&in_project("ls"), &context())), [""; 0], "{expr}");
+        assert_eq!(ids(&judge(&policy, "ls", json!({}))), ["t.r"], "{expr}");
+    }
+    let sum = policy(ENFORCE, &[("t.r", "expr: (effects.reads + effects.searched_files).glob('**/a')")]);
+    assert_eq!(ids(&sum.judge(&in_project("cat a"), &context())), ["t.r"]);
+}
+
+#[test]
+fn look_ups_that_all_fail_leave_the_verdict_on_the_text() {
+    let policy = policy(ENFORCE, &[("t.r", "expr: effects.complete && effects.reads.glob('**/a')")]);
+    let fail = |questions: &[_]| vec![Answer::Failed; questions.len()];
+    let judgement =
+        policy.judge_on_machine(&in_project("cat a"), None, &context(), &mut Machine::new(Needs::ALL), fail);
+    assert_eq!((ids(&judgement), judgement.response), (vec!["t.r"], Verdict::Deny));
+    assert_eq!(judgement.effects.reads, ["~/app/a"]);
+}
+
+#[test]
+fn a_detail_names_what_matched_but_is_not_kept_where_commands_are_hashed() {
+    let rule =
+        "expr: effects.hosts.size() > 0\ndeny_message: No\ndetail: |\n  'Host: ' + effects.hosts[0] + '.'";
+    let messages = |settings: &str| {
+        let judgement = policy(settings, &[("t.r", rule)]).judge(&command("curl a.invalid"), &context());
+        [judgement.reason.unwrap().message, judgement.findings[0].message.clone()]
+    };
+    assert_eq!(messages(ENFORCE), ["No. Host: a.invalid."; 2]);
+    assert_eq!(messages(&format!("{ENFORCE}commands = 'hashed'")), ["No. Host: a.invalid.", "No"]);
+}

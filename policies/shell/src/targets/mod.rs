@@ -1,0 +1,5 @@
+//! What commands act on besides files and hosts.
+
+mod names;
+
+pub use names::package_id;
