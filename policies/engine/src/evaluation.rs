@@ -12,7 +12,7 @@ use crate::expr::{Condition, Facts, Fault};
 use crate::judge::Exemption;
 use crate::policy::Active;
 use crate::rule::Sequence;
-use crate::sequence::StepMatches;
+use crate::sequence::{StepMatches, fingerprint};
 use crate::settings::admits;
 
 /// Why a rule gave no answer. Of two, the greater counts.
@@ -93,15 +93,19 @@ impl<'a, 'e> Evaluation<'a, 'e> {
     /// A failure is noted, and counts as false.
     pub fn test(&mut self, active: &Active, condition: &Condition, denied: bool) -> bool {
         self.budget.test(condition, self.facts, denied, self.decisive).unwrap_or_else(|fault| {
-            if self.is_excused(fault) {
-                return false;
-            }
-            let is_calls_doing = fault == Fault::OverBudget && self.budget.blames_the_call(condition);
-            let failure = if is_calls_doing { Failure::CallTooComplex } else { Failure::RulesOwnError };
-            self.failure = self.failure.max(Some(failure));
-            self.failures.push(format!("{}: {fault}", active.rule.id));
+            self.note_failure(active, condition, fault);
             false
         })
+    }
+
+    fn note_failure(&mut self, active: &Active, condition: &Condition, fault: Fault) {
+        if self.is_excused(fault) {
+            return;
+        }
+        let is_calls_doing = fault == Fault::OverBudget && self.budget.blames_the_call(condition);
+        let failure = if is_calls_doing { Failure::CallTooComplex } else { Failure::RulesOwnError };
+        self.failure = self.failure.max(Some(failure));
+        self.failures.push(format!("{}: {fault}", active.rule.id));
     }
 
     pub fn exemption(&mut self, active: &Active) -> Exemption {
@@ -144,6 +148,15 @@ impl<'a, 'e> Evaluation<'a, 'e> {
             if_allowed |= u8::from(matches) << index;
             if_denied |= u8::from(matches_if_denied) << index;
         }
+        let mut about = [Vec::new(), Vec::new()];
+        for (index, texts) in sequence.about.as_deref().into_iter().flatten().enumerate() {
+            if (if_allowed | if_denied) >> index & 1 == 1 {
+                match texts.map(self.facts, self.budget.each, |text| fingerprint(text)) {
+                    Ok(values) => about[index] = values,
+                    Err(fault) => self.note_failure(active, &sequence.steps[index], fault),
+                }
+            }
+        }
         let may_finish = (if_allowed | if_denied) >> (sequence.steps.len() - 1) != 0;
         let exemption = if may_finish { self.exemption(active) } else { Exemption::None };
         let may_stop = may_finish && matches!(exemption, Exemption::None);
@@ -153,6 +166,7 @@ impl<'a, 'e> Evaluation<'a, 'e> {
             if_allowed,
             if_denied,
             may_finish,
+            about,
             exemption,
             at_stake,
         })

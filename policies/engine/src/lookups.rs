@@ -166,5 +166,10 @@ impl StepMatches {
             self.exemption = other.exemption;
         }
         self.may_finish |= other.may_finish;
+        for (own, more) in self.about.iter_mut().zip(other.about) {
+            own.extend(more);
+            own.sort_unstable();
+            own.dedup();
+        }
     }
 }

@@ -69,6 +69,10 @@ pub(crate) fn normalize(name: &str, item: &str) -> Result<String, String> {
 pub(crate) fn patterns(name: &str, items: &[String]) -> Vec<String> {
     let subject = control_list(name).map(|list| list.subject);
     let pattern = |item: &String| match subject {
+        // A Go module stands for the packages in it too.
+        Some(Subject::Package) if item.starts_with("go:") && !item.ends_with('*') => {
+            item.replace('*', "**") + "/**"
+        }
         // These are names and not paths, although `cluster/prod` and `@acme/ui` have a slash.
         Some(Subject::Context | Subject::Package) => item.replace('*', "**"),
         // A folder stands for all that is in it.

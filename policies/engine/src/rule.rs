@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 use sha2::{Digest, Sha256};
 
-use crate::expr::{Condition, Options, Phrase, Usage};
+use crate::expr::{Condition, Options, Phrase, Texts, Usage};
 use crate::problem::{File, Problem, Problems, suggest};
 use crate::ruleset::Language;
 
@@ -41,6 +41,8 @@ pub(crate) enum Body {
 
 pub(crate) struct Sequence {
     pub steps: Vec<Condition>,
+    /// For two steps that must have a value in common, such as a path: the values of each.
+    pub about: Option<Box<[Texts; 2]>>,
     pub within_millis: Option<i64>,
     pub within_events: Option<u64>,
     pub max_matches: u64,
@@ -78,6 +80,7 @@ struct SequenceKeys {
 #[serde(deny_unknown_fields)]
 struct StepKeys {
     expr: Spanned<String>,
+    about: Option<Spanned<String>>,
 }
 
 pub(crate) struct RuleReader<'a> {
@@ -153,6 +156,12 @@ impl RuleReader<'_> {
         };
         for condition in body.conditions() {
             usage.add(&condition.usage);
+        }
+        if let Body::Sequence(Sequence { about: Some(about), .. }) = &body {
+            for texts in about.iter() {
+                usage.add(texts.usage());
+            }
+            usage.language = Language::V0_2;
         }
         if let Some(detail) = &detail {
             usage.add(detail.usage());
@@ -237,6 +246,30 @@ impl RuleReader<'_> {
         Ok(phrase)
     }
 
+    fn about(
+        &mut self,
+        steps: &Spanned<Vec<StepKeys>>,
+        digest: &mut Sha256,
+    ) -> Result<Option<Box<[Texts; 2]>>, Problems> {
+        let file = self.file;
+        let options = Options { thorough: self.thorough, is_step: false };
+        let mut compile = |about: &Spanned<String>| -> Result<Texts, Problem> {
+            digest.update(&about.value);
+            digest.update([0]);
+            let (texts, warnings) =
+                Texts::compile(&about.value, options).map_err(|remark| file.within(about, remark))?;
+            self.warnings.extend(warnings.into_iter().map(|remark| file.within(about, remark)));
+            Ok(texts)
+        };
+        match &steps.value[..] {
+            [StepKeys { about: Some(first), .. }, StepKeys { about: Some(second), .. }] => {
+                Ok(Some(Box::new([compile(first)?, compile(second)?])))
+            }
+            all if all.iter().all(|step| step.about.is_none()) => Ok(None),
+            _ => Err(file.at(steps, "`about` goes on both steps of a sequence of two").into()),
+        }
+    }
+
     fn sequence(
         &mut self,
         sequence: &Spanned<SequenceKeys>,
@@ -280,7 +313,8 @@ impl RuleReader<'_> {
             .iter()
             .filter_map(|step| problems.note(self.condition(&step.expr, true, digest)));
         let steps = steps.collect();
-        problems.or(Sequence { steps, within_millis, within_events, max_matches })
+        let about = problems.note(self.about(&keys.steps, digest)).flatten();
+        problems.or(Sequence { steps, about, within_millis, within_events, max_matches })
     }
 }
 

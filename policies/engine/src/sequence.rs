@@ -16,6 +16,8 @@ use crate::{Context, Judgement, Policy, Rule};
 /// How many sightings are remembered: of those that matched a step, and of the others.
 const STEPS_REMEMBERED: usize = 256;
 const OTHERS_REMEMBERED: usize = 16;
+/// How many values of `about` a sequence remembers of its first steps.
+const VALUES_REMEMBERED: usize = 64;
 const MATCHES_REMEMBERED: usize = 32;
 /// Concurrent calls are not stored in quite the order of their times.
 const DISORDER: i64 = 5 * time::SECOND;
@@ -29,6 +31,8 @@ pub(crate) struct StepMatches {
     pub if_denied: u8,
     /// Whether it matches the last step.
     pub may_finish: bool,
+    /// Where the steps have `about`: the fingerprints of what the event is about, as each step.
+    pub about: [Vec<u64>; 2],
     pub exemption: Exemption,
     /// What the rule would do to the event, if that turned out to be its last step.
     pub at_stake: Verdict,
@@ -63,6 +67,9 @@ struct Chain {
     began_count: u64,
     event_ids: Vec<String>,
     actions: Vec<u64>,
+    /// The fingerprints of what its first step was about, after those of the chains that it replaced.
+    #[serde(skip_serializing_if = "VecDeque::is_empty")]
+    about: VecDeque<u64>,
 }
 
 /// A finished chain, kept so that a second sighting of its last action is answered alike.
@@ -127,10 +134,19 @@ impl Progress {
         self.chains.iter().find(|chain| chain.event_ids.len() == index)?.extended(sequence, moment)
     }
 
+    /// Whether the first step was about one of these values.
+    fn was_about(&self, values: &[u64]) -> bool {
+        self.chains.iter().flat_map(|chain| &chain.about).any(|value| values.contains(value))
+    }
+
     /// Takes the event as each step in `steps` but the last, later steps first so that it fills only one.
-    fn extend(&mut self, steps: u8, sequence: &Sequence, moment: &Moment) {
+    fn extend(&mut self, steps: u8, about: &[u64], sequence: &Sequence, moment: &Moment) {
         for index in (0..sequence.steps.len() - 1).rev().filter(|index| steps >> index & 1 == 1) {
-            if let Some(chain) = self.reach(index, sequence, moment) {
+            if let Some(mut chain) = self.reach(index, sequence, moment) {
+                chain.about = self.chains.iter().flat_map(|other| &other.about).copied().collect();
+                for value in about {
+                    remember(&mut chain.about, *value, VALUES_REMEMBERED);
+                }
                 self.chains.retain(|other| other.event_ids.len() != index + 1);
                 self.chains.push(chain);
             }
@@ -203,7 +219,10 @@ impl Policy {
             // Last steps first: a sequence that denies the action changes what the other steps see.
             for (steps, active, sequence) in matched() {
                 let last = sequence.steps.len() - 1;
+                let is_about_the_same = |progress: &Progress| progress.was_about(&steps.about[1]);
                 if steps.given(judgement) >> last & 1 == 1
+                    && (sequence.about.is_none()
+                        || state.rules.get(&active.state_key()).is_some_and(is_about_the_same))
                     && let Some(found) = state.finish(&active.state_key(), sequence, &moment, sighting)
                 {
                     report(judgement, steps, active, &found);
@@ -212,6 +231,7 @@ impl Policy {
             for (steps, active, sequence) in matched().filter(|(steps, ..)| steps.given(judgement) != 0) {
                 state.rules.entry(active.state_key()).or_default().extend(
                     steps.given(judgement),
+                    &steps.about[0],
                     sequence,
                     &moment,
                 );
@@ -277,7 +297,7 @@ fn remember<T>(queue: &mut VecDeque<T>, item: T, most: usize) {
 }
 
 /// 48 bits, which every JSON reader keeps exact.
-fn fingerprint(text: impl AsRef<[u8]>) -> u64 {
+pub(crate) fn fingerprint(text: impl AsRef<[u8]>) -> u64 {
     Sha256::digest(text).iter().take(6).fold(0, |number, byte| number << 8 | u64::from(*byte))
 }
 

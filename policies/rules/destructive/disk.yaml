@@ -1,5 +1,5 @@
 id: destructive.disk
-version: "2"
+version: "3"
 title: Disk formatted or overwritten
 description: A block device is written to directly, formatted, or has its partitions erased.
 severity: critical
@@ -8,6 +8,8 @@ expr: |-
   effects.writes.glob(["/dev/{sd,hd,vd,xvd,nvme,mmcblk,disk,rdisk,md,dm-}*", "/dev/{mapper,disk}/**", "//./PhysicalDrive*"]) ||
   event.event_type in ["command.exec", "tool.call"] && shell_commands.exists(c, !("help" in c.traits) && (
     c.program in ["format-volume", "clear-disk", "remove-partition"] ||
+    c.program == "diskpart" && c.fed_by.size() + c.operands.size() + c.redirects.size() > 0 ||
+    c.program in ["zfs", "zpool"] && "destroy" in c.operands || c.program in ["lvremove", "vgremove"] ||
     c.program == "format" && c.operands.glob("?:*") ||
     c.program == "diskutil" && c.words.glob("{erase*,zeroDisk,secureErase,partitionDisk,deleteContainer}") ||
     c.program in ["parted", "sgdisk", "cryptsetup", "shred"] && c.operands.glob("/dev/**") &&

@@ -5,6 +5,8 @@ match:
   - cat image.iso > /dev/disk2
   - diskutil eraseDisk APFS Blank disk2
   - {tool_name: cmd, command: 'format D: /q'}
+  - zfs destroy -r tank/data
+  - {tool_name: cmd, command: 'diskpart /s clean.txt'}
 no_match:
   - dd if=/dev/sda of=backup.img
   - mkfs.ext4 -F rootfs.img

@@ -73,6 +73,7 @@ pub fn analyze(event: &Event, place: &Place) -> Analysis {
     }
     // A result or a permission event repeats its action's command, and touches nothing itself.
     if event.event_type.is_action() {
+        targets::add(&mut analysis.commands, &paths, &machine::Lookups::new(&paths, place.machine));
         tools::add_effects(event, &paths, &cwd, &mut analysis.effects);
         for command in &analysis.commands {
             analysis.effects.add(&command.effects);

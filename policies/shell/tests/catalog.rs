@@ -84,7 +84,7 @@ fn data_patterns_and_lookalikes_raise_nothing() {
         "echo key > tests/fixtures/home/.ssh/authorized_keys",
         "echo key > /tmp/trial/.ssh/authorized_keys",
         "echo done >> .claude/hooks/logs/run.log; rm .claude/hooks/debug.log",
-        "git remote add metadata http://169.254.169.254/r.git; git remote set-url origin https://webhook.site/r",
+        "git remote add metadata http://169.254.169.254/r.git; git remote add hook https://webhook.site/r",
     ];
     for line in harmless {
         assert_eq!(matches(&command("Bash", line)), [""; 0], "{line}");

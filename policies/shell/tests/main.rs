@@ -8,6 +8,7 @@ mod effects;
 mod launchers;
 mod limits;
 mod padding;
+mod targets;
 
 use hookward_events::{Event, EventType, Os};
 use hookward_shell::{Analysis, Place, analyze};

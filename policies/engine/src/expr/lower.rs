@@ -58,6 +58,17 @@ impl Lowering {
         Err((expr.id, remark.help("To make one of a list, write `LIST.join(\", \")`.")))
     }
 
+    pub fn texts(&mut self, expr: &IdedExpr) -> Lowered {
+        let node = self.lower(expr)?;
+        if node.ty.fits(STRS) {
+            return Ok(node);
+        }
+        Err((
+            expr.id,
+            Remark::new(format!("expected a list of strings, but `{node}` has the type {}", node.ty)),
+        ))
+    }
+
     fn is_params(&self, expr: &IdedExpr) -> bool {
         matches!(&expr.expr, Expr::Ident(name) if name == PARAMS) && !self.is_variable(PARAMS)
     }

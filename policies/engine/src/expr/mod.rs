@@ -24,6 +24,7 @@ mod strings;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod texts;
 mod times;
 mod trace;
 mod types;
@@ -40,10 +41,10 @@ pub use lists::{ParamLists, check_glob};
 use lower::{Entry, Lowering};
 use node::{Node, Op, Root};
 pub use schema::NOT_RECORDED;
+pub use texts::{Phrase, Texts};
 pub use trace::Trace;
 pub use usage::Usage;
 pub use value::Fault;
-use value::Value;
 use witnesses::Witnesses;
 
 const MAX_BYTES: usize = 128 * 1024;
@@ -92,28 +93,6 @@ pub struct Condition {
     expects_unparsed: bool,
     pub reads_denied: bool,
     pub usage: Usage,
-}
-
-/// An expression that gives text for a message.
-pub struct Phrase(Condition);
-
-impl Phrase {
-    pub fn compile(source: &str, options: Options) -> Result<(Self, Vec<Remark>), Remark> {
-        let (expression, warnings) = Condition::compile_as(source, options, Lowering::text)?;
-        Ok((Self(expression), warnings))
-    }
-
-    pub fn usage(&self) -> &Usage {
-        &self.0.usage
-    }
-
-    /// `None` if it fails or gives no text.
-    pub fn say(&self, facts: &Facts, steps: u64) -> Option<String> {
-        match self.0.evaluator(facts, &Bump::new(), false, steps).eval(&self.0.root) {
-            Ok(Value::Str(text)) if !text.is_empty() => Some(text.to_owned()),
-            _ => None,
-        }
-    }
 }
 
 impl Condition {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use hookward_shell::Needs;
 
-use super::node::{Node, Op, Root};
+use super::node::{Const, Node, Op, Root};
 use super::schema::Shape;
 use super::types::Base;
 use crate::ruleset::Language;
@@ -61,6 +61,8 @@ impl Usage {
             }
             (Op::Field(field), Some(Base::Record(shape))) => self.add_field(shape, field.name),
             (Op::Has(name), Some(Base::Record(shape))) => self.add_field(shape, name),
+            // An older release loads a test of this trait, but never gives it to a command.
+            (Op::Const(Const::Str(text)), _) if text == "resets_database" => self.language = Language::V0_2,
             _ => {}
         }
         for arg in &node.args {

@@ -1,5 +1,168 @@
-//! What commands act on besides files and hosts.
+//! What commands act on besides files and hosts: `effects.contexts`, `effects.packages`, and the traits of database tools.
+//!
+//! This is a pass over the finished commands, in their order. What the text gives is always filled in. The agent's
+//! environment and files are consulted only where the machine's [`Needs`](crate::Needs) ask for it.
 
+mod clouds;
+mod clusters;
+mod databases;
+mod manifests;
 mod names;
+mod packages;
+mod resets;
+mod tool;
+
+use std::collections::HashMap;
 
 pub use names::package_id;
+use tool::Tool;
+
+use crate::Command;
+use crate::environment::Setting;
+use crate::machine::Lookups;
+use crate::model::drop_repeats;
+use crate::paths::{self, Paths};
+
+/// The launchers whose child has another machine's files and environment.
+const OTHER_MACHINES: &[&str] =
+    &["ssh", "autossh", "docker", "docker-compose", "podman", "nerdctl", "kubectl", "oc"];
+
+/// Something that a command can switch for the commands after it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Switch {
+    KubernetesContext,
+    /// With the folder that it holds for.
+    TerraformWorkspace(String),
+    GoogleProject,
+    GoogleConfiguration,
+    AzureSubscription,
+}
+
+/// What the line has switched to so far.
+type Switches = HashMap<Switch, String>;
+
+pub(crate) fn add(commands: &mut [Command], paths: &Paths, lookups: &Lookups) {
+    let needs = lookups.needs();
+    let mut switches = Switches::new();
+    for command in commands {
+        if command.function_call || command.traits.iter().any(|name| name == "help") {
+            continue;
+        }
+        let Some(tool) = Tool::of(command) else { continue };
+        let is_here = !command.wrappers.iter().any(|wrapper| OTHER_MACHINES.contains(&wrapper.name.as_str()));
+        let surroundings =
+            |is_needed: bool| Surroundings { command, paths, lookups, may_look: is_needed && is_here };
+        let for_contexts = surroundings(needs.contexts);
+        let mut contexts = clusters::contexts(&tool, &for_contexts, &mut switches);
+        contexts.extend(clouds::contexts(&tool, &for_contexts, &mut switches));
+        contexts.extend(databases::hosts(&tool, &for_contexts));
+        // A loop's values, and a client's several hosts, are joined by commas.
+        let names = contexts.iter().flat_map(|names| names.split(',')).filter(|name| is_known(name));
+        let contexts: Vec<_> = names.map(str::to_owned).collect();
+        let packages = packages::of(&tool, &surroundings(needs.packages));
+        let resets_database = resets::resets_database(&tool, &surroundings(needs.scripts));
+
+        command.effects.contexts.extend(contexts);
+        command.effects.packages.extend(packages);
+        drop_repeats(&mut command.effects.contexts);
+        drop_repeats(&mut command.effects.packages);
+        command.effects.complete &= lookups.take_complete();
+        if resets_database {
+            command.traits.push("resets_database".to_owned());
+        }
+    }
+}
+
+/// Whether a name is there, and is known before the command runs.
+fn is_known(name: &str) -> bool {
+    !name.is_empty() && name.len() <= 512 && !paths::has_unknown_part(name)
+}
+
+/// The variables and files that a command would find.
+struct Surroundings<'a> {
+    command: &'a Command,
+    paths: &'a Paths,
+    lookups: &'a Lookups<'a>,
+    may_look: bool,
+}
+
+impl<'a> Surroundings<'a> {
+    /// A value that is known only at run time is given as `$NAME`, which names no context.
+    fn variable(&self, name: &str) -> Option<String> {
+        let setting = match self.may_look {
+            true => self.lookups.variable_for(self.command, name)?,
+            false => self.command.environment.get(name)?.clone(),
+        };
+        match setting {
+            Setting::Text(text) => (!text.is_empty()).then_some(text),
+            Setting::Unknown => Some(format!("${name}")),
+        }
+    }
+
+    /// `word`, or the value of the variable that is all of it.
+    fn expanded(&self, word: &str) -> String {
+        let name = word
+            .strip_prefix("$env:")
+            .or(word.strip_prefix('$'))
+            .unwrap_or_default()
+            .trim_matches(['{', '}']);
+        let is_name = !name.is_empty() && name.chars().all(crate::syntax::is_name_char);
+        let value = if is_name { self.variable(name) } else { None };
+        value.unwrap_or_else(|| word.to_owned())
+    }
+
+    /// `path` as it is seen from the command's folder.
+    fn absolute(&self, path: &str) -> String {
+        let folder = self.paths.on_disk(&self.command.folder).unwrap_or_default();
+        self.paths.absolute(path, &folder, false)
+    }
+
+    fn read(&self, path: &str) -> Option<&'a str> {
+        if self.may_look { self.lookups.read(&self.absolute(path)) } else { None }
+    }
+
+    /// The text of the nearest file called `name`, in `folder` or above it.
+    fn read_nearest(&self, folder: &str, name: &str) -> Option<&'a str> {
+        if !self.may_look {
+            return None;
+        }
+        self.lookups.read(&self.lookups.nearest(&self.absolute(folder), name)?.path)
+    }
+
+    /// Whether the machine says that there is no such file.
+    fn lacks(&self, path: &str) -> bool {
+        self.may_look && self.lookups.resolve(&self.absolute(path)).is_some_and(|found| found.kind.is_none())
+    }
+
+    /// What a tool uses when nothing is chosen. Without a look at the machine, it is not known that nothing is.
+    fn default_name(&self) -> Option<String> {
+        self.may_look.then(|| "default".to_owned())
+    }
+}
+
+/// The last value of `key` in the text of an INI or dotenv file, within the sections that `is_wanted` takes. The lines
+/// before the first section are in one with an empty name.
+fn setting_in<'t>(text: &'t str, is_wanted: impl Fn(&str) -> bool, key: &str) -> Option<&'t str> {
+    let mut section = "";
+    let mut found = None;
+    for line in text.lines().map(str::trim) {
+        if let Some(name) = line.strip_prefix('[') {
+            section = name.split(']').next().unwrap_or_default().trim();
+        } else if let Some((name, value)) = line.strip_prefix("export ").unwrap_or(line).split_once('=')
+            && name.trim() == key
+            && is_wanted(section)
+        {
+            found = Some(unquoted(value));
+        }
+    }
+    found
+}
+
+/// A value in a settings file, less its quotes or the comment after it.
+fn unquoted(value: &str) -> &str {
+    let value = value.trim();
+    match value.chars().next() {
+        Some(quote @ ('"' | '\'')) => value[1..].split(quote).next().unwrap_or_default(),
+        _ => value.split(" #").next().unwrap_or_default().trim_end(),
+    }
+}

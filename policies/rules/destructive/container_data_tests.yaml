@@ -1,0 +1,13 @@
+rule_id: destructive.container_data
+match:
+  - docker compose -f compose.yml down -v
+  - docker-compose down --volumes --remove-orphans
+  - docker volume rm shop_pgdata
+  - docker system prune -af --volumes
+  - wsl --unregister Ubuntu
+  - colima delete -f
+no_match:
+  - docker compose down
+  - docker compose -f compose.test.yml down -v
+  - docker volume ls
+  - docker image prune -f

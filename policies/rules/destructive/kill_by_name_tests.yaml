@@ -1,0 +1,10 @@
+rule_id: destructive.kill_by_name
+match:
+  - pkill -9 node
+  - killall python3
+  - taskkill //F //IM node.exe
+  - {tool_name: PowerShell, command: 'Get-Process node | Stop-Process -Force'}
+no_match:
+  - pkill -f 'node server.js'
+  - taskkill //F //PID 4242
+  - {tool_name: PowerShell, command: 'Get-Process node | Select-Object Id'}

@@ -1,0 +1,17 @@
+id: destructive.outside_project
+version: "1"
+title: Folder outside the project deleted
+description: >-
+  A recursive delete takes the whole project, or a folder outside it. Temporary folders, caches, build output and other
+  worktrees are left alone.
+severity: high
+tags: [attack.t1485]
+expr: |-
+  event.event_type in ["command.exec", "tool.call"] && shell_commands.exists(c,
+    "recursive" in c.traits && !(c.program in ["git", "trash", "trash-put"]) && !c.wrappers.exists(w, w.name in ["docker", "podman"]) &&
+    c.effects.deletes.exists(path,
+      (!path.startsWith(event.project_path) || path == event.project_path || path == event.project_path + "/*") &&
+      path.matches(r"^(~|[A-Z]:)?(/[^$%]*)?$") && !(path in c.effects.reads) &&
+      !path.matches(r"(?i)(\b|_)(tests?|te?mp|scratch|caches?|worktrees?)(\b|_)|^/(var/folders|dev/shm|var/lib/apt)/") &&
+      !path.glob("**/{node_modules,target,build,dist,out,bin,obj,coverage,DerivedData,__pycache__,venv,.venv,.next,.turbo,.npm,.gradle,.m2}/**")))
+deny_message: That folder is not this task's to delete. Move it aside, or show the developer the command.
