@@ -6,6 +6,7 @@ mod coverage;
 mod digest;
 mod event;
 mod finding;
+pub mod json_size;
 mod kept;
 mod obstacle;
 mod os;

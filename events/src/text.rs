@@ -23,6 +23,14 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// "1 rule", "2 rules".
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    match number.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        number => format!("{number} {noun}s"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -11,10 +11,9 @@ use hookward_platform::files;
 use hookward_platform::users::{self, User};
 use serde::{Deserialize, Serialize};
 
-use crate::Site;
 use crate::disk::Disk;
 use crate::ledger::Memory;
-use crate::moved::Variable;
+use crate::site::{Site, Variable};
 
 /// Where packages put the programs and the machine's state. Staged files name these.
 const PACKAGED_PROGRAMS: PerOs =

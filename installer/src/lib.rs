@@ -4,17 +4,19 @@
 
 mod apply;
 mod change;
-pub mod cli;
 mod discover;
 mod disk;
 mod document;
 mod host;
 pub mod in_place;
 mod ledger;
+mod listing;
 mod merge;
 mod moved;
 mod pass;
 mod plan;
+mod request;
+mod site;
 mod standing;
 mod survey;
 #[cfg(test)]
@@ -28,10 +30,12 @@ use std::path::PathBuf;
 pub use document::{Format, from_toml, spans};
 use hookward_adapters::Vendor;
 use hookward_adapters::setup::Home;
-use hookward_events::{AgentChoices, Coverage};
+use hookward_events::Coverage;
 use hookward_platform::users::User;
-use serde::{Deserialize, Serialize};
-pub use visit::serve_user_child;
+pub use listing::AgentListing;
+pub use request::{HookRequest, HookTarget, Installed};
+pub use site::{Change, ChangeKind, Posture, Report, Site};
+pub use visit::{USER_CHILD, serve_user_child};
 
 use crate::host::Host;
 use crate::ledger::{Ledger, Memory};
@@ -39,82 +43,6 @@ use crate::pass::{Action, Job};
 
 /// The most files that are watched in one home. The list is that user's word.
 const WATCHED_PER_HOME: usize = 200;
-
-/// Where Hookward is installed, and what its policy allows.
-#[derive(Clone, Debug, Default)]
-pub struct Site {
-    /// For the whole machine, or for this user alone.
-    pub managed: bool,
-    /// The folder of `hookward` and `hookward-hook`.
-    pub programs: PathBuf,
-    /// Our state folder, for what an uninstall must remember.
-    pub state: PathBuf,
-    pub choices: BTreeMap<String, AgentChoices>,
-    pub report_only: bool,
-    /// By user: the variables, such as `CODEX_HOME`, with which they are known to start agents.
-    pub moved: BTreeMap<String, Vec<moved::Variable>>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Report {
-    pub changes: Vec<Change>,
-    /// Each names the file, the cause and the remedy.
-    pub errors: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Change {
-    pub agent: String,
-    /// Empty for machine policy.
-    pub user: String,
-    pub path: PathBuf,
-    pub kind: ChangeKind,
-    /// In a dry run, the lines that would change.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub diff: String,
-}
-
-hookward_events::named_enum! {
-    pub enum ChangeKind {
-        /// For the first time, or because the policy or the program changed.
-        Installed = "installed",
-        /// Someone had changed or deleted what we wrote.
-        Repaired = "repaired",
-        Removed = "removed",
-    }
-}
-
-/// A setting that makes an agent skip approvals or its sandbox.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Posture {
-    pub agent: String,
-    pub user: String,
-    /// Completes "the agent ...", as in "runs tools without asking".
-    pub effect: String,
-    pub setting: String,
-    pub path: PathBuf,
-}
-
-impl Report {
-    fn failed(error: impl std::fmt::Display) -> Self {
-        Self { changes: Vec::new(), errors: vec![format!("{error:#}")] }
-    }
-}
-
-impl FromIterator<Report> for Report {
-    fn from_iter<I: IntoIterator<Item = Report>>(reports: I) -> Self {
-        let mut all = Self::default();
-        for report in reports {
-            all.changes.extend(report.changes);
-            for error in report.errors {
-                if !all.errors.contains(&error) {
-                    all.errors.push(error);
-                }
-            }
-        }
-        all
-    }
-}
 
 /// The daemon's install and repair. It honours a managed uninstall. For one user alone, it keeps only the hooks
 /// that they installed. The files in `leave_alone`, which another manager keeps rewriting, are skipped.
@@ -140,6 +68,11 @@ pub fn resume(site: &Site) -> Report {
 pub fn survey(site: &Site) -> Vec<Coverage> {
     let host = Host::of(site);
     survey::rows(&host, survey::everyone(&host, &host.people(), &[], None))
+}
+
+/// Every agent that Hookward knows, and whether it is installed.
+pub fn agents(site: &Site) -> Vec<AgentListing> {
+    listing::all(&Host::of(site))
 }
 
 /// The installed agents that are set to skip approvals or their sandbox.

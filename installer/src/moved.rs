@@ -9,8 +9,7 @@ use crate::ledger::Memory;
 use crate::pass::Job;
 use crate::survey::{self, Seen};
 
-/// A variable's name and value.
-pub type Variable = (String, String);
+use crate::site::Variable;
 
 /// Those of `variables` that move `vendor` to a further folder that exists.
 fn moving<'a>(host: &Host, person: &Person, vendor: &Vendor, variables: &'a [Variable]) -> Vec<&'a Variable> {

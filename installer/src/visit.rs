@@ -1,28 +1,26 @@
-//! Work in a home. Root has it done by `hookward user-child`, which runs as that user and has a deadline, so
-//! that no link, pipe or dead mount in a home can harm or hold up the daemon.
+//! The installer's work in a home. Root has it done by `hookward user-child`, which runs as that user.
 
 use std::io::ErrorKind;
-use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use hookward_events::text;
-use hookward_platform::{homes, users};
+use hookward_platform::user_child::{self, AnswerLimits, RunAs, UserChild, child};
+use hookward_platform::users;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::host::{Host, Person, slashed};
 use crate::ledger::{Claims, Memory};
-use crate::moved::{self, Variable};
+use crate::moved;
 use crate::pass::{Job, Pass};
+use crate::site::Variable;
 use crate::{Report, change, survey};
 
 /// An upgrade can replace the program under a running daemon.
 const FORMAT: u32 = 1;
-const DEADLINE: Duration = Duration::from_secs(15);
-const ANSWER_BYTES: usize = 1024 * 1024;
-const HOMES_AT_ONCE: usize = 8;
+pub const USER_CHILD: &str = "user-child";
+const LIMITS: AnswerLimits = AnswerLimits { time: Duration::from_secs(15), bytes: 1024 * 1024 };
 
 #[derive(Serialize, Deserialize)]
 pub enum Task {
@@ -83,56 +81,33 @@ pub fn visit<T: DeserializeOwned>(host: &Host, person: &Person, task: Task) -> a
     if host.root.is_some() || person.user.id == users::current().id {
         return Ok(serde_json::from_value(request.answer()?)?);
     }
-    let child = || {
-        let mut command = Command::new(host.main_program());
-        command.arg("user-child");
-        let output = homes::visit(command, &person.user, serde_json::to_vec(&request)?, DEADLINE)?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(
-            output.status.success(),
-            "{} {}",
-            output.status,
-            text::printable(text::cut(complaint.trim(), 300))
-        );
-        ensure!(output.stdout.len() <= ANSWER_BYTES, "its answer is over {ANSWER_BYTES} bytes");
-        Ok(serde_json::from_slice(&output.stdout)?)
+    let child = UserChild {
+        program: host.main_program(),
+        subcommand: USER_CHILD,
+        user: &person.user,
+        run_as: RunAs::TheUser,
     };
-    child().with_context(|| {
-        format!(
-            "cannot reach the home of {} through `{} user-child`",
-            person.user.name,
-            host.main_program().display()
-        )
-    })
+    child.ask(&request, LIMITS).with_context(|| format!("cannot reach the home of {}", person.user.name))
 }
 
-/// Visits each home, several at a time, so that a slow one delays few others.
+/// Visits each home.
 pub fn visit_all<'a, T: DeserializeOwned + Send>(
     host: &Host,
     people: &'a [Person],
     task: impl Fn(&Person) -> Task + Sync,
 ) -> Vec<(&'a Person, anyhow::Result<T>)> {
     let mut answers = Vec::new();
-    for group in people.chunks(HOMES_AT_ONCE) {
-        std::thread::scope(|scope| {
-            let visits: Vec<_> = group
-                .iter()
-                .map(|person| (person, scope.spawn(|| visit(host, person, task(person)))))
-                .collect();
-            for (person, thread) in visits {
-                let failed = |_| Err(anyhow::anyhow!("the check of {}'s home failed", person.user.name));
-                answers.push((person, thread.join().unwrap_or_else(failed)));
-            }
-        });
-    }
+    user_child::visit_homes(
+        people,
+        |person| visit(host, person, task(person)),
+        |person, answer| answers.push((person, answer)),
+    );
     answers
 }
 
 /// All of `hookward user-child`: one request on standard input, one answer on standard output.
-pub fn serve_user_child() -> anyhow::Result<ExitCode> {
-    let request: Request =
-        serde_json::from_reader(std::io::stdin().lock()).context("only Hookward itself runs this command")?;
+pub fn serve_user_child() -> anyhow::Result<()> {
+    let request: Request = child::question()?;
     ensure!(request.format <= FORMAT, "the request has format {}, from a newer Hookward", request.format);
-    serde_json::to_writer(std::io::stdout().lock(), &request.answer()?)?;
-    Ok(ExitCode::SUCCESS)
+    child::answer(&request.answer()?)
 }

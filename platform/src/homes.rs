@@ -6,7 +6,7 @@
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -51,7 +51,7 @@ fn stuck_probes() -> MutexGuard<'static, Vec<Probe>> {
 }
 
 /// Fails while the home of `user` is known not to answer.
-pub fn check(user: &User) -> io::Result<()> {
+pub(crate) fn check(user: &User) -> io::Result<()> {
     let mut probes = stuck_probes();
     let Some(probe) = probes.iter_mut().find(|probe| probe.user == user.id) else { return Ok(()) };
     if probe.is_due_for_renewal()
@@ -63,7 +63,7 @@ pub fn check(user: &User) -> io::Result<()> {
 }
 
 /// For when a child of `user` has run out of time: fails if their home is the cause. `program` has the probe.
-pub fn probe(program: &Path, user: &User) -> io::Result<()> {
+pub(crate) fn probe(program: &Path, user: &User) -> io::Result<()> {
     check(user)?;
     let Ok(mut probe) = Probe::start(program, user) else { return Ok(()) };
     if probe.child.ends_within(PROBE_TIME) {
@@ -75,15 +75,4 @@ pub fn probe(program: &Path, user: &User) -> io::Result<()> {
     }
     drop(probes);
     check(user)
-}
-
-/// [`process::run`] for a subcommand of ours that works in the home of `user`.
-pub fn visit(command: Command, user: &User, input: Vec<u8>, deadline: Duration) -> io::Result<Output> {
-    check(user)?;
-    let program = PathBuf::from(command.get_program());
-    let output = process::run(command, Some(user), input, deadline);
-    if output.as_ref().is_err_and(|error| error.kind() == ErrorKind::TimedOut) {
-        probe(&program, user)?;
-    }
-    output
 }

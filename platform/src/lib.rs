@@ -15,6 +15,7 @@ pub mod resources;
 pub mod service;
 mod sid;
 pub mod socket;
+pub mod user_child;
 pub mod users;
 pub mod wrapper;
 

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    hookward_endpoint::main()
+    hookward_cli::main()
 }

@@ -17,14 +17,15 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("console-api/wire", &["events"]),
     ("console-api/server", &["events", "policies", "wire"]),
     ("agent/redact", &["events", "shell"]),
-    ("agent/store", &["events", "platform", "redact"]),
+    // It has neither `platform` nor `store`, since it does no I/O.
+    ("agent/pipeline", &["events", "adapters", "policies", "protocol", "redact", "wire"]),
+    ("agent/store", &["events", "pipeline", "platform", "protocol", "redact"]),
     ("agent/client", &["events", "platform", "wire"]),
-    ("agent/inputs", &["events", "adapters", "installer", "platform"]),
+    ("agent/inputs", &["events", "adapters", "installer", "platform", "protocol"]),
     ("agent/proof", &["events", "adapters", "installer", "platform"]),
-    ("agent/transcripts", &["events", "adapters", "platform", "policies", "redact"]),
-    ("agent/authoring", &["events", "adapters", "client", "platform", "policies", "shell", "wire"]),
-    ("agent/deploy", &["events", "authoring", "platform", "policies", "protocol", "wire"]),
-    ("agent/endpoint", &["*"]),
+    ("agent/transcripts", &["events", "adapters", "platform"]),
+    ("agent/daemon", &["*"]),
+    ("cli", &["*"]),
     ("tests/fuzz", &["*", "server"]),
 ];
 

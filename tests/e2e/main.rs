@@ -12,6 +12,7 @@ mod fallback;
 mod fleet;
 mod forget;
 mod formats;
+mod hook_command;
 mod hook_input;
 mod inputs;
 mod layers;

@@ -1,6 +1,6 @@
 //! The ways in for what no hook reports: HTTP on loopback, and the traffic and settings of MCP servers.
 //!
-//! Nothing here judges or stores. The endpoint supplies that, as a [`receiver::Pipeline`] or a [`mcp::proxy::Judge`].
+//! Nothing here judges or stores. The daemon supplies that, as a [`receiver::Pipeline`] or a [`mcp::proxy::Judge`].
 //!
 //! Internal to Hookward: no stable API.
 
@@ -10,15 +10,13 @@ pub mod receiver;
 use std::io::{self, BufRead, Read};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use hookward_protocol::message::{MESSAGE_BYTES, TOO_LARGE};
+
 /// For the fuzz targets.
 pub mod parsers {
     pub use crate::mcp::proxy::{pass_calls, pass_results};
     pub use crate::mcp::wrap::{unwrap, wrap};
 }
-
-/// The most that is read of one line or one body, after any decoding.
-pub const MESSAGE_BYTES: usize = 16 << 20;
-pub const TOO_LARGE: &str = "the message is larger than the limit of 16 MiB";
 
 /// Replaces `line` with the next line, or its first [`MESSAGE_BYTES`]. Gives whether that is all of it.
 pub fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {

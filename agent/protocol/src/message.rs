@@ -6,6 +6,9 @@ use crate::frame::{Frame, Writer};
 
 /// A payload of up to this size is short: judging that much text takes no longer than starting the fallback does.
 pub const SHORT_BYTES: usize = 4096;
+/// The most that is read of one line or one body of an input other than a hook, after any decoding.
+pub const MESSAGE_BYTES: usize = 16 << 20;
+pub const TOO_LARGE: &str = "the message is larger than the limit of 16 MiB";
 /// The `op` of a frame that holds a [`Request`].
 pub const HOOK: &str = "hook";
 /// The `hookward` subcommand that judges one [`Request`] from standard input.

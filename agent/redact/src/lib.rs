@@ -10,7 +10,7 @@ use std::ops::Deref;
 use hookward_events::secrets::{BODY_PREFIX, TextKind, scrub_as};
 use hookward_events::{
     Answer, CommandsKept, ContentKept, DIGEST_PREFIX, DigestKey, Event, EventType, Finding, MASK, Record,
-    Verdict, scrub, text,
+    scrub, text,
 };
 pub use prepared::Prepared;
 use serde::Serialize;
@@ -43,11 +43,34 @@ impl<T> Redacted<T> {
     }
 }
 
+// The store's matching adds ids that it has from other redacted records, so these need no second pass.
 impl Redacted<Event> {
-    /// The event as a record, with what only the store's matching can tell.
-    pub fn into_record(self, action_id: &str, verdict: Verdict) -> Redacted<Record> {
-        Redacted(Record::Event(Box::new(Event { action_id: action_id.to_owned(), verdict, ..self.0 })))
+    pub fn into_record(self, action_id: &str) -> Redacted<Record> {
+        Redacted(Record::Event(Box::new(Event { action_id: action_id.to_owned(), ..self.0 })))
     }
+
+    pub fn move_to_session(&mut self, agent: &str, session_id: &str) {
+        agent.clone_into(&mut self.0.source_agent);
+        session_id.clone_into(&mut self.0.session_id);
+    }
+}
+
+impl Redacted<Finding> {
+    pub fn into_record(self, action_id: &str) -> Redacted<Record> {
+        Redacted(Record::Finding(Box::new(Finding { action_id: action_id.to_owned(), ..self.0 })))
+    }
+
+    pub fn move_to_session(&mut self, agent: &str, session_id: &str) {
+        agent.clone_into(&mut self.0.source_agent);
+        session_id.clone_into(&mut self.0.session_id);
+    }
+}
+
+/// An id or a name as it is stored.
+pub fn field(text: &str) -> String {
+    let mut text = text.to_owned();
+    clean_all([&mut text]);
+    text
 }
 
 /// How much is left of what an event was about.

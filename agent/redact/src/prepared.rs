@@ -1,9 +1,9 @@
 //! Masking a command costs as much as judging it, and one call has the same command in its event and in each
-//! finding, both for the spool and for the store. This masks it once, before any lock is taken.
+//! finding. This masks it once.
 
 use std::collections::HashMap;
 
-use hookward_events::{Event, Finding, Record};
+use hookward_events::{Event, Finding};
 
 use crate::{Redacted, Redactor, Subject};
 
@@ -45,10 +45,6 @@ impl Prepared {
         let mut redacted = self.redactor.finding(finding);
         redacted.0.subject.push_str(subject);
         redacted
-    }
-
-    pub fn finding_record(&self, finding: Finding) -> Redacted<Record> {
-        Redacted(Record::Finding(self.finding(finding).0.into()))
     }
 
     /// Empties a line that was prepared, and gives its masked form. Any other is left as it is.

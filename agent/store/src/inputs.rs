@@ -1,9 +1,11 @@
 //! What the inputs other than hooks need in order to join the right session, and their counts.
 
 use hookward_events::time;
+use hookward_pipeline::Channel;
 use rusqlite::params;
 
-use crate::{Channel, Result, Store, Writer, first, run};
+use crate::sightings::word_of;
+use crate::{Result, Store, Writer, first, run};
 
 /// A call may wait this long for the user's permission between its hook and its server.
 const HOOK_TO_SERVER: i64 = 10 * time::MINUTE;
@@ -28,14 +30,14 @@ impl Writer<'_> {
         &self,
         digest: &str,
         agent: Option<&str>,
-        channel: &Channel,
+        channel: Channel,
         at: i64,
     ) -> Result<Option<(String, String)>> {
         let sql = "SELECT agent, session_id FROM sighted CROSS JOIN sessions ON session = sessions.key
                    WHERE sighted.key > (SELECT max(key) FROM sighted) - 256 AND digest = ?1 AND ?1 <> ''
                    AND hooked AND NOT denied AND NOT instr(sighted.channels, ?2) AND abs(time - ?3) < ?4
                    AND agent = coalesce(?5, agent) ORDER BY sighted.key DESC";
-        let values = params![digest, format!(" {} ", channel.name), at, HOOK_TO_SERVER, agent];
+        let values = params![digest, word_of(channel), at, HOOK_TO_SERVER, agent];
         first(&self.db, sql, values, |row| row.try_into())
     }
 

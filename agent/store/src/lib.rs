@@ -1,10 +1,15 @@
-//! The device's store: redacted records in SQLite, append-only and chained from the first one.
+//! The device's store: redacted records in SQLite, chained from the first one.
+//!
+//! A process writes to it through one [`Recorder`], whose thread takes work from a queue. Calls that were judged while no
+//! daemon answered wait in spools, and [`intake`] brings them in. The store decides no verdict.
 //!
 //! Internal to Hookward: no stable API.
 
+mod calls;
 mod chain;
 mod erase;
 mod inputs;
+pub mod intake;
 mod lookups;
 mod loss_counter;
 mod migrations;
@@ -12,8 +17,10 @@ mod notes;
 mod outbox;
 mod purge;
 mod query;
+mod recorder;
 mod shipping;
 mod sightings;
+pub mod spool;
 #[cfg(test)]
 mod tests;
 mod unlisted_tools;
@@ -22,8 +29,10 @@ mod usage;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+pub use calls::Added;
 pub use chain::{Break, Head};
 pub use erase::Limits;
 use hookward_events::time;
@@ -32,14 +41,16 @@ use loss_counter::LossCounter;
 pub use migrations::OldPrograms;
 use migrations::{MIGRATIONS, Migration};
 pub use outbox::Owed;
-pub use query::{Filter, Kind, Stored};
+pub use query::{Filter, Kind, PAGE, Stored};
+pub use recorder::{LateSource, Lifetime, Recorder};
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 pub use shipping::{Lane, Room, Shipment};
-pub use sightings::{Channel, Placed, Seen, Session, Witness};
-pub use usage::{Missed, Tally, Usage};
+pub use usage::{ANY, Lost, Missed, Tally, Usage};
 
+/// The name of the store in the state folder.
+pub const FILE: &str = "store.db";
 const EPOCH: &str = "epoch";
-/// Short, since a hook may be waiting. Only a process other than the daemon can hold the lock.
+/// Short, since calls may be waiting in the queue. Only a process other than the daemon can hold the lock.
 const BUSY_WAIT: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
@@ -58,6 +69,8 @@ pub enum Error {
     Database(rusqlite::Error),
     #[error("the store holds a value that cannot be read")]
     Json(#[from] serde_json::Error),
+    #[error("the store's writer met an internal fault")]
+    WriterFailed,
 }
 
 /// Not as a source, since each of SQLite's errors has a cause that says the same again.
@@ -85,7 +98,8 @@ impl Error {
             | Self::OnProbation { .. }
             | Self::Migration { .. }
             | Self::BeingRead { .. }
-            | Self::File { .. } => false,
+            | Self::File { .. }
+            | Self::WriterFailed => false,
         }
     }
 }
@@ -163,6 +177,12 @@ impl Store {
         Ok(value)
     }
 
+    /// Runs `work` in a transaction that is then taken back, to learn what it would do.
+    fn rehearse<T>(&mut self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        let db = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        work(&mut Writer { head: chain::head(&db)?, db, now: time::now() })
+    }
+
     /// Stops commits on this connection from doing the log's upkeep. The caller then calls [`Self::checkpoint`].
     pub fn leave_checkpoints_to_others(&self) -> Result<()> {
         Ok(self.db.pragma_update(None, "wal_autocheckpoint", 0)?)
@@ -182,6 +202,11 @@ impl Store {
             .and_then(|file| file.sync_data())
             .map_err(|cause| Error::File { path: log, cause })
     }
+}
+
+/// A thread that panics must not take the other callers with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn beside(path: &Path, suffix: &str) -> PathBuf {

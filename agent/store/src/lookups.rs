@@ -1,6 +1,7 @@
-//! Single look-ups for a verdict that arrives late, or that must be given while nothing can be written.
+//! Single look-ups of a record, or of the progress of sequence rules.
 
 use hookward_events::Record;
+use hookward_pipeline::sequences::{SessionKey, SessionProgress};
 use rusqlite::ErrorCode;
 
 use crate::{Error, Result, Store, Writer, first};
@@ -15,17 +16,14 @@ impl Writer<'_> {
 }
 
 impl Store {
-    /// As [`Writer::sequence_state`], with no transaction.
-    pub fn sequence_state(
-        &self,
-        user: &str,
-        agent: &str,
-        session_id: &str,
-        project: &str,
-    ) -> Result<Option<String>> {
+    /// How far the sequence rules had come in a session when that was last saved.
+    pub fn progress(&self, user: &str, key: &SessionKey) -> Result<Option<SessionProgress>> {
         let sql = "SELECT state FROM sessions CROSS JOIN sequences ON session = sessions.key
                    WHERE session_id = ? AND agent = ? AND user = ? AND project = ?";
-        first(&self.db, sql, [session_id, agent, user, project], |row| row.get(0))
+        let values = [&key.session_id, &key.agent, user, &key.project];
+        let json: Option<String> = first(&self.db, sql, values, |row| row.get(0))?;
+        // Progress that cannot be read starts afresh, which is no reason to replace the store.
+        Ok(json.and_then(|json| serde_json::from_str(&json).ok()))
     }
 }
 

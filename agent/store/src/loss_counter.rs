@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use hookward_platform::files;
 use serde::{Deserialize, Serialize};
 
-use crate::{EPOCH, Result, Tally, Writer, first, notes, outbox};
+use crate::{EPOCH, Lost, Result, Writer, first, notes, outbox};
 
 #[derive(Serialize, Deserialize)]
 pub struct Count {
@@ -50,9 +50,10 @@ impl LossCounter {
         let now = writer.count()?;
         let is_replaced = then.epoch != now.epoch;
         let losses = if is_replaced { then.at_stake } else { then.sequence - now.sequence }.max(0);
-        // The time too, so that transcripts of hook calls that are gone do not look like silence.
-        let last_loss = if is_replaced || losses > 0 { i64::MAX } else { 0 };
-        writer.tally("", "", &Tally { losses, last_loss, ..Tally::default() })
+        if is_replaced || losses > 0 {
+            writer.count_device_losses(losses, Lost::MaybeHookCalls)?;
+        }
+        Ok(())
     }
 
     fn saved_count(&self) -> Option<Count> {

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Result, Store, all, first};
 
+/// The most records that are read at once.
+pub const PAGE: u32 = 1000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {

@@ -4,6 +4,7 @@
 //! else by digest, and never two that came the same way.
 
 use hookward_events::{Event, Record, time};
+use hookward_pipeline::{Channel, SavedProgress, Witness};
 use hookward_redact::Redacted;
 use rusqlite::{Row, params};
 
@@ -11,26 +12,6 @@ use crate::{Result, Tally, Writer, all, first, run};
 
 /// Without a call id, two hook entries saw the same call only if they saw it this close together.
 const HOOKS_APART: i64 = 30 * time::SECOND;
-
-/// The way by which a sighting came.
-#[derive(Clone, Debug)]
-pub struct Channel {
-    /// One word. Each hook entry is a channel of its own.
-    pub name: String,
-    pub is_hook: bool,
-}
-
-/// What a source other than a hook knows of a call.
-#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
-#[serde(default)]
-pub struct Witness {
-    /// Whether the call really ran, if that is known.
-    pub ran: Option<bool>,
-    /// Whether the vendor runs a hook before such a call.
-    pub hookable: bool,
-    /// Whether the arguments are known to be whole.
-    pub exact: bool,
-}
 
 pub struct Seen<'a> {
     pub event: &'a Redacted<Event>,
@@ -86,6 +67,11 @@ impl Known {
     }
 }
 
+/// A channel as the `channels` columns have it.
+pub(crate) fn word_of(channel: Channel) -> String {
+    format!(" {channel} ")
+}
+
 fn class(event: &Event) -> &'static str {
     match event.event_type {
         kind if kind.is_action() => "action",
@@ -96,7 +82,7 @@ fn class(event: &Event) -> &'static str {
 
 impl Writer<'_> {
     /// The session that `event` belongs to; `None` if it was forgotten.
-    pub fn session(&self, event: &Redacted<Event>, channel: &Channel) -> Result<Option<Session>> {
+    pub fn session(&self, event: &Redacted<Event>, channel: Channel) -> Result<Option<Session>> {
         let user = &event.user;
         let agent = &event.source_agent;
         let id = &event.session_id;
@@ -108,7 +94,7 @@ impl Writer<'_> {
         let sql = "SELECT key, user, channels FROM sessions
                    WHERE session_id = ?1 AND agent = ?2 AND (user IN (?3, '') OR ?3 = '') LIMIT 16";
         let known: Vec<(i64, String, String)> = all(&self.db, sql, [id, agent, user], |row| row.try_into())?;
-        let word = format!(" {} ", channel.name);
+        let word = word_of(channel);
         let key = match known.iter().find(|(_, owner, _)| owner == user) {
             Some((key, _, channels)) if channels.contains(&word) => *key,
             _ => {
@@ -123,7 +109,7 @@ impl Writer<'_> {
             key,
             user: user.clone(),
             agent: agent.clone(),
-            channel: channel.clone(),
+            channel,
             others,
             is_mode_report: event.reports_elevated_mode(),
         }))
@@ -133,8 +119,8 @@ impl Writer<'_> {
     pub fn place(&self, session: &Session, seen: &Seen) -> Result<Placed> {
         let event = seen.event;
         let at = time::parse(&event.timestamp).unwrap_or(self.now).min(self.now);
-        let word = format!(" {} ", session.channel.name);
-        let is_hook = session.channel.is_hook;
+        let word = word_of(session.channel);
+        let is_hook = session.channel.is_hook();
         let same_call = self.known(&session.others, class(event), "call", &event.tool_call_id)?;
         let is_action = event.event_type.is_action();
         let action_id = if is_action { event.id.clone() } else { self.action_of(session, seen)? };
@@ -191,7 +177,10 @@ impl Writer<'_> {
     /// The last rows of these sessions with that class and `column`, oldest first.
     fn known(&self, sessions: &[i64], class: &str, column: &str, value: &str) -> Result<Vec<Known>> {
         let mut rows = Vec::new();
-        for session in sessions.iter().filter(|_| !value.is_empty()) {
+        if value.is_empty() {
+            return Ok(rows);
+        }
+        for session in sessions {
             let sql = format!(
                 "SELECT key, session, time, call, digest, action_id, channels, hooked, denied FROM (
                      SELECT * FROM sighted WHERE session = ? AND {column} = ? ORDER BY key DESC LIMIT 512)
@@ -210,18 +199,19 @@ impl Writer<'_> {
         at: i64,
     ) -> Result<Option<Known>> {
         let event = seen.event;
-        let word = format!(" {} ", session.channel.name);
+        let word = word_of(session.channel);
         let open = |known: &&Known| !known.channels.contains(&word);
         if same_call.iter().any(|known| open(&known)) {
             let equal = same_call.iter().filter(open).find(|known| known.digest == seen.digest);
             // Where arguments may be cut short or are beside the point, the id alone decides.
             let by_id = !seen.witness.exact || !event.event_type.is_action();
-            return Ok(equal.or_else(|| same_call.iter().find(open).filter(|_| by_id)).cloned());
+            let known = if by_id { equal.or_else(|| same_call.iter().find(open)) } else { equal };
+            return Ok(known.cloned());
         }
         let alike = self.known(&session.others, class(event), "digest", seen.digest)?;
         let apart = |known: &Known| {
             let ids_differ = !known.call.is_empty() && !event.tool_call_id.is_empty();
-            let both_hooks = known.hooked && session.channel.is_hook;
+            let both_hooks = known.hooked && session.channel.is_hook();
             (both_hooks && (ids_differ || (known.time - at).abs() > HOOKS_APART))
                 || event.session_id.is_empty() && !both_hooks
         };
@@ -264,7 +254,7 @@ impl Writer<'_> {
         } else {
             let sql = "UPDATE sighted SET ran = ?1 WHERE session = ?2 AND call = ?3 AND ?3 <> '' AND class = 'action'
                        AND ran IS NULL AND instr(channels, ?4) RETURNING hooked, denied";
-            let word = format!(" {} ", session.channel.name);
+            let word = word_of(session.channel);
             all(&self.db, sql, params![ran, session.key, call, word], |row| row.try_into())?
         };
         if told.iter().any(|(hooked, _)| *hooked) {
@@ -295,10 +285,9 @@ impl Writer<'_> {
         run(&self.db, sql, params![user, call_id, denied]).map(drop)
     }
 
-    /// Adds a finding, as a repeat if its action already has one of that rule. Gives the id of the one that stands,
-    /// and whether a record was added.
-    pub fn raise(&mut self, session: &Session, record: &Redacted<Record>) -> Result<(String, bool)> {
-        let Record::Finding(finding) = &**record else { return Ok((String::new(), false)) };
+    /// Adds a finding, as a repeat if its action already has one of that rule. Says whether it was added.
+    pub fn raise(&mut self, session: &Session, record: &Redacted<Record>) -> Result<bool> {
+        let Record::Finding(finding) = &**record else { return Ok(false) };
         let sql =
             "SELECT finding_id FROM raised WHERE action_id = ?1 AND rule_id = ?2 AND (session = ?3 OR ?4)";
         // All reports of one session's mode count as one action.
@@ -311,17 +300,13 @@ impl Writer<'_> {
             let values = params![action_id, finding.rule_id, session.key, finding.id, self.head.sequence];
             run(&self.db, "INSERT INTO raised VALUES (?, ?, ?, ?, ?)", values)?;
         }
-        Ok((earlier.unwrap_or_else(|| finding.id.clone()), added))
+        Ok(added)
     }
 
-    /// The state of the sequence rules in one project of a session, as JSON.
-    pub fn sequence_state(&self, session: &Session, project: &str) -> Result<Option<String>> {
-        let sql = "SELECT state FROM sequences WHERE session = ? AND project = ?";
-        first(&self.db, sql, params![session.key, project], |row| row.get(0))
-    }
-
-    pub fn set_sequence_state(&self, session: &Session, project: &str, state: &str) -> Result<()> {
-        run(&self.db, "REPLACE INTO sequences VALUES (?, ?, ?)", params![session.key, project, state])
-            .map(drop)
+    /// Calls are not stored in quite the order in which they were judged, so an older revision is passed over.
+    pub fn save_progress(&self, session: &Session, progress: &SavedProgress) -> Result<()> {
+        let sql = "INSERT INTO sequences VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET state = ?3
+                   WHERE NOT json_valid(state) OR coalesce(state ->> 'revision', 0) < ?4";
+        run(&self.db, sql, params![session.key, progress.project, progress.json, progress.revision]).map(drop)
     }
 }

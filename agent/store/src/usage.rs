@@ -4,6 +4,16 @@ use rusqlite::params;
 
 use crate::{Result, Store, Writer, all, first, run};
 
+/// Stands for the user or the agent of a count that belongs to no one in particular.
+pub const ANY: &str = "";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lost {
+    MaybeHookCalls,
+    /// The store still has its own copies.
+    Uploads,
+}
+
 /// Counts to add, and times (0 for none) to move forward.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -35,6 +45,13 @@ pub struct Missed {
 }
 
 impl Writer<'_> {
+    /// Counts records that are lost and whose user is not known.
+    pub fn count_device_losses(&self, losses: i64, what: Lost) -> Result<()> {
+        // The time is noted so that a transcript of the missing hook calls does not look like a silent hook.
+        let last_loss = if what == Lost::MaybeHookCalls { self.now } else { 0 };
+        self.tally(ANY, ANY, &Tally { losses, last_loss, ..Tally::default() })
+    }
+
     pub fn tally(&self, user: &str, agent: &str, add: &Tally) -> Result<()> {
         if *add == Tally::default() {
             return Ok(());

@@ -19,7 +19,7 @@ const HEAD_BYTES: u64 = 2 * 1024 * 1024;
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 
 /// Refuses an id that is no agent with a known format.
-pub(crate) fn check_agent(agent: &str) -> Result<String, String> {
+pub fn check_agent(agent: &str) -> Result<String, String> {
     let known: Vec<_> = crate::find::agents().collect();
     match known.iter().find(|id| id.eq_ignore_ascii_case(agent)) {
         Some(&id) => Ok(id.to_owned()),

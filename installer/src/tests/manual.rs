@@ -7,7 +7,7 @@ use hookward_adapters::setup::Home;
 use hookward_events::Scope;
 
 use super::*;
-use crate::cli::AgentRow;
+use crate::AgentListing;
 
 const INTRODUCTION: &str = "\
 # Agents
@@ -119,11 +119,11 @@ fn section(page: &mut String, vendor: &'static Vendor) -> std::fmt::Result {
 #[test]
 fn the_agents_page_is_current() {
     let mut page = INTRODUCTION.to_owned();
-    for row in VENDORS.iter().map(|vendor| AgentRow::of(vendor, &[])) {
+    for row in VENDORS.iter().map(|vendor| AgentListing::of(vendor, &[])) {
         let systems: Vec<&str> = row.machine_policy.iter().map(|os| os.as_str()).collect();
         let [capabilities, systems] = [&row.capabilities, &systems]
             .map(|list| if list.is_empty() { "-".into() } else { list.join(", ") });
-        let levels: Vec<String> = Os::ALL.iter().map(|&os| row.level(os)).collect();
+        let levels: Vec<&str> = Os::ALL.iter().map(|&os| row.level(os)).collect();
         writeln!(
             page,
             "| {} | `{}` | {capabilities} | {systems} | {} |",

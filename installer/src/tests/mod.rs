@@ -1,6 +1,5 @@
 //! The installer against machines that are folders.
 
-mod cli;
 mod contract;
 mod coverage;
 mod discovery;

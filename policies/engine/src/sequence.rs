@@ -153,9 +153,7 @@ impl Policy {
     ) {
         // A step that would only have matched had the action been denied is none.
         let is_step = judgement.steps.iter().any(|steps| steps.given(judgement) != 0);
-        if event.session_id.is_empty()
-            || (!is_step && state.rules.values().all(|rule| rule.chains.is_empty()))
-        {
+        if event.session_id.is_empty() || (!is_step && !state.is_under_way()) {
             return;
         }
         let steps = std::mem::take(&mut judgement.steps);
@@ -219,6 +217,11 @@ impl Policy {
 }
 
 impl SequenceState {
+    /// Whether some sequence has had its first step.
+    pub fn is_under_way(&self) -> bool {
+        self.rules.values().any(|rule| !rule.chains.is_empty())
+    }
+
     /// Whether the sighting was seen before. If not, it is remembered.
     fn is_repeat(&mut self, sighting: Option<u64>, is_step: bool) -> bool {
         let Some(sighting) = sighting else { return false };

@@ -1,10 +1,14 @@
 use hookward_events::{
-    Answer, CommandsKept, ContentKept, DigestKey, Event, EventType, Finding, Outcome, Record, Verdict,
+    Answer, CommandsKept, ContentKept, DigestKey, Event, EventType, Finding, Outcome, Record,
 };
+use hookward_pipeline::{Channel, Witness};
 use hookward_redact::Redactor;
 
+use super::sightings::{Placed, Seen};
 use super::*;
 
+pub mod device;
+mod recorder;
 mod uploads;
 
 struct Fixture {
@@ -35,6 +39,17 @@ fn exec(session: &str, call: &str, command: &str) -> Event {
     }
 }
 
+fn channel_named(name: &str) -> Channel {
+    match name {
+        "hook" | "hook-a" => Channel::hook("codex", "managed"),
+        "hook-b" => Channel::hook("codex", "user"),
+        "transcript" => Channel::Transcript,
+        "otel" => Channel::Telemetry,
+        "other" => Channel::Api,
+        other => panic!("there is no channel {other}"),
+    }
+}
+
 impl Fixture {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
@@ -49,9 +64,9 @@ impl Fixture {
         let digest = redactor().key.action(event.event_type, &event);
         let forbidden = event.command == "forbidden";
         let event = redactor().event(Event { id: id.clone(), call_id: id.clone(), timestamp, ..event });
-        let channel = Channel { name: channel.into(), is_hook: channel.starts_with("hook") };
+        let channel = channel_named(channel);
         let work = |writer: &mut Writer| {
-            let Some(session) = writer.session(&event, &channel)? else { return Ok(None) };
+            let Some(session) = writer.session(&event, channel)? else { return Ok(None) };
             let placed = writer
                 .place(&session, &Seen { event: &event, digest: &digest, action_digests: &[], witness })?;
             let action_id = placed.action_id.clone();
@@ -66,11 +81,11 @@ impl Fixture {
                 "agent",
                 &Tally { records: 1 + i64::from(forbidden), ..Tally::default() },
             )?;
-            writer.append(&event.clone().into_record(&placed.action_id, Verdict::Pass), placed.repeat)?;
+            writer.append(&event.clone().into_record(&placed.action_id), placed.repeat)?;
             if forbidden {
                 writer.raise(&session, &redactor().record(Record::Finding(finding.into())))?;
             }
-            if forbidden && channel.is_hook {
+            if forbidden && channel.is_hook() {
                 writer.set_denied(&placed)?;
             }
             Ok(Some(placed))

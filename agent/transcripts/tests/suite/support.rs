@@ -35,7 +35,9 @@ pub const CAPTURED: [&str; 19] = [
 ];
 
 pub fn agents() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/agents")
+    // The tests of `scan` use this file too, from a crate at another depth.
+    let folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
+    folders.map(|folder| folder.join("fixtures/agents")).find(|agents| agents.is_dir()).unwrap()
 }
 
 pub fn fixture(agent: &str, name: &str) -> PathBuf {

@@ -1,6 +1,7 @@
 //! What the device reads of its system, its settings and its own programs.
 
-use hookward_endpoint::parsers::{Settings, profile, toml};
+use hookward_daemon::settings::Settings;
+use hookward_daemon::settings::sources::{profile, toml};
 use hookward_platform::parsers::SecurityId;
 use hookward_policies::bundle::{PublicKey, SecretKey};
 use hookward_protocol::frame::Frame;

@@ -1,12 +1,11 @@
 //! Agents' settings, which are other people's files.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use clap::Parser;
+use hookward_events::Os;
 use hookward_inputs::parsers::{unwrap, wrap};
-use hookward_installer::cli::HookCommand;
-use hookward_installer::{Format, Site};
+use hookward_installer::{Format, HookRequest, HookTarget, Site};
 use serde_json::{Value, json};
 
 use super::{headed, text};
@@ -45,22 +44,17 @@ pub fn servers(input: &[u8]) {
     hookward_inputs::mcp::target(&Vec::from_iter(text.lines().map(str::to_owned)));
 }
 
-/// `hookward hook VERB` for one agent of a Mac that is staged under `root`. Gives whether it succeeded.
-pub fn stage(verb: &str, agent: &str, root: &Path) -> bool {
-    #[derive(Parser)]
-    struct Program {
-        #[command(subcommand)]
-        command: HookCommand,
-    }
-    let words = ["hook", verb, "--agent", agent, "--os", "macos", "--root", root.to_str().unwrap()];
-    Program::try_parse_from(words).is_ok_and(|Program { command }| {
-        matches!(command.run_to(&mut io::sink(), &mut io::sink(), |_| Ok(Site::default()), |_| ()), Ok(0))
-    })
+/// One agent of a Mac that is staged under `root`.
+fn staged(agent: &str, root: &Path) -> HookTarget {
+    let named = Vec::from_iter(hookward_adapters::vendor(agent));
+    let request =
+        HookRequest { named, os: Some(Os::Macos), root: Some(root.into()), ..HookRequest::default() };
+    request.at(&Site::default()).unwrap()
 }
 
 /// The files that an install gives the agent, under `root`.
 pub fn installed(agent: &str, root: &Path) -> Vec<PathBuf> {
-    stage("install", agent, root);
+    staged(agent, root).install().unwrap();
     let is_theirs = |entry: &walkdir::DirEntry| entry.file_name() != ".hookward";
     let entries =
         walkdir::WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_theirs).flatten();
@@ -79,14 +73,15 @@ pub fn install(input: &[u8]) {
     };
     let Some(path) = installed(agent, root.path()).into_iter().nth(number) else { return };
     fs::write(&path, content).unwrap();
-    stage("status", agent, root.path());
+    staged(agent, root.path()).rows();
     fs::remove_dir_all(root.path()).unwrap();
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(&path, content).unwrap();
-    let is_undone = !stage("install", agent, root.path()) | stage("uninstall", agent, root.path());
+    let is_installed = staged(agent, root.path()).install().unwrap().report.errors.is_empty();
+    let is_uninstalled = staged(agent, root.path()).uninstall().unwrap().errors.is_empty();
     let is_ours = |text: &str| text.to_lowercase().contains("hookward");
     if !is_ours(&text(content)) && !is_ours(&path.strip_prefix(root.path()).unwrap().to_string_lossy()) {
-        assert!(is_undone);
+        assert!(is_uninstalled || !is_installed);
         assert_eq!(fs::read(&path).ok().as_deref().map(text), Some(text(content)));
     }
 }

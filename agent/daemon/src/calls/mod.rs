@@ -1,0 +1,135 @@
+//! The call service: it runs each input through the pipeline, and hands the records to the recorder.
+//!
+//! The pipeline does no I/O, so this is where it gets the policy in force and the saved progress of sequence rules.
+
+pub mod counts;
+mod latencies;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use hookward_pipeline::hook::Hook;
+use hookward_pipeline::ingest::{self, Ruling, Submission};
+use hookward_pipeline::sequences::{self, Saved, SessionMemory};
+use hookward_pipeline::{Call, Person, PolicyInForce};
+use hookward_policies::Capability;
+use hookward_protocol::message::{Request, Response};
+use hookward_store::{Added, LateSource, Recorder};
+
+pub use self::latencies::Latencies;
+use crate::lock;
+use crate::policy::PolicyService;
+use crate::users::{Users, moved};
+
+/// The most calls that come after the fact and are stored in one transaction.
+pub const LATE_BATCH: usize = 16;
+
+pub struct CallService {
+    policy: Arc<PolicyService>,
+    users: Arc<Users>,
+    recorder: Arc<Recorder>,
+    /// Held only while the sequence rules run, which touches no disk.
+    sessions: Mutex<SessionMemory>,
+    pub latencies: Arc<Latencies>,
+}
+
+impl CallService {
+    pub fn new(policy: Arc<PolicyService>, users: Arc<Users>, recorder: Arc<Recorder>) -> Self {
+        Self { policy, users, recorder, sessions: Mutex::default(), latencies: Arc::default() }
+    }
+
+    /// Fails if there is no policy to judge by. The relay then has a ready reply.
+    pub fn answer_hook(&self, request: &Request, person: &Person) -> Result<Response> {
+        let start = Instant::now();
+        let in_force = self.loaded_policy()?;
+        let mut hook = Hook::judge(request, &in_force, person);
+        self.run_sequences(&mut hook.call);
+        let response = hook.response();
+
+        hook.call.folder_variables = moved::in_hook(&request.env, &hook);
+        self.users.moved.notice(&person.name, &hook.call.folder_variables);
+        let agent = hook.call.sightings.first().map(|sighting| sighting.event.source_agent.clone());
+        self.recorder.record_live(hook.call.into_record());
+        if let Some(agent) = agent {
+            self.latencies.add(&person.name, &agent, start.elapsed());
+        }
+        Ok(response)
+    }
+
+    /// Fails if there is no policy to judge by. The sender then applies `on_error`.
+    pub fn ingest(&self, submission: &Submission, person: &Person) -> Result<Ruling> {
+        let in_force = self.loaded_policy()?;
+        let (mut call, error) = ingest::judge(submission, &in_force, person);
+        if person.is_anonymous() {
+            // Anyone may have sent the earlier steps of a sequence, so they must not get this call denied.
+            call.capability = Capability::TooLate;
+        }
+        self.run_sequences(&mut call);
+        if error.is_some() {
+            counts::add(&self.recorder, &format!("{}_refused", submission.channel), 1);
+        }
+        let ruling = Ruling::of(&call, error);
+        self.recorder.record_live(call.into_record());
+        Ok(ruling)
+    }
+
+    /// Runs the sequence rules over judged calls that nobody waits for, and stores them in one transaction.
+    pub fn record_late(&self, mut calls: Vec<Call>, source: LateSource) -> Result<Added> {
+        let saved = self.read_saved_progress(&calls)?;
+        let nothing = Saved::new();
+        let saved_for = |call: &Call| saved.get(&call.person.name).unwrap_or(&nothing);
+        if calls.iter().any(|call| lock(&self.sessions).is_concerned(call, saved_for(call))) {
+            // A sighting is a step only if no other source has reported it, which the store alone can tell.
+            let records = calls.iter().cloned().map(Call::into_record).collect();
+            let novelty = self.recorder.novelty(records, source)?;
+            for (call, novelty) in calls.iter_mut().zip(novelty) {
+                let saved = saved_for(call);
+                lock(&self.sessions).advance_late(call, novelty, saved);
+            }
+        }
+        Ok(self.recorder.record_late(calls.into_iter().map(Call::into_record).collect(), source)?)
+    }
+
+    fn loaded_policy(&self) -> Result<Arc<PolicyInForce>> {
+        let in_force = self.policy.in_force();
+        ensure!(!in_force.is_missing(), "no policy is loaded");
+        Ok(in_force)
+    }
+
+    fn run_sequences(&self, call: &mut Call) {
+        // While the store cannot be read, a session that is not in memory starts afresh.
+        let mut by_user = self.read_saved_progress(std::slice::from_ref(call)).unwrap_or_default();
+        let saved = by_user.remove(&call.person.name).unwrap_or_default();
+        lock(&self.sessions).advance_live(call, &saved);
+    }
+
+    /// By user, what the store has of the sessions that are not in memory. That is one read for a session's first call.
+    fn read_saved_progress(&self, calls: &[Call]) -> Result<HashMap<String, Saved>> {
+        let mut lacking = Vec::new();
+        for call in calls {
+            let user = &call.person.name;
+            let keys = sequences::sessions_of(call).into_iter();
+            lacking.extend(keys.filter(|key| lock(&self.sessions).lacks(user, key)).map(|key| (user, key)));
+        }
+        lacking.dedup();
+        let mut by_user = HashMap::<String, Saved>::new();
+        if lacking.is_empty() {
+            return Ok(by_user);
+        }
+        let read = self.recorder.read_at_once(|store| {
+            for (user, key) in lacking {
+                if let Some(progress) = store.progress(user, &key)? {
+                    by_user.entry(user.clone()).or_default().insert(key, progress);
+                }
+            }
+            Ok(())
+        });
+        match read {
+            // The next write meets the damage too, and starts a new store.
+            Err(error) if !error.is_damage() => Err(error.into()),
+            _ => Ok(by_user),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Reading and editing the MCP settings in homes, each as its user.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use hookward_adapters::setup::Home;
+use hookward_adapters::sources;
+use hookward_events::{Os, scrub, text};
+use hookward_inputs::mcp::inventory::{Job, MOST_SERVERS, Outcome};
+use hookward_platform::user_child::{self, AnswerLimits, child};
+use hookward_platform::users::User;
+use hookward_protocol::layout::Layout;
+
+use crate::users::children::child_for;
+
+pub const CHILD: &str = "mcp-settings";
+const LIMITS: AnswerLimits = AnswerLimits { time: Duration::from_secs(20), bytes: 16 << 20 };
+
+/// `hookward mcp-settings`.
+pub fn serve_child() -> Result<()> {
+    let job: Job = child::question()?;
+    let (home, env) = child::surroundings();
+    child::answer(&job.run(Home { os: Os::HOST, path: &home.to_string_lossy(), env: &env }))
+}
+
+/// Does `job` in each home, as its user.
+pub fn visit(layout: &Layout, users: &[User], job: &Job) -> Outcome {
+    let mut all = Outcome::default();
+    visit_each(layout, users, job, |mut outcome| {
+        all.servers.append(&mut outcome.servers);
+        all.errors.append(&mut outcome.errors);
+    });
+    all
+}
+
+pub(super) fn visit_each(layout: &Layout, users: &[User], job: &Job, mut take: impl FnMut(Outcome)) {
+    let job = Job { machine: layout.machine, ..job.clone() };
+    user_child::visit_homes(
+        users,
+        |user| Ok(bounded(child_for(layout, user, CHILD)?.ask(&job, LIMITS)?, user)),
+        |_, outcome| take(outcome.unwrap_or_else(|error| Outcome::failed(format!("{error:#}")))),
+    );
+}
+
+/// What comes back is that user's word.
+fn bounded(mut outcome: Outcome, user: &User) -> Outcome {
+    outcome.errors.truncate(MOST_SERVERS);
+    outcome.servers.truncate(MOST_SERVERS);
+    outcome.servers.retain(|server| sources::is_known(&server.agent));
+    for server in &mut outcome.servers {
+        for said in [&mut server.name, &mut server.transport, &mut server.target] {
+            *said = scrub(text::cut(said, 1000)).into_owned();
+        }
+        server.user.clone_from(&user.name);
+    }
+    outcome
+}

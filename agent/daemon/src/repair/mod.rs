@@ -1,0 +1,110 @@
+//! The repair service: it keeps agents' hooks installed, as the policy says.
+
+mod decide;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use hookward_events::{Event, time};
+use hookward_installer::{Change, Site};
+use hookward_pipeline::{Notice, PolicyInForce};
+
+use self::decide::{Plan, RepairHistory};
+use crate::health::{Health, Part};
+use crate::notices::Notices;
+use crate::policy::PolicyService;
+use crate::settings::Facts;
+use crate::state::{Role, State};
+use crate::users::moved;
+use crate::{lock, programs};
+
+/// What the installer needs to know of this device.
+pub fn site(state: &State, in_force: &PolicyInForce, facts: &Facts) -> Result<Site> {
+    Ok(Site {
+        managed: state.layout.machine,
+        programs: programs::lasting_folder()?,
+        state: state.layout.state.clone(),
+        choices: in_force.policy.settings().agents.clone(),
+        report_only: facts.report_only,
+        moved: moved::saved(state),
+    })
+}
+
+pub struct RepairService {
+    state: State,
+    role: Role,
+    health: Arc<Health>,
+    policy: Arc<PolicyService>,
+    notices: Arc<Notices>,
+    /// Held for a whole run.
+    history: Mutex<RepairHistory>,
+    /// That of the policy at the start of the last run.
+    generation: AtomicU64,
+}
+
+impl RepairService {
+    pub(crate) fn new(
+        state: State,
+        role: Role,
+        health: Arc<Health>,
+        policy: Arc<PolicyService>,
+        notices: Arc<Notices>,
+    ) -> Self {
+        Self {
+            state,
+            role,
+            health,
+            policy,
+            notices,
+            history: Mutex::default(),
+            generation: AtomicU64::new(0),
+        }
+    }
+
+    pub fn site(&self) -> Result<Site> {
+        site(&self.state, &self.policy.in_force(), &self.policy.facts())
+    }
+
+    /// Whether the policy or the settings have changed since the last run.
+    pub(crate) fn is_behind_policy(&self) -> bool {
+        self.generation.load(Ordering::Relaxed) != self.policy.generation()
+    }
+
+    /// Installs what is missing and repairs what was changed. With `report_only`, it takes the hooks out.
+    pub(crate) fn run(&self) {
+        let mut history = lock(&self.history);
+        self.generation.store(self.policy.generation(), Ordering::Relaxed);
+        let site = match self.site() {
+            Ok(site) => site,
+            Err(error) => return self.health.set_error(Part::Hooks, Some(format!("{error:#}"))),
+        };
+        let Some(Plan { site, leave_alone }) =
+            history.plan(site, self.role, &self.policy.in_force(), time::now())
+        else {
+            return;
+        };
+        let report = hookward_installer::converge(&site, &leave_alone);
+        for change in &report.changes {
+            log::info!("{}: {} {}", change.agent, change.kind, change.path.display());
+        }
+        let review = history.review(report, &leave_alone, time::now());
+        for change in review.tampered {
+            self.report_tampering(change);
+        }
+        self.health.set_error(Part::Hooks, review.fault);
+    }
+
+    fn report_tampering(&self, change: Change) {
+        let path = change.path.display();
+        let notice = Notice {
+            rule_id: "hookward.hook_tampered",
+            title: "A hook was removed or changed",
+            message: &format!("Hookward's hook in {path} was removed or changed, and has been put back."),
+        };
+        let about = Event { user: change.user, source_agent: change.agent, ..Event::default() };
+        if let Err(error) = self.notices.raise(&notice, about) {
+            log::error!("{error:#}");
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Noticing changes in homes. Each is watched by a child that runs as its user, and says when a hook's file or a
+//! transcript has changed.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+use hookward_platform::process::Supervised;
+use hookward_platform::user_child::child;
+use hookward_platform::users::{Id, User};
+use hookward_protocol::layout::Layout;
+use hookward_transcripts::moved::Variable;
+use notify::{RecursiveMode, Watcher};
+use serde::{Deserialize, Serialize};
+
+use super::children::child_for;
+use crate::file_stamps::FileStamps;
+
+pub const CHILD: &str = "watch-home";
+const HOOKS: u8 = b'h';
+const TRANSCRIPTS: u8 = b't';
+/// Users past this many are left to the periodic checks.
+const MOST_WATCHERS: usize = 32;
+const CHILD_TICK: Duration = Duration::from_secs(2);
+/// How many ticks pass between looks for the folder of an agent that has now been used.
+const TICKS_BETWEEN_ROOTS: u32 = 15;
+
+#[derive(Default)]
+pub struct News {
+    pub hooks: AtomicBool,
+    pub transcripts: AtomicBool,
+}
+
+/// What to watch in one home.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Wanted {
+    pub hook_files: Vec<PathBuf>,
+    /// The user's variables that give agents further folders of transcripts.
+    pub moved: Vec<Variable>,
+}
+
+struct HomeWatcher {
+    child: Supervised,
+    user: User,
+    files: Wanted,
+    news: Arc<News>,
+}
+
+#[derive(Default)]
+pub struct Homes(HashMap<Id, HomeWatcher>);
+
+impl Homes {
+    /// Has a live child for each of these users, watching those files.
+    pub fn watch(&mut self, layout: &Layout, wanted: Vec<(User, Wanted)>) {
+        let mut before = std::mem::take(&mut self.0);
+        for (user, files) in wanted.into_iter().take(MOST_WATCHERS) {
+            let kept = before.remove(&user.id).and_then(|mut watcher| {
+                (watcher.files == files && matches!(watcher.child.0.try_wait(), Ok(None))).then_some(watcher)
+            });
+            match kept.map_or_else(|| HomeWatcher::start(layout, &user, files), Ok) {
+                Ok(watcher) => drop(self.0.insert(user.id, watcher)),
+                Err(error) => log::warn!("cannot watch the home of {}: {error:#}", user.name),
+            }
+        }
+    }
+
+    /// The users with news of that kind since this was last asked.
+    pub fn take(&self, kind: impl Fn(&News) -> &AtomicBool) -> Vec<User> {
+        let with_news = self.0.values().filter(|watcher| kind(&watcher.news).swap(false, Ordering::Relaxed));
+        with_news.map(|watcher| watcher.user.clone()).collect()
+    }
+}
+
+impl HomeWatcher {
+    fn start(layout: &Layout, user: &User, files: Wanted) -> Result<Self> {
+        let mut child = child_for(layout, user, CHILD)?.spawn()?;
+        let news = Arc::<News>::default();
+        if let (Some(stdin), Some(mut stdout)) = (&mut child.0.stdin, child.0.stdout.take()) {
+            writeln!(stdin, "{}", serde_json::to_string(&files)?)?;
+            let news = news.clone();
+            thread::Builder::new().name("home".into()).spawn(move || {
+                let mut said = [0; 64];
+                while let Ok(count @ 1..) = stdout.read(&mut said) {
+                    news.hooks.fetch_or(said[..count].contains(&HOOKS), Ordering::Relaxed);
+                    news.transcripts.fetch_or(said[..count].contains(&TRANSCRIPTS), Ordering::Relaxed);
+                    // However much a user makes their child say, it costs the daemon next to nothing.
+                    thread::sleep(Duration::from_millis(500));
+                }
+            })?;
+        }
+        Ok(Self { child, user: user.clone(), files, news })
+    }
+}
+
+/// Our own reads are no news. Reading a database touches its index, and may make and remove an empty log.
+fn is_news(event: &notify::Event) -> bool {
+    let is_ours = |path: &PathBuf| {
+        let name = path.as_os_str().as_encoded_bytes();
+        name.ends_with(b"-shm")
+            || name.ends_with(b"-wal") && (event.kind.is_create() || event.kind.is_remove())
+    };
+    !event.kind.is_access() && (event.need_rescan() || !event.paths.iter().all(is_ours))
+}
+
+/// `hookward watch-home`, which already runs as the user, and ends when the daemon does.
+pub fn serve_child() -> Result<()> {
+    let mut line = String::new();
+    BufReader::new(io::stdin()).read_line(&mut line)?;
+    let Wanted { hook_files, moved } = serde_json::from_str(&line)?;
+    child::end_with_parent();
+    let written = Arc::new(AtomicBool::new(false));
+    let flag = written.clone();
+    // Where the system has no watches left, the daemon's sweep still finds what is new.
+    let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+        flag.fetch_or(event.as_ref().is_ok_and(is_news), Ordering::Relaxed);
+    })
+    .ok();
+    let (home, variables) = child::surroundings();
+    let mut stamps = FileStamps::default();
+    let mut roots = Vec::new();
+    for tick in (0..TICKS_BETWEEN_ROOTS).cycle() {
+        if let (0, Some(watcher)) = (tick, &mut watcher) {
+            let before =
+                std::mem::replace(&mut roots, hookward_transcripts::roots(&home, &variables, &moved));
+            for root in roots.iter().filter(|root| before.iter().all(|old| old.path != root.path)) {
+                let _ = watcher.watch(
+                    &root.path,
+                    if root.recursive { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive },
+                );
+                written.store(true, Ordering::Relaxed);
+            }
+        }
+        let news = [
+            (HOOKS, stamps.changed_to(FileStamps::of(&hook_files))),
+            (TRANSCRIPTS, written.swap(false, Ordering::Relaxed)),
+        ];
+        for (letter, _) in news.into_iter().filter(|(_, happened)| *happened) {
+            io::stdout().write_all(&[letter]).and_then(|()| io::stdout().flush())?;
+        }
+        thread::sleep(CHILD_TICK);
+    }
+    Ok(())
+}

@@ -1,0 +1,31 @@
+//! From a request to a reply and records. Nothing here reads or writes a file or a socket.
+//!
+//! Every input takes the same steps:
+//!
+//! 1. Decode it into events: [`hook`] for a vendor's payload, [`ingest`] for a normalized event, [`spooled`] for a call
+//!    that waited in a spool.
+//! 2. Judge each event by the [`PolicyInForce`]. That gives a [`Call`].
+//! 3. Run the [`sequences`] over it. The verdict is then final.
+//! 4. Redact it into a [`CallRecord`], which is all that the store and the spool accept.
+//!
+//! Internal to Hookward: no stable API.
+
+mod call;
+mod channel;
+pub mod hook;
+pub mod ingest;
+mod notice;
+pub mod pauses;
+mod person;
+mod policy;
+pub mod ready_replies;
+mod record;
+pub mod sequences;
+pub mod spooled;
+
+pub use call::{Call, SavedProgress, Sighting};
+pub use channel::{Channel, Witness};
+pub use notice::{Notice, finding_id};
+pub use person::{Home, Person};
+pub use policy::{Origin, PolicyInForce};
+pub use record::{CallRecord, SightingRecord};

@@ -1,0 +1,70 @@
+//! The policy that calls are judged by, with where it came from and which of its rules are paused.
+
+use std::sync::{Mutex, PoisonError};
+
+use hookward_events::time;
+use hookward_policies::bundle::VerifiedBundle;
+use hookward_policies::{Policy, Source};
+use hookward_redact::Redactor;
+
+use crate::pauses::Pauses;
+use crate::person::Person;
+
+pub enum Origin {
+    Bundle(VerifiedBundle),
+    Folder(Source),
+    Catalog,
+    /// There is a policy, and it cannot be loaded. Hooks get its last `on_error`.
+    Missing,
+}
+
+pub struct PolicyInForce {
+    pub policy: Policy,
+    pub origin: Origin,
+    /// Why the policy is not the one that it should be.
+    pub fault: Option<String>,
+    pauses: Mutex<Pauses>,
+}
+
+impl PolicyInForce {
+    pub fn new(policy: Policy, origin: Origin) -> Self {
+        Self { policy, origin, fault: None, pauses: Mutex::default() }
+    }
+
+    pub fn is_missing(&self) -> bool {
+        matches!(self.origin, Origin::Missing)
+    }
+
+    pub fn bundle(&self) -> Option<&VerifiedBundle> {
+        match &self.origin {
+            Origin::Bundle(bundle) => Some(bundle),
+            _ => None,
+        }
+    }
+
+    /// Gives the pauses that held until now.
+    pub fn replace_pauses(&self, pauses: Pauses) -> Pauses {
+        std::mem::replace(&mut self.pauses.lock().unwrap_or_else(PoisonError::into_inner), pauses)
+    }
+
+    /// The rules that the console has turned down to monitoring for this user, or with `None` for everyone.
+    pub fn paused_for(&self, user: Option<&str>) -> Vec<String> {
+        let pauses = self.pauses.lock().unwrap_or_else(PoisonError::into_inner);
+        pauses.rules_for(self.policy.serial(), user, time::now())
+    }
+
+    pub fn redactor(&self, person: &Person) -> Redactor {
+        let settings = self.policy.settings();
+        Redactor { content: settings.content, commands: settings.commands, key: person.key.clone() }
+    }
+
+    /// The time before which nothing is kept.
+    pub fn kept_since(&self) -> i64 {
+        time::now() - i64::from(self.policy.settings().retention_days) * time::DAY
+    }
+
+    /// `message`, followed by whom the policy says to ask.
+    pub fn with_help(&self, message: &str) -> String {
+        format!("{message} {}", self.policy.settings().help).trim_end().to_owned()
+    }
+}
