@@ -1,14 +1,19 @@
 //! The hidden subcommands by which Hookward starts itself: as a user, as the relay's fallback, or to try an update.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use hookward_daemon::users::{children, watch};
-use hookward_daemon::{fallback, mcp, proofs, transcripts, update};
+use hookward_daemon::{fallback, mcp, proofs, transcripts, unsaved, update};
+use hookward_protocol::lookup::UNSAVED_COMMAND;
 use hookward_protocol::message::FALLBACK_COMMAND;
 
 #[derive(clap::Subcommand)]
 pub enum ChildCommand {
     #[command(name = FALLBACK_COMMAND, hide = true)]
     Fallback,
+    #[command(name = UNSAVED_COMMAND, hide = true)]
+    UnsavedWork { milliseconds: u64 },
     #[command(name = hookward_installer::USER_CHILD, hide = true)]
     Installer,
     #[command(name = mcp::CHILD, hide = true)]
@@ -28,9 +33,22 @@ pub enum ChildCommand {
 }
 
 impl ChildCommand {
+    /// A tool call waits on these two, so they are recognised without building the parser for every other command.
+    pub fn awaited_by_a_hook() -> Option<Self> {
+        let words: Vec<_> = std::env::args_os().skip(1).take(3).collect();
+        match &words[..] {
+            [name] if name == FALLBACK_COMMAND => Some(Self::Fallback),
+            [name, time] if name == UNSAVED_COMMAND => {
+                Some(Self::UnsavedWork { milliseconds: time.to_str()?.parse().ok()? })
+            }
+            _ => None,
+        }
+    }
+
     pub fn run(self) -> Result<()> {
         match self {
             Self::Fallback => fallback::run(),
+            Self::UnsavedWork { milliseconds } => unsaved::serve_child(Duration::from_millis(milliseconds)),
             Self::Installer => hookward_installer::serve_user_child(),
             Self::McpSettings => mcp::serve_child(),
             Self::WatchHome => watch::serve_child(),

@@ -33,7 +33,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use hookward_protocol::message::FALLBACK_COMMAND;
 use hookward_store::Kind;
 
 use crate::children::ChildCommand;
@@ -119,7 +118,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let command = parse_command();
+    let command = ChildCommand::awaited_by_a_hook().map_or_else(|| Cli::parse().command, Command::Child);
     let level = if matches!(command, Command::Daemon) { "warn,hookward=info" } else { "off,hookward=warn" };
     env_logger::init_from_env(env_logger::Env::new().filter_or("HOOKWARD_LOG", level));
     std::panic::set_hook(Box::new(|panic| {
@@ -136,14 +135,6 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
-}
-
-fn parse_command() -> Command {
-    // A tool call waits on the fallback, so it skips building the parser for every other command.
-    if std::env::args_os().skip(1).eq([FALLBACK_COMMAND]) {
-        return Command::Child(ChildCommand::Fallback);
-    }
-    Cli::parse().command
 }
 
 fn run(command: Command) -> Result<ExitCode> {

@@ -1,5 +1,7 @@
 //! The one shape that every input is brought to. `docs/events.md` describes each field.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -141,6 +143,10 @@ pub struct Event {
     pub action_id: String,
     /// What the policy asked for, whatever the mode.
     pub verdict: Verdict,
+    /// What the action would touch, by the names that rules use: `reads`, `hosts` and the others that are not empty.
+    pub effects: BTreeMap<String, Vec<String>>,
+    /// As `HOST/PATH`, where it was looked up.
+    pub repository: String,
 }
 
 impl Event {
@@ -202,7 +208,7 @@ pub(crate) fn compact(value: &impl Serialize) -> Value {
             // For the optional fields, zero and false are answers.
             Value::Bool(flag) => *flag || key == "approval_required",
             Value::Number(n) => n.as_u64() != Some(0) || key == "exit_code" || key == "duration_ms",
-            Value::Object(_) => true,
+            Value::Object(fields) => !fields.is_empty(),
         });
     }
     json

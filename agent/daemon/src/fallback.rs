@@ -11,12 +11,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use hookward_events::{Obstacle, time};
 use hookward_pipeline::hook::{Hook, OUT_OF_TIME};
-use hookward_pipeline::{Person, PolicyInForce};
+use hookward_pipeline::{Looker, Person, PolicyInForce};
 use hookward_platform::{resources, users};
 use hookward_protocol::frame::Frame;
+use hookward_protocol::lookup::Question;
 use hookward_protocol::message::{Daemon, Progress, Request};
 use hookward_store::spool;
 
+use crate::lookups::{self, OwnLooks};
 use crate::policy;
 use crate::state::State;
 use crate::users::{moved, person_without_daemon};
@@ -27,6 +29,8 @@ const SLOW_CALL: Duration = Duration::from_millis(20);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 /// No relay waits longer, whatever the clock does meanwhile.
 const MOST_TIME: Duration = Duration::from_millis(2600);
+/// The look-ups end this long before the deadline, which leaves time for the rules.
+const TIME_AFTER_LOOKS: Duration = Duration::from_millis(200);
 /// As much as the main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -37,9 +41,12 @@ pub fn run() -> Result<()> {
     let (in_force, person) = load(&state)?;
     let mut watch = Watch::start(&request);
     let (sender, judged) = mpsc::channel();
+    let looks_end = (Instant::now() + lookups::TIME_PER_CALL).min(watch.deadline - TIME_AFTER_LOOKS);
     let judge = || {
         report(&request, Progress::Judging);
-        Hook::judge(&request, &in_force, &person)
+        let mut looks = OwnLooks::until(looks_end);
+        let mut look_up = |questions: &[Question]| looks.look_up(questions);
+        Hook::judge(&request, &in_force, &person, Some(Looker::new(&in_force, &mut look_up)))
     };
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_BYTES);

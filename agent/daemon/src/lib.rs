@@ -17,6 +17,7 @@ mod file_stamps;
 mod forget;
 pub mod health;
 mod identity;
+pub mod lookups;
 pub mod mcp;
 mod notices;
 pub mod policy;
@@ -35,6 +36,7 @@ mod spools;
 pub mod state;
 pub mod sync;
 pub mod transcripts;
+pub mod unsaved;
 pub mod update;
 pub mod users;
 

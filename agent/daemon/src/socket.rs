@@ -10,18 +10,24 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use hookward_events::json_size::has_too_many_parts;
+use hookward_pipeline::Person;
 use hookward_pipeline::ingest::{self, Submission};
 use hookward_platform::socket::{self, Listener, Peer, Stream};
 use hookward_protocol::frame::{Frame, Writer};
+use hookward_protocol::lookup::{self, Question};
 use hookward_protocol::{Until, message};
 
+use crate::lookups::RelayLooks;
 use crate::requests::{self, Query};
 use crate::services::Services;
-use crate::shares::{Lane, SHARES, Turn};
+use crate::shares::{Connection, Lane, SHARES, Turn};
 
 const SPARE_THREADS: usize = 3;
 /// A hook's payload can come to twenty times its size. The fallback judges a larger one, in the user's own memory.
 const HOOK_BYTES: usize = 4 << 20;
+/// The most that the answers to all the look-ups of one call may hold, and how many times that they take in memory.
+const ANSWER_BYTES: usize = 2 * lookup::ROUND_BYTES;
+const ANSWER_GROWTH: usize = 4;
 /// The most that a field takes besides its value.
 const FIELD_BYTES: usize = 320;
 const TIME_TO_SEND: Duration = Duration::from_secs(5);
@@ -89,22 +95,7 @@ impl Server {
         // Before the turn, since a directory may be slow to answer.
         let person = self.services.users.person(peer.id);
         match &*frame.text("op") {
-            message::HOOK => {
-                ensure!(
-                    frame.size() <= HOOK_BYTES,
-                    "the daemon leaves a call of more than 4 MiB to the fallback"
-                );
-                let turn = turn_for_call(&frame, peer)?;
-                let reply =
-                    self.services.calls.answer_hook(&message::Request::decode(&frame), &person)?.encode();
-                if reply.len() <= SHORT_REPLY {
-                    send_at_once(stream, &reply);
-                } else {
-                    // A caller that reads slowly must not keep its turn meanwhile.
-                    drop(turn);
-                    send(stream, &reply);
-                }
-            }
+            message::HOOK => self.answer_hook(stream, &frame, peer, &person, &mut connection)?,
             ingest::OP => {
                 let turn = turn_for_call(&frame, peer)?;
                 let answer = self.services.calls.ingest(&Submission::decode(&frame), &person)?;
@@ -113,6 +104,51 @@ impl Server {
             }
             requests::OP => self.answer_request(stream, frame.bytes("body"), peer)?,
             _ => bail!("the daemon does not know this operation"),
+        }
+        Ok(())
+    }
+
+    fn answer_hook(
+        &self,
+        stream: &Stream,
+        frame: &Frame,
+        peer: Peer,
+        person: &Person,
+        connection: &mut Connection,
+    ) -> Result<()> {
+        ensure!(frame.size() <= HOOK_BYTES, "the daemon leaves a call of more than 4 MiB to the fallback");
+        let mut turn = Some(turn_for_call(frame, peer)?);
+        let is_short = Lane::for_message(frame.size()) == Lane::Short;
+        let mut relay = RelayLooks::new(stream);
+        let mut room = ANSWER_BYTES;
+        let mut look_up = |questions: &[Question]| {
+            // The user decides how long a look-up takes, so others have the turn meanwhile. A long call keeps its own,
+            // since it holds much memory.
+            if is_short {
+                turn = None;
+            }
+            let answers = relay.look_up(questions, |size| {
+                room = room.checked_sub(size).ok_or(io::ErrorKind::OutOfMemory)?;
+                connection.hold(size.saturating_mul(ANSWER_GROWTH))
+            });
+            if turn.is_none() {
+                turn = turn_for_call(frame, peer).ok();
+            }
+            // With no turn, the call is finished on what is known already.
+            if turn.is_none() {
+                relay.give_up();
+                return Vec::new();
+            }
+            answers
+        };
+        let request = message::Request::decode(frame);
+        let reply = self.services.calls.answer_hook(&request, person, &mut look_up)?.encode();
+        if reply.len() <= SHORT_REPLY {
+            send_at_once(stream, &reply);
+        } else {
+            // A caller that reads slowly must not keep its turn meanwhile.
+            drop(turn);
+            send(stream, &reply);
         }
         Ok(())
     }

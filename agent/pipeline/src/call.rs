@@ -2,6 +2,7 @@
 
 use hookward_events::{Event, EventType, Finding, Obstacle, Os, Outcome, Verdict, proof, time};
 use hookward_policies::{Capability, Context, Judgement, SequenceState, UNJUDGED};
+use hookward_shell::{Answer, Machine, Question};
 
 use crate::channel::{Channel, Witness};
 use crate::notice::name_finding;
@@ -12,6 +13,20 @@ use crate::policy::PolicyInForce;
 const EVENTS_KEPT: usize = 256;
 /// Events with findings are kept until the call has this many findings.
 const FINDINGS_KEPT: usize = 1024;
+/// Of each list of effects, this many items are kept.
+const EFFECTS_KEPT: usize = 32;
+
+/// What has been found out about the caller's machine, and the way to ask for more. It serves one call.
+pub struct Looker<'l> {
+    machine: Machine,
+    look_up: &'l mut dyn FnMut(&[Question]) -> Vec<Answer>,
+}
+
+impl<'l> Looker<'l> {
+    pub fn new(in_force: &PolicyInForce, look_up: &'l mut dyn FnMut(&[Question]) -> Vec<Answer>) -> Self {
+        Self { machine: Machine::new(in_force.policy.needs()), look_up }
+    }
+}
 
 /// One event, as one source saw it.
 #[derive(Clone)]
@@ -85,6 +100,22 @@ impl<'a> Call<'a> {
         self.add(event, witness, judgement);
     }
 
+    /// As [`Self::judge`], against the machine as `looker` finds it.
+    pub fn judge_on_machine(
+        &mut self,
+        mut event: Event,
+        witness: Witness,
+        unreadable: Option<Obstacle>,
+        looker: &mut Looker,
+    ) {
+        self.stamp(&mut event);
+        event.verdict = Verdict::Pass;
+        let Looker { machine, look_up } = looker;
+        let judgement =
+            self.in_force.policy.judge_on_machine(&event, unreadable, &self.context(), machine, look_up);
+        self.add(event, witness, judgement);
+    }
+
     /// Adds an event that there is no time to judge.
     pub fn add_unjudged(&mut self, mut event: Event, witness: Witness, obstacle: &Obstacle) {
         self.stamp(&mut event);
@@ -128,6 +159,7 @@ impl<'a> Call<'a> {
         }
         let (digest, action_digests) = self.digests(&event);
         event.tool_input = Default::default();
+        keep_effects(&mut event, &mut judgement);
         let mut sighting = Sighting { event, digest, action_digests, witness, judgement, progress: None };
         sighting.name_findings();
         self.sightings.push(sighting);
@@ -242,6 +274,21 @@ impl Sighting {
         for finding in &mut self.judgement.findings {
             name_finding(finding, &self.event);
         }
+    }
+}
+
+/// Moves to the event what the analysis has found, so that it can be searched.
+fn keep_effects(event: &mut Event, judgement: &mut Judgement) {
+    let effects = std::mem::take(&mut judgement.effects);
+    // The names in a folder are what a look-up has read, and lost work is in its finding's message.
+    let is_kept = |name: &str| !["searched_files", "lost_work"].contains(&name);
+    let lists = effects.lists().into_iter().filter(|(name, items)| is_kept(name) && !items.is_empty());
+    event.effects = lists
+        .map(|(name, items)| (name.to_owned(), items.iter().take(EFFECTS_KEPT).cloned().collect()))
+        .collect();
+    event.repository = std::mem::take(&mut judgement.repository);
+    if event.git_branch.is_empty() {
+        event.git_branch = std::mem::take(&mut judgement.branch);
     }
 }
 

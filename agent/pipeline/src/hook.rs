@@ -8,7 +8,7 @@ use hookward_policies::Capability;
 use hookward_protocol::call_id;
 use hookward_protocol::message::{Request, Response};
 
-use crate::call::Call;
+use crate::call::{Call, Looker};
 use crate::channel::{Channel, Witness};
 use crate::person::Person;
 use crate::policy::PolicyInForce;
@@ -47,7 +47,13 @@ fn cut_short(request: &Request) -> Option<Obstacle> {
 }
 
 impl<'a> Hook<'a> {
-    pub fn judge(request: &Request, in_force: &'a PolicyInForce, person: &'a Person) -> Self {
+    /// With no `looker`, only the call's text is judged.
+    pub fn judge(
+        request: &Request,
+        in_force: &'a PolicyInForce,
+        person: &'a Person,
+        mut looker: Option<Looker>,
+    ) -> Self {
         let start = Instant::now();
         let mut hook = Self::decode(request, in_force, person);
         let mut unreadable = Obstacle::gravest([cut_short(request), hook.decoded.unreadable.take()]);
@@ -60,7 +66,12 @@ impl<'a> Hook<'a> {
                 hook.call.dropped = hook.call.dropped.saturating_add(not_begun);
                 break;
             }
-            hook.call.judge(event, witness, unreadable.take());
+            match &mut looker {
+                Some(looker) if event.event_type.is_action() => {
+                    hook.call.judge_on_machine(event, witness, unreadable.take(), looker);
+                }
+                _ => hook.call.judge(event, witness, unreadable.take()),
+            }
         }
         hook
     }

@@ -4,7 +4,8 @@
 //!
 //! 1. Decode it into events: [`hook`] for a vendor's payload, [`ingest`] for a normalized event, [`spooled`] for a call
 //!    that waited in a spool.
-//! 2. Judge each event by the [`PolicyInForce`]. That gives a [`Call`].
+//! 2. Judge each event by the [`PolicyInForce`]. That gives a [`Call`]. What judging asks about the machine is
+//!    answered by the caller, through a [`Looker`].
 //! 3. Run the [`sequences`] over it. The verdict is then final.
 //! 4. Redact it into a [`CallRecord`], which is all that the store and the spool accept.
 //!
@@ -23,7 +24,7 @@ mod record;
 pub mod sequences;
 pub mod spooled;
 
-pub use call::{Call, SavedProgress, Sighting};
+pub use call::{Call, Looker, SavedProgress, Sighting};
 pub use channel::{Channel, Witness};
 pub use notice::{Notice, finding_id};
 pub use person::{Home, Person};

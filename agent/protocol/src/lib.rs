@@ -7,6 +7,7 @@
 pub mod call_id;
 pub mod frame;
 pub mod layout;
+pub mod lookup;
 pub mod message;
 pub mod settings;
 pub mod spool;

@@ -24,6 +24,8 @@ pub struct Request<'a> {
     pub payload: &'a [u8],
     /// Why the payload is not whole; empty if it is.
     pub fault: Cow<'a, str>,
+    /// Whether the sender answers [look-ups](crate::lookup) on this connection. The first release's relay does not.
+    pub can_look: bool,
     /// For the fallback: when it must answer, in Unix milliseconds. A relay that gives this also reads [`Progress`].
     pub answer_by: Option<i64>,
     /// For the fallback.
@@ -80,6 +82,9 @@ impl<'a> Request<'a> {
             .field("event", &*self.event)
             .field("scope", &*self.scope)
             .field("fault", &*self.fault);
+        if self.can_look {
+            head = head.field("can_look", "");
+        }
         if let Some(time) = self.answer_by {
             head = head.field("answer_by", time.to_string());
         }
@@ -109,6 +114,7 @@ impl<'a> Request<'a> {
             env: frame.all("env").filter_map(variable).collect(),
             payload: frame.bytes("payload"),
             fault: frame.text("fault"),
+            can_look: frame.has("can_look"),
             answer_by: frame.text("answer_by").parse().ok(),
             daemon: match frame.bytes("daemon") {
                 b"busy" => Daemon::Busy,

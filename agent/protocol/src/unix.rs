@@ -65,6 +65,11 @@ pub fn append_to_own(path: &Path) -> io::Result<File> {
     }
 }
 
+/// Opens a file for reading, and returns at once even if it turns out to be a FIFO.
+pub fn open_without_waiting(path: &Path) -> io::Result<File> {
+    File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
+}
+
 /// Connects to the daemon. Neither this nor a later write waits longer than `patience` for a stopped one.
 pub fn connect(path: &Path, patience: Duration) -> io::Result<Stream> {
     let stream =

@@ -45,6 +45,11 @@ pub fn create_private_dirs(path: &Path) -> io::Result<()> {
     files::create_dirs(path, 0o700).map(drop)
 }
 
+/// No file in a folder of Windows makes its reader wait.
+pub fn open_without_waiting(path: &Path) -> io::Result<std::fs::File> {
+    std::fs::File::open(path)
+}
+
 fn time_left(deadline: Instant) -> io::Result<Duration> {
     Ok(deadline.checked_duration_since(Instant::now()).ok_or(ErrorKind::TimedOut)?)
 }

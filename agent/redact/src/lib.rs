@@ -5,6 +5,7 @@
 mod command;
 mod prepared;
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use hookward_events::secrets::{BODY_PREFIX, TextKind, scrub_as};
@@ -132,19 +133,20 @@ impl Redactor {
             id, source_agent, timestamp, tags, vendor_event, session_id, sub_agent, project_path, git_branch, model,
             model_provider, cli_version, entrypoint, user, cwd, permission_mode, tool_name, tool_call_id, command,
             file_path, url, mcp_server, mcp_tool, diff_sha256, tool_input, decision, approval_decision,
-            approval_reason, call_id, action_id,
+            approval_reason, call_id, action_id, effects, repository,
             event_type: _, source_type: _, confidence: _, actor: _, diff_bytes: _, exit_code: _, duration_ms: _,
             approval_required: _, content: _, content_bytes: _, content_truncated: _, content_preview: _,
             content_preview_truncated: _, verdict: _,
         } = event;
         tool_input.clear();
         self.clean_subject(command, Subject::Command);
-        for path in [file_path, cwd, project_path] {
+        for path in [file_path, cwd, project_path, repository] {
             self.clean_subject(path, Subject::Other(TextKind::Name));
         }
         self.clean_subject(url, Subject::Other(TextKind::Word));
         // An agent's reason for asking often quotes the command.
         self.clean_subject(approval_reason, Subject::Command);
+        self.clean_effects(effects);
         clean_list(tags);
         clean_all([
             id, source_agent, timestamp, vendor_event, session_id, sub_agent, git_branch, model, model_provider,
@@ -170,6 +172,23 @@ impl Redactor {
         clean_all([
             id, timestamp, rule_id, rule_version, title, message, user, source_agent, session_id, call_id, action_id,
         ]);
+    }
+
+    /// Each item is masked or hashed as a path is.
+    fn clean_effects(&self, effects: &mut BTreeMap<String, Vec<String>>) {
+        // The names are ours, unless they come from a spool that its owner wrote.
+        let is_name = |name: &str| {
+            name.len() <= 20 && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+        };
+        *effects =
+            std::mem::take(effects).into_iter().filter(|(name, _)| is_name(name)).take(LIST_ITEMS).collect();
+        for items in effects.values_mut() {
+            items.truncate(LIST_ITEMS);
+            items.retain(|item| item.len() <= FIELD_BYTES);
+            for item in items {
+                self.clean_subject(item, Subject::Other(TextKind::Name));
+            }
+        }
     }
 
     fn clean_subject(&self, subject: &mut String, kind: Subject) {

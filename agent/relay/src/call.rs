@@ -1,14 +1,16 @@
 //! One hook call from start to end: the daemon, else a child, else the table of replies.
 
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, BufReader, ErrorKind, IsTerminal, Write};
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, fs};
 
+use hookward_protocol::frame::Frame;
 use hookward_protocol::layout::Layout;
 use hookward_protocol::message::{Daemon, Progress, ReplyTable, Request, Response};
-use hookward_protocol::{Stream, Until, call_id, spool};
+use hookward_protocol::{Stream, Until, call_id, lookup, spool};
 
 use crate::child::{self, Heard};
+use crate::system::Lookers;
 use crate::{parent, payload, system};
 
 // From the start of the process. Together they keep the answer inside 3 s, the shortest timeout of any agent.
@@ -61,10 +63,11 @@ fn answer(arguments: &[String], start: Instant) -> Response {
         env: passed_variables().into_iter().chain(parent::command_line(word(0), word(1))).collect(),
         payload: &payload,
         fault: fault.into(),
+        can_look: true,
         ..Request::default()
     };
     let layout = Layout::find();
-    match ask_daemon(&layout, &request, (Instant::now() + DAEMON_WAIT).min(start + DAEMON_BY)) {
+    match ask_daemon(&layout, &request, start + DAEMON_BY) {
         Ok(response) => response,
         Err(silence) => fall_back(&layout, request, silence, start),
     }
@@ -92,7 +95,8 @@ enum Silence {
     Working(Stream),
 }
 
-fn ask_daemon(layout: &Layout, request: &Request, deadline: Instant) -> Result<Response, Silence> {
+fn ask_daemon(layout: &Layout, request: &Request, at_the_latest: Instant) -> Result<Response, Silence> {
+    let deadline = (Instant::now() + DAEMON_WAIT).min(at_the_latest);
     if spool::daemon_just_stalled(layout) {
         return Err(Silence::Absent);
     }
@@ -102,10 +106,24 @@ fn ask_daemon(layout: &Layout, request: &Request, deadline: Instant) -> Result<R
     Until(&stream, deadline)
         .write_all(&request.encode())
         .map_err(|error| if is_timeout(&error) { Silence::NotReading } else { Silence::Refused })?;
-    match child::hear(&stream, deadline) {
+    match converse(&stream, deadline, at_the_latest) {
         Ok(Some(response)) => Ok(response),
         Err(error) if is_timeout(&error) => Err(Silence::Working(stream)),
         Ok(None) | Err(_) => Err(Silence::Refused),
+    }
+}
+
+/// Answers the daemon's look-ups until its reply comes. `None` if it refuses the call.
+fn converse(stream: &Stream, mut deadline: Instant, at_the_latest: Instant) -> io::Result<Option<Response>> {
+    let mut lookers = Lookers::default();
+    let mut input = BufReader::with_capacity(2048, Until(stream, deadline));
+    loop {
+        let frame = Frame::read_trusted(&mut input)?;
+        let Some(questions) = lookup::decode_questions(&frame) else { return Ok(Response::decode(&frame)) };
+        // The time that the look-ups take is not the daemon's.
+        deadline = (deadline + lookup::patience(&questions)).min(at_the_latest);
+        input.get_mut().1 = deadline;
+        lookers.answer(questions, stream, deadline);
     }
 }
 

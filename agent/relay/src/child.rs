@@ -8,7 +8,7 @@ use std::{env, thread};
 
 use hookward_protocol::frame::Frame;
 use hookward_protocol::message::{FALLBACK_COMMAND, Progress, Response};
-use hookward_protocol::{Stream, Until};
+use hookward_protocol::{Stream, Until, lookup};
 
 use crate::system;
 
@@ -84,10 +84,15 @@ pub fn ask(message: Vec<u8>, daemon: Option<Stream>, deadline: Instant) -> Heard
     heard
 }
 
-/// `None` if the daemon refuses the call.
-pub fn hear(daemon: &Stream, deadline: Instant) -> io::Result<Option<Response>> {
-    Frame::read_trusted(&mut BufReader::with_capacity(2048, Until(daemon, deadline)))
-        .map(|frame| Response::decode(&frame))
+/// `None` if the daemon refuses the call. Look-ups that it still asks for go unanswered, and it judges without them.
+fn hear(daemon: &Stream, deadline: Instant) -> io::Result<Option<Response>> {
+    let mut input = BufReader::with_capacity(2048, Until(daemon, deadline));
+    loop {
+        let frame = Frame::read_trusted(&mut input)?;
+        if lookup::decode_questions(&frame).is_none() {
+            return Ok(Response::decode(&frame));
+        }
+    }
 }
 
 fn start(message: Vec<u8>, sender: Sender<News>) -> Option<Child> {

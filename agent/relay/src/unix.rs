@@ -1,16 +1,21 @@
 //! The relay's system calls on Linux and macOS.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use hookward_protocol::Until;
+use hookward_protocol::lookup::{self, Answer, Question};
+use hookward_protocol::{Stream, Until};
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
-use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signal::{self, SigSet, Signal};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::{self, ForkResult, Pid};
+
+const TIME_TO_DIE: Duration = Duration::from_millis(10);
 
 // The unwinder is linked in, since loading it as a library of its own costs as much as judging a call.
 #[cfg(all(target_os = "linux", target_env = "gnu", not(target_feature = "crt-static")))]
@@ -37,4 +42,53 @@ pub fn is_crash(status: ExitStatus) -> bool {
 
 pub fn read_until(input: impl AsFd, deadline: Instant) -> impl Read {
     Until(input, deadline)
+}
+
+/// The processes that answer the daemon's look-ups, one for each round.
+///
+/// A look at a dead mount can be past killing. A thread in that state would keep this process from ending, and the agent
+/// would wait for it. A process of its own is simply left behind.
+#[derive(Default)]
+pub struct Lookers(Vec<Pid>);
+
+impl Lookers {
+    /// The answers go straight to the daemon. If they do not come, it goes on without them.
+    #[allow(unsafe_code, reason = "fork has no safe form")]
+    pub fn answer(&mut self, questions: Vec<Question>, daemon: &Stream, deadline: Instant) {
+        let send =
+            |answers: &[Answer]| _ = Until(daemon, deadline).write_all(&lookup::encode_answers(answers));
+        // SAFETY: the relay has started no thread by the time that it talks with the daemon, so the child may do anything.
+        match unsafe { unistd::fork() } {
+            Ok(ForkResult::Parent { child }) => self.0.push(child),
+            Ok(ForkResult::Child) => {
+                leave_the_agents_streams();
+                send(&lookup::answer(&questions));
+                // SAFETY: this ends the process at once, with none of the parent's clean-up.
+                unsafe { libc::_exit(0) }
+            }
+            Err(_) => send(&[]),
+        }
+    }
+}
+
+impl Drop for Lookers {
+    /// A container may have no process that clears away orphans, so each child that can be ended is waited for.
+    fn drop(&mut self) {
+        let deadline = Instant::now() + TIME_TO_DIE;
+        for &child in &self.0 {
+            let _ = signal::kill(child, Signal::SIGKILL);
+            while waitpid(child, Some(WaitPidFlag::WNOHANG)) == Ok(WaitStatus::StillAlive)
+                && Instant::now() < deadline
+            {
+                std::thread::yield_now();
+            }
+        }
+    }
+}
+
+/// The agent reads until every writer has gone. The numbers stay in use, so that no other file gets one.
+fn leave_the_agents_streams() {
+    if let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
+        let _ = (unistd::dup2_stdin(&null), unistd::dup2_stdout(&null), unistd::dup2_stderr(&null));
+    }
 }

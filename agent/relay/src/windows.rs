@@ -1,11 +1,14 @@
 //! What the relay does differently on Windows.
 
 use std::collections::VecDeque;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Write};
 use std::process::ExitStatus;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Instant;
+
+use hookward_protocol::lookup::{self, Question};
+use hookward_protocol::{Stream, Until};
 
 /// Whether a process ran out of stack or memory, as opposed to being told to stop.
 pub fn is_crash(status: ExitStatus) -> bool {
@@ -46,5 +49,18 @@ impl Read for Chunks {
             };
         }
         self.unread.read(buffer)
+    }
+}
+
+/// Answers the daemon's look-ups on a thread, which is left behind if it is too slow.
+#[derive(Default)]
+pub struct Lookers {}
+
+impl Lookers {
+    pub fn answer(&mut self, questions: Vec<Question>, daemon: &Stream, deadline: Instant) {
+        if let Some(answers) = lookup::answer_on_a_thread(questions, deadline) {
+            // If they do not arrive, the daemon goes on without them.
+            let _ = Until(daemon, deadline).write_all(&lookup::encode_answers(&answers));
+        }
     }
 }

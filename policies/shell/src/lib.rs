@@ -6,6 +6,7 @@
 //! Internal to Hookward: no stable API.
 
 mod environment;
+pub mod lost_work;
 mod machine;
 mod model;
 mod paths;
@@ -73,7 +74,9 @@ pub fn analyze(event: &Event, place: &Place) -> Analysis {
     }
     // A result or a permission event repeats its action's command, and touches nothing itself.
     if event.event_type.is_action() {
-        targets::add(&mut analysis.commands, &paths, &machine::Lookups::new(&paths, place.machine));
+        let lookups = machine::Lookups::new(&paths, place.machine);
+        targets::add(&mut analysis.commands, &paths, &lookups);
+        lost_work::add(&mut analysis.commands, &cwd, &paths, &lookups);
         tools::add_effects(event, &paths, &cwd, &mut analysis.effects);
         for command in &analysis.commands {
             analysis.effects.add(&command.effects);

@@ -13,8 +13,9 @@ use anyhow::{Result, ensure};
 use hookward_pipeline::hook::Hook;
 use hookward_pipeline::ingest::{self, Ruling, Submission};
 use hookward_pipeline::sequences::{self, Saved, SessionMemory};
-use hookward_pipeline::{Call, Person, PolicyInForce};
+use hookward_pipeline::{Call, Looker, Person, PolicyInForce};
 use hookward_policies::Capability;
+use hookward_protocol::lookup::{Answer, Question};
 use hookward_protocol::message::{Request, Response};
 use hookward_store::{Added, LateSource, Recorder};
 
@@ -41,10 +42,16 @@ impl CallService {
     }
 
     /// Fails if there is no policy to judge by. The relay then has a ready reply.
-    pub fn answer_hook(&self, request: &Request, person: &Person) -> Result<Response> {
+    pub fn answer_hook(
+        &self,
+        request: &Request,
+        person: &Person,
+        look_up: &mut dyn FnMut(&[Question]) -> Vec<Answer>,
+    ) -> Result<Response> {
         let start = Instant::now();
         let in_force = self.loaded_policy()?;
-        let mut hook = Hook::judge(request, &in_force, person);
+        let looker = request.can_look.then(|| Looker::new(&in_force, look_up));
+        let mut hook = Hook::judge(request, &in_force, person, looker);
         self.run_sequences(&mut hook.call);
         let response = hook.response();
 

@@ -2,8 +2,6 @@
 //!
 //! The analysis opens nothing. It reads answers from a [`Machine`], which notes each question that has none yet. The
 //! caller has those answered together, and analyses the call again, until no question is left or a limit is reached.
-//!
-//! Paths in questions and answers are absolute and have `/` on every system. They never start with `~`.
 
 mod described;
 mod lookups;
@@ -12,65 +10,8 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 pub use described::DescribedMachine;
+pub use hookward_protocol::lookup::{Answer, FileKind, Question};
 pub(crate) use lookups::Lookups;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Question {
-    /// Where links lead from this path, which need not exist. Answered with [`Answer::Path`].
-    Resolve(String),
-    /// The nearest file or folder called `name`, in `folder` or one above it. Answered with [`Answer::Path`], whose
-    /// last part is `name` even if that is a link.
-    Nearest { folder: String, name: String },
-    /// The entries of a folder. Answered with [`Answer::Entries`].
-    List(String),
-    /// The files below a folder, nearest first, by their paths from it. No link is followed, and `.git` is not entered.
-    /// Answered with [`Answer::Entries`].
-    Walk(String),
-    /// A small regular file that holds text. Answered with [`Answer::Text`].
-    Read(String),
-    /// A variable of the agent's environment. Answered with [`Answer::Text`].
-    Variable(String),
-    /// What work a command would lose. The text is a request for `hookward unsaved-work`. Answered with [`Answer::Text`].
-    Unsaved(String),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Answer {
-    /// There is no such file, folder or variable.
-    Missing,
-    /// It could not be found out: a limit was reached, or the file is of another kind, or cannot be read.
-    Failed,
-    /// `kind` is that of what the path leads to, or `None` if nothing is there yet.
-    Path {
-        real: String,
-        kind: Option<FileKind>,
-    },
-    /// `is_whole` is false if there are more.
-    Entries {
-        entries: Vec<(String, FileKind)>,
-        is_whole: bool,
-    },
-    Text(String),
-}
-
-impl Answer {
-    pub(crate) fn text(&self) -> Option<&str> {
-        match self {
-            Self::Text(text) => Some(text),
-            _ => None,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileKind {
-    File,
-    Folder,
-    /// Only among a folder's entries, where links are not followed.
-    Link,
-    /// A FIFO, a socket or a device.
-    Other,
-}
 
 /// The look-ups that some rule in force could use. No other is made.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -143,6 +84,8 @@ impl Machine {
             if questions.is_empty() {
                 return result;
             }
+            // The wait for the answers may be long, and an analysis may be large.
+            drop(result);
             let answers = look_up(&questions).into_iter().chain(std::iter::repeat(Answer::Failed));
             self.answers.extend(questions.into_iter().zip(answers));
         }

@@ -27,6 +27,10 @@ use crate::paths::{self, Paths};
 const OTHER_MACHINES: &[&str] =
     &["ssh", "autossh", "docker", "docker-compose", "podman", "nerdctl", "kubectl", "oc"];
 
+pub(crate) fn runs_here(command: &Command) -> bool {
+    !command.wrappers.iter().any(|wrapper| OTHER_MACHINES.contains(&wrapper.name.as_str()))
+}
+
 /// Something that a command can switch for the commands after it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Switch {
@@ -49,7 +53,7 @@ pub(crate) fn add(commands: &mut [Command], paths: &Paths, lookups: &Lookups) {
             continue;
         }
         let Some(tool) = Tool::of(command) else { continue };
-        let is_here = !command.wrappers.iter().any(|wrapper| OTHER_MACHINES.contains(&wrapper.name.as_str()));
+        let is_here = runs_here(command);
         let surroundings =
             |is_needed: bool| Surroundings { command, paths, lookups, may_look: is_needed && is_here };
         let for_contexts = surroundings(needs.contexts);

@@ -1,0 +1,80 @@
+//! Look-ups: the questions that judging asks about the machine, and how the caller's own process answers them.
+//!
+//! The relay runs as the user, with the agent's environment and mounts, so it is the one that looks. Root opens nothing.
+
+mod disk;
+mod frames;
+mod question;
+mod unsaved;
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+pub use self::frames::{decode_answers, decode_questions, encode_answers, encode_questions};
+pub use self::question::{Answer, FileKind, Question};
+pub use self::unsaved::UNSAVED_COMMAND;
+
+/// How long one round of questions about files and variables may take.
+const ROUND_TIME: Duration = Duration::from_millis(400);
+/// How long `hookward unsaved-work` may take, for all the questions of a round together.
+const UNSAVED_TIME: Duration = Duration::from_millis(1000);
+/// The most that the answers of one round hold together.
+pub const ROUND_BYTES: usize = 1 << 20;
+
+/// How long to wait for the answers to these questions. After that, whoever looks is stuck, as on a dead mount.
+pub fn patience(questions: &[Question]) -> Duration {
+    let asks_git = questions.iter().any(|question| matches!(question, Question::Unsaved(_)));
+    if asks_git { ROUND_TIME + UNSAVED_TIME } else { ROUND_TIME }
+}
+
+/// Answers each question, with this process's rights and environment. It can block for ever on a dead mount.
+pub fn answer(questions: &[Question]) -> Vec<Answer> {
+    let start = Instant::now();
+    let mut room = ROUND_BYTES;
+    let mut answers = Vec::new();
+    for question in questions {
+        let answer = match question {
+            Question::Resolve(path) => disk::resolve(path),
+            Question::Nearest { folder, name } => disk::nearest(folder, name),
+            Question::List(folder) => disk::list(folder),
+            Question::Walk(folder) => disk::walk(folder),
+            Question::Read(path) => disk::read(path),
+            Question::Variable(name) => Ok(variable(name)),
+            Question::Unsaved(request) => unsaved::ask(request, start + UNSAVED_TIME),
+        };
+        let answer = answer.unwrap_or_else(|error| disk::failure(&error));
+        match room.checked_sub(size_of(&answer)) {
+            Some(left) => {
+                room = left;
+                answers.push(answer);
+            }
+            None => answers.push(Answer::Failed),
+        }
+    }
+    answers
+}
+
+/// As [`answer`]. `None` if the answers do not come in time, and the thread is then left behind.
+pub fn answer_on_a_thread(questions: Vec<Question>, deadline: Instant) -> Option<Vec<Answer>> {
+    let wait = patience(&questions).min(deadline.saturating_duration_since(Instant::now()));
+    let (sender, answers) = mpsc::channel();
+    thread::Builder::new().spawn(move || sender.send(answer(&questions))).ok()?;
+    answers.recv_timeout(wait).ok()
+}
+
+fn variable(name: &str) -> Answer {
+    match std::env::var(name) {
+        Ok(value) => Answer::Text(value),
+        Err(std::env::VarError::NotPresent) => Answer::Missing,
+        Err(std::env::VarError::NotUnicode(_)) => Answer::Failed,
+    }
+}
+
+fn size_of(answer: &Answer) -> usize {
+    match answer {
+        Answer::Missing | Answer::Failed => 0,
+        Answer::Path { real: text, .. } | Answer::Text(text) => text.len(),
+        Answer::Entries { entries, .. } => entries.iter().map(|(name, _)| name.len() + 2).sum(),
+    }
+}
