@@ -9,7 +9,11 @@ use serde_json::Value;
 use crate::rig::{Device, text, write};
 
 /// An empty folder that stands for a machine.
-struct Machine(tempfile::TempDir);
+struct Machine {
+    folder: tempfile::TempDir,
+    /// Whoever stages it.
+    caller: Device,
+}
 
 struct Ran {
     code: i32,
@@ -21,11 +25,11 @@ impl Machine {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o755)).unwrap();
-        Self(folder)
+        Self { folder, caller: Device::new() }
     }
 
     fn path(&self, path: &str) -> PathBuf {
-        self.0.path().join(path.trim_start_matches('/'))
+        self.folder.path().join(path.trim_start_matches('/'))
     }
 
     fn read(&self, path: &str) -> String {
@@ -33,16 +37,16 @@ impl Machine {
     }
 
     fn is_empty(&self) -> bool {
-        fs::read_dir(self.0.path()).unwrap().next().is_none()
+        fs::read_dir(self.folder.path()).unwrap().next().is_none()
     }
 }
 
 /// `ROOT` stands for the machine's folder. The caller's own home must stay empty.
 fn run(machine: &Machine, arguments: &str) -> Ran {
-    let root = machine.0.path().to_str().unwrap();
+    let root = machine.folder.path().to_str().unwrap();
     let words: Vec<&str> =
         arguments.split(' ').map(|word| if word == "ROOT" { root } else { word }).collect();
-    let caller = Device::new();
+    let caller = &machine.caller;
     let output = caller.run(&words);
     assert_eq!(fs::read_dir(caller.home()).unwrap().count(), 0);
     Ran { code: output.status.code().unwrap(), out: text(&output.stdout), errors: text(&output.stderr) }
