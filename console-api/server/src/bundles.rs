@@ -12,21 +12,28 @@ use hookward_wire::operator::{DeviceGroup, FleetPolicy};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::access::{audit, secret};
-use crate::db::{Db, Tx, args, settings};
-use crate::fleet::facets::{self, Facet};
+use crate::db::{Db, Tx, args, saturating, settings};
 use crate::list::{List, Page, Paging, Time};
 use crate::problem::{Problem, Result};
+use crate::tallies::{self, Facet, FacetKind};
+use crate::{audit, secret};
 
-/// The bundle that was last pushed. While it goes out in waves, some devices are still given the one before.
-pub struct Published {
-    pub serial: u64,
+/// The serial of the bundle that was last pushed, or 0 before the first push. While it goes out in waves, some
+/// devices are still given the one before.
+pub fn published_serial(tx: &Tx) -> Result<u64> {
+    settings::get(tx, "published_serial")
 }
 
-impl Published {
-    pub fn load(tx: &Tx) -> Result<Self> {
-        Ok(Self { serial: settings::get(tx, "published_serial")? })
-    }
+/// The highest stored serial below `serial`.
+pub fn serial_before(tx: &Tx, serial: u64) -> Result<Option<u64>> {
+    tx.one(
+        "SELECT serial FROM bundles WHERE serial < $1 ORDER BY serial DESC LIMIT 1",
+        args![saturating(serial)],
+    )
+}
+
+pub fn newest_serials(tx: &Tx) -> Result<Vec<u64>> {
+    tx.all("SELECT serial FROM bundles ORDER BY serial DESC LIMIT 200", args![])
 }
 
 fn refuse(cause: bundle::Refused) -> Problem {
@@ -41,9 +48,9 @@ pub fn store(tx: &Tx, actor: &str, text: &str) -> Result<u64> {
     let sha256 = secret::hash(text);
     tx.run(
         "INSERT INTO bundles VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
-        args![serial, sha256, now, actor, text],
+        args![saturating(serial), sha256, now, actor, text],
     )?;
-    if tx.one("SELECT sha256 FROM bundles WHERE serial = $1", args![serial])? != Some(sha256) {
+    if tx.one("SELECT sha256 FROM bundles WHERE serial = $1", args![saturating(serial)])? != Some(sha256) {
         let message = format!("Another bundle was pushed with the serial {serial}. Build this one again.");
         return Err(Problem::new(StatusCode::CONFLICT, "serial_taken", message));
     }
@@ -63,7 +70,7 @@ pub fn publish(tx: &Tx, actor: &str, serial: u64) -> Result<()> {
 }
 
 pub fn text(tx: &Tx, serial: u64) -> Result<String> {
-    tx.one("SELECT body FROM bundles WHERE serial = $1", args![serial])?
+    tx.one("SELECT body FROM bundles WHERE serial = $1", args![saturating(serial)])?
         .ok_or_else(|| Problem::not_found(format!("bundle with the serial {serial}")))
 }
 
@@ -110,7 +117,7 @@ impl Cache {
 }
 
 pub fn fleet_policy(tx: &Tx) -> Result<FleetPolicy> {
-    let group = |tally: facets::Tally| -> Result<DeviceGroup> {
+    let group = |tally: tallies::Tally| -> Result<DeviceGroup> {
         let example = tx.one(
             "SELECT name FROM device_facets WHERE facet = $1 ORDER BY name LIMIT 1",
             args![tally.facet],
@@ -119,9 +126,9 @@ pub fn fleet_policy(tx: &Tx) -> Result<FleetPolicy> {
         Ok(DeviceGroup { count: tally.count.unsigned_abs(), hostname: example.unwrap_or_default(), ..alike })
     };
     Ok(FleetPolicy {
-        serial: Published::load(tx)?.serial,
+        serial: published_serial(tx)?,
         previous_serial: settings::get(tx, "previous_serial")?,
-        devices: facets::top(tx, "trust", 500)?.into_iter().map(group).collect::<Result<_>>()?,
+        devices: tallies::top(tx, FacetKind::Trust, 500)?.into_iter().map(group).collect::<Result<_>>()?,
     })
 }
 
@@ -148,9 +155,9 @@ impl List for Bundles {
             "SELECT serial, sha256, pushed_at, pushed_by FROM bundles WHERE serial < $1 ORDER BY serial DESC {}",
             paging.sql()
         );
-        let published = Published::load(tx)?.serial;
+        let published = published_serial(tx)?;
         let bundle = |(serial, sha256, pushed_at, pushed_by)| {
-            let devices = facets::count(tx, Facet::new("bundle", serial, "").id())?;
+            let devices = tallies::count(tx, Facet::new(FacetKind::Bundle, serial).id())?;
             Ok(StoredBundle { serial, sha256, pushed_at, pushed_by, published: serial == published, devices })
         };
         let rows = tx.all(&sql, args![paging.after()?.unwrap_or(i64::MAX)])?;

@@ -1,7 +1,6 @@
 //! The command line of `hookward-console`.
 
 use std::ffi::OsString;
-use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -12,12 +11,13 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use hookward_events::text::printable;
 use hookward_events::time;
 
-use crate::access::audit::{self, COMMAND_LINE};
 use crate::access::tokens::{self, NewToken, Tokens};
 use crate::access::{Caller, Role, links};
-use crate::db::{Db, copy, settings};
+use crate::audit::{self, COMMAND_LINE};
+use crate::backup::{self, IfInUse, create_private};
+use crate::db::{Db, settings};
 use crate::list::{List, MOST_ITEMS, Paging};
-use crate::{demo, serve};
+use crate::{app, demo, serve};
 
 const DATABASE_FILE: &str = "console.db";
 
@@ -30,7 +30,7 @@ enum Command {
         #[command(flatten)]
         storage: Storage,
         #[command(flatten)]
-        options: Box<serve::Options>,
+        options: Box<app::Options>,
     },
     /// Make, list and revoke tokens
     #[command(subcommand)]
@@ -186,18 +186,6 @@ fn existing(path: &Path) -> anyhow::Result<Db> {
     sqlite(path)
 }
 
-/// Makes the file for its owner alone, unless it exists. SQLite gives its journals the same mode.
-fn create_private(path: &Path) -> std::io::Result<()> {
-    path.parent().map(fs::create_dir_all).transpose()?;
-    let mut options = fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    match options.write(true).create_new(true).open(path) {
-        Err(cause) if cause.kind() != std::io::ErrorKind::AlreadyExists => Err(cause),
-        _ => Ok(()),
-    }
-}
-
 pub fn main() -> ExitCode {
     env_logger::Builder::from_env(
         env_logger::Env::new().filter_or("HOOKWARD_LOG", "warn,hookward_server=info"),
@@ -235,15 +223,20 @@ impl Command {
                 return serve::serve(storage.open().await?, *options, out, stop).await;
             }
             Self::Token(command) => return command.run(out).await,
-            Self::Backup { storage, out } => backup(&storage.open_unchanged().await?, &out).await?,
+            Self::Backup { storage, out } => {
+                let rows = backup::write(&storage.open_unchanged().await?, &out).await?;
+                format!("Wrote {rows} rows to {}.", out.display())
+            }
             Self::Restore { storage, from, replace } => {
                 let file = existing(&from)?;
-                restore(&file, &from, &storage.open().await?, replace).await?
+                let if_in_use = if replace { IfInUse::Replace } else { IfInUse::Refuse };
+                restore(&file, &from, &storage.open().await?, if_in_use).await?
             }
             Self::Move { data, database_url, replace } => {
                 let from = data.join(DATABASE_FILE);
                 let file = existing(&from)?;
-                restore(&file, &from, &postgres(&database_url).await?.migrated().await?, replace).await?
+                let if_in_use = if replace { IfInUse::Replace } else { IfInUse::Refuse };
+                restore(&file, &from, &postgres(&database_url).await?.migrated().await?, if_in_use).await?
             }
             Self::Completions { shell } => {
                 let mut script = Vec::new();
@@ -255,8 +248,8 @@ impl Command {
             Self::NewEpoch(storage) => {
                 let db = storage.open_existing().await?;
                 db.write(|tx| {
-                    settings::renew_epoch(tx)
-                        .and_then(|()| audit::record(tx, COMMAND_LINE, "database.new_epoch", "", ""))
+                    settings::renew_epoch(tx)?;
+                    audit::record(tx, COMMAND_LINE, "database.new_epoch", "", "")
                 })
                 .await?;
                 "Each device will send again what it holds, after its next heartbeat.".to_owned()
@@ -266,26 +259,8 @@ impl Command {
     }
 }
 
-async fn backup(db: &Db, out: &Path) -> anyhow::Result<String> {
-    ensure!(!out.exists(), "{} exists. Name a new file, or remove that one", out.display());
-    // Under another name until it is whole, so that a backup that was cut short is never taken for one.
-    let draft = out.with_added_extension(format!("{}.partial", std::process::id()));
-    create_private(&draft).with_context(|| format!("cannot make {}", draft.display()))?;
-    let write = async {
-        let rows = copy::backup(db, &sqlite(&draft)?).await?;
-        fs::rename(&draft, out)?;
-        anyhow::Ok(rows)
-    };
-    let rows = write.await.inspect_err(|_| drop(fs::remove_file(&draft)));
-    Ok(format!(
-        "Wrote {} rows to {}.",
-        rows.with_context(|| format!("cannot write {}", out.display()))?,
-        out.display()
-    ))
-}
-
-async fn restore(file: &Db, path: &Path, target: &Db, replace: bool) -> anyhow::Result<String> {
-    let rows = copy::restore(file, target, replace, path.display().to_string()).await;
+async fn restore(file: &Db, path: &Path, target: &Db, if_in_use: IfInUse) -> anyhow::Result<String> {
+    let rows = backup::restore(file, path, target, if_in_use).await;
     let rows = rows.context("the database was not changed")?;
     Ok(format!("Loaded {rows} rows from {}. Devices will send again what they still hold.", path.display()))
 }

@@ -1,31 +1,63 @@
 //! The console: its API and dashboard. [`main`] is all of `hookward-console`.
 //!
-//! A replica keeps nothing but caches: all state is in the database (`db`). `routes` lists every route with
-//! who may call it; handlers are in `api` and `pages`; `fleet`, `records`, `bundles` and `access` do the work.
+//! A replica keeps only caches and rate limits in memory. Everything else is in the database.
+//!
+//! # Layers
+//!
+//! A module uses only modules in the rows above its own.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `problem`, `shutdown`, `tls`, `outgoing` | The error type, and helpers that know nothing of the console |
+//! | `secret`, `connections` | Random secrets and hashes; accepting connections |
+//! | `db`, `own_findings` | SQLite and PostgreSQL behind one interface; findings that the console raises |
+//! | `list`, `devices` | Paging; what a device is |
+//! | `audit`, `tallies` | The audit log; devices counted by facet |
+//! | `access`, `bundles`, `outputs` | Tokens and sessions; signed bundles; sending records elsewhere |
+//! | `limits`, `records`, `rollout`, `metrics` | Rate limits; findings and events; what devices should run; Prometheus |
+//! | `fleet`, `backup` | Enrolment, heartbeats and the fleet's lists; backup and restore |
+//! | `demo`, `retention` | The simulated fleet; deleting old rows |
+//! | `app` | A replica's options and shared services |
+//! | `http`, `sweep` | What handlers are written with; periodic upkeep |
+//! | `api`, `pages` | All routes and handlers |
+//! | `router` | The guard in front of every route |
+//! | `serve` | Starting and stopping a replica |
+//! | `cli` | The command line |
+//!
+//! To add a route, start with "Writing a handler" at the top of `http/mod.rs`.
 //!
 //! Internal to Hookward: no stable API.
 
 mod access;
 mod api;
+mod app;
+mod audit;
+mod backup;
 mod bundles;
 mod cli;
 mod connections;
 mod db;
 mod demo;
+mod devices;
 mod fleet;
 mod http;
+mod limits;
 mod list;
 mod metrics;
 mod outgoing;
 mod outputs;
+mod own_findings;
 mod pages;
 mod problem;
 mod records;
 mod retention;
 mod rollout;
-mod routes;
+mod router;
+mod secret;
 mod serve;
+mod shutdown;
 mod sweep;
+mod tallies;
 mod tls;
 
 pub use cli::{main, run};
@@ -33,12 +65,12 @@ pub use cli::{main, run};
 /// For the fuzz targets.
 pub mod parsers {
     pub use crate::access::sessions::cookie_named;
-    pub use crate::fleet::identity::Credential;
+    pub use crate::devices::Credential;
     pub use crate::fleet::roster::{Columns, parse as roster};
     pub use crate::records::upload::Upload;
 }
 
 /// The method and path of every route, so that the tests can try each one.
 pub fn routes() -> Vec<(axum::http::Method, String)> {
-    routes::all().into_iter().map(|route| (route.method, route.path)).collect()
+    router::routes().into_iter().map(|route| (route.method, route.path)).collect()
 }

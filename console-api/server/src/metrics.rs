@@ -1,19 +1,21 @@
 //! `/metrics`, in Prometheus's text format. Counters are this replica's; gauges are the whole fleet's.
 
 use std::fmt::Write;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode};
 use hookward_events::CoverageState;
+use hookward_events::time::{self, SECOND};
 use hookward_wire::device::Uploaded;
 
-use crate::bundles::Published;
+use crate::bundles;
 use crate::db::Tx;
-use crate::fleet::Standing;
-use crate::fleet::facets::{self, Facet, Standings};
-use crate::http::Route;
+use crate::devices::Standing;
+use crate::outputs::health::{self, Output};
 use crate::problem::Result;
+use crate::tallies::{self, Facet, FacetKind, Standings};
 
 const BUCKET_SECONDS: [f64; 7] = [0.005, 0.025, 0.1, 0.25, 1.0, 5.0, f64::INFINITY];
 
@@ -33,11 +35,11 @@ pub struct Metrics {
 
 /// The text of a reply, a family of samples at a time.
 #[derive(Default)]
-pub struct Exposition(pub String);
+struct Exposition(String);
 
 impl Exposition {
     /// Each sample is what follows the name (a suffix, labels in braces, or nothing) and a value.
-    pub fn family<V: std::fmt::Display>(
+    fn family<V: std::fmt::Display>(
         &mut self,
         (name, kind, help): (&str, &str, &str),
         samples: impl IntoIterator<Item = (String, V)>,
@@ -51,13 +53,14 @@ impl Exposition {
 }
 
 impl Metrics {
-    pub fn new(routes: &[Route]) -> Self {
-        let counts = |route: &Route| RouteCounts {
-            labels: format!(r#"method="{}",route="{}""#, route.method, route.path),
+    /// `routes` are the methods and paths of all routes.
+    pub fn new<'a>(routes: impl Iterator<Item = (&'a Method, &'a str)>) -> Self {
+        let counts = |(method, path)| RouteCounts {
+            labels: format!(r#"method="{method}",route="{path}""#),
             ..RouteCounts::default()
         };
         let records = ["stored", "repeated", "rejected"].map(|result| (result, AtomicU64::new(0)));
-        Self { routes: routes.iter().map(counts).collect(), records }
+        Self { routes: routes.map(counts).collect(), records }
     }
 
     /// `route` is a place in the list that [`Self::new`] was given.
@@ -89,20 +92,23 @@ impl Metrics {
                 .map(|standing| (format!(r#"{{standing="{standing}"}}"#), standings.of(*standing))),
         );
         let with_state = |state: &CoverageState| {
-            Ok((format!(r#"{{state="{state}"}}"#), facets::count(tx, Facet::new("state", state, "").id())?))
+            Ok((
+                format!(r#"{{state="{state}"}}"#),
+                tallies::count(tx, Facet::new(FacetKind::State, state).id())?,
+            ))
         };
         text.family(
             ("devices_with_agent", "gauge", "Devices that have an agent in that coverage state."),
             CoverageState::ALL.iter().map(with_state).collect::<Result<Vec<_>>>()?,
         );
-        let serial = Published::load(tx)?.serial;
+        let serial = bundles::published_serial(tx)?;
         text.family(
             ("published_bundle_serial", "gauge", "The published bundle; 0 if none."),
             [(String::new(), serial)],
         );
         text.family(
             ("devices_on_published_bundle", "gauge", "Devices on which the published bundle is in force."),
-            [(String::new(), facets::count(tx, Facet::new("bundle", serial, "").id())?)],
+            [(String::new(), tallies::count(tx, Facet::new(FacetKind::Bundle, serial).id())?)],
         );
         text.family(
             ("records_total", "counter", "Records that devices uploaded."),
@@ -120,7 +126,7 @@ impl Metrics {
             ("http_request_duration_seconds", "histogram", "Time until a reply's first byte."),
             used().flat_map(RouteCounts::histogram),
         );
-        crate::outputs::health::expose(tx, &mut text)?;
+        expose_outputs(tx, &mut text)?;
         Ok(text.0)
     }
 }
@@ -145,4 +151,32 @@ impl RouteCounts {
         samples.push((format!("_count{{{labels}}}"), total));
         samples
     }
+}
+
+/// An output's name has only letters, digits, `-` and `_`, so it needs no escaping in a label.
+fn expose_outputs(tx: &Tx, text: &mut Exposition) -> Result<()> {
+    let outputs = health::all(tx)?;
+    let each = |value: fn(&Output) -> i64| {
+        outputs.iter().map(move |output| (format!(r#"{{output="{}"}}"#, output.name), value(output)))
+    };
+    text.family(("output_queued", "gauge", "Records that wait for an output."), each(|output| output.queued));
+    text.family(
+        ("output_oldest_seconds", "gauge", "How long the first of them has waited."),
+        each(|output| output.oldest_queued_at.map_or(0, |at| (time::now() - at.0) / SECOND)),
+    );
+    text.family(
+        ("output_failures", "gauge", "Failed attempts since the last delivery."),
+        each(|output| output.failures),
+    );
+    text.family(
+        ("output_delivered_total", "counter", "Records delivered, by all replicas."),
+        each(|output| output.delivered),
+    );
+    let drops = outputs.iter().flat_map(|output| {
+        output
+            .drops()
+            .map(|(reason, count)| (format!(r#"{{output="{}",reason="{reason}"}}"#, output.name), count))
+    });
+    text.family(("output_dropped_total", "counter", "Records dropped, by all replicas."), drops);
+    Ok(())
 }

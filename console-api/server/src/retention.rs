@@ -11,7 +11,6 @@ use crate::db::{Db, Tx, args, settings};
 use crate::fleet::history::{BLOCK, DAYS_KEPT};
 use crate::problem::Result;
 use crate::records::rollups;
-use crate::serve::App;
 
 const AT_ONCE: u64 = 2000;
 const REFUSED_SIGN_INS_KEPT: i64 = 10_000;
@@ -30,9 +29,9 @@ pub struct Options {
     audit_days: u32,
 }
 
-pub async fn keep_expiring(app: App) {
+pub async fn keep_expiring(db: Db, options: Options) {
     loop {
-        if let Err(problem) = expire(&app.db, app.options.retention, time::now()).await {
+        if let Err(problem) = expire(&db, options, time::now()).await {
             log::error!("cannot delete expired records: {problem}");
         }
         tokio::time::sleep(Duration::from_secs(600)).await;

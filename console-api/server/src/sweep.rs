@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use hookward_events::time::{self, DAY, SECOND};
 
+use crate::app::App;
 use crate::db::{Tx, args, settings};
 use crate::demo;
 use crate::fleet::{history, presence};
+use crate::outputs::bounds;
 use crate::problem::Result;
-use crate::serve::App;
+use crate::rollout::halt;
 
 pub async fn keep_sweeping(app: App) {
     let interval = (app.options.offline_after() / 4).clamp(SECOND / 4, 10 * SECOND);
@@ -32,8 +34,8 @@ async fn sweep(app: &App, interval: i64) -> Result<()> {
     {
     }
     note_todays_reports(app).await?;
-    crate::outputs::bounds::trim(&app.db).await?;
-    app.db.write(crate::rollout::halt::check).await
+    bounds::trim(&app.db).await?;
+    app.db.write(halt::check).await
 }
 
 /// If no replica has swept in this interval, takes the turn and gives the cutoff for being offline.

@@ -3,9 +3,10 @@
 use axum::http::StatusCode;
 use hookward_events::time::{self, MINUTE};
 
-use super::{Caller, audit, secret};
+use super::Caller;
 use crate::db::{Tx, args};
 use crate::problem::{Problem, Result};
+use crate::{audit, secret};
 
 pub const PREFIX: &str = "hwl_";
 const MINUTES: i64 = 10;

@@ -21,9 +21,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 
-use super::{Role, secret};
+use super::Role;
 use crate::outgoing::Outgoing;
-use crate::serve::Console;
+use crate::secret;
 
 pub const BEGIN: &str = "/login/oidc";
 pub const CALLBACK: &str = "/login/oidc/callback";
@@ -149,7 +149,7 @@ impl Discovery {
 }
 
 /// One browser's sign-in, known by its secret.
-pub struct Attempt<'a>(pub &'a str);
+pub struct SignInFlow<'a>(pub &'a str);
 
 pub struct Person {
     pub subject: String,
@@ -188,14 +188,22 @@ impl<'c> AsyncHttpClient<'c> for Outgoing {
     }
 }
 
-async fn client(app: &Console) -> anyhow::Result<Client> {
-    let options = &app.options.oidc;
+/// What the console needs in order to talk to the provider.
+pub struct RelyingParty<'a> {
+    pub options: &'a Options,
+    pub public_url: Option<&'a url::Url>,
+    pub discovery: &'a Discovery,
+    pub outgoing: &'a Outgoing,
+}
+
+async fn client(party: &RelyingParty<'_>) -> anyhow::Result<Client> {
+    let options = party.options;
     let (Some(issuer), Some(id), Some(public_url)) =
-        (&options.oidc_issuer, &options.oidc_client_id, &app.options.public_url)
+        (&options.oidc_issuer, &options.oidc_client_id, party.public_url)
     else {
         return Err(anyhow!("no provider is set"));
     };
-    let provider = app.discovery.provider(issuer, &app.outgoing).await?;
+    let provider = party.discovery.provider(issuer, party.outgoing).await?;
     let takes_basic = provider
         .token_endpoint_auth_methods_supported()
         .is_none_or(|methods| methods.contains(&CoreClientAuthMethod::ClientSecretBasic));
@@ -205,7 +213,7 @@ async fn client(app: &Console) -> anyhow::Result<Client> {
         .set_redirect_uri(RedirectUrl::new(hookward_wire::route_url(public_url, CALLBACK))?))
 }
 
-impl Attempt<'_> {
+impl SignInFlow<'_> {
     fn derived(&self, purpose: &str) -> String {
         secret::hash(format!("{purpose} {}", self.0))
     }
@@ -219,11 +227,11 @@ impl Attempt<'_> {
     }
 
     /// Where to send the browser.
-    pub async fn begin(&self, app: &Console) -> anyhow::Result<String> {
+    pub async fn begin(&self, party: &RelyingParty<'_>) -> anyhow::Result<String> {
         let state = CsrfToken::new(self.state());
         let nonce = Nonce::new(self.derived("nonce"));
-        let scopes = app.options.oidc.oidc_scopes.clone();
-        let (url, ..) = client(app)
+        let scopes = party.options.oidc_scopes.clone();
+        let (url, ..) = client(party)
             .await?
             .authorize_url(CoreAuthenticationFlow::AuthorizationCode, || state, || nonce)
             .add_scopes(scopes.into_iter().map(Scope::new))
@@ -232,12 +240,12 @@ impl Attempt<'_> {
         Ok(url.into())
     }
 
-    pub async fn finish(&self, app: &Console, code: String) -> anyhow::Result<Person> {
-        let client = client(app).await?;
-        let options = &app.options.oidc;
+    pub async fn finish(&self, party: &RelyingParty<'_>, code: String) -> anyhow::Result<Person> {
+        let client = client(party).await?;
+        let options = party.options;
         let exchange = client.exchange_code(AuthorizationCode::new(code))?.set_pkce_verifier(self.verifier());
         let tokens =
-            exchange.request_async(&app.outgoing).await.context("the provider did not take the code")?;
+            exchange.request_async(party.outgoing).await.context("the provider did not take the code")?;
         let identity: Identity =
             tokens.id_token().context("the provider gave no ID token")?.to_string().parse()?;
         let verified = identity
@@ -250,8 +258,10 @@ impl Attempt<'_> {
         if (options.groups(&claims).is_none() || options.is_verified(&claims).is_none())
             && let Ok(request) = client.user_info(tokens.access_token().clone(), Some(subject.clone()))
         {
-            let more: UserInfoClaims<OtherClaims, CoreGenderClaim> =
-                request.request_async(&app.outgoing).await.context("cannot read the provider's user info")?;
+            let more: UserInfoClaims<OtherClaims, CoreGenderClaim> = request
+                .request_async(party.outgoing)
+                .await
+                .context("cannot read the provider's user info")?;
             let more = serde_json::to_value(&more)?;
             // Before the two are merged, so that a flag in one never vouches for an address in the other.
             if options.groups(&more).is_some() {

@@ -3,9 +3,11 @@
 use axum::http::{HeaderMap, header};
 use hookward_events::time::{self, HOUR};
 
-use super::{Caller, audit, secret, tokens::Token};
+use super::Caller;
+use super::tokens::Token;
 use crate::db::{Tx, args};
 use crate::problem::Result;
+use crate::{audit, secret};
 
 const COOKIE: &str = "hookward_session";
 const LIFETIME: i64 = 12 * HOUR;

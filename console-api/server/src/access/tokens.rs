@@ -5,10 +5,11 @@ use hookward_events::time::{self, DAY};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Caller, Role, audit, secret};
+use super::{Caller, Role};
 use crate::db::{Conditions, Tx, args};
 use crate::list::{List, Page, Paging, Time};
 use crate::problem::{Problem, Result};
+use crate::{audit, secret};
 
 pub const DEFAULT_DAYS: u32 = 365;
 const MOST_DAYS: u32 = 3650;

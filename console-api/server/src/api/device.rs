@@ -7,26 +7,54 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::{Extension, Json};
 use hookward_events::time;
-use hookward_wire::device::{Enrolled, HeartbeatReply, Uploaded};
+use hookward_wire::device as wire;
+use hookward_wire::device::{AskDirections, Enroll, Enrolled, Heartbeat, HeartbeatReply, Uploaded};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::access::shares::Traffic;
-use crate::access::strangers::Door;
+use crate::access::{Access, DEVICE, Traffic};
+use crate::app::App;
+use crate::db::settings;
+use crate::devices::Credential;
+use crate::devices::report::Beat;
 use crate::fleet::enrol::Applicant;
-use crate::fleet::identity::Credential;
 use crate::fleet::refusals;
-use crate::fleet::report::Beat;
-use crate::http::{Access, body, identify};
+use crate::http::{Route, identify};
+use crate::limits::body;
+use crate::limits::throttle::Door;
 use crate::problem::{Problem, Result};
 use crate::records::upload::Upload;
-use crate::serve::App;
+use crate::rollout::{Asker, Directions};
 
-pub const HEARTBEAT_BYTES: usize = 1024 * 1024;
+const HEARTBEAT_BYTES: usize = 1024 * 1024;
 /// More than real rows can fit in a heartbeat. Empty ones would take a hundred times their size once read.
 const HEARTBEAT_ROWS: usize = 20_000;
 /// How long a machine whose token was refused has to say what it is called.
 const NAME_WITHIN: Duration = Duration::from_secs(1);
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::post(wire::ENROLL, Access::Enrolment, enrol)
+            .api("Trade an enrolment token and a secret for a credential; the same secret gives the same device")
+            .takes::<Enroll>()
+            .gives::<Enrolled>(),
+        Route::post(wire::HEARTBEAT, Access::Device(Traffic::Heartbeat), heartbeat)
+            .api("Report, and learn which bundle to run")
+            .takes::<Heartbeat>()
+            .up_to(HEARTBEAT_BYTES)
+            .gives::<HeartbeatReply>(),
+        Route::post(wire::DIRECTIONS, DEVICE, directions)
+            .api("Learn which bundle to run, without reporting")
+            .takes::<wire::AskDirections>()
+            .up_to(8 * 1024)
+            .gives::<HeartbeatReply>(),
+        Route::post(wire::RECORDS, Access::Device(Traffic::Upload), upload)
+            .api("Upload findings, events and answers")
+            .takes::<wire::Upload>()
+            .up_to(wire::UPLOAD_BYTES)
+            .gives::<Uploaded>(),
+    ]
+}
 
 fn read<T: DeserializeOwned>(what: &str, body: &[u8]) -> Result<T> {
     serde_json::from_slice(body).map_err(|cause| {
@@ -37,7 +65,7 @@ fn read<T: DeserializeOwned>(what: &str, body: &[u8]) -> Result<T> {
     })
 }
 
-pub async fn enrol(State(app): State<App>, headers: HeaderMap, body: Bytes) -> Result<Json<Enrolled>> {
+async fn enrol(State(app): State<App>, headers: HeaderMap, body: Bytes) -> Result<Json<Enrolled>> {
     let applicant = Applicant::new(identify::bearer(&headers)?.to_owned(), read("an enrolment", &body)?)?;
     let enrolled = app.enrolments.submit(applicant).await?;
     app.strangers.recognise(Door::Device, &enrolled.credential);
@@ -80,7 +108,7 @@ fn check_row_count(heartbeat: &[u8]) -> Result<()> {
     Ok(())
 }
 
-pub async fn heartbeat(
+async fn heartbeat(
     State(app): State<App>,
     Extension(credential): Extension<Credential>,
     body: Bytes,
@@ -95,7 +123,7 @@ pub async fn heartbeat(
     Ok(Json(HeartbeatReply { interval_seconds: app.options.heartbeat_seconds.into(), ..reply }))
 }
 
-pub async fn upload(
+async fn upload(
     State(app): State<App>,
     Extension(credential): Extension<Credential>,
     body: Bytes,
@@ -113,4 +141,22 @@ pub async fn upload(
     let uploaded = uploaded?;
     app.metrics.upload(&uploaded);
     Ok(Json(uploaded))
+}
+
+/// Gives what the reply to a heartbeat would, so that a policy still reaches a device whose heartbeats do not arrive.
+/// Nothing is recorded, so asking does not keep a device online.
+async fn directions(
+    State(app): State<App>,
+    Extension(credential): Extension<Credential>,
+    Json(question): Json<AskDirections>,
+) -> Result<Json<HeartbeatReply>> {
+    let now = time::now();
+    let (epoch, directions) = app.db.read(|tx| Ok((settings::epoch(tx)?, Directions::load(tx)?))).await?;
+    let asker = Asker { device_id: &credential.device_id, groups: &question.groups, has: &question.has };
+    let mut reply = directions.reply(&asker, now);
+    if !app.waiting.has_room() {
+        reply.wait_ticket.clear();
+    }
+    let interval_seconds = app.options.heartbeat_seconds.into();
+    Ok(Json(HeartbeatReply { version: hookward_wire::VERSION, epoch, interval_seconds, time: now, ..reply }))
 }

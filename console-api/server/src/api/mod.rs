@@ -1,34 +1,50 @@
-//! The API's handlers. They only translate: the work is in the modules that they call.
+//! The API's routes and handlers. `http` says how a handler is written.
 
+mod csv;
 pub mod device;
-pub mod directions;
-pub mod people;
+mod lists;
+mod outputs;
+mod people;
+mod releases;
+mod rollout;
 
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
 
-use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
+use serde_json::Value;
 
-use crate::http::Params;
-use crate::list::{List, Page, Paging};
+use crate::access::{Access, VIEWER};
+use crate::app::App;
+use crate::http::{self, Route};
 use crate::problem::{Problem, Result};
-use crate::serve::App;
 
-const JSON: [(header::HeaderName, &str); 1] = [(header::CONTENT_TYPE, "application/json")];
-
-pub async fn list<L: List>(
-    State(app): State<App>,
-    Params(list): Params<L>,
-    Params(paging): Params<Paging>,
-) -> Result<Json<Page<L::Item>>> {
-    let paging = paging.checked()?;
-    app.db.read(move |tx| list.page(tx, &paging)).await.map(Json)
+pub fn routes() -> Vec<Route> {
+    let groups = [
+        service_routes(),
+        device::routes(),
+        lists::routes(),
+        people::routes(),
+        rollout::routes(),
+        releases::routes(),
+        outputs::routes(),
+    ];
+    groups.into_iter().flatten().collect()
 }
 
-pub async fn health(State(app): State<App>) -> Result<&'static str> {
+fn service_routes() -> Vec<Route> {
+    vec![
+        Route::get("/healthz", Access::Open, health)
+            .api("200 when this replica is ready")
+            .gives_text("text/plain"),
+        Route::get("/metrics", VIEWER, metrics).api("Metrics for Prometheus").gives_text("text/plain"),
+        Route::get("/api/v1/openapi.json", Access::Open, openapi).api("This document").gives::<Value>(),
+    ]
+}
+
+async fn health(State(app): State<App>) -> Result<&'static str> {
     if app.ready.load(Ordering::Relaxed) {
         return Ok("ok\n");
     }
@@ -39,17 +55,13 @@ pub async fn health(State(app): State<App>) -> Result<&'static str> {
     ))
 }
 
-pub async fn metrics(State(app): State<App>) -> Result<impl IntoResponse> {
+async fn metrics(State(app): State<App>) -> Result<impl IntoResponse> {
     let text = app.db.clone().read(move |tx| app.metrics.render(tx)).await?;
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
 }
 
-pub async fn openapi() -> impl IntoResponse {
+async fn openapi() -> impl IntoResponse {
     static DOCUMENT: LazyLock<String> =
-        LazyLock::new(|| format!("{:#}\n", crate::http::openapi::document(&crate::routes::all())));
-    (JSON, DOCUMENT.as_str())
-}
-
-pub async fn bundle(State(app): State<App>, Path(serial): Path<u64>) -> Result<impl IntoResponse> {
-    Ok((JSON, app.bundles.get(&app.db, serial).await?))
+        LazyLock::new(|| format!("{:#}\n", http::openapi::document(&routes())));
+    ([(header::CONTENT_TYPE, "application/json")], DOCUMENT.as_str())
 }

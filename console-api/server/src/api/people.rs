@@ -1,114 +1,133 @@
 //! The routes, other than lists, that people and their scripts call.
 
+use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
-use axum::{Extension, Json};
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
 use hookward_events::time;
-use hookward_wire::operator::{FleetPolicy, Push, Pushed};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use hookward_wire::operator::{self, FleetPolicy, Push, Pushed};
+use serde_json::Value;
 
-use crate::access::Caller;
 use crate::access::tokens::{self, CreatedToken, NewToken, Token};
+use crate::access::{ADMIN, OPERATOR, VIEWER};
+use crate::app::App;
 use crate::bundles;
 use crate::fleet::listing::{self, DeviceView};
-use crate::fleet::presence::{self, DeviceAction};
-use crate::fleet::roster::RosterSummary;
-use crate::fleet::{refusals, roster};
-use crate::http::Params;
+use crate::fleet::presence::{self, ActionRequest};
+use crate::fleet::refusals;
+use crate::fleet::roster::{self, RosterSummary};
+use crate::http::{Params, Route, SignedIn};
 use crate::problem::Result;
 use crate::records::findings::{self, FindingView, Triage};
-use crate::serve::App;
+use crate::rollout::waves;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/api/v1/devices/{id}", VIEWER, device).api("One device").gives::<DeviceView>(),
+        Route::post("/api/v1/devices/{id}/actions", ADMIN, act_on_device)
+            .api("Retire, revoke or reinstate a device")
+            .takes::<ActionRequest>()
+            .gives::<DeviceView>(),
+        Route::post("/api/v1/findings/{number}/triage", OPERATOR, triage)
+            .api("Set a finding's status and note")
+            .takes::<Triage>()
+            .gives::<FindingView>(),
+        Route::get(operator::POLICY, VIEWER, policy)
+            .api("What is published, and what the fleet would accept")
+            .gives::<FleetPolicy>(),
+        Route::post(operator::BUNDLES, OPERATOR, push)
+            .api("Publish a signed bundle, to everyone or in waves")
+            .takes::<Push>()
+            .up_to(2 * PUSH_BYTES)
+            .gives::<Pushed>(),
+        Route::get(&format!("{}/{{serial}}", operator::BUNDLES), VIEWER, bundle)
+            .api("A bundle, as it was pushed")
+            .gives::<Value>(),
+        Route::post("/api/v1/roster", OPERATOR, replace_roster)
+            .api("Replace the roster with an MDM's device list")
+            .query::<roster::Columns>()
+            .takes_text("text/csv")
+            .up_to(roster::FILE_BYTES)
+            .gives::<RosterSummary>(),
+        Route::post("/api/v1/tokens", ADMIN, create_token)
+            .api("Make a token")
+            .takes::<NewToken>()
+            .gives::<CreatedToken>(),
+        Route::post("/api/v1/tokens/{id}/revoke", ADMIN, revoke_token).api("Revoke a token").gives::<Token>(),
+        Route::post("/api/v1/refused-enrolments/{id}/approve", ADMIN, approve)
+            .api("Let a revoked machine enrol again"),
+        Route::post("/api/v1/refused-enrolments/{id}/withdraw", ADMIN, withdraw_approval)
+            .api("Take back an approval that has not been used"),
+    ]
+}
 
 /// The largest bundle, with room for its quoting.
 pub const PUSH_BYTES: usize = hookward_policies::bundle::MAX_BYTES + 1024 * 1024;
 
-pub async fn device(State(app): State<App>, Path(id): Path<String>) -> Result<Json<DeviceView>> {
+async fn device(State(app): State<App>, Path(id): Path<String>) -> Result<Json<DeviceView>> {
     app.db.read(move |tx| listing::find(tx, &id)).await.map(Json)
 }
 
-#[derive(Deserialize, JsonSchema)]
-pub struct Action {
-    pub action: DeviceAction,
-}
-
-pub async fn act_on_device(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
+async fn act_on_device(
+    signed_in: SignedIn,
     Path(id): Path<String>,
-    Json(Action { action }): Json<Action>,
+    Json(ActionRequest { action }): Json<ActionRequest>,
 ) -> Result<Json<DeviceView>> {
-    let acted = app.db.write(move |tx| {
-        presence::act(tx, &caller.name, &id, action, time::now())?;
+    let acted = signed_in.change(move |tx, actor| {
+        presence::act(tx, actor, &id, action, time::now())?;
         listing::find(tx, &id)
     });
     acted.await.map(Json)
 }
 
-pub async fn triage(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
+async fn triage(
+    signed_in: SignedIn,
     Path(number): Path<i64>,
     Json(triage): Json<Triage>,
 ) -> Result<Json<FindingView>> {
-    app.db.write(move |tx| findings::triage(tx, &caller.name, number, &triage)).await.map(Json)
+    signed_in.change(move |tx, actor| findings::triage(tx, actor, number, &triage)).await.map(Json)
 }
 
-pub async fn policy(State(app): State<App>) -> Result<Json<FleetPolicy>> {
+async fn policy(State(app): State<App>) -> Result<Json<FleetPolicy>> {
     app.db.read(bundles::fleet_policy).await.map(Json)
 }
 
-pub async fn push(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    Json(push): Json<Push>,
-) -> Result<Json<Pushed>> {
-    app.db
-        .write(move |tx| crate::rollout::waves::push(tx, &caller.name, push))
+async fn push(signed_in: SignedIn, Json(push): Json<Push>) -> Result<Json<Pushed>> {
+    signed_in
+        .change(move |tx, actor| waves::push(tx, actor, push))
         .await
         .map(|serial| Json(Pushed { serial }))
 }
 
-pub async fn replace_roster(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
+async fn replace_roster(
+    signed_in: SignedIn,
     Params(columns): Params<roster::Columns>,
     file: Bytes,
 ) -> Result<Json<RosterSummary>> {
     let parsed = tokio::task::spawn_blocking(move || roster::parse(&file, &columns)).await??;
-    app.db.write(move |tx| roster::replace(tx, &caller.name, &parsed)).await.map(Json)
+    signed_in.change(move |tx, actor| roster::replace(tx, actor, &parsed)).await.map(Json)
 }
 
-pub async fn create_token(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    Json(new): Json<NewToken>,
-) -> Result<Json<CreatedToken>> {
-    app.db.write(move |tx| tokens::create(tx, &caller.name, &new)).await.map(Json)
+async fn create_token(signed_in: SignedIn, Json(new): Json<NewToken>) -> Result<Json<CreatedToken>> {
+    signed_in.change(move |tx, actor| tokens::create(tx, actor, &new)).await.map(Json)
 }
 
-pub async fn revoke_token(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    Path(id): Path<String>,
-) -> Result<Json<Token>> {
-    app.db.write(move |tx| tokens::revoke(tx, &caller.name, &id)).await.map(Json)
+async fn revoke_token(signed_in: SignedIn, Path(id): Path<String>) -> Result<Json<Token>> {
+    signed_in.change(move |tx, actor| tokens::revoke(tx, actor, &id)).await.map(Json)
 }
 
-pub async fn approve(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    Path(id): Path<String>,
-) -> Result<StatusCode> {
-    app.db.write(move |tx| refusals::approve(tx, &caller.name, &id)).await.map(|()| StatusCode::NO_CONTENT)
-}
-
-pub async fn withdraw_approval(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    Path(id): Path<String>,
-) -> Result<StatusCode> {
-    app.db.write(move |tx| refusals::withdraw_approval(tx, &caller.name, &id)).await?;
+async fn approve(signed_in: SignedIn, Path(id): Path<String>) -> Result<StatusCode> {
+    signed_in.change(move |tx, actor| refusals::approve(tx, actor, &id)).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+async fn withdraw_approval(signed_in: SignedIn, Path(id): Path<String>) -> Result<StatusCode> {
+    signed_in.change(move |tx, actor| refusals::withdraw_approval(tx, actor, &id)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn bundle(State(app): State<App>, Path(serial): Path<u64>) -> Result<impl IntoResponse> {
+    let bundle = app.bundles.get(&app.db, serial).await?;
+    Ok(([(header::CONTENT_TYPE, "application/json")], bundle))
 }

@@ -1,7 +1,7 @@
 //! Accepts connections and sees that each one ends, so that the console needs no proxy in front of it.
 
-mod census;
 mod stall;
+mod tracker;
 
 use std::io::ErrorKind;
 use std::pin::pin;
@@ -22,10 +22,11 @@ use tokio::sync::watch;
 use tokio::time::{sleep_until, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use self::census::Census;
-pub use self::census::{Connection, Source};
 use self::stall::WriteTimeout;
-use crate::serve::App;
+use self::tracker::Census;
+use crate::shutdown::Shutdown;
+
+pub use self::tracker::{Connection, Source};
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
 /// From this age, a reply on a stranger's connection is its last. A busy one thus ends between two requests.
@@ -47,23 +48,29 @@ pub fn capacity() -> usize {
 }
 
 pub struct Server {
-    app: App,
+    idle_timeout: Duration,
+    shutdown: Shutdown,
     router: TowerToHyperService<Router>,
     certificate: Option<watch::Receiver<TlsAcceptor>>,
     census: Arc<Census>,
 }
 
 impl Server {
-    pub fn new(app: App, router: Router, certificate: Option<watch::Receiver<TlsAcceptor>>) -> Arc<Self> {
+    pub fn new(
+        router: Router,
+        certificate: Option<watch::Receiver<TlsAcceptor>>,
+        idle_timeout: Duration,
+        shutdown: Shutdown,
+    ) -> Arc<Self> {
         let router = TowerToHyperService::new(router);
-        Arc::new(Self { app, router, certificate, census: Census::new(capacity()) })
+        Arc::new(Self { idle_timeout, shutdown, router, certificate, census: Census::new(capacity()) })
     }
 
     /// Serves until the replica stops, and then until the requests under way are answered.
     pub async fn run(self: Arc<Self>, listener: TcpListener) {
         tokio::select! {
             () = self.keep_accepting(listener) => {}
-            () = self.app.stopped() => {}
+            () = self.shutdown.wait() => {}
         }
         self.census.all_closed().await;
     }
@@ -112,7 +119,7 @@ impl Server {
         let mut nowhere = tokio::io::sink();
         tokio::select! {
             _ = timeout(LINGER, tokio::io::copy(&mut socket, &mut nowhere)) => {}
-            () = self.app.stopped() => {}
+            () = self.shutdown.wait() => {}
         }
     }
 
@@ -131,11 +138,11 @@ impl Server {
             })
         });
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(self.app.options.idle()).max_buf_size(HEAD_BYTES);
+        http.timer(TokioTimer::new()).header_read_timeout(self.idle_timeout).max_buf_size(HEAD_BYTES);
         let mut requests = pin!(http.serve_connection(TokioIo::new(stream), service));
         tokio::select! {
             ended = requests.as_mut() => return ended,
-            () = self.app.stopped() => {}
+            () = self.shutdown.wait() => {}
             () = still_a_stranger(connection, STRANGER_IDLE) => {}
         }
         requests.as_mut().graceful_shutdown();

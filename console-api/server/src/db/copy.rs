@@ -1,9 +1,10 @@
 //! Copies one database over another, of either kind: this is backup, restore and the move to PostgreSQL.
 
-use super::{Db, Mode, Tx, args, schema, settings};
-use crate::access::audit;
+use serde_json::Value;
+
+use super::tx::Mode;
+use super::{Db, Param, ToParam, Tx, args, schema};
 use crate::problem::{Problem, Result};
-use crate::rollout::weakening;
 
 const ROWS_AT_ONCE: usize = 2000;
 
@@ -32,30 +33,42 @@ pub async fn backup(source: &Db, file: &Db) -> Result<u64> {
     file.write(work).await
 }
 
-/// `origin` is for the audit log.
-pub async fn restore(file: &Db, target: &Db, replace: bool, origin: String) -> Result<u64> {
-    let in_use = "SELECT id FROM devices UNION ALL SELECT sha256 FROM bundles LIMIT 1";
-    if !replace && target.read(|tx| tx.one::<String>(in_use, args![])).await?.is_some() {
-        return Err(Problem::invalid("it already holds devices or bundles. Add --replace to discard them"));
-    }
+/// Replaces all that `target` holds with the contents of `file`, in one transaction, and gives the number of rows.
+///
+/// `before` sees the old contents, and `after` is given its result and sees the new ones.
+pub async fn restore<Kept: 'static>(
+    file: &Db,
+    target: &Db,
+    before: fn(&Tx) -> Result<Kept>,
+    after: impl FnOnce(&Tx, Kept) -> Result<()> + Send + 'static,
+) -> Result<u64> {
     // An earlier release's file is migrated in a transaction that is then undone, so it stays as it was.
     let reader = file.lease(Mode::Scratch).await?;
     let work = move |to: &Tx| {
-        let replaced = weakening::Replaced::load(to)?;
+        let kept = before(to)?;
         let mut rows = 0;
         reader.run(Mode::Scratch, &mut |from| {
             schema::migrate(from)?;
             rows = copy(from, to)?;
             Ok(())
         })?;
-        settings::renew_epoch(to)?;
-        to.run("DELETE FROM sessions", args![])?;
-        to.run("DELETE FROM sign_in_links", args![])?;
-        audit::record(to, audit::COMMAND_LINE, "database.restore", &origin, "")?;
-        replaced.report(to, audit::COMMAND_LINE, "restored a backup with")?;
+        after(to, kept)?;
         Ok(rows)
     };
     target.write(work).await
+}
+
+/// A value that was read from one database, as a parameter for the other.
+fn as_param(cell: Value) -> Result<Param> {
+    if let Some(number) = cell.as_i64() {
+        return Ok(number.to_param());
+    }
+    match cell.as_str() {
+        Some(text) => Ok(text.to_param()),
+        None => Err(Problem::unavailable(anyhow::anyhow!(
+            "a column holds {cell}, which the console never stores"
+        ))),
+    }
 }
 
 fn tables(sqlite: &Tx) -> Result<Vec<(String, String)>> {
@@ -71,13 +84,13 @@ fn copy_table(from: &Tx, to: &Tx, table: &str, columns: &str) -> Result<u64> {
     let mut count = 0;
     from.0.query(&format!("SELECT {columns} FROM {table}"), &[], &mut |row| {
         count += 1;
-        rows.push(row);
+        rows.push(row.into_iter().map(as_param).collect::<Result<_>>()?);
         if rows.len() == ROWS_AT_ONCE {
-            to.insert(table, columns, &std::mem::take(&mut rows), "")?;
+            to.insert(table, columns, &std::mem::take(&mut rows))?;
         }
         Ok(())
     })?;
-    to.insert(table, columns, &rows, "")?;
+    to.insert(table, columns, &rows)?;
     if postgres {
         if columns.split(", ").any(|column| column == "seq") {
             to.0.script(&format!(

@@ -11,7 +11,8 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{NoTls, Row};
 
 use super::postgres_address::Address;
-use super::{Args, Connection, EachRow, Mode, Tx, Work, integer, storable};
+use super::tx::{Connection, EachRow, Mode, Work};
+use super::{Args, Param, Tx};
 use crate::problem::{Problem, Result};
 
 const CONNECTIONS: usize = 12;
@@ -54,7 +55,36 @@ pub struct Lease {
     in_transaction: bool,
 }
 
-type Parameter = (Type, Box<dyn ToSql + Sync>);
+/// A value with its type in PostgreSQL.
+type Typed<'a> = (Type, Box<dyn ToSql + Sync + 'a>);
+
+fn scalar(param: &Param) -> Typed<'_> {
+    match param {
+        Param::Text(text) => (Type::TEXT, Box::new(text)),
+        Param::Integer(number) => (Type::INT8, Box::new(number)),
+    }
+}
+
+/// One column of a batch. It must be all text or all integers.
+fn array(rows: &[Args], column: usize) -> Result<Typed<'_>> {
+    let mut texts = Vec::new();
+    let mut integers = Vec::new();
+    for param in rows.iter().filter_map(|row| row.get(column)) {
+        match param {
+            Param::Text(text) => texts.push(text),
+            Param::Integer(number) => integers.push(number),
+        }
+    }
+    if texts.len() == rows.len() {
+        Ok((Type::TEXT_ARRAY, Box::new(texts)))
+    } else if integers.len() == rows.len() {
+        Ok((Type::INT8_ARRAY, Box::new(integers)))
+    } else {
+        Err(Problem::unavailable(anyhow::anyhow!(
+            "the rows of a batch differ in the type of column {column}"
+        )))
+    }
+}
 
 impl Lease {
     pub fn new(client: Object) -> Self {
@@ -79,7 +109,7 @@ impl Lease {
         self.client.as_ref().ok_or_else(|| deadpool_postgres::PoolError::Closed.into())
     }
 
-    fn stream(&self, sql: &str, parameters: Vec<Parameter>, each: EachRow) -> Result<u64> {
+    fn stream(&self, sql: &str, parameters: Vec<Typed>, each: EachRow) -> Result<u64> {
         let client = self.client()?;
         let (types, values): (Vec<_>, Vec<_>) = parameters.into_iter().unzip();
         let mut rows = Box::pin(self.runtime.block_on(async {
@@ -97,7 +127,9 @@ impl Lease {
 impl Drop for Lease {
     /// A connection that is left inside a transaction, as by a panic, must not serve another.
     fn drop(&mut self) {
-        if let Some(client) = self.client.take().filter(|_| self.in_transaction) {
+        if self.in_transaction
+            && let Some(client) = self.client.take()
+        {
             drop(Object::take(client));
         }
     }
@@ -119,30 +151,16 @@ impl Connection for Lease {
         Ok(self.runtime.block_on(self.client()?.batch_execute(sql))?)
     }
 
-    fn query(&self, sql: &str, args: &[Value], each: EachRow) -> Result<u64> {
-        let parameter = |arg: &Value| -> Parameter {
-            match arg {
-                Value::String(text) => (Type::TEXT, Box::new(storable(text))),
-                number => (Type::INT8, Box::new(integer(number))),
-            }
-        };
-        self.stream(sql, args.iter().map(parameter).collect(), each)
+    fn query(&self, sql: &str, args: &[Param], each: EachRow) -> Result<u64> {
+        self.stream(sql, args.iter().map(scalar).collect(), each)
     }
 
     fn batch(&self, columns: &str, rows: &[Args], sql: &str, each: EachRow) -> Result<()> {
         let Some(first) = rows.first() else { return Ok(()) };
-        let array = |(place, sample): (usize, &Value)| -> Parameter {
-            let column = rows.iter().filter_map(|row| row.get(place));
-            if sample.is_string() {
-                let texts: Vec<_> = column.map(|text| storable(text.as_str().unwrap_or_default())).collect();
-                (Type::TEXT_ARRAY, Box::new(texts))
-            } else {
-                (Type::INT8_ARRAY, Box::new(column.map(integer).collect::<Vec<_>>()))
-            }
-        };
+        let arrays = (0..first.len()).map(|column| array(rows, column)).collect::<Result<_>>()?;
         let places: Vec<_> = (1..=first.len()).map(|place| format!("${place}")).collect();
         let sql = format!("WITH batch ({columns}) AS (SELECT * FROM unnest({})) {sql}", places.join(", "));
-        self.stream(&sql, first.iter().enumerate().map(array).collect(), each).map(drop)
+        self.stream(&sql, arrays, each).map(drop)
     }
 
     fn is_postgres(&self) -> bool {

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use super::{Tx, args};
-use crate::access::secret;
 use crate::problem::Result;
+use crate::secret;
 
 /// The value, or its type's default if there is none.
 pub fn get<T: FromStr + Default>(tx: &Tx, name: &str) -> Result<T> {

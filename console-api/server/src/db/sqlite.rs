@@ -4,12 +4,13 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use rusqlite::types::{Value as Sql, ValueRef};
-use rusqlite::{Statement, TransactionBehavior};
+use rusqlite::types::ValueRef;
+use rusqlite::{Statement, ToSql, TransactionBehavior};
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Args, Connection, EachRow, Mode, Tx, Work, integer, storable};
+use super::tx::{Connection, EachRow, Mode, Work};
+use super::{Args, Param, Tx};
 use crate::problem::{Problem, Result};
 
 const READERS: usize = 4;
@@ -93,16 +94,18 @@ impl Drop for Lease {
     }
 }
 
-/// To SQLite, `$2` is a name, numbered by where it first stands.
+/// SQLite reads `$2` as a name and numbers it by its first appearance, so it is given `?2`.
 fn dialect(sql: &str) -> String {
     sql.strip_suffix("FOR UPDATE").unwrap_or(sql).replace('$', "?")
 }
 
-fn step(statement: &mut Statement, args: &[Value], each: EachRow) -> Result<()> {
+fn step(statement: &mut Statement, args: &[Param], each: EachRow) -> Result<()> {
     let width = statement.column_count();
-    let args = args.iter().map(|arg| match arg {
-        Value::String(text) => Sql::Text(storable(text)),
-        number => Sql::Integer(integer(number)),
+    let args = args.iter().map(|arg| -> &dyn ToSql {
+        match arg {
+            Param::Text(text) => text,
+            Param::Integer(number) => number,
+        }
     });
     let mut rows = statement.query(rusqlite::params_from_iter(args))?;
     while let Some(row) = rows.next()? {
@@ -123,7 +126,7 @@ impl Connection for rusqlite::Connection {
         Ok(self.execute_batch(sql)?)
     }
 
-    fn query(&self, sql: &str, args: &[Value], each: EachRow) -> Result<u64> {
+    fn query(&self, sql: &str, args: &[Param], each: EachRow) -> Result<u64> {
         step(&mut *self.prepare_cached(&dialect(sql))?, args, each)?;
         Ok(self.changes())
     }

@@ -10,14 +10,15 @@ use anyhow::ensure;
 use fastrand::Rng;
 use hookward_events::time::{self, DAY, HOUR, MINUTE};
 
-use crate::bundles::Published;
+use crate::bundles;
 use crate::db::{Args, Db, Tx, args, settings};
-use crate::fleet::device::{Device, Devices};
-use crate::fleet::facets::{Changes, Standings};
-use crate::fleet::report::Beat;
-use crate::fleet::{Standing, heartbeat, history, roster};
+use crate::devices::report::Beat;
+use crate::devices::{Device, Standing};
+use crate::fleet::changes::Devices;
+use crate::fleet::{heartbeat, history, roster};
 use crate::problem::Result;
 use crate::records::store;
+use crate::tallies::{Changes, Standings};
 
 const DAYS: i64 = 30;
 const AT_ONCE: u32 = 1000;
@@ -95,7 +96,7 @@ pub async fn fill(db: &Db, size: Size) -> anyhow::Result<String> {
 
 fn add_devices(tx: &Tx, numbers: std::ops::Range<u32>, now: i64) -> Result<()> {
     // With nothing published, the fleet runs a bundle that the console has not seen.
-    let serial = Some(Published::load(tx)?.serial)
+    let serial = Some(bundles::published_serial(tx)?)
         .filter(|serial| *serial > 0)
         .unwrap_or((now - 3 * DAY).unsigned_abs());
     let mut devices = Devices::default();

@@ -6,12 +6,12 @@ use axum::http::StatusCode;
 use hookward_events::time;
 use hookward_wire::device::{CLONED, Enroll, Enrolled, Machine};
 
-use super::device::{Device, Devices};
-use super::identity::{self, Credential};
+use super::changes::Devices;
 use super::refusals::{self, NEEDS_APPROVAL, Refused};
-use super::{Standing, presence};
+use super::{identity, presence};
 use crate::access::{Role, tokens};
 use crate::db::{Tx, args};
+use crate::devices::{Credential, Device, Standing};
 use crate::problem::{Problem, Result};
 
 pub struct Applicant {
@@ -115,7 +115,7 @@ pub fn check_token(tx: &Tx, token: &str) -> Result<Result<()>> {
 
 fn admit(devices: &mut Devices, checks: &Checks, applicant: &Applicant, now: i64) -> Result<()> {
     let Applicant { token, credential: Credential { device_id, hash }, machine, .. } = applicant;
-    checks.tokens.get(token.as_str()).cloned().unwrap_or_else(|| Err(identity::unknown()))?;
+    checks.tokens.get(token.as_str()).cloned().unwrap_or_else(|| Err(Credential::unknown()))?;
     let known = devices.get(device_id).cloned();
     let revoked = match &known {
         Some(device) => device.state.absence == Some(Standing::Revoked),
@@ -132,7 +132,7 @@ fn admit(devices: &mut Devices, checks: &Checks, applicant: &Applicant, now: i64
             return Err(refusal);
         }
         Some(device) if !revoked => {
-            return if device.credential == *hash { Ok(()) } else { Err(identity::unknown()) };
+            return if device.credential == *hash { Ok(()) } else { Err(Credential::unknown()) };
         }
         Some(device) => device,
         None => {

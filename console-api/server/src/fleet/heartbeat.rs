@@ -5,12 +5,11 @@ use std::collections::{HashMap, HashSet};
 use hookward_events::time;
 use hookward_wire::device::HeartbeatReply;
 
-use super::device::{Device, Devices};
-use super::identity::{self, Credential};
-use super::report::Beat;
-use super::{Standing, trail};
-
+use super::changes::Devices;
+use super::{identity, trail};
 use crate::db::{Doc, Tx, args, settings};
+use crate::devices::report::Beat;
+use crate::devices::{Credential, Device, Standing};
 use crate::problem::Result;
 use crate::rollout::{Asker, Directions};
 
@@ -81,9 +80,9 @@ fn note_unchanged(tx: &Tx, beats: &[(Credential, Beat)]) -> Result<HashSet<Strin
 /// Gives the record at which the device is to vouch for its chain, if it must.
 fn take(devices: &mut Devices, credential: &Credential, mut beat: Beat) -> Result<Option<u64>> {
     let known = devices.get(&credential.device_id).filter(|device| device.credential == credential.hash);
-    let mut device = known.ok_or_else(identity::unknown)?.clone();
+    let mut device = known.ok_or_else(Credential::unknown)?.clone();
     if device.state.absence == Some(Standing::Revoked) {
-        return Err(identity::revoked());
+        return Err(Credential::revoked());
     }
     if identity::is_clone(&device.state, &beat.report) {
         let (finding, refusal) = identity::cloned(&beat.report.machine, beat.received_at);

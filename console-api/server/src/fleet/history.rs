@@ -7,12 +7,12 @@ use hookward_events::time::{self, DAY};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Standing;
-use super::facets::Standings;
 use super::listing::DeviceFilter;
 use crate::db::{Args, Tx, args};
+use crate::devices::Standing;
 use crate::list::{List, Page, Paging, Time};
 use crate::problem::{Problem, Result};
+use crate::tallies::Standings;
 
 pub const DAYS_KEPT: i64 = 400;
 pub const BLOCK: i64 = 32;
@@ -29,7 +29,7 @@ pub fn mark(device_id: &str, at: i64, standing: Standing) -> Args {
 }
 
 pub fn record(tx: &Tx, rows: &[Args]) -> Result<()> {
-    tx.insert("device_days", "block, device_id, protected, unprotected", rows, MERGE)
+    tx.upsert("device_days", "block, device_id, protected, unprotected", rows, MERGE)
 }
 
 /// What one step of a pass over the devices found.

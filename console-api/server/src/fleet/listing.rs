@@ -5,12 +5,11 @@ use hookward_wire::device::{LeftOut, Machine, McpServer, PolicyState};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Standing;
-use super::device::{self, Device};
-use super::facets::{self, Facet};
-use crate::db::{Conditions, Tx, args, containing};
+use crate::db::{Conditions, Tx, args, containing, stored_by_name};
+use crate::devices::{self, Device, Standing};
 use crate::list::{List, Page, Paging, Time};
-use crate::problem::{Problem, Result};
+use crate::problem::Result;
+use crate::tallies::{self, Facet, FacetKind};
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Device")]
@@ -67,8 +66,7 @@ impl From<Device> for DeviceView {
 }
 
 pub fn find(tx: &Tx, id: &str) -> Result<DeviceView> {
-    let device = device::load(tx, [id], false)?.pop();
-    device.map(DeviceView::from).ok_or_else(|| Problem::not_found(format!("device `{id}`")))
+    devices::find(tx, id).map(DeviceView::from)
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -89,32 +87,34 @@ pub struct DeviceFilter {
 impl DeviceFilter {
     fn facets(&self) -> Vec<i64> {
         let coverage = match (&self.agent, self.state) {
-            (Some(agent), Some(state)) => Some(Facet::new("agent_state", agent, state)),
-            (Some(agent), None) => Some(Facet::new("agent", agent, "")),
-            (None, state) => state.map(|state| Facet::new("state", state, "")),
+            (Some(agent), Some(state)) => Some(Facet::with_detail(FacetKind::AgentState, agent, state)),
+            (Some(agent), None) => Some(Facet::new(FacetKind::Agent, agent)),
+            (None, state) => state.map(|state| Facet::new(FacetKind::State, state)),
         };
         let plain = [
-            ("standing", self.standing.map(|standing| standing.to_string())),
-            ("os", self.os.clone()),
-            ("group", self.group.clone()),
-            ("bundle", self.bundle_serial.map(|serial| serial.to_string())),
+            (FacetKind::Standing, self.standing.map(|standing| standing.to_string())),
+            (FacetKind::Os, self.os.clone()),
+            (FacetKind::Group, self.group.clone()),
+            (FacetKind::Bundle, self.bundle_serial.map(|serial| serial.to_string())),
         ];
-        let plain = plain.into_iter().filter_map(|(kind, name)| Some(Facet::new(kind, name?, "")));
+        let plain = plain.into_iter().filter_map(|(kind, name)| Some(Facet::new(kind, name?)));
         plain.chain(coverage).map(|facet| facet.id()).chain(self.facet).collect()
     }
 
     /// How many devices match, where a tally says so.
     pub fn total(&self, tx: &Tx) -> Result<Option<i64>> {
         match (&self.q, self.facets().as_slice()) {
-            (None, []) => Ok(Some(facets::top(tx, "standing", 100)?.iter().map(|tally| tally.count).sum())),
-            (None, [facet]) => facets::count(tx, *facet).map(Some),
+            (None, []) => {
+                Ok(Some(tallies::top(tx, FacetKind::Standing, 100)?.iter().map(|tally| tally.count).sum()))
+            }
+            (None, [facet]) => tallies::count(tx, *facet).map(Some),
             _ => Ok(None),
         }
     }
 
     /// The names and ids of a page. The rarest facet's list is walked, and the others are looked up.
     fn keys(&self, tx: &Tx, paging: &Paging) -> Result<Vec<(String, String)>> {
-        let counted = self.facets().into_iter().map(|facet| Ok((facets::count(tx, facet)?, facet)));
+        let counted = self.facets().into_iter().map(|facet| Ok((tallies::count(tx, facet)?, facet)));
         let mut facets = counted.collect::<Result<Vec<_>>>()?;
         facets.sort_unstable();
         // A search passes over every name once, which is cheaper than looking up those of a common facet.
@@ -162,7 +162,7 @@ impl List for DeviceFilter {
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<DeviceView>> {
         let Page { items, next } = paging.page(self.keys(tx, paging)?, Clone::clone);
-        let mut devices = device::load(tx, items.iter().map(|(_, id)| id), false)?;
+        let mut devices = devices::load(tx, items.iter().map(|(_, id)| id))?;
         devices.sort_by_cached_key(|device| items.iter().position(|(_, id)| *id == device.id));
         Ok(Page { items: devices, next }.map(DeviceView::from))
     }
@@ -247,3 +247,5 @@ impl List for Inventory {
         Ok(paging.page(rows, |row: &InventoryRow| (row.devices, row.facet)))
     }
 }
+
+stored_by_name!(InventoryKind);

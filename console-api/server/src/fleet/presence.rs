@@ -1,11 +1,14 @@
 //! A device's leaving the fleet: by falling silent, by being wiped, or by an administrator's word.
 
 use hookward_events::named_enum;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::device::{self, Device, Devices};
-use super::{Standing, identity, refusals};
-use crate::access::audit;
-use crate::db::{Args, Tx, args};
+use super::changes::Devices;
+use super::{identity, refusals};
+use crate::audit;
+use crate::db::{Args, Tx, args, saturating};
+use crate::devices::{self, Device, Standing};
 use crate::problem::{Problem, Result};
 
 /// The most devices that one transaction takes offline.
@@ -22,7 +25,7 @@ pub fn cutoff(tx: &Tx, now: i64, silence: i64) -> Result<i64> {
 /// Marks some of the devices that have been silent since `cutoff`, and says how many it found.
 pub fn mark_offline(tx: &Tx, cutoff: i64, now: i64) -> Result<usize> {
     let sql = "SELECT id FROM pulses WHERE digest <> '' AND last_seen < $1 LIMIT $2";
-    let ids: Vec<String> = tx.all(sql, args![cutoff, AT_ONCE])?;
+    let ids: Vec<String> = tx.all(sql, args![cutoff, saturating(AT_ONCE)])?;
     let mut devices = Devices::lock(tx, &ids)?;
     for id in &ids {
         // A heartbeat may have come before the lock.
@@ -61,7 +64,7 @@ fn retire_if_replaced(tx: &Tx, device: &mut Device) -> Result<()> {
                AND standing NOT IN ('retired', 'revoked') LIMIT 20";
     let twins: Vec<String> =
         tx.all(sql, args![identity::hardware(&device.state.report.machine), device.id])?;
-    let twins = device::load(tx, twins, false)?;
+    let twins = devices::load(tx, twins)?;
     if let Some(successor) = twins.into_iter().find(|twin| twin.state.enrolled_at > device.last_seen) {
         device.state.absence = Some(Standing::Retired);
         device.state.replaced_by = successor.id;
@@ -77,6 +80,12 @@ named_enum! {
         Revoke = "revoke",
         Reinstate = "reinstate",
     }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "Action")]
+pub struct ActionRequest {
+    pub action: DeviceAction,
 }
 
 pub fn act(tx: &Tx, actor: &str, id: &str, action: DeviceAction, now: i64) -> Result<()> {

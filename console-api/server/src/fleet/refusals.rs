@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::identity;
-use crate::access::audit;
+use crate::audit;
 use crate::db::{Conditions, Tx, args};
 use crate::list::{List, Page, Paging, Time};
 use crate::problem::{Problem, Result};
@@ -31,11 +31,11 @@ pub fn record(tx: &Tx, refusals: Vec<Refused>, now: i64) -> Result<()> {
         let hardware = identity::hardware(&machine);
         let Machine { hostname, hardware_serial, .. } = machine;
         let row =
-            args![device_id, now, hostname, hardware_serial, hardware, problem.code, problem.message, 1];
+            args![device_id, now, hostname, hardware_serial, hardware, problem.code, problem.message, 1_i64];
         rows.insert(device_id, row);
         codes.insert(problem.code);
     }
-    tx.insert(
+    tx.upsert(
         "refused_enrolments",
         "id, at, hostname, hardware_serial, hardware, code, reason, attempts",
         &rows.into_values().collect::<Vec<_>>(),

@@ -2,9 +2,9 @@
 
 use hookward_events::{Finding, Severity};
 
-use super::device::Device;
-use super::report::{Beat, Mark};
-use crate::records::store;
+use crate::devices::Device;
+use crate::devices::report::{Beat, Mark};
+use crate::own_findings;
 
 /// Whether the chain has grown from a record other than the one at which the console last saw it. A reply that was
 /// lost does that, and so does a restored snapshot; only the chain's value at the console's record tells them apart.
@@ -38,5 +38,5 @@ pub fn check(device: &Device, beat: &Beat) -> Option<Finding> {
         "{what}. The console last saw head {head} in epoch {old_epoch}. A restored snapshot does this, and so \
          does tampering: run `hookward verify` on the device."
     );
-    Some(store::noticed(rule, title, Severity::High, message, beat.received_at))
+    Some(own_findings::new(rule, title, Severity::High, message, beat.received_at))
 }

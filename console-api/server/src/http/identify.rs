@@ -4,14 +4,13 @@ use std::net::{IpAddr, SocketAddr};
 
 use axum::http::{HeaderMap, StatusCode};
 
-use crate::access::shares::Traffic;
-use crate::access::strangers::{Attempt, Door};
-use crate::access::{Caller, sessions, tokens};
+use crate::access::{Caller, Traffic, sessions, tokens};
+use crate::app::App;
 use crate::connections::Source;
+use crate::devices::Credential;
 use crate::fleet::enrol;
-use crate::fleet::identity::Credential;
+use crate::limits::throttle::{Attempt, Door};
 use crate::problem::{Problem, Result};
-use crate::serve::App;
 
 fn unauthenticated() -> Problem {
     Problem::new(

@@ -4,14 +4,16 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::{Access, Content, Route};
+use super::Route;
+use super::route::Content;
+use crate::access::Access;
 
 pub fn document(routes: &[Route]) -> Value {
     let mut settings = SchemaSettings::draft2020_12();
     settings.definitions_path = "/components/schemas".into();
     let mut schemas = settings.into_generator();
     let mut paths = json!({});
-    for route in routes.iter().filter(|route| !route.summary.is_empty()) {
+    for route in routes.iter().filter(|route| !route.is_page()) {
         paths[&route.path][route.method.as_str().to_lowercase()] = operation(route, &mut schemas);
     }
     let refusal =

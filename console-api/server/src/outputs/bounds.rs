@@ -3,7 +3,7 @@
 use hookward_events::time::{self, DAY};
 
 use super::{OutputSettings, queue};
-use crate::db::{Db, Doc, Tx, args};
+use crate::db::{Db, Doc, Tx, args, saturating};
 use crate::problem::Result;
 
 const KEPT: i64 = 7 * DAY;
@@ -47,7 +47,8 @@ fn drop_expired(tx: &Tx, name: &str) -> Result<()> {
                AND seq IN (SELECT seq FROM output_queue WHERE output = $1 ORDER BY seq LIMIT $2)";
     let expired = tx.run(sql, args![name, EXPIRED_AT_ONCE, cutoff])?;
     log::warn!("output {name}: dropped {expired} records that had waited for too long");
-    tx.run("UPDATE outputs SET expired = expired + $2 WHERE name = $1", args![name, expired]).map(drop)
+    tx.run("UPDATE outputs SET expired = expired + $2 WHERE name = $1", args![name, saturating(expired)])
+        .map(drop)
 }
 
 /// The records to drop. Each is taken from the device that then has the most waiting, and is that device's
@@ -70,5 +71,9 @@ fn drop_overflowed(tx: &Tx, name: &str, numbers: &[i64]) -> Result<()> {
     let rows: Vec<_> = numbers.iter().map(|seq| args![seq]).collect();
     let sql = "DELETE FROM output_queue WHERE seq IN (SELECT seq FROM batch) RETURNING seq";
     let dropped = tx.batch::<i64>("seq", &rows, sql)?.len();
-    tx.run("UPDATE outputs SET overflowed = overflowed + $2 WHERE name = $1", args![name, dropped]).map(drop)
+    tx.run(
+        "UPDATE outputs SET overflowed = overflowed + $2 WHERE name = $1",
+        args![name, saturating(dropped)],
+    )
+    .map(drop)
 }

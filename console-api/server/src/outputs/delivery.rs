@@ -8,15 +8,16 @@ use hookward_events::text::{cut, printable};
 use hookward_events::time::{self, SECOND};
 use serde::Deserialize;
 
+use super::config::{self, Target};
 use super::line::Line;
 use super::progress::Progress;
 use super::reply::{self, Outcome};
-use super::{OutputKind, Target, protocols, queue};
-use crate::access::audit;
-use crate::db::{Tx, args, settings};
-use crate::outgoing;
+use super::{OutputKind, protocols, queue};
+use crate::audit;
+use crate::db::{Db, Tx, args, saturating, settings};
+use crate::outgoing::{self, Outgoing};
 use crate::problem::Result;
-use crate::serve::App;
+use crate::shutdown::Shutdown;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const LEASE: i64 = 40 * SECOND;
@@ -32,23 +33,32 @@ const REQUEST_BYTES: usize = 384 * 1024;
 /// Slack takes one message a second.
 const SLACK_PAUSE: Duration = Duration::from_secs(1);
 
-pub async fn keep_delivering(app: App) {
+/// What it takes to send records to their receivers.
+pub struct Deliverer {
+    pub db: Db,
+    pub outgoing: Arc<Outgoing>,
+    /// The console's address, for links to the dashboard.
+    pub public_url: Option<url::Url>,
+    pub shutdown: Shutdown,
+}
+
+pub async fn keep_delivering(deliverer: Arc<Deliverer>) {
     let sql = "SELECT name FROM outputs WHERE stopped = 0 AND retry_at <= $1 AND leased_until <= $1
                AND EXISTS (SELECT 1 FROM output_queue WHERE output = outputs.name)";
-    while !*app.stopping.borrow() {
+    while !deliverer.shutdown.has_begun() {
         // The sweep reports a database that is away.
-        let due: Result<Vec<String>> = app.db.read(move |tx| tx.all(sql, args![time::now()])).await;
+        let due: Result<Vec<String>> = deliverer.db.read(move |tx| tx.all(sql, args![time::now()])).await;
         for name in due.unwrap_or_default() {
-            tokio::spawn(drain(Arc::clone(&app), name));
+            tokio::spawn(drain(Arc::clone(&deliverer), name));
         }
         tokio::time::sleep(LOOK_EVERY).await;
     }
 }
 
-async fn drain(app: App, name: String) {
+async fn drain(deliverer: Arc<Deliverer>, name: String) {
     loop {
-        match take_turn(&app, name.clone()).await {
-            Ok(true) if !*app.stopping.borrow() => {}
+        match take_turn(&deliverer, name.clone()).await {
+            Ok(true) if !deliverer.shutdown.has_begun() => {}
             Ok(_) => return,
             Err(problem) => return log::error!("output {name}: cannot use its queue: {problem}"),
         }
@@ -56,39 +66,39 @@ async fn drain(app: App, name: String) {
 }
 
 /// Says whether to go on at once.
-async fn take_turn(app: &App, name: String) -> Result<bool> {
-    let Some((mut turn, records)) = app.db.write(move |tx| Turn::begin(tx, name)).await? else {
+async fn take_turn(deliverer: &Deliverer, name: String) -> Result<bool> {
+    let Some((mut turn, records)) = deliverer.db.write(move |tx| Turn::begin(tx, name)).await? else {
         return Ok(false);
     };
-    turn.send(app, &records).await?;
+    turn.send(deliverer, &records).await?;
     let settled = turn.progress.settled();
     let go_on = turn.progress.wait.is_none() && (settled < records.len() || settled == RECORDS_A_TURN);
-    app.db.write(move |tx| turn.end(tx, &records[..settled])).await?;
+    deliverer.db.write(move |tx| turn.end(tx, &records[..settled])).await?;
     Ok(go_on)
 }
 
 /// Sends a test record at once, past the queue. Only if it arrives does the output stop waiting.
-pub async fn test(app: &App, actor: String, name: String) -> Result<()> {
+pub async fn test(deliverer: &Deliverer, actor: String, name: String) -> Result<()> {
     let output = name.clone();
     let tester = actor.clone();
-    let prepare = app.db.write(move |tx| {
-        let target = Target::load(tx, &output)?.ok_or_else(|| super::missing(&output))?;
+    let prepare = deliverer.db.write(move |tx| {
+        let target = Target::load(tx, &output)?.ok_or_else(|| config::missing(&output))?;
         audit::record(tx, &tester, "output.test", &output, "")?;
         Ok((target, settings::epoch(tx)?))
     });
     let (target, epoch) = prepare.await?;
     let mut progress = Progress::default();
-    progress.add(post(app, &target, &[queue::test_record(&name, &actor, epoch)?]).await, 1);
-    let save = app.db.write(move |tx| {
+    progress.add(post(deliverer, &target, &[queue::test_record(&name, &actor, epoch)?]).await, 1);
+    let save = deliverer.db.write(move |tx| {
         progress.save_health(tx, &name, time::now())?;
-        if progress.last_error.is_none() { super::end_wait(tx, &name) } else { Ok(()) }
+        if progress.last_error.is_none() { config::end_wait(tx, &name) } else { Ok(()) }
     });
     save.await
 }
 
-async fn post(app: &App, target: &Target, lines: &[Line]) -> Outcome {
-    let request = protocols::request(target, lines, app.options.public_url.as_ref());
-    match async { app.outgoing.send(request?).await }.await {
+async fn post(deliverer: &Deliverer, target: &Target, lines: &[Line]) -> Outcome {
+    let request = protocols::request(target, lines, deliverer.public_url.as_ref());
+    match async { deliverer.outgoing.send(request?).await }.await {
         Ok(answer) => reply::read(target.settings.0.kind, &answer),
         Err(cause) => {
             let message = format!("No answer: {}.", printable(cut(&cause.root_cause().to_string(), 300)));
@@ -131,13 +141,13 @@ impl Turn {
                    RETURNING settings, url, secret";
         let Some(target) = tx.one(sql, args![name, now, leased_until])? else { return Ok(None) };
         let sql = "SELECT seq, body FROM output_queue WHERE output = $1 ORDER BY due, seq LIMIT $2";
-        let records = tx.all(sql, args![name, RECORDS_A_TURN])?;
+        let records = tx.all(sql, args![name, saturating(RECORDS_A_TURN)])?;
         let turn = Self { name, began: Instant::now(), leased_until, target, progress: Progress::default() };
         Ok(Some((turn, records)))
     }
 
     /// Sends records in order, so that those which are settled are always the first.
-    async fn send(&mut self, app: &App, records: &[Queued]) -> Result<()> {
+    async fn send(&mut self, deliverer: &Deliverer, records: &[Queued]) -> Result<()> {
         let kind = self.target.settings.0.kind;
         // The halves of refused requests that are still to be sent, the next one last.
         let mut halves: Vec<&[Queued]> = Vec::new();
@@ -147,15 +157,15 @@ impl Turn {
             let is_over = settled == records.len()
                 || self.progress.wait.is_some()
                 || (settled > 0 && self.began.elapsed() > time_allowed)
-                || *app.stopping.borrow();
-            if is_over || !self.keep_lease(app).await? {
+                || deliverer.shutdown.has_begun();
+            if is_over || !self.keep_lease(deliverer).await? {
                 return Ok(());
             }
             let batch = halves.pop().unwrap_or_else(|| first_request(&records[settled..], kind));
             let lines: Result<Vec<Line>, _> =
                 batch.iter().map(|own| serde_json::from_str(&own.body)).collect();
             let outcome = match lines {
-                Ok(lines) => post(app, &self.target, &lines).await,
+                Ok(lines) => post(deliverer, &self.target, &lines).await,
                 Err(_) => Outcome::Refused("A waiting record cannot be read.".to_owned()),
             };
             if kind == OutputKind::Slack && outcome == Outcome::Delivered {
@@ -172,14 +182,14 @@ impl Turn {
     }
 
     /// Renews the lease if a request could outlast it, and says whether it is still ours.
-    async fn keep_lease(&mut self, app: &App) -> Result<bool> {
+    async fn keep_lease(&mut self, deliverer: &Deliverer) -> Result<bool> {
         let now = time::now();
         if now < self.leased_until - LAST_REQUEST {
             return Ok(true);
         }
         let sql = "UPDATE outputs SET leased_until = $3 WHERE name = $1 AND leased_until = $2";
         let values = args![self.name, self.leased_until, now + LEASE];
-        let is_renewed = app.db.write(move |tx| tx.run(sql, values)).await? > 0;
+        let is_renewed = deliverer.db.write(move |tx| tx.run(sql, values)).await? > 0;
         if is_renewed {
             self.leased_until = now + LEASE;
         }

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
-use super::{OutputFormat, OutputKind, OutputSettings, Target, Topic, end_wait, origin, signing_key};
-use crate::access::audit;
+use super::config::{Target, end_wait, origin, signing_key};
+use super::{OutputFormat, OutputKind, OutputSettings, Topic};
+use crate::audit;
 use crate::db::{Doc, Tx, args, settings};
 use crate::problem::{Problem, Result};
 

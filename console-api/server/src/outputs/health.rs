@@ -1,13 +1,13 @@
 //! What may be shown of outputs: their list, and their metrics.
 
-use hookward_events::time::{self, SECOND};
+use hookward_events::time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{OutputSettings, origin, queue};
+use super::config::origin;
+use super::{OutputSettings, queue};
 use crate::db::{Doc, Tx, args};
 use crate::list::{List, Page, Paging, Time};
-use crate::metrics::Exposition;
 use crate::problem::Result;
 
 #[derive(Serialize, JsonSchema)]
@@ -113,30 +113,10 @@ impl List for Outputs {
     }
 }
 
-/// A name needs no escaping in a label: see `NewOutput`.
-pub fn expose(tx: &Tx, text: &mut Exposition) -> Result<()> {
-    let outputs = all(tx)?;
-    let each = |value: fn(&Output) -> i64| {
-        outputs.iter().map(move |output| (format!(r#"{{output="{}"}}"#, output.name), value(output)))
-    };
-    text.family(("output_queued", "gauge", "Records that wait for an output."), each(|output| output.queued));
-    text.family(
-        ("output_oldest_seconds", "gauge", "How long the first of them has waited."),
-        each(|output| output.oldest_queued_at.map_or(0, |at| (time::now() - at.0) / SECOND)),
-    );
-    text.family(
-        ("output_failures", "gauge", "Failed attempts since the last delivery."),
-        each(|output| output.failures),
-    );
-    text.family(
-        ("output_delivered_total", "counter", "Records delivered, by all replicas."),
-        each(|output| output.delivered),
-    );
-    let drops = outputs.iter().flat_map(|output| {
-        output
-            .drops()
-            .map(|(reason, count)| (format!(r#"{{output="{}",reason="{reason}"}}"#, output.name), count))
-    });
-    text.family(("output_dropped_total", "counter", "Records dropped, by all replicas."), drops);
-    Ok(())
+/// The names of the outputs that have stopped or keep failing.
+pub fn failing(tx: &Tx) -> Result<Vec<String>> {
+    // A shorter run of failures is usually just a receiver that restarts.
+    const LASTING_FAILURES: i64 = 5;
+    let sql = "SELECT name FROM outputs WHERE failures >= $1 OR stopped <> 0 ORDER BY name";
+    tx.all(sql, args![LASTING_FAILURES])
 }

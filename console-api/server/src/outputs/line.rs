@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
+use crate::secret;
+
+pub const TEST_RULE: &str = "hookward.output_test";
 const WHOLE_BYTES: usize = 64 * 1024;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -73,14 +76,14 @@ impl Line {
     pub fn delivery_id(&self) -> String {
         let parts =
             (&self.device_id, self.record.kind(), self.record.user(), self.record.id(), self.corrected);
-        format!("msg_{}", crate::access::secret::short_hash(&parts, 32))
+        format!("msg_{}", secret::short_hash(&parts, 32))
     }
 
     /// The dashboard's page about it.
     pub fn link(&self, console: Option<&Url>) -> Option<String> {
         let page = match &self.record {
             Record::Finding(_) if self.sequence > 0 => format!("/findings/{}", self.sequence),
-            Record::Finding(finding) if finding.rule_id == super::TEST_RULE => "/admin/outputs".to_owned(),
+            Record::Finding(finding) if finding.rule_id == TEST_RULE => "/admin/outputs".to_owned(),
             _ if self.device_id.is_empty() => "/policy".to_owned(),
             _ => format!("/devices/{}", self.device_id),
         };

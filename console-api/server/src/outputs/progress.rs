@@ -3,7 +3,7 @@
 use hookward_events::time::{HOUR, MINUTE, SECOND};
 
 use super::reply::Outcome;
-use crate::db::{Tx, args};
+use crate::db::{Tx, args, saturating};
 use crate::problem::Result;
 
 const LONGEST_BACKOFF: i64 = 5 * MINUTE;
@@ -93,7 +93,7 @@ impl Progress {
         if self.delivered > 0 {
             let sql = "UPDATE outputs SET delivered = delivered + $2, delivered_at = $3, failures = 0, last_error = ''
                        WHERE name = $1";
-            tx.run(sql, args![name, self.delivered, now])?;
+            tx.run(sql, args![name, saturating(self.delivered), now])?;
         }
         if let Some(error) = &self.last_error {
             let sql = "UPDATE outputs SET failures = failures + $2, last_error = $3 WHERE name = $1";
@@ -106,7 +106,7 @@ impl Progress {
         if let Some(refusal) = &self.last_refusal {
             log::warn!("output {name}: dropped {} records. {refusal}", self.refused);
             let sql = "UPDATE outputs SET refused = refused + $2, last_refusal = $3 WHERE name = $1";
-            tx.run(sql, args![name, self.refused, refusal])?;
+            tx.run(sql, args![name, saturating(self.refused), refusal])?;
         }
         Ok(())
     }

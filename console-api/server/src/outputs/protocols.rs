@@ -10,8 +10,9 @@ use hookward_events::time::{self, SECOND};
 use serde_json::{Value, json};
 use url::Url;
 
+use super::config::{Target, signing_key};
 use super::line::Line;
-use super::{OutputFormat, OutputKind, Target, ocsf, signing_key, slack};
+use super::{OutputFormat, OutputKind, ocsf, slack};
 
 pub fn records_a_request(kind: OutputKind) -> usize {
     match kind {

@@ -5,13 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use hookward_events::time::{self, SECOND};
 use hookward_events::{Event, Finding, Outcome, Record, Severity};
 
-use super::line::Line;
+use super::line::{Line, TEST_RULE};
 use super::{OutputSettings, Topic};
-use crate::access::secret;
 use crate::db::{Args, Doc, Tx, args, settings};
-use crate::fleet::device;
 use crate::problem::Result;
-use crate::records::store;
+use crate::{devices, own_findings, secret};
 
 /// A device's records are due this far apart. They are sent as soon as the receiver can take them all the
 /// same, but another device's new record goes ahead of those that are not yet due.
@@ -129,7 +127,7 @@ fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<Entry>) -> Result<()> {
         return Ok(());
     }
     let ids: BTreeSet<_> = entries.iter().map(|entry| entry.line.device_id.clone()).collect();
-    let devices = device::load(tx, &ids, false)?.into_iter();
+    let devices = devices::load(tx, &ids)?.into_iter();
     let machines: HashMap<_, _> = devices.map(|device| (device.id, device.state.report.machine)).collect();
     let epoch = settings::epoch(tx)?;
     let now = time::now();
@@ -151,7 +149,7 @@ fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<Entry>) -> Result<()> {
             rows.push(args![name, now, body, device_id, severity, *due]);
         }
     }
-    tx.insert("output_queue", "output, queued_at, body, device_id, severity, due", &rows, "")
+    tx.insert("output_queue", "output, queued_at, body, device_id, severity, due", &rows)
 }
 
 /// When the last waiting record is due, by output and device; 0 if none waits.
@@ -173,8 +171,8 @@ pub(super) fn test_record(name: &str, actor: &str, epoch: String) -> Result<Line
     let message = format!("{actor} is testing the output {name}.");
     let now = time::now();
     let finding = Finding {
-        id: format!("{}{}", store::OWN_PREFIX, secret::random::<8>()?),
-        ..store::noticed(super::TEST_RULE, "A test of this output", Severity::Info, message, now)
+        id: format!("{}{}", own_findings::ID_PREFIX, secret::random::<8>()?),
+        ..own_findings::new(TEST_RULE, "A test of this output", Severity::Info, message, now)
     };
     Ok(Line { epoch, ..Entry::unstored(Topic::Findings, "", finding, now).line })
 }

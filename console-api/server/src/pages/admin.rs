@@ -1,20 +1,19 @@
 //! Administration: tokens, refused enrolments and the audit log.
 
+use axum::Form;
 use axum::extract::Path;
 use axum::response::Redirect;
-use axum::{Form, Json};
 use hookward_events::time::DAY;
 use maud::{Markup, html};
 
 use super::ui;
 use super::visit::Visit;
-use crate::access::Role;
-use crate::access::audit::Audit;
 use crate::access::tokens::{self, CreatedToken, DEFAULT_DAYS, NewToken, Tokens};
-use crate::api::people;
+use crate::access::{ADMIN, Role};
+use crate::audit::Audit;
 use crate::db::Tx;
 use crate::fleet::refusals::{self, NEEDS_APPROVAL, RefusedEnrolment, RefusedEnrolments};
-use crate::http::Params;
+use crate::http::{Params, Route};
 use crate::list::List;
 use crate::problem::Result;
 
@@ -25,6 +24,18 @@ const TABS: &[(&str, &str)] = &[
     ("/admin/outputs", "Outputs"),
     ("/admin/audit", "Audit log"),
 ];
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/admin/tokens", ADMIN, tokens),
+        Route::post("/admin/tokens", ADMIN, create_token),
+        Route::post("/admin/tokens/{id}/revoke", ADMIN, revoke_token),
+        Route::get("/admin/enrolments", ADMIN, enrolments),
+        Route::post("/admin/enrolments/{id}/approve", ADMIN, approve),
+        Route::post("/admin/enrolments/{id}/withdraw", ADMIN, withdraw_approval),
+        Route::get("/admin/audit", ADMIN, audit),
+    ]
+}
 
 /// The heading and the tabs, with the export of the API's list `csv`.
 pub fn top(visit: &Visit, csv: &str) -> Markup {
@@ -43,17 +54,16 @@ pub fn expiry_warnings(tx: &Tx, visit: &Visit) -> Result<Markup> {
     })
 }
 
-pub async fn tokens(visit: Visit) -> Result<Markup> {
+async fn tokens(visit: Visit) -> Result<Markup> {
     visit.page("Tokens", |tx, visit| token_list(tx, visit, None)).await
 }
 
-pub async fn create_token(visit: Visit, Form(new): Form<NewToken>) -> Result<Markup> {
-    let (app, caller) = visit.as_api();
-    let Json(created) = people::create_token(app, caller, Json(new)).await?;
+async fn create_token(visit: Visit, Form(new): Form<NewToken>) -> Result<Markup> {
+    let created = visit.signed_in.change(move |tx, actor| tokens::create(tx, actor, &new)).await?;
     visit.page("Tokens", move |tx, visit| token_list(tx, visit, Some(&created))).await
 }
 
-pub async fn revoke_token(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
+async fn revoke_token(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
     visit.change("/admin/tokens", move |tx, actor| tokens::revoke(tx, actor, &id)).await
 }
 
@@ -90,7 +100,7 @@ fn token_list(tx: &Tx, visit: &Visit, created: Option<&CreatedToken>) -> Result<
     })
 }
 
-pub async fn enrolments(visit: Visit) -> Result<Markup> {
+async fn enrolments(visit: Visit) -> Result<Markup> {
     visit
         .page("Refused enrolments", |tx, visit| {
             let headings = ["Machine", "Why", "#Tries", "Last try", "Approval"];
@@ -125,15 +135,15 @@ fn approval(refused: &RefusedEnrolment) -> Markup {
     }
 }
 
-pub async fn approve(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
+async fn approve(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
     visit.change("/admin/enrolments", move |tx, actor| refusals::approve(tx, actor, &id)).await
 }
 
-pub async fn withdraw_approval(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
+async fn withdraw_approval(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
     visit.change("/admin/enrolments", move |tx, actor| refusals::withdraw_approval(tx, actor, &id)).await
 }
 
-pub async fn audit(visit: Visit, Params(filter): Params<Audit>) -> Result<Markup> {
+async fn audit(visit: Visit, Params(filter): Params<Audit>) -> Result<Markup> {
     visit
         .page("Audit log", move |tx, visit| {
             let headings = ["When", "Who", "Action", "On", "Detail"];

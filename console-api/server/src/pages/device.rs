@@ -9,21 +9,25 @@ use maud::{Markup, html};
 
 use super::visit::Visit;
 use super::{charts, findings, ui};
-use crate::access::Role;
-use crate::api::people::Action;
-use crate::bundles::Published;
+use crate::access::{ADMIN, Role, VIEWER};
+use crate::bundles;
 use crate::db::Tx;
-use crate::fleet::Standing;
+use crate::devices::Standing;
 use crate::fleet::history::{self, DayStanding};
 use crate::fleet::listing::{self, CoverageChanges, DeviceView};
-use crate::fleet::presence::{self, DeviceAction};
+use crate::fleet::presence::{self, ActionRequest, DeviceAction};
+use crate::http::Route;
 use crate::list::{List, Paging, Time};
 use crate::problem::Result;
 use crate::records::findings::FindingFilter;
 
 const PROBLEMS_SHOWN: usize = 10;
 
-pub async fn page(visit: Visit, Path(id): Path<String>) -> Result<Markup> {
+pub fn routes() -> Vec<Route> {
+    vec![Route::get("/devices/{id}", VIEWER, page), Route::post("/devices/{id}/actions", ADMIN, act)]
+}
+
+async fn page(visit: Visit, Path(id): Path<String>) -> Result<Markup> {
     visit
         .page("Device", move |tx, visit| {
             let device = listing::find(tx, &id)?;
@@ -53,10 +57,10 @@ pub async fn page(visit: Visit, Path(id): Path<String>) -> Result<Markup> {
         .await
 }
 
-pub async fn act(
+async fn act(
     visit: Visit,
     Path(id): Path<String>,
-    Form(Action { action }): Form<Action>,
+    Form(ActionRequest { action }): Form<ActionRequest>,
 ) -> Result<Redirect> {
     visit
         .change(&format!("/devices/{id}"), move |tx, actor| {
@@ -71,7 +75,7 @@ fn actions(device: &DeviceView, visit: &Visit) -> Markup {
         ui::confirm(verb, question, &format!("/devices/{}/actions", device.id), field)
     };
     html! {
-        @if visit.caller.may(Role::Admin) {
+        @if visit.may(Role::Admin) {
             @if device.standing.is_counted() {
                 (offer("Retire", "Leave this device out of the fleet's figures until it reports again?", DeviceAction::Retire))
             } @else {
@@ -149,7 +153,7 @@ fn machine(device: &DeviceView, now: i64) -> Markup {
 
 fn policy(tx: &Tx, device: &DeviceView) -> Result<Markup> {
     let policy = &device.policy;
-    let published = Published::load(tx)?.serial;
+    let published = bundles::published_serial(tx)?;
     let facts = ui::facts([
         (
             "Bundle",

@@ -9,31 +9,39 @@ use maud::{Markup, html};
 use super::charts;
 use super::ui::{self, Toned};
 use super::visit::Visit;
-use crate::db::{Tx, args};
+use crate::access::VIEWER;
+use crate::db::Tx;
+use crate::devices::Standing;
 use crate::fleet::history::{DayStanding, History};
 use crate::fleet::listing::{DeviceFilter, DeviceView};
-use crate::fleet::{Standing, facets};
-use crate::http::Params;
+use crate::http::{Params, Route};
 use crate::list::{List, Time};
 use crate::problem::Result;
+use crate::tallies::{self, FacetKind};
 
-/// The commonest values of a kind of facet, for a filter's menu.
-pub fn choices(tx: &Tx, kind: &str) -> Result<BTreeSet<String>> {
-    Ok(facets::top(tx, kind, 100)?.into_iter().map(|tally| tally.name).collect())
+pub fn routes() -> Vec<Route> {
+    vec![Route::get("/devices", VIEWER, page), Route::get("/history", VIEWER, history)]
 }
 
-pub async fn page(visit: Visit, Params(filter): Params<DeviceFilter>) -> Result<Markup> {
+/// The commonest values of a kind of facet, for a filter's menu.
+pub fn choices(tx: &Tx, kind: FacetKind) -> Result<BTreeSet<String>> {
+    Ok(tallies::top(tx, kind, 100)?.into_iter().map(|tally| tally.name).collect())
+}
+
+async fn page(visit: Visit, Params(filter): Params<DeviceFilter>) -> Result<Markup> {
     visit
         .page("Devices", move |tx, visit| {
-            let sql = "SELECT name || ' ' || detail FROM tallies WHERE facet = $1";
-            let facet: Option<String> = tx.one(sql, args![filter.facet.unwrap_or(-1)])?;
+            let facet = match filter.facet {
+                Some(facet) => tallies::describe(tx, facet)?,
+                None => None,
+            };
             let fields = html! {
                 (visit.search("q", "Search", "Name, serial number or user"))
                 (visit.select("standing", "Standing", Standing::ALL))
-                (visit.select("agent", "Agent", choices(tx, "agent")?))
+                (visit.select("agent", "Agent", choices(tx, FacetKind::Agent)?))
                 (visit.select("state", "Agent's state", CoverageState::ALL))
-                (visit.select("os", "System", choices(tx, "os")?))
-                (visit.select("group", "Group", choices(tx, "group")?))
+                (visit.select("os", "System", choices(tx, FacetKind::Os)?))
+                (visit.select("group", "Group", choices(tx, FacetKind::Group)?))
             };
             let kept = [
                 ("facet", facet.unwrap_or_else(|| "A filter that no device has now".to_owned())),
@@ -85,12 +93,12 @@ fn row(device: &DeviceView, now: i64) -> Markup {
     }
 }
 
-pub async fn history(visit: Visit, Params(filter): Params<History>) -> Result<Markup> {
+async fn history(visit: Visit, Params(filter): Params<History>) -> Result<Markup> {
     visit
         .page("History", move |tx, visit| {
             let fields = html! {
                 (visit.search("q", "Search", "Name, serial number or user"))
-                (visit.select("group", "Group", choices(tx, "group")?))
+                (visit.select("group", "Group", choices(tx, FacetKind::Group)?))
                 (visit.date("since", "First day"))
                 (visit.date("until", "Last day"))
             };

@@ -7,14 +7,20 @@ use maud::{Markup, html};
 
 use super::visit::Visit;
 use super::{devices, findings, ui};
-use crate::http::Params;
+use crate::access::VIEWER;
+use crate::http::{Params, Route};
 use crate::list::{List, Paging};
 use crate::problem::Result;
 use crate::records::events::{EventFilter, EventView, Timeline};
 use crate::records::findings::FindingFilter;
 use crate::records::store;
+use crate::tallies::FacetKind;
 
 const WHAT_IS_UPLOADED: &str = "Devices upload the few actions before each finding, or every event where the policy says upload = \"events\".";
+
+pub fn routes() -> Vec<Route> {
+    vec![Route::get("/events", VIEWER, page), Route::get("/events/timeline", VIEWER, timeline)]
+}
 
 pub fn timeline_url(device_id: &str, session_id: &str) -> String {
     ui::url("/events/timeline", &[("device_id", device_id), ("session_id", store::key(session_id))])
@@ -24,14 +30,14 @@ fn verdict(event: &Event) -> Markup {
     html! { @if event.verdict != Verdict::Pass { " " (ui::label("warn", &format!("verdict {}", event.verdict))) } }
 }
 
-pub async fn page(visit: Visit, Params(filter): Params<EventFilter>) -> Result<Markup> {
+async fn page(visit: Visit, Params(filter): Params<EventFilter>) -> Result<Markup> {
     visit
         .page("Events", move |tx, visit| {
             let fields = html! {
                 (visit.search("q", "Search", "Command, path, URL or tool"))
                 (visit.search("user", "User", ""))
                 (visit.select("event_type", "Type", EventType::ALL))
-                (visit.select("agent", "Agent", devices::choices(tx, "agent")?))
+                (visit.select("agent", "Agent", devices::choices(tx, FacetKind::Agent)?))
                 (visit.date("since", "Since"))
             };
             let headings = ["Type", "What", "Device", "Agent", "When"];
@@ -56,7 +62,7 @@ pub async fn page(visit: Visit, Params(filter): Params<EventFilter>) -> Result<M
         .await
 }
 
-pub async fn timeline(visit: Visit, Params(timeline): Params<Timeline>) -> Result<Markup> {
+async fn timeline(visit: Visit, Params(timeline): Params<Timeline>) -> Result<Markup> {
     visit
         .page("Session", move |tx, visit| {
             let page = timeline.page(tx, &Paging { limit: Some(200), ..visit.paging.clone() })?;

@@ -9,13 +9,21 @@ use maud::{Markup, html};
 
 use super::visit::Visit;
 use super::{events, findings, ui};
-use crate::access::Role;
+use crate::access::{OPERATOR, Role, VIEWER};
+use crate::http::Route;
 use crate::list::Time;
 use crate::problem::Result;
 use crate::records;
 use crate::records::findings::{FindingView, NOTE_CHARS, Triage, TriageStatus};
 
-pub async fn page(visit: Visit, Path(number): Path<i64>) -> Result<Markup> {
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/findings/{number}", VIEWER, page),
+        Route::post("/findings/{number}/triage", OPERATOR, triage),
+    ]
+}
+
+async fn page(visit: Visit, Path(number): Path<i64>) -> Result<Markup> {
     visit
         .page("Finding", move |tx, visit| {
             let view = records::findings::find(tx, number)?;
@@ -38,7 +46,7 @@ pub async fn page(visit: Visit, Path(number): Path<i64>) -> Result<Markup> {
                                 p.muted { "Add this to the end of " code { "policy.toml" } ", then build and push the bundle." }
                                 pre.copy #exception { (exception(&view, visit.now)) }
                             }))
-                            @if visit.caller.may(Role::Operator) && matches!(finding.outcome, Outcome::Blocked | Outcome::Asked) {
+                            @if visit.may(Role::Operator) && matches!(finding.outcome, Outcome::Blocked | Outcome::Asked) {
                                 (super::rollout::pause_form(tx, &view)?)
                             }
                         }
@@ -50,7 +58,7 @@ pub async fn page(visit: Visit, Path(number): Path<i64>) -> Result<Markup> {
         .await
 }
 
-pub async fn triage(visit: Visit, Path(number): Path<i64>, Form(triage): Form<Triage>) -> Result<Redirect> {
+async fn triage(visit: Visit, Path(number): Path<i64>, Form(triage): Form<Triage>) -> Result<Redirect> {
     visit
         .change(&format!("/findings/{number}"), move |tx, actor| {
             records::findings::triage(tx, actor, number, &triage)
@@ -89,7 +97,7 @@ fn details(view: &FindingView) -> Markup {
 
 fn triage_form(view: &FindingView, visit: &Visit) -> Markup {
     html! {
-        @if visit.caller.may(Role::Operator) {
+        @if visit.may(Role::Operator) {
             form.stack method="post" action={ "/findings/" (view.number) "/triage" } {
                 label { "Status" select name="status" { @for status in TriageStatus::ALL {
                     option value=(status) selected[*status == view.status] { (status.as_str().replace('_', " ")) }

@@ -4,19 +4,27 @@ use hookward_events::time::DAY;
 use hookward_events::{Outcome, Severity, Verdict};
 use maud::{Markup, html};
 
+use super::devices::choices;
+use super::ui;
 use super::visit::Visit;
-use super::{devices, ui};
-use crate::db::{Tx, args};
-use crate::http::Params;
+use crate::access::VIEWER;
+use crate::db::Tx;
+use crate::devices;
+use crate::http::{Params, Route};
 use crate::list::{List, Time};
 use crate::problem::Result;
 use crate::records::findings::{FindingFilter, FindingView, TriageStatus};
 use crate::records::rollups::{RuleMatches, Rules};
+use crate::tallies::FacetKind;
 
 pub const HEADINGS: &[&str] = &["Severity", "Finding", "Outcome", "Device", "Agent", "When"];
 pub const COUNT_HEADINGS: [&str; 6] =
     ["#Matches", "#Blocked", "#Asked", "#Let through", "#Would deny", "#Devices"];
 const TABS: &[(&str, &str)] = &[("/findings", "Each finding"), ("/findings/rules", "By rule")];
+
+pub fn routes() -> Vec<Route> {
+    vec![Route::get("/findings", VIEWER, page), Route::get("/findings/rules", VIEWER, by_rule)]
+}
 
 pub fn outcome(view: &FindingView) -> Markup {
     match (view.finding.outcome, view.finding.verdict) {
@@ -47,8 +55,7 @@ pub fn row(view: &FindingView, now: i64) -> Markup {
 
 /// The filters of findings and events that only links set.
 pub fn linked_filters(tx: &Tx, visit: &Visit) -> Result<Vec<(&'static str, String)>> {
-    let name: Option<String> =
-        tx.one("SELECT name FROM devices WHERE id = $1", args![visit.value("device_id")])?;
+    let name = devices::name(tx, visit.value("device_id"))?;
     let others = [
         ("session_id", "Session"),
         ("id", "Id"),
@@ -60,7 +67,7 @@ pub fn linked_filters(tx: &Tx, visit: &Visit) -> Result<Vec<(&'static str, Strin
     Ok([("device_id", format!("Device {}", name.unwrap_or_default()))].into_iter().chain(others).collect())
 }
 
-pub async fn page(visit: Visit, Params(filter): Params<FindingFilter>) -> Result<Markup> {
+async fn page(visit: Visit, Params(filter): Params<FindingFilter>) -> Result<Markup> {
     visit
         .page("Findings", move |tx, visit| {
             let fields = html! {
@@ -68,7 +75,7 @@ pub async fn page(visit: Visit, Params(filter): Params<FindingFilter>) -> Result
                 (visit.search("user", "User", ""))
                 (visit.select("severity", "Severity", Severity::ALL.iter().rev()))
                 (visit.select("outcome", "Outcome", Outcome::ALL))
-                (visit.select("agent", "Agent", devices::choices(tx, "agent")?))
+                (visit.select("agent", "Agent", choices(tx, FacetKind::Agent)?))
                 (visit.select("status", "Status", TriageStatus::ALL))
                 (visit.date("since", "Since"))
             };
@@ -115,7 +122,7 @@ pub fn counts_explained() -> Markup {
     }
 }
 
-pub async fn by_rule(visit: Visit, Params(rules): Params<Rules>) -> Result<Markup> {
+async fn by_rule(visit: Visit, Params(rules): Params<Rules>) -> Result<Markup> {
     visit
         .page("Findings by rule", move |tx, visit| {
             let days = rules.days.unwrap_or(30);

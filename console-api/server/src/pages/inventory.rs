@@ -5,11 +5,12 @@ use maud::{Markup, html};
 use super::charts::{self, Part};
 use super::ui;
 use super::visit::Visit;
-use crate::fleet::facets::Standings;
+use crate::access::VIEWER;
 use crate::fleet::listing::{Inventory, InventoryKind};
-use crate::http::Params;
+use crate::http::{Params, Route};
 use crate::list::List;
 use crate::problem::Result;
+use crate::tallies::Standings;
 
 /// Each view, with its tab's label and the heading of its rows.
 const VIEWS: &[(InventoryKind, &str, &str)] = &[
@@ -22,7 +23,11 @@ const VIEWS: &[(InventoryKind, &str, &str)] = &[
     (InventoryKind::Problem, "Reasons for gaps", "Reason"),
 ];
 
-pub async fn page(visit: Visit, Params(inventory): Params<Inventory>) -> Result<Markup> {
+pub fn routes() -> Vec<Route> {
+    vec![Route::get("/inventory", VIEWER, page)]
+}
+
+async fn page(visit: Visit, Params(inventory): Params<Inventory>) -> Result<Markup> {
     visit
         .page("Inventory", move |tx, visit| {
             let open = inventory.kind.unwrap_or(InventoryKind::AgentVersion);

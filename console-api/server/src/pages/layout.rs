@@ -7,7 +7,9 @@ use axum::response::IntoResponse;
 use maud::{DOCTYPE, Markup, html};
 
 use super::ui;
-use crate::access::{Caller, Role, secret};
+use crate::access::{Access, Caller, Role};
+use crate::http::Route;
+use crate::secret;
 
 const STYLE: &str = include_str!("../../assets/style.css");
 const ICON: &str = include_str!("../../assets/icon.svg");
@@ -25,15 +27,22 @@ const NAVIGATION: &[(&str, &str, Role, &str)] = &[
     ("/admin/tokens", "Administration", Role::Admin, "M2 5h12M2 11h12M6 3v4M10.5 9v4"),
 ];
 
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/assets/style.css", Access::Open, style),
+        Route::get("/assets/icon.svg", Access::Open, icon),
+    ]
+}
+
 fn asset(media_type: &'static str, text: &'static str) -> impl IntoResponse {
     ([(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, "max-age=86400")], text)
 }
 
-pub async fn style() -> impl IntoResponse {
+async fn style() -> impl IntoResponse {
     asset("text/css; charset=utf-8", STYLE)
 }
 
-pub async fn icon() -> impl IntoResponse {
+async fn icon() -> impl IntoResponse {
     asset("image/svg+xml", ICON)
 }
 

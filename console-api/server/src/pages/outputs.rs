@@ -9,8 +9,9 @@ use serde_json::{Map, Value, json};
 
 use super::visit::Visit;
 use super::{admin, ui};
-use crate::access::Role;
-use crate::db::{Tx, args};
+use crate::access::{ADMIN, Role};
+use crate::db::Tx;
+use crate::http::Route;
 use crate::outputs::health::{self, Output};
 use crate::outputs::{self, NewOutput, OutputFormat, OutputKind, OutputSettings, Topic, delivery};
 use crate::problem::{Problem, Result};
@@ -20,22 +21,28 @@ const HERE: &str = "/admin/outputs";
 const ADDING: &str = "adding";
 const SHOWN: &str = "shown";
 const NO_SECRET: &str = "no_secret";
-/// A shorter run of failures is a receiver's restart, and no news for the overview.
-const LASTING_FAILURES: i64 = 5;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/admin/outputs", ADMIN, page),
+        Route::post("/admin/outputs", ADMIN, set),
+        Route::post("/admin/outputs/{name}/test", ADMIN, test),
+        Route::post("/admin/outputs/{name}/remove", ADMIN, remove),
+    ]
+}
 
 pub fn warnings(tx: &Tx, visit: &Visit) -> Result<Markup> {
-    let sql = "SELECT name FROM outputs WHERE failures >= $1 OR stopped <> 0 ORDER BY name";
     Ok(html! {
-        @for name in tx.all::<String>(sql, args![LASTING_FAILURES])? {
+        @for name in health::failing(tx)? {
             p.notice.warn {
                 "The output " strong { (name) } " is failing, and its records are not arriving. "
-                @if visit.caller.may(Role::Admin) { a href=(HERE) { "See why" } }
+                @if visit.may(Role::Admin) { a href=(HERE) { "See why" } }
             }
         }
     })
 }
 
-pub async fn page(visit: Visit) -> Result<Markup> {
+async fn page(visit: Visit) -> Result<Markup> {
     visit
         .page("Outputs", |tx, visit| {
             let headings = ["Output", "Health", "#Waiting", "#Delivered", "#Dropped", "Actions"];
@@ -166,7 +173,7 @@ fn changes(mut fields: Map<String, Value>) -> Result<NewOutput> {
     serde_json::from_value(fields.into()).map_err(|cause| Problem::invalid(cause.to_string()))
 }
 
-pub async fn set(visit: Visit, Form(fields): Form<Map<String, Value>>) -> Result<Redirect> {
+async fn set(visit: Visit, Form(fields): Form<Map<String, Value>>) -> Result<Redirect> {
     let is_adding = fields.contains_key(ADDING);
     let given = changes(fields)?;
     let save = move |tx: &Tx, actor: &str| {
@@ -181,11 +188,11 @@ pub async fn set(visit: Visit, Form(fields): Form<Map<String, Value>>) -> Result
     visit.change(HERE, save).await
 }
 
-pub async fn test(visit: Visit, Path(name): Path<String>) -> Result<Redirect> {
-    delivery::test(&visit.app, visit.caller.name, name).await?;
+async fn test(visit: Visit, Path(name): Path<String>) -> Result<Redirect> {
+    delivery::test(&visit.signed_in.app.deliverer, visit.signed_in.caller.name, name).await?;
     Ok(Redirect::to(HERE))
 }
 
-pub async fn remove(visit: Visit, Path(name): Path<String>) -> Result<Redirect> {
+async fn remove(visit: Visit, Path(name): Path<String>) -> Result<Redirect> {
     visit.change(HERE, move |tx, actor| outputs::remove(tx, actor, &name)).await
 }

@@ -9,18 +9,25 @@ use super::charts::{self, Part};
 use super::ui::{self, Toned};
 use super::visit::Visit;
 use super::{admin, findings};
-use crate::bundles::Published;
+use crate::access::VIEWER;
+use crate::bundles;
 use crate::db::Tx;
-use crate::fleet::facets::{self, Facet, Standings};
-use crate::fleet::{Standing, history, roster};
+use crate::devices::Standing;
+use crate::fleet::{history, roster};
+use crate::http::Route;
 use crate::list::{List, Paging, Time};
 use crate::problem::Result;
 use crate::records::findings::FindingFilter;
 use crate::records::rollups::{RuleMatches, Rules};
+use crate::tallies::{self, Facet, FacetKind, Standings};
 
 const TREND_DAYS: i64 = 30;
 
-pub async fn page(visit: Visit) -> Result<Markup> {
+pub fn routes() -> Vec<Route> {
+    vec![Route::get("/", VIEWER, page), Route::get("/find", VIEWER, find)]
+}
+
+async fn page(visit: Visit) -> Result<Markup> {
     visit
         .page("Overview", |tx, visit| {
             let standings = Standings::load(tx)?;
@@ -43,10 +50,10 @@ pub async fn page(visit: Visit) -> Result<Markup> {
 }
 
 /// The search box: the id in a deny message leads to its finding, and anything else to devices.
-pub async fn find(visit: Visit) -> Result<Redirect> {
+async fn find(visit: Visit) -> Result<Redirect> {
     let q = visit.value("q").trim_matches(|c: char| c.is_whitespace() || "()[]`'\".,".contains(c)).to_owned();
     let filter = FindingFilter { id: Some(q.clone()), ..FindingFilter::default() };
-    let found = visit.app.db.read(move |tx| filter.page(tx, &Paging::first(2))).await?;
+    let found = visit.signed_in.app.db.read(move |tx| filter.page(tx, &Paging::first(2))).await?;
     Ok(Redirect::to(&match found.items.as_slice() {
         [] => ui::url("/devices", &[("q", &q)]),
         [only] => format!("/findings/{}", only.number),
@@ -85,9 +92,9 @@ fn first_steps(visit: &Visit) -> Markup {
 }
 
 fn refusals(tx: &Tx) -> Result<Markup> {
-    let published = Published::load(tx)?.serial.to_string();
+    let published = bundles::published_serial(tx)?.to_string();
     Ok(html! {
-        @for refusal in facets::top(tx, "refusal", 20)?.iter().filter(|refusal| refusal.name == published).take(3) {
+        @for refusal in tallies::top(tx, FacetKind::Refusal, 20)?.iter().filter(|refusal| refusal.name == published).take(3) {
             p.notice.bad {
                 a href={ "/devices?facet=" (refusal.facet) } { (ui::counted(refusal.count, "device")) }
                 " refused the published bundle: " (ui::text(&refusal.detail))
@@ -105,7 +112,7 @@ fn share(tx: &Tx, standings: &Standings) -> Result<Markup> {
         let size = standings.of(standing);
         Part { tone: standing.tone(), size, title: format!("{} {standing}", ui::number(size)), href: None }
     };
-    let unsupported = facets::count(tx, Facet::new("state", CoverageState::Unsupported, "").id())?;
+    let unsupported = tallies::count(tx, Facet::new(FacetKind::State, CoverageState::Unsupported).id())?;
     let missing = roster::summary(tx)?.missing;
     let body = html! {
         p.hero { strong { (ui::percent(protected, fleet)) } span { (ui::number(protected)) " of " (ui::counted(fleet, "device")) } }
@@ -151,8 +158,8 @@ fn week(tx: &Tx, visit: &Visit) -> Result<Markup> {
 }
 
 fn agents(tx: &Tx) -> Result<Markup> {
-    let agents = facets::top(tx, "agent", 10)?;
-    let states = facets::top(tx, "agent_state", 500)?;
+    let agents = tallies::top(tx, FacetKind::Agent, 10)?;
+    let states = tallies::top(tx, FacetKind::AgentState, 500)?;
     let parts = |agent: &str| -> Vec<Part> {
         let part = |state: &CoverageState| {
             let size =
@@ -181,7 +188,7 @@ fn agents(tx: &Tx) -> Result<Markup> {
 }
 
 fn gaps(tx: &Tx) -> Result<Markup> {
-    let gaps = facets::top(tx, "problem", 6)?;
+    let gaps = tallies::top(tx, FacetKind::Problem, 6)?;
     let body = html! {
         @if gaps.is_empty() { p.empty { "Every device is protected." } }
         ul.reasons { @for gap in &gaps {

@@ -9,23 +9,28 @@ use serde::Deserialize;
 use super::charts::{self, Part};
 use super::visit::Visit;
 use super::{findings, ui};
-use crate::bundles::{self, Bundles, Published};
-use crate::db::{Tx, args};
-use crate::fleet::facets::{self, Facet, Standings};
-use crate::http::Params;
+use crate::access::VIEWER;
+use crate::bundles::{self, Bundles};
+use crate::db::Tx;
+use crate::http::{Params, Route};
 use crate::list::{List, Paging};
 use crate::problem::{Problem, Result};
 use crate::records::rollups::{RuleMatches, Rules};
+use crate::tallies::{self, Facet, FacetKind, Standings};
 
 const DAYS: i64 = 30;
 
-pub async fn page(visit: Visit) -> Result<Markup> {
+pub fn routes() -> Vec<Route> {
+    vec![Route::get("/policy", VIEWER, page), Route::get("/policy/changes", VIEWER, changes)]
+}
+
+async fn page(visit: Visit) -> Result<Markup> {
     visit
         .page("Policy", |tx, visit| {
-            let published = Published::load(tx)?.serial;
+            let published = bundles::published_serial(tx)?;
             Ok(html! {
                 (ui::heading("Policy", html! {}))
-                @for refusal in facets::top(tx, "refusal", 10)? {
+                @for refusal in tallies::top(tx, FacetKind::Refusal, 10)? {
                     p.notice.bad {
                         a href={ "/devices?facet=" (refusal.facet) } { (ui::counted(refusal.count, "device")) }
                         " refused bundle " (refusal.name) ": " (ui::text(&refusal.detail))
@@ -42,7 +47,7 @@ pub async fn page(visit: Visit) -> Result<Markup> {
 fn who_runs_what(tx: &Tx, visit: &Visit) -> Result<Markup> {
     let page = Bundles {}.page(tx, &Paging { limit: Some(10), ..visit.paging.clone() })?;
     let fleet = Standings::load(tx)?.counted();
-    let without = facets::count(tx, Facet::new("bundle", 0, "").id())?;
+    let without = tallies::count(tx, Facet::new(FacetKind::Bundle, 0).id())?;
     let headings = ["Bundle", "Pushed", "Share of the fleet", "#Devices", "Changes"];
     let empty = "No bundle has been pushed. Sign a policy folder with `hookward bundle build`, then run `hookward bundle push`.";
     let table = ui::table(&headings, &page.items, empty, |bundle| {
@@ -67,7 +72,7 @@ fn who_runs_what(tx: &Tx, visit: &Visit) -> Result<Markup> {
 
 fn rules(tx: &Tx, visit: &Visit, published: u64) -> Result<Markup> {
     let matches = Rules { days: Some(DAYS) }.matches(tx)?;
-    let summaries = match visit.app.bundles.rules(tx, published) {
+    let summaries = match visit.signed_in.app.bundles.rules(tx, published) {
         Ok(summaries) => summaries,
         Err(problem) if problem.status.is_client_error() => {
             return Ok(html! { p.notice.warn { (ui::text(&problem.message)) } });
@@ -108,16 +113,16 @@ pub struct Pair {
     to: u64,
 }
 
-pub async fn changes(visit: Visit, Params(Pair { from, to }): Params<Pair>) -> Result<Markup> {
+async fn changes(visit: Visit, Params(Pair { from, to }): Params<Pair>) -> Result<Markup> {
     visit
         .page("What changed", move |tx, _| {
-            let before = tx.one("SELECT serial FROM bundles WHERE serial < $1 ORDER BY serial DESC LIMIT 1", args![to])?;
+            let before = bundles::serial_before(tx, to)?;
             let from = from.or(before);
             let old = from.map(|serial| bundles::contents(tx, serial)).transpose()?;
             let new = bundles::contents(tx, to)?;
             let diff = bundle::diff(old.as_ref(), &new)
                 .map_err(|cause| Problem::invalid(format!("This console cannot read one of those bundles: {cause}")))?;
-            let serials: Vec<u64> = tx.all("SELECT serial FROM bundles ORDER BY serial DESC LIMIT 200", args![])?;
+            let serials = bundles::newest_serials(tx)?;
             let menu = |name, label, chosen: Option<u64>| html! {
                 label { (label) select name=(name) {
                     @if chosen.is_none() { option value="" { "The one before" } }

@@ -8,18 +8,27 @@ use maud::{Markup, html};
 
 use super::ui;
 use super::visit::Visit;
-use crate::access::Role;
-use crate::bundles::Published;
+use crate::access::{OPERATOR, Role};
+use crate::bundles;
 use crate::db::Tx;
+use crate::http::Route;
 use crate::list::Time;
 use crate::problem::{Problem, Result};
 use crate::records::findings::FindingView;
 use crate::rollout::{self, pauses, trials, waves};
 
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::post("/policy/rollout", OPERATOR, steer),
+        Route::post("/policy/pauses", OPERATOR, pause),
+        Route::post("/policy/pauses/{id}/end", OPERATOR, unpause),
+    ]
+}
+
 pub fn cards(tx: &Tx, visit: &Visit) -> Result<Markup> {
     let overview = rollout::overview(tx)?;
     let trial = trials::results(tx)?;
-    let may_act = visit.caller.may(Role::Operator);
+    let may_act = visit.may(Role::Operator);
     Ok(html! {
         @if let Some(rollout) = &overview.rollout { (waves_card(&overview, rollout, may_act)) }
         @if !overview.pauses.is_empty() { (pauses_card(&overview.pauses, may_act)) }
@@ -117,7 +126,7 @@ fn trial_card(trial: &TrialResults) -> Markup {
 
 /// For a finding's page: lets this developer, or everyone, past the rule for a while.
 pub fn pause_form(tx: &Tx, view: &FindingView) -> Result<Markup> {
-    let published = Published::load(tx)?.serial;
+    let published = bundles::published_serial(tx)?;
     let finding = &view.finding;
     let fields = |user: &str, device_id: &str| {
         html! {
@@ -137,17 +146,17 @@ pub fn pause_form(tx: &Tx, view: &FindingView) -> Result<Markup> {
     Ok(ui::card("If someone is stuck now", html! {}, body))
 }
 
-pub async fn steer(visit: Visit, Form(steer): Form<Steer>) -> Result<Redirect> {
+async fn steer(visit: Visit, Form(steer): Form<Steer>) -> Result<Redirect> {
     if steer.serial.is_none() || steer.reached.is_none() {
         return Err(Problem::invalid("That page does not say which rollout it showed. Load it again."));
     }
     visit.change("/policy", move |tx, actor| waves::steer(tx, actor, steer)).await
 }
 
-pub async fn pause(visit: Visit, Form(new): Form<NewPause>) -> Result<Redirect> {
+async fn pause(visit: Visit, Form(new): Form<NewPause>) -> Result<Redirect> {
     visit.change("/policy", move |tx, actor| pauses::begin(tx, actor, new)).await
 }
 
-pub async fn unpause(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
+async fn unpause(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
     visit.change("/policy", move |tx, actor| pauses::end(tx, actor, &id)).await
 }

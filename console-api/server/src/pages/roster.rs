@@ -3,17 +3,23 @@
 use axum::body::Bytes;
 use axum::extract::Multipart;
 use axum::extract::multipart::MultipartError;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 
 use super::ui;
 use super::visit::Visit;
-use crate::access::Role;
-use crate::api::people;
+use crate::access::{OPERATOR, Role, VIEWER};
 use crate::fleet::roster::{self, Columns, Roster, RosterShow};
-use crate::http::{Explained, Params};
+use crate::http::{Explained, Params, Route};
 use crate::list::List;
 use crate::problem::{Problem, Result};
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/roster", VIEWER, page),
+        Route::post("/roster", OPERATOR, upload).up_to(roster::FILE_BYTES),
+    ]
+}
 
 /// An upload that was refused, and what the form needs for the next try.
 #[derive(Default)]
@@ -23,7 +29,7 @@ struct Refused {
     headings: Vec<String>,
 }
 
-pub async fn page(visit: Visit, Params(filter): Params<Roster>) -> Result<Markup> {
+async fn page(visit: Visit, Params(filter): Params<Roster>) -> Result<Markup> {
     show(visit, filter, Refused::default()).await
 }
 
@@ -65,7 +71,7 @@ async fn show(visit: Visit, filter: Roster, refused: Refused) -> Result<Markup> 
             Ok(html! {
                 (ui::heading("Roster", visit.csv("roster")))
                 p.lead { "A console cannot see a machine that never enrolled. Your MDM's device list shows them, joined by serial number." }
-                @if visit.caller.may(Role::Operator) {
+                @if visit.may(Role::Operator) {
                     (form(if summary.machines > 0 { "Replace the roster" } else { "Upload" }, &refused))
                 }
                 @if let Some(uploaded_at) = summary.uploaded_at {
@@ -111,12 +117,20 @@ async fn read_form(mut form: Multipart) -> Result<(Option<Bytes>, Columns), Mult
     Ok((file, columns))
 }
 
-pub async fn upload(visit: Visit, form: Multipart) -> Result<Response> {
+async fn upload(visit: Visit, form: Multipart) -> Result<Response> {
     let (file, columns) = read_form(form).await.map_err(|cause| Problem::invalid(cause.body_text()))?;
     let file = file.ok_or_else(|| Problem::invalid("Choose a file."))?;
-    let (app, caller) = visit.as_api();
-    match people::replace_roster(app, caller, Params(columns.clone()), file.clone()).await {
-        Ok(_) => Ok(Redirect::to("/roster").into_response()),
+    let parse = {
+        let file = file.clone();
+        let columns = columns.clone();
+        move || roster::parse(&file, &columns)
+    };
+    match tokio::task::spawn_blocking(parse).await? {
+        Ok(parsed) => {
+            let redirect =
+                visit.change("/roster", move |tx, actor| roster::replace(tx, actor, &parsed)).await?;
+            Ok(redirect.into_response())
+        }
         Err(problem) if problem.status.is_client_error() => {
             let headings = tokio::task::spawn_blocking(move || roster::headings(&file)).await?;
             let page = show(visit, Roster::default(), Refused { cause: problem.message, columns, headings });

@@ -8,14 +8,22 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{layout, ui};
-use crate::access::strangers::{Attempt, Door};
 use crate::access::tokens::{self, Token};
-use crate::access::{Role, links, oidc, sessions};
+use crate::access::{Access, Role, links, oidc, sessions};
+use crate::app::App;
 use crate::connections::Source;
 use crate::db::Tx;
-use crate::http::{self, Params};
+use crate::http::{self, Params, Route};
+use crate::limits::throttle::{Attempt, Door};
 use crate::problem::{Problem, Result};
-use crate::serve::App;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/login", Access::Open, page),
+        Route::post("/login", Access::Open, submit),
+        Route::post("/logout", Access::Open, sign_out),
+    ]
+}
 
 #[derive(Deserialize)]
 pub struct SignIn {
@@ -43,14 +51,14 @@ fn form(app: &App, next: &str, problem: Option<&Problem>) -> Markup {
     layout::alone("Sign in", &body)
 }
 
-pub async fn page(
-    app: State<App>,
-    source: Extension<Source>,
+async fn page(
+    State(app): State<App>,
+    Extension(source): Extension<Source>,
     headers: HeaderMap,
     Params(given): Params<SignIn>,
 ) -> Result<Response> {
     match given.token {
-        Some(_) => submit(app, source, headers, Form(given)).await,
+        Some(_) => sign_in(&app, source, &headers, given).await,
         None => Ok(form(&app, &given.next, None).into_response()),
     }
 }
@@ -86,16 +94,20 @@ async fn open_session(app: &App, source: Source, secret: String) -> Result<Strin
     app.db.write(open).await
 }
 
-pub async fn submit(
+async fn submit(
     State(app): State<App>,
     Extension(source): Extension<Source>,
     headers: HeaderMap,
     Form(given): Form<SignIn>,
 ) -> Result<Response> {
-    match open_session(&app, source, given.token.unwrap_or_default().trim().to_owned()).await {
-        Ok(session) => Ok(signed_in(&app, &headers, &session, &given.next)),
+    sign_in(&app, source, &headers, given).await
+}
+
+async fn sign_in(app: &App, source: Source, headers: &HeaderMap, given: SignIn) -> Result<Response> {
+    match open_session(app, source, given.token.unwrap_or_default().trim().to_owned()).await {
+        Ok(session) => Ok(signed_in(app, headers, &session, &given.next)),
         Err(problem) if problem.status.is_client_error() => {
-            let mut response = (problem.status, form(&app, &given.next, Some(&problem))).into_response();
+            let mut response = (problem.status, form(app, &given.next, Some(&problem))).into_response();
             response.extensions_mut().insert(http::Explained);
             Ok(response)
         }
@@ -112,7 +124,7 @@ pub fn signed_in(app: &App, headers: &HeaderMap, session: &str, next: &str) -> R
     ([(header::SET_COOKIE, cookie)], Redirect::to(if is_ours { next } else { "/" })).into_response()
 }
 
-pub async fn sign_out(
+async fn sign_out(
     State(app): State<App>,
     Extension(source): Extension<Source>,
     headers: HeaderMap,

@@ -8,16 +8,21 @@ use hookward_events::text::{cut, printable};
 use serde::Deserialize;
 
 use super::sign_in;
-use crate::access::oidc::{Attempt, BEGIN, Person, StillFailing};
-use crate::access::strangers::Door;
-use crate::access::{Caller, audit, secret, sessions};
+use crate::access::oidc::{BEGIN, CALLBACK, Person, SignInFlow, StillFailing};
+use crate::access::{Access, Caller, sessions};
+use crate::app::App;
 use crate::connections::Source;
-use crate::http::{self, Params};
+use crate::http::{self, Params, Route};
+use crate::limits::throttle::Door;
 use crate::problem::{Problem, Result};
-use crate::serve::App;
+use crate::{audit, secret};
 
 /// Holds the attempt's secret, a dot, and in hexadecimal the page to go on to.
 const COOKIE: &str = "hookward_sign_in";
+
+pub fn routes() -> Vec<Route> {
+    vec![Route::get(BEGIN, Access::Open, begin), Route::get(CALLBACK, Access::Open, finish)]
+}
 
 #[derive(Deserialize)]
 pub struct Begin {
@@ -62,14 +67,10 @@ fn refusal(message: String) -> Problem {
     Problem::new(StatusCode::FORBIDDEN, "forbidden", message)
 }
 
-pub async fn begin(
-    State(app): State<App>,
-    headers: HeaderMap,
-    Params(given): Params<Begin>,
-) -> Result<Response> {
+async fn begin(State(app): State<App>, headers: HeaderMap, Params(given): Params<Begin>) -> Result<Response> {
     offered(&app)?;
     let secret = secret::random::<32>()?;
-    let provider = Attempt(&secret).begin(&app).await.map_err(provider_failed)?;
+    let provider = SignInFlow(&secret).begin(&app.relying_party()).await.map_err(provider_failed)?;
     // A browser drops a cookie of more than 4 KiB.
     let next = if given.next.len() <= 1500 { hex::encode(given.next) } else { String::new() };
     with_cookie(
@@ -79,7 +80,7 @@ pub async fn begin(
     )
 }
 
-pub async fn finish(
+async fn finish(
     State(app): State<App>,
     Extension(source): Extension<Source>,
     headers: HeaderMap,
@@ -88,7 +89,7 @@ pub async fn finish(
     offered(&app)?;
     let cookie = sessions::cookie_named(&headers, COOKIE).unwrap_or_default();
     let Some((secret, next)) =
-        cookie.split_once('.').filter(|(secret, _)| Attempt(secret).state() == given.state)
+        cookie.split_once('.').filter(|(secret, _)| SignInFlow(secret).state() == given.state)
     else {
         return Err(Problem::invalid(
             "This sign-in took over 10 minutes, or began in another browser or at another address. Start again.",
@@ -99,7 +100,7 @@ pub async fn finish(
         return Err(refusal(format!("The provider did not sign you in: {}", cut(&said, 300))));
     }
     let turn = app.strangers.provider_turn(source).await?;
-    let person = Attempt(secret).finish(&app, given.code).await;
+    let person = SignInFlow(secret).finish(&app.relying_party(), given.code).await;
     drop(turn);
     let person =
         person.map_err(|cause| app.strangers.refuse(Door::SingleSignOn, source, provider_failed(cause)))?;

@@ -4,7 +4,7 @@ use hookward_events::text::{first_chars, printable};
 use hookward_events::{CoverageState, Outcome, Severity, time};
 use maud::{Markup, html};
 
-use crate::fleet::Standing;
+use crate::devices::Standing;
 use crate::list::Time;
 
 /// Others' text on one line, with control and text-direction characters made visible.

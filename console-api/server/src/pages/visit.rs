@@ -1,27 +1,24 @@
 //! One request for a page: who asks, with which filters, and the links and fields that follow from them.
 
-use axum::Extension;
-use axum::extract::{FromRequestParts, State};
-use axum::http::StatusCode;
+use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::response::Redirect;
 use hookward_events::time;
 use maud::{Markup, html};
 
 use super::{layout, ui};
-use crate::access::Caller;
+use crate::access::Role;
+use crate::app::App;
 use crate::db::Tx;
 use crate::demo;
-use crate::http::{self, Params};
+use crate::http::{self, Params, SignedIn};
 use crate::list::{Page, Paging};
 use crate::problem::{Problem, Result};
-use crate::serve::App;
 
 const ROWS: usize = 50;
 
 pub struct Visit {
-    pub app: App,
-    pub caller: Caller,
+    pub signed_in: SignedIn,
     pub paging: Paging,
     pub now: i64,
     /// The console's address, as a device should be given it.
@@ -36,14 +33,12 @@ impl FromRequestParts<App> for Visit {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let Params(Paging { cursor, limit }) = Params::from_request_parts(parts, app).await?;
         let Params(query) = Params::from_request_parts(parts, app).await?;
-        let caller = parts.extensions.get::<Caller>().cloned();
+        let signed_in = SignedIn::from_request_parts(parts, app).await?;
         let scheme = if http::is_https(app, &parts.headers) { "https" } else { "http" };
         let host = parts.headers.get("host").and_then(|host| host.to_str().ok()).unwrap_or("localhost");
         let public = app.options.public_url.as_ref().map(|url| hookward_wire::route_url(url, ""));
         Ok(Self {
-            app: app.clone(),
-            caller: caller
-                .ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "unauthenticated", "Sign in."))?,
+            signed_in,
             paging: Paging { cursor, limit: limit.or(Some(ROWS)) }.checked()?,
             now: time::now(),
             origin: public.unwrap_or_else(|| format!("{scheme}://{host}")),
@@ -60,9 +55,15 @@ impl Visit {
         title: &'static str,
         body: impl FnOnce(&Tx, &Self) -> Result<Markup> + Send + 'static,
     ) -> Result<Markup> {
-        let db = self.app.db.clone();
+        let db = self.signed_in.app.db.clone();
         db.read(move |tx| {
-            Ok(layout::framed(title, &self.caller, &self.path, demo::is_present(tx)?, &body(tx, &self)?))
+            Ok(layout::framed(
+                title,
+                &self.signed_in.caller,
+                &self.path,
+                demo::is_present(tx)?,
+                &body(tx, &self)?,
+            ))
         })
         .await
     }
@@ -73,13 +74,12 @@ impl Visit {
         then: &str,
         change: impl FnOnce(&Tx, &str) -> Result<T> + Send + 'static,
     ) -> Result<Redirect> {
-        self.app.db.write(move |tx| change(tx, &self.caller.name)).await?;
+        self.signed_in.change(change).await?;
         Ok(Redirect::to(then))
     }
 
-    /// What an API handler takes first, for a form that does the same as it.
-    pub fn as_api(&self) -> (State<App>, Extension<Caller>) {
-        (State(self.app.clone()), Extension(self.caller.clone()))
+    pub fn may(&self, needed: Role) -> bool {
+        self.signed_in.caller.may(needed)
     }
 
     pub fn value(&self, name: &str) -> &str {

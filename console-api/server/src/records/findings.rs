@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::search::{HOSTNAME, Search};
-use crate::access::audit;
-use crate::db::{Doc, Tx, args};
+use crate::audit;
+use crate::db::{Doc, Tx, args, stored_by_name};
 use crate::list::{List, Page, Paging, Time};
 use crate::problem::{Problem, Result};
 
@@ -20,6 +20,8 @@ named_enum! {
         FalsePositive = "false_positive",
     }
 }
+
+stored_by_name!(TriageStatus);
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "FleetFinding")]

@@ -8,12 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::db::{Tx, args};
-use crate::fleet::facets::{self, Changes, Facet};
 use crate::list::{List, Page, Paging};
 use crate::problem::{Problem, Result};
+use crate::tallies::{self, Changes, Facet, FacetKind};
 
-/// The kind of the tallies that count the devices on which a rule has matched.
-pub const RULE_DEVICES: &str = "rule_devices";
 const MOST_RULES: usize = 1000;
 
 /// The day, and the rule.
@@ -51,12 +49,11 @@ impl DayCounts {
         let row = |((day, rule, severity, verdict, outcome), count): (Key, i64)| {
             args![day, rule, severity, verdict, outcome, count]
         };
-        tx.insert(
+        tx.upsert(
             "finding_days",
             "day, rule_id, severity, verdict, outcome, count",
             &self.0.into_iter().map(row).collect::<Vec<_>>(),
-            "ON CONFLICT (day, rule_id, severity, verdict, outcome) DO UPDATE SET count = finding_days.count + excluded.count",
-        )
+            "ON CONFLICT (day, rule_id, severity, verdict, outcome) DO UPDATE SET count = finding_days.count + excluded.count")
     }
 }
 
@@ -69,7 +66,7 @@ pub fn forget(tx: &Tx, deleted: &[Counted]) -> Result<()> {
                RETURNING rule_id";
     let mut tallies = Changes::default();
     for rule in tx.batch::<String>("rule_id, device_id", &pairs, sql)? {
-        tallies.remove(Facet::new(RULE_DEVICES, rule, "").id());
+        tallies.remove(Facet::new(FacetKind::RuleDevices, rule).id());
     }
     let mut counts = DayCounts::default();
     deleted.iter().for_each(|finding| counts.add(finding.key(), -1));
@@ -128,7 +125,7 @@ impl Rules {
                 Outcome::AfterTheFact => &mut rule.after_the_fact,
             } += count;
         }
-        for tally in facets::top(tx, RULE_DEVICES, 10_000)? {
+        for tally in tallies::top(tx, FacetKind::RuleDevices, 10_000)? {
             rules.entry(tally.name).and_modify(|rule| rule.devices = tally.count);
         }
         let mut rules: Vec<_> = rules.into_values().collect();

@@ -5,14 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use hookward_events::{Answer, Event, Finding, Outcome, Record, Severity, Verdict, text, time};
 
 use super::rollups::{self, DayCounts, Key};
-use crate::access::secret;
 use crate::db::{Args, Doc, Tx, args};
-use crate::fleet::facets::{Changes, Facet};
 use crate::outputs::queue;
 use crate::problem::Result;
+use crate::tallies::{Changes, Facet, FacetKind};
 
-/// Starts the id of a finding that the console raised.
-pub const OWN_PREFIX: &str = "console-";
 /// Indexed text is cut to this; the record itself keeps all of it.
 pub const KEY_BYTES: usize = 256;
 const SUBJECT_BYTES: usize = 1000;
@@ -23,19 +20,6 @@ pub type Arrival<T> = (String, T, i64);
 
 pub fn key(text: &str) -> &str {
     text::cut(text, KEY_BYTES)
-}
-
-/// A finding of the console's own. Its id comes from its message, so that it is raised once.
-pub fn noticed(rule_id: &str, title: &str, severity: Severity, message: String, now: i64) -> Finding {
-    Finding {
-        id: format!("{OWN_PREFIX}{}", secret::short_hash(&(rule_id, &message), 16)),
-        timestamp: time::format(now),
-        rule_id: rule_id.to_owned(),
-        title: title.to_owned(),
-        severity,
-        message,
-        ..Finding::default()
-    }
 }
 
 /// The values of [`SHARED`]. A clock that runs ahead must not pin a record to the top of every list.
@@ -84,7 +68,7 @@ pub fn findings(tx: &Tx, mut findings: Vec<Arrival<Finding>>, tallies: &mut Chan
     let pairs: BTreeSet<_> = new.iter().map(|finding| (&finding.rule_id, &finding.device_id)).collect();
     let pairs: Vec<_> = pairs.into_iter().map(|(rule, device)| args![rule, device]).collect();
     for rule in tx.insert_new::<String>("rule_devices", "rule_id, device_id", &pairs, "rule_id")? {
-        let facet = Facet::new(rollups::RULE_DEVICES, rule, "");
+        let facet = Facet::new(FacetKind::RuleDevices, rule);
         tallies.add(facet.id(), facet);
     }
     counts.apply(tx)?;

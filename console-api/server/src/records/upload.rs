@@ -7,8 +7,9 @@ use serde_json::value::RawValue;
 
 use super::store;
 use crate::db::{Tx, args};
-use crate::fleet::facets::Changes;
+use crate::own_findings;
 use crate::problem::{Problem, Result};
+use crate::tallies::Changes;
 
 const RECORD_BYTES: usize = 1024 * 1024;
 const ID_BYTES: usize = 128;
@@ -26,7 +27,7 @@ fn is_acceptable(record: &Record) -> bool {
         && !id.contains('\0')
         && !user.contains('\0')
         // A device must not take the place of a finding that the console has yet to raise.
-        && !id.starts_with(store::OWN_PREFIX)
+        && !id.starts_with(own_findings::ID_PREFIX)
 }
 
 impl Upload {

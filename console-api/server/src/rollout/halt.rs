@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use hookward_events::time::{self, DAY, HOUR};
 use hookward_wire::rollout::RolloutState;
-use serde::{Deserialize, Serialize};
 
-use super::waves::Progress;
-use super::{Plan, trials, uptake};
-use crate::access::audit;
+use super::plan::{Plan, Progress, Watch};
+use super::status::{Uptake, uptake};
+use super::trials;
+use crate::audit;
 use crate::db::{Tx, args};
-use crate::fleet::facets::{Facet, Standings};
 use crate::problem::Result;
+use crate::tallies::{Facet, FacetKind, Standings};
 
 /// One refusal in this many devices halts.
 const REFUSAL_SHARE: i64 = 20;
@@ -21,19 +21,6 @@ const LEAST_DENIES: i64 = 10;
 const TIMES_PREDICTED: f64 = 10.0;
 /// On this many devices, if so many run the bundle: one busy or lying device decides nothing.
 const LEAST_DEVICES: i64 = 3;
-
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Watch {
-    since: i64,
-    /// Matches for one device in a day, by rule.
-    predicted: BTreeMap<String, f64>,
-    /// What an operator has seen, and resumed in spite of.
-    accepted_refusals: i64,
-    accepted_rules: Vec<String>,
-    /// The rule that halted it.
-    blamed: Option<String>,
-}
 
 impl Watch {
     /// Predicts from each rule's busiest day of the last week, or from the latest trial if that says more.
@@ -56,14 +43,14 @@ impl Watch {
     }
 
     pub fn accept(&mut self, tx: &Tx, serial: u64) -> Result<()> {
-        self.accepted_refusals = uptake(tx, serial)?.1;
+        self.accepted_refusals = uptake(tx, serial)?.refused;
         self.accepted_rules.extend(self.blamed.take());
         Ok(())
     }
 
     /// Why the rollout should halt, if it should, and the rule that is to blame.
     fn alarm(&self, tx: &Tx, serial: u64, now: i64) -> Result<Option<(String, Option<String>)>> {
-        let (running, refused) = uptake(tx, serial)?;
+        let Uptake { running, refused } = uptake(tx, serial)?;
         let new_refusals = refused - self.accepted_refusals;
         if new_refusals > 0 && new_refusals * REFUSAL_SHARE >= running + refused {
             return Ok(Some((
@@ -79,7 +66,7 @@ impl Watch {
                    GROUP BY f.rule_id ORDER BY 2 DESC";
         let from = self.since.max(now - HOUR);
         let denies: Vec<(String, i64, i64)> =
-            tx.all(sql, args![Facet::new("bundle", serial, "").id(), from - DAY, from])?;
+            tx.all(sql, args![Facet::new(FacetKind::Bundle, serial).id(), from - DAY, from])?;
         Ok(denies.into_iter().filter(|(rule, ..)| !self.accepted_rules.contains(rule)).find_map(|(rule, count, devices)| {
             let expected = self.predicted.get(&rule).unwrap_or(&0.0) * running as f64 / 24.0;
             let is_surge = count >= LEAST_DENIES && count as f64 > TIMES_PREDICTED * expected;

@@ -4,12 +4,11 @@
 use hookward_events::time::{self, MINUTE};
 use hookward_wire::rollout::{NewPause, Pause};
 
-use super::{Plan, check_shown, weakening};
-use crate::access::{audit, secret};
-use crate::bundles::{self, Published};
+use super::plan::{Plan, check_shown};
+use super::weakening;
 use crate::db::Tx;
-use crate::fleet::listing;
 use crate::problem::{Problem, Result};
+use crate::{audit, bundles, devices, secret};
 
 const MOST_PAUSES: usize = 200;
 const TEXT_BYTES: usize = 500;
@@ -22,7 +21,7 @@ pub fn begin(tx: &Tx, actor: &str, new: NewPause) -> Result<Pause> {
     {
         return Err(Problem::invalid(format!("Each field is one line of up to {TEXT_BYTES} bytes.")));
     }
-    let serial = Published::load(tx)?.serial;
+    let serial = bundles::published_serial(tx)?;
     if serial == 0 {
         return Err(Problem::invalid("No bundle is published, so there is no rule to pause."));
     }
@@ -45,7 +44,7 @@ pub fn begin(tx: &Tx, actor: &str, new: NewPause) -> Result<Pause> {
         )));
     }
     if !device_id.is_empty() {
-        listing::find(tx, &device_id)?;
+        devices::find(tx, &device_id)?;
     }
     let pause = Pause {
         id: secret::random::<6>()?,

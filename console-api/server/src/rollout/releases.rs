@@ -1,24 +1,20 @@
 //! Releases of the device's programs: the console stores them and offers them in waves, and cannot sign one.
 
-use axum::body::Bytes;
-use axum::extract::{Path, State};
-use axum::{Extension, Json};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hookward_policies::bundle::{Envelope, PayloadType};
 use hookward_wire::release::{
-    ADVANCE, DEVICE_RELEASES, Manifest, NewRelease, Offer, Offered, RELEASE, RELEASE_BYTES, ReleaseFile,
-    ReleaseStatus, ShownRelease, WITHDRAW,
+    Manifest, NewRelease, Offer, Offered, ReleaseFile, ReleaseStatus, ShownRelease,
 };
+use hookward_wire::rollout::Wave;
 use sha2::{Digest, Sha256};
 
-use super::{Asker, Plan, check_shown, waves};
-use crate::access::{Caller, audit, secret};
+use super::plan::{Plan, check_shown};
+use super::recipient::includes;
+use super::{Asker, waves};
 use crate::db::{Tx, args};
-use crate::http::Route;
 use crate::problem::{Problem, Result};
-use crate::routes::{DEVICE, OPERATOR, VIEWER};
-use crate::serve::App;
+use crate::{audit, secret};
 
 /// Small enough for a slow line to fetch within a request's time, and for a whole wave to fetch at once.
 const PART_BYTES: usize = 768 * 1024;
@@ -26,37 +22,13 @@ const PART_BYTES: usize = 768 * 1024;
 const MOST_SYSTEMS: usize = 12;
 const MOST_NAME_BYTES: usize = 64;
 
-pub fn routes() -> Vec<Route> {
-    vec![
-        Route::get(&format!("{DEVICE_RELEASES}/{{id}}/{{part}}"), DEVICE, part)
-            .api("Download a part of a release")
-            .gives_text("text/plain"),
-        Route::get(RELEASE, VIEWER, show)
-            .api("The release on offer, and the versions in use")
-            .gives::<ReleaseStatus>(),
-        Route::post(RELEASE, OPERATOR, push)
-            .api("Offer a signed release")
-            .takes::<NewRelease>()
-            .up_to(RELEASE_BYTES + 64 * 1024)
-            .gives::<ReleaseStatus>(),
-        Route::post(ADVANCE, OPERATOR, advance)
-            .api("Offer the release to the next wave")
-            .may_take::<ShownRelease>()
-            .gives::<ReleaseStatus>(),
-        Route::post(WITHDRAW, OPERATOR, withdraw)
-            .api("Stop offering the release")
-            .may_take::<ShownRelease>()
-            .gives::<ReleaseStatus>(),
-    ]
-}
-
 /// What this device is offered, for every system: it knows its own.
 pub fn offers_for(offered: &Offered, asker: &Asker) -> Vec<Offer> {
     let Offered { offers, waves, passed } = offered;
     let Some(first) = offers.first() else { return Vec::new() };
     let draw = first.version.bytes().fold(0_u64, |draw, byte| draw.rotate_left(8) ^ u64::from(byte));
-    let is_due = *passed >= waves.len()
-        || waves.iter().take(passed + 1).any(|wave| waves::includes(wave, asker, draw));
+    let is_due =
+        *passed >= waves.len() || waves.iter().take(passed + 1).any(|wave| includes(wave, asker, draw));
     if is_due { offers.clone() } else { Vec::new() }
 }
 
@@ -80,7 +52,7 @@ fn open(file: &ReleaseFile) -> Result<(Offer, Vec<u8>)> {
     Ok((Offer { id: secret::short_hash(&file.manifest, 16), system, version }, archive))
 }
 
-fn status(tx: &Tx) -> Result<ReleaseStatus> {
+pub fn status(tx: &Tx) -> Result<ReleaseStatus> {
     let sql = "SELECT name, count FROM tallies WHERE kind = 'hookward_version' AND count > 0 ORDER BY count DESC LIMIT 50";
     let devices = tx.all::<(String, i64)>(sql, args![])?.into_iter().collect();
     Ok(ReleaseStatus { offered: Plan::load(tx)?.release, devices })
@@ -104,98 +76,67 @@ fn version(offered: &Offered) -> Result<String> {
     Ok(first.version.clone())
 }
 
-async fn push(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    Json(new): Json<NewRelease>,
-) -> Result<Json<ReleaseStatus>> {
-    if new.waves.len() > waves::MOST_WAVES {
+/// A release whose file has been checked. Checking is slow, so it happens before the transaction.
+pub struct CheckedRelease {
+    offer: Offer,
+    manifest: String,
+    archive: Vec<u8>,
+    waves: Vec<Wave>,
+}
+
+pub fn check(NewRelease { release, waves }: NewRelease) -> Result<CheckedRelease> {
+    if waves.len() > waves::MOST_WAVES {
         return Err(Problem::invalid(format!("A release has at most {} waves.", waves::MOST_WAVES)));
     }
-    let NewRelease { release, waves } = new;
-    let manifest = release.manifest.clone();
-    let (offer, archive) = tokio::task::spawn_blocking(move || open(&release)).await??;
-    let store = move |tx: &Tx| {
-        change(tx, |offered| {
-            if offered.offers.first().is_none_or(|first| first.version != offer.version) {
-                *offered = Offered::default();
-            }
-            if !waves.is_empty() && waves != offered.waves {
-                offered.waves = waves;
-                offered.passed = 0;
-            }
-            let parts = archive.chunks(PART_BYTES).map(|part| STANDARD.encode(part));
-            for (part, body) in (0_i64..).zip([manifest].into_iter().chain(parts)) {
-                let sql = "INSERT INTO release_parts VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-                tx.run(sql, args![offer.id.as_str(), part, body])?;
-            }
-            audit::record(tx, &caller.name, "release.push", &offer.version, &offer.system)?;
-            offered.offers.retain(|other| other.system != offer.system);
-            offered.offers.push(offer);
-            if offered.offers.len() > MOST_SYSTEMS {
-                return Err(Problem::invalid(format!("A version is for at most {MOST_SYSTEMS} systems.")));
-            }
-            Ok(())
-        })
-    };
-    app.db.write(store).await.map(Json)
+    let (offer, archive) = open(&release)?;
+    Ok(CheckedRelease { offer, manifest: release.manifest, archive, waves })
 }
 
-/// The body is optional, and may also be `null`.
-fn shown(body: &[u8]) -> Result<ShownRelease> {
-    if body.trim_ascii().is_empty() {
-        return Ok(ShownRelease::default());
-    }
-    let shown: Option<ShownRelease> = serde_json::from_slice(body)
-        .map_err(|cause| Problem::invalid(format!("The body is not a `version` and `passed`: {cause}")))?;
-    Ok(shown.unwrap_or_default())
-}
-
-async fn advance(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    body: Bytes,
-) -> Result<Json<ReleaseStatus>> {
-    let shown = shown(&body)?;
-    let step = move |tx: &Tx| {
-        change(tx, |offered| {
-            let version = version(offered)?;
-            check_shown("the release on offer", shown.version.as_ref(), &version)?;
-            check_shown("the number of waves that are over", shown.passed, offered.passed)?;
-            offered.passed = offered.waves.len().min(offered.passed + 1);
-            audit::record(tx, &caller.name, "release.advance", &version, "")
-        })
-    };
-    app.db.write(step).await.map(Json)
-}
-
-async fn withdraw(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    body: Bytes,
-) -> Result<Json<ReleaseStatus>> {
-    let shown = shown(&body)?;
-    let step = move |tx: &Tx| {
-        change(tx, |offered| {
-            let version = version(offered)?;
-            check_shown("the release on offer", shown.version.as_ref(), &version)?;
+pub fn push(tx: &Tx, actor: &str, release: CheckedRelease) -> Result<ReleaseStatus> {
+    let CheckedRelease { offer, manifest, archive, waves } = release;
+    change(tx, |offered| {
+        if offered.offers.first().is_none_or(|first| first.version != offer.version) {
             *offered = Offered::default();
-            audit::record(tx, &caller.name, "release.withdraw", &version, "")
-        })
-    };
-    app.db.write(step).await.map(Json)
+        }
+        if !waves.is_empty() && waves != offered.waves {
+            offered.waves = waves;
+            offered.passed = 0;
+        }
+        let parts = archive.chunks(PART_BYTES).map(|part| STANDARD.encode(part));
+        for (part, body) in (0_i64..).zip([manifest].into_iter().chain(parts)) {
+            let sql = "INSERT INTO release_parts VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+            tx.run(sql, args![offer.id.as_str(), part, body])?;
+        }
+        audit::record(tx, actor, "release.push", &offer.version, &offer.system)?;
+        offered.offers.retain(|other| other.system != offer.system);
+        offered.offers.push(offer);
+        if offered.offers.len() > MOST_SYSTEMS {
+            return Err(Problem::invalid(format!("A version is for at most {MOST_SYSTEMS} systems.")));
+        }
+        Ok(())
+    })
 }
 
-async fn show(State(app): State<App>) -> Result<Json<ReleaseStatus>> {
-    app.db.read(status).await.map(Json)
+pub fn advance(tx: &Tx, actor: &str, shown: &ShownRelease) -> Result<ReleaseStatus> {
+    change(tx, |offered| {
+        let version = version(offered)?;
+        check_shown("the release on offer", shown.version.as_ref(), &version)?;
+        check_shown("the number of waves that are over", shown.passed, offered.passed)?;
+        offered.passed = offered.waves.len().min(offered.passed + 1);
+        audit::record(tx, actor, "release.advance", &version, "")
+    })
 }
 
-async fn part(State(app): State<App>, Path((id, part)): Path<(String, u32)>) -> Result<String> {
-    let missing = || Problem::not_found("such release on offer");
-    if !id.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(missing());
-    }
-    app.waiting.download_turn().await?;
-    let sql = "SELECT body FROM release_parts WHERE id = $1 AND part = $2";
-    app.db.read(move |tx| tx.one::<String>(sql, args![id, i64::from(part)])).await?.ok_or_else(missing)
+pub fn withdraw(tx: &Tx, actor: &str, shown: &ShownRelease) -> Result<ReleaseStatus> {
+    change(tx, |offered| {
+        let version = version(offered)?;
+        check_shown("the release on offer", shown.version.as_ref(), &version)?;
+        *offered = Offered::default();
+        audit::record(tx, actor, "release.withdraw", &version, "")
+    })
+}
+
+/// Part 0 is the signed manifest, and the others are the archive in base64.
+pub fn part(tx: &Tx, id: &str, part: u32) -> Result<Option<String>> {
+    tx.one("SELECT body FROM release_parts WHERE id = $1 AND part = $2", args![id, part])
 }

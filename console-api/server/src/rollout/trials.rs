@@ -8,11 +8,11 @@ use hookward_wire::rollout::{
     EXAMPLE_BYTES, EXAMPLES, Judged, NewTrial, RuleResults, TrialReport, TrialResults,
 };
 
-use super::{Plan, check_shown};
-use crate::access::audit;
-use crate::db::{Doc, Tx, args};
-use crate::fleet::facets::Standings;
+use super::plan::{Plan, check_shown};
+use crate::audit;
+use crate::db::{Doc, Tx, args, saturating};
 use crate::problem::{Problem, Result};
+use crate::tallies::Standings;
 
 /// Long enough for a laptop that is shut over a weekend.
 const OFFERED_FOR: i64 = 7 * DAY;
@@ -28,7 +28,7 @@ pub fn begin(tx: &Tx, actor: &str, new: &NewTrial) -> Result<()> {
         .rules()
         .map_err(|cause| refuse(cause.into()))?
         .iter()
-        .map(|rule| args![serial, &rule.id])
+        .map(|rule| args![saturating(serial), &rule.id])
         .collect();
     Plan::change(tx, |plan| {
         if serial == plan.trial_serial {
@@ -44,15 +44,18 @@ pub fn begin(tx: &Tx, actor: &str, new: &NewTrial) -> Result<()> {
         for table in ["trials", "trial_files", "trial_devices", "trial_rules"] {
             tx.run(&format!("DELETE FROM {table}"), args![])?;
         }
-        tx.run("INSERT INTO trials (serial, days) VALUES ($1, $2)", args![serial, i64::from(days)])?;
-        tx.run("INSERT INTO trial_files VALUES ($1, $2)", args![serial, file])?;
-        tx.insert("trial_rules", "serial, rule_id", &rules, "")?;
+        tx.run(
+            "INSERT INTO trials (serial, days) VALUES ($1, $2)",
+            args![saturating(serial), i64::from(days)],
+        )?;
+        tx.run("INSERT INTO trial_files VALUES ($1, $2)", args![saturating(serial), file])?;
+        tx.insert("trial_rules", "serial, rule_id", &rules)?;
         audit::record(tx, actor, "trial.start", &serial.to_string(), &format!("over {days} days"))
     })
 }
 
 pub fn file(tx: &Tx, serial: u64) -> Result<String> {
-    tx.one("SELECT body FROM trial_files WHERE serial = $1", args![serial])?
+    tx.one("SELECT body FROM trial_files WHERE serial = $1", args![saturating(serial)])?
         .ok_or_else(|| Problem::not_found(format!("trial with the serial {serial}")))
 }
 
@@ -61,28 +64,29 @@ pub fn take(tx: &Tx, device_id: &str, mut report: TrialReport) -> Result<()> {
     let TrialReport { serial, events: Judged { whole, redacted, hashed, bodies }, .. } = report;
     let short = |others: &str| text::printable(text::cut(others, EXAMPLE_BYTES));
     // Locking the trial's row first keeps two reports from deadlocking on its rules.
-    let is_current =
-        tx.one::<i64>("SELECT days FROM trials WHERE serial = $1 FOR UPDATE", args![serial])?.is_some();
+    let is_current = tx
+        .one::<i64>("SELECT days FROM trials WHERE serial = $1 FOR UPDATE", args![saturating(serial)])?
+        .is_some();
     if !is_current
         || tx.run(
             "INSERT INTO trial_devices VALUES ($1, $2) ON CONFLICT DO NOTHING",
-            args![serial, device_id],
+            args![saturating(serial), device_id],
         )? == 0
     {
         return Ok(());
     }
     if !report.refusal.is_empty() {
         let sql = "UPDATE trials SET refused = refused + 1, refusal = $2 WHERE serial = $1";
-        return tx.run(sql, args![serial, short(&report.refusal)]).map(drop);
+        return tx.run(sql, args![saturating(serial), short(&report.refusal)]).map(drop);
     }
     tx.run(
         "UPDATE trials SET reported = reported + 1, whole = whole + $2, redacted = redacted + $3, hashed = hashed + $4,
          bodies = bodies + $5 WHERE serial = $1",
-        args![serial, i64::from(whole), i64::from(redacted), i64::from(hashed), i64::from(bodies)],
+        args![saturating(serial), i64::from(whole), i64::from(redacted), i64::from(hashed), i64::from(bodies)],
     )?;
     report.rules.sort_by(|a, b| a.rule_id.cmp(&b.rule_id));
     let known: Vec<(String, Doc<Vec<String>>)> =
-        tx.all("SELECT rule_id, examples FROM trial_rules WHERE serial = $1", args![serial])?;
+        tx.all("SELECT rule_id, examples FROM trial_rules WHERE serial = $1", args![saturating(serial)])?;
     for (rule_id, Doc(mut examples)) in known {
         let found = report.rules.binary_search_by(|rule| rule.rule_id.cmp(&rule_id));
         let Some(rule) = found.ok().and_then(|index| report.rules.get(index)) else { continue };
@@ -99,7 +103,7 @@ pub fn take(tx: &Tx, device_id: &str, mut report: TrialReport) -> Result<()> {
         tx.run(
             "UPDATE trial_rules SET matches = matches + $3, would_block = would_block + $4, devices = devices + 1,
              blocked_devices = blocked_devices + $5, examples = $6 WHERE serial = $1 AND rule_id = $2",
-            args![serial, rule_id, i64::from(rule.matches), i64::from(rule.would_block), i64::from(rule.would_block > 0), Doc(&examples)],
+            args![saturating(serial), rule_id, i64::from(rule.matches), i64::from(rule.would_block), i64::from(rule.would_block > 0), Doc(&examples)],
         )?;
     }
     Ok(())

@@ -3,55 +3,19 @@
 use hookward_events::time;
 use hookward_wire::operator::Push;
 use hookward_wire::rollout::{Rollout, RolloutState, Steer, Step, Wave};
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use super::halt::Watch;
+use super::plan::{Plan, Progress, Watch, check_shown, conflict};
 use super::weakening::Replaced;
-use super::{Asker, Plan, check_shown, conflict};
-use crate::access::audit;
-use crate::bundles::{self, Published};
 use crate::db::Tx;
 use crate::problem::{Problem, Result};
+use crate::{audit, bundles};
 
 pub const MOST_WAVES: usize = 20;
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Progress {
-    pub rollout: Rollout,
-    pub watch: Watch,
-}
-
-/// Whether a device is in `wave`. Its place among the hundred is drawn anew for each `draw`, so that the same
-/// people are not always first.
-pub fn includes(wave: &Wave, asker: &Asker, draw: u64) -> bool {
-    match wave {
-        Wave::Group(name) => asker.groups.iter().any(|group| group.eq_ignore_ascii_case(name)),
-        Wave::Percent(percent) => {
-            let hash = Sha256::new_with_prefix(draw.to_le_bytes()).chain_update(asker.device_id).finalize();
-            u16::from_le_bytes([hash[0], hash[1]]) % 100 < u16::from(*percent)
-        }
-    }
-}
-
-impl Progress {
-    /// `None` once the rollout is over.
-    pub fn serial_for(&self, asker: &Asker) -> Option<u64> {
-        let Rollout { serial, base_serial, waves, reached, state, .. } = &self.rollout;
-        let is_due = match state {
-            RolloutState::Running => waves.iter().take(*reached).any(|wave| includes(wave, asker, *serial)),
-            RolloutState::Halted => false,
-            RolloutState::Complete | RolloutState::Aborted => return None,
-        };
-        // A device cannot go back to a lower serial, and its refusal must stay in sight.
-        Some(if is_due || asker.has.contains(serial) { *serial } else { *base_serial })
-    }
-}
 
 /// Publishes a bundle and gives its serial. A push to everyone ends any rollout, so that a fix is never held up.
 pub fn push(tx: &Tx, actor: &str, push: Push) -> Result<u64> {
     Plan::change(tx, |plan| {
-        let base_serial = Published::load(tx)?.serial;
+        let base_serial = bundles::published_serial(tx)?;
         let serial = bundles::store(tx, actor, &push.bundle)?;
         if serial == base_serial {
             return Ok(serial);
@@ -146,24 +110,4 @@ pub fn steer(tx: &Tx, actor: &str, steer: Steer) -> Result<()> {
         }
         audit::record(tx, actor, &format!("rollout.{step}"), &rollout.serial.to_string(), &reach(rollout))
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_larger_share_holds_the_smaller_one_and_each_is_about_its_size() {
-        let ids: Vec<_> = (0..10_000).map(|number| format!("device-{number}")).collect();
-        let share = |percent, draw| -> Vec<&String> {
-            let is_in = |id: &&String| {
-                includes(&Wave::Percent(percent), &Asker { device_id: id, groups: &[], has: &[] }, draw)
-            };
-            ids.iter().filter(is_in).collect()
-        };
-        let tenth = share(10, 1);
-        let half = share(50, 1);
-        assert!(tenth.len().abs_diff(1000) < 100 && half.len().abs_diff(5000) < 200);
-        assert!(tenth.iter().all(|id| half.contains(id)) && tenth != share(10, 2));
-    }
 }

@@ -1,17 +1,14 @@
 //! Tells the outputs and the audit log when the fleet's policy gets weaker, by whichever route.
 
-use hookward_events::Severity;
-use hookward_events::time;
+use hookward_events::{Severity, time};
 use hookward_policies::bundle::{self, Contents};
 use hookward_wire::rollout::Pause;
 
-use super::Plan;
-use crate::access::audit;
-use crate::bundles::{self, Published};
+use super::plan::Plan;
 use crate::db::Tx;
 use crate::outputs::queue;
 use crate::problem::Result;
-use crate::records::store;
+use crate::{audit, bundles, own_findings};
 
 const LINES_TOLD: usize = 40;
 
@@ -28,7 +25,7 @@ fn readable(tx: &Tx, serial: u64) -> Result<Option<Contents>> {
 
 impl Replaced {
     pub fn load(tx: &Tx) -> Result<Self> {
-        let published = Published::load(tx)?.serial;
+        let published = bundles::published_serial(tx)?;
         let rollout = Plan::load(tx)?.rollout.map(|progress| progress.rollout);
         let base = rollout.filter(|rollout| rollout.is_open()).map_or(0, |rollout| rollout.base_serial);
         let serials = [published, base].into_iter().filter(|serial| *serial != 0);
@@ -38,7 +35,7 @@ impl Replaced {
     /// Reports how the bundle that is published now is weaker, if it is. `deed` is what the actor did, as in
     /// "pushed".
     pub fn report(self, tx: &Tx, actor: &str, deed: &str) -> Result<()> {
-        let serial = Published::load(tx)?.serial;
+        let serial = bundles::published_serial(tx)?;
         if serial == 0 || serial == self.published {
             return Ok(());
         }
@@ -82,5 +79,5 @@ pub fn report_pause(tx: &Tx, pause: &Pause) -> Result<()> {
 
 fn tell(tx: &Tx, rule_id: &str, title: &str, message: String) -> Result<()> {
     let now = time::now();
-    queue::fleet_alarm(tx, store::noticed(rule_id, title, Severity::High, message, now), now)
+    queue::fleet_alarm(tx, own_findings::new(rule_id, title, Severity::High, message, now), now)
 }

@@ -9,12 +9,13 @@ use hookward_events::{named_enum, time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::parse::{Columns, Parsed, headings, parse};
-use super::Standing;
-use crate::access::audit;
+use crate::audit;
 use crate::db::{Conditions, Tx, args, containing, settings};
+use crate::devices::Standing;
 use crate::list::{List, Page, Paging, Time};
 use crate::problem::Result;
+
+pub use self::parse::{Columns, Parsed, headings, parse};
 
 pub const FILE_BYTES: usize = 128 * 1024 * 1024;
 
@@ -51,7 +52,6 @@ pub fn replace(tx: &Tx, actor: &str, parsed: &Parsed) -> Result<RosterSummary> {
             "roster",
             "serial, name, owner, search, device_id",
             &rows.by_ref().take(5000).collect::<Vec<_>>(),
-            "",
         )?;
     }
     tx.run(JOIN, args![])?;

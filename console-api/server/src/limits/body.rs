@@ -8,8 +8,7 @@ use futures_util::StreamExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout_at};
 
-use super::Access;
-use crate::access::shares::Traffic;
+use crate::access::{Access, Traffic};
 use crate::problem::{Problem, Result};
 
 const MIB: usize = 1024 * 1024;

@@ -7,11 +7,11 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
-use super::Params;
+use crate::app::App;
 use crate::db::Db;
+use crate::http::Params;
 use crate::list::{List, MOST_ITEMS, Paging};
 use crate::problem::{Problem, Result};
-use crate::serve::App;
 
 pub async fn export<L: List>(State(app): State<App>, uri: Uri, Params(list): Params<L>) -> Result<Response> {
     // The first page is read before the reply starts, so that a wrong filter gets a status of its own.

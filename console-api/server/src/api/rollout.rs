@@ -10,14 +10,13 @@ use hookward_wire::rollout::{
 };
 use serde_json::Value;
 
-use super::{Asker, overview, pauses, trials, waiting, waves};
-use crate::access::Caller;
-use crate::api::{self, people};
-use crate::fleet::identity::Credential;
-use crate::http::Route;
+use super::people;
+use crate::access::{DEVICE, OPERATOR, VIEWER};
+use crate::app::App;
+use crate::devices::Credential;
+use crate::http::{Route, SignedIn};
 use crate::problem::{Problem, Result};
-use crate::routes::{DEVICE, OPERATOR, VIEWER};
-use crate::serve::App;
+use crate::rollout::{Asker, long_polls, overview, pauses, trials, waves};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -65,12 +64,13 @@ async fn wait(
     Json(wait): Json<Wait>,
 ) -> Json<Waited> {
     let asker = Asker { device_id: &credential.device_id, groups: &wait.groups, has: &wait.has };
-    Json(waiting::wait(&app, asker, &wait.ticket).await)
+    Json(long_polls::wait(&app.waiting, asker, &wait.ticket, &app.shutdown).await)
 }
 
-async fn bundle(app: State<App>, serial: Path<u64>) -> Result<impl IntoResponse> {
+async fn bundle(State(app): State<App>, Path(serial): Path<u64>) -> Result<impl IntoResponse> {
     app.waiting.download_turn().await?;
-    api::bundle(app, serial).await
+    let bundle = app.bundles.get(&app.db, serial).await?;
+    Ok(([(header::CONTENT_TYPE, "application/json")], bundle))
 }
 
 async fn trial_file(State(app): State<App>, Path(serial): Path<u64>) -> Result<impl IntoResponse> {
@@ -84,51 +84,42 @@ async fn report(
     Json(report): Json<TrialReport>,
 ) -> Result<StatusCode> {
     let _turn = app.upload_turns.acquire().await.map_err(Problem::unavailable)?;
-    app.db
-        .write(move |tx| trials::take(tx, &credential.device_id, report))
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    app.db.write(move |tx| trials::take(tx, &credential.device_id, report)).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 async fn status(State(app): State<App>) -> Result<Json<Overview>> {
     app.db.read(overview).await.map(Json)
 }
 
-async fn steer(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    Json(steer): Json<Steer>,
-) -> Result<Json<Overview>> {
-    app.db.write(move |tx| waves::steer(tx, &caller.name, steer).and_then(|()| overview(tx))).await.map(Json)
+async fn steer(signed_in: SignedIn, Json(steer): Json<Steer>) -> Result<Json<Overview>> {
+    signed_in
+        .change(move |tx, actor| {
+            waves::steer(tx, actor, steer)?;
+            overview(tx)
+        })
+        .await
+        .map(Json)
 }
 
 async fn results(State(app): State<App>) -> Result<Json<TrialResults>> {
     app.db.read(trials::results).await.map(Json)
 }
 
-async fn begin_trial(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    Json(new): Json<NewTrial>,
-) -> Result<Json<TrialResults>> {
-    app.db
-        .write(move |tx| trials::begin(tx, &caller.name, &new).and_then(|()| trials::results(tx)))
+async fn begin_trial(signed_in: SignedIn, Json(new): Json<NewTrial>) -> Result<Json<TrialResults>> {
+    signed_in
+        .change(move |tx, actor| {
+            trials::begin(tx, actor, &new)?;
+            trials::results(tx)
+        })
         .await
         .map(Json)
 }
 
-async fn pause(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    Json(new): Json<NewPause>,
-) -> Result<Json<Pause>> {
-    app.db.write(move |tx| pauses::begin(tx, &caller.name, new)).await.map(Json)
+async fn pause(signed_in: SignedIn, Json(new): Json<NewPause>) -> Result<Json<Pause>> {
+    signed_in.change(move |tx, actor| pauses::begin(tx, actor, new)).await.map(Json)
 }
 
-async fn unpause(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    Path(id): Path<String>,
-) -> Result<Json<Pause>> {
-    app.db.write(move |tx| pauses::end(tx, &caller.name, &id)).await.map(Json)
+async fn unpause(signed_in: SignedIn, Path(id): Path<String>) -> Result<Json<Pause>> {
+    signed_in.change(move |tx, actor| pauses::end(tx, actor, &id)).await.map(Json)
 }

@@ -1,97 +1,18 @@
-//! A device as it is stored. Every change but a plain heartbeat goes through [`Devices`], which keeps the
-//! facets, tallies, histories and roster in step with it.
+//! Changing devices. Every change but an unchanged heartbeat goes through [`Devices`], which keeps the facets,
+//! tallies, histories and roster in step with it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use hookward_events::{Coverage, CoverageState, Finding};
-use serde::{Deserialize, Serialize};
 
-use super::facets::{self, Changes};
-use super::report::{Mark, Report, Vitals};
-use super::{Standing, history, identity, roster};
+use super::{alarms, facets, history, identity, roster};
 use crate::db::{Args, Doc, Tx, args};
-use crate::outputs::{alarms, queue};
+use crate::devices::report::{Mark, Report};
+use crate::devices::{self, Device, DeviceState};
+use crate::outputs::queue;
 use crate::problem::Result;
 use crate::records::store;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct State {
-    pub enrolled_at: i64,
-    /// Whether a heartbeat has come since it first enrolled.
-    pub heard: bool,
-    /// `offline`, `retired` or `revoked`; none while it reports.
-    pub absence: Option<Standing>,
-    /// The device that the same machine enrolled as after it was wiped.
-    pub replaced_by: String,
-    pub report: Report,
-    /// The runs that reported before the present one, oldest first.
-    pub past_runs: Vec<String>,
-    /// The facets under which it is listed. They are kept, as a later release may work them out otherwise.
-    listed: BTreeSet<i64>,
-}
-
-impl State {
-    pub fn standing(&self) -> Standing {
-        match self.absence {
-            Some(absence) => absence,
-            None if !self.report.gaps().is_empty() => Standing::Unprotected,
-            None if self.report.policy.mode == "enforce" => Standing::Protected,
-            None => Standing::Monitoring,
-        }
-    }
-
-    /// Why a device of the fleet is not protected.
-    pub fn problems(&self) -> Vec<String> {
-        match self.standing() {
-            Standing::Unprotected if !self.heard => vec!["Enrolled, and has not reported yet.".to_owned()],
-            Standing::Unprotected => self.report.gaps(),
-            Standing::Monitoring => vec!["The policy only monitors: nothing is blocked.".to_owned()],
-            Standing::Offline => vec!["Has stopped reporting.".to_owned()],
-            Standing::Protected | Standing::Retired | Standing::Revoked => Vec::new(),
-        }
-    }
-
-    /// What lists are sorted by.
-    fn name(&self) -> String {
-        self.report.machine.hostname.to_lowercase()
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct Device {
-    pub id: String,
-    /// The hash of its credential.
-    pub credential: String,
-    /// The digest of the report: a heartbeat with the same one needs no more than a note of its time.
-    pub digest: String,
-    pub last_seen: i64,
-    pub mark: Mark,
-    pub vitals: Vitals,
-    pub state: State,
-}
-
-type Row = (String, String, String, i64, i64, String, Doc<Vitals>, Doc<State>);
-
-/// The devices with those ids, in no order. `lock` keeps others from changing them.
-pub fn load(tx: &Tx, ids: impl IntoIterator<Item = impl AsRef<str>>, lock: bool) -> Result<Vec<Device>> {
-    let ids: Vec<_> = ids.into_iter().map(|id| args![id.as_ref()]).collect();
-    let sql = format!(
-        "SELECT p.id, credential, digest, last_seen, trail_sequence, trail_head, vitals, state
-         FROM pulses p JOIN reports r ON r.id = p.id WHERE p.id IN (SELECT id FROM batch) {}",
-        if lock { "ORDER BY p.id FOR UPDATE" } else { "" }
-    );
-    let device = |(id, credential, digest, last_seen, sequence, head, Doc(vitals), Doc(state)): Row| Device {
-        id,
-        credential,
-        digest,
-        last_seen,
-        mark: Mark { sequence, head },
-        vitals,
-        state,
-    };
-    Ok(tx.batch("id", &ids, &sql)?.into_iter().map(device).collect())
-}
+use crate::tallies::Changes;
 
 /// Devices that are locked for a change.
 #[derive(Default)]
@@ -103,7 +24,8 @@ pub struct Devices {
 
 impl Devices {
     pub fn lock(tx: &Tx, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        let stored = load(tx, ids, true)?.into_iter().map(|device| (device.id.clone(), device)).collect();
+        let stored =
+            devices::load_locked(tx, ids)?.into_iter().map(|device| (device.id.clone(), device)).collect();
         Ok(Self { stored, ..Self::default() })
     }
 
@@ -159,11 +81,11 @@ struct Writes {
 }
 
 impl Writes {
-    fn add(&mut self, before: Option<&State>, mut device: Device, now: i64) {
+    fn add(&mut self, before: Option<&DeviceState>, mut device: Device, now: i64) {
         let id = &device.id;
         let state = &mut device.state;
         self.relist(id, before, state);
-        self.alarms.extend(alarms::of(id, before.unwrap_or(&State::default()), state, now));
+        self.alarms.extend(alarms::of(id, before.unwrap_or(&DeviceState::default()), state, now));
         let missing = if state.report.left_out.coverage.is_empty() { "removed" } else { "left out" };
         for (row, state) in
             coverage_changes(before.map_or(&[], |before| &before.report.coverage), &state.report.coverage)
@@ -195,9 +117,9 @@ impl Writes {
         if before.is_some() { &mut self.pulses } else { &mut self.new_pulses }.push(pulse);
     }
 
-    fn relist(&mut self, id: &str, before: Option<&State>, state: &mut State) {
+    fn relist(&mut self, id: &str, before: Option<&DeviceState>, state: &mut DeviceState) {
         let name = state.name();
-        let old_name = before.map(State::name).unwrap_or_default();
+        let old_name = before.map(DeviceState::name).unwrap_or_default();
         let old = before.map(|before| before.listed.clone()).unwrap_or_default();
         let new: BTreeMap<_, _> = facets::of(state).into_iter().map(|facet| (facet.id(), facet)).collect();
         state.listed = new.keys().copied().collect();
@@ -214,16 +136,16 @@ impl Writes {
     fn apply(self, tx: &Tx) -> Result<Changes> {
         let pulse = "id, credential, digest, last_seen, trail_sequence, trail_head, vitals";
         // Should two replicas enrol one device at once, one fails here, and nothing is counted twice.
-        tx.insert("pulses", pulse, &self.new_pulses, "")?;
-        tx.insert("pulses", pulse, &self.pulses, &replacing(pulse))?;
-        tx.insert("reports", "id, state", &self.reports, &replacing("id, state"))?;
+        tx.insert("pulses", pulse, &self.new_pulses)?;
+        tx.upsert("pulses", pulse, &self.pulses, &replacing(pulse))?;
+        tx.upsert("reports", "id, state", &self.reports, &replacing("id, state"))?;
         let device = "id, name, search, hardware, standing";
-        tx.insert("devices", device, &self.devices, &replacing(device))?;
+        tx.upsert("devices", device, &self.devices, &replacing(device))?;
         let listing = "facet, name, device_id";
         let unlist = format!("DELETE FROM device_facets WHERE ({listing}) IN (SELECT {listing} FROM batch)");
         tx.run_batch(listing, &self.unlisted, &unlist)?;
-        tx.insert("device_facets", listing, &self.listed, "")?;
-        tx.insert("coverage_changes", "device_id, at, agent, username, state, reason", &self.coverage, "")?;
+        tx.insert("device_facets", listing, &self.listed)?;
+        tx.insert("coverage_changes", "device_id, at, agent, username, state, reason", &self.coverage)?;
         trim_coverage_changes(tx, &self.coverage)?;
         history::record(tx, &self.last_days)?;
         history::record(tx, &self.days)?;
@@ -236,7 +158,8 @@ impl Writes {
 /// Keeps the newest changes of each device that has just added some, so that none can fill the database.
 fn trim_coverage_changes(tx: &Tx, added: &[Args]) -> Result<()> {
     const KEPT: usize = 20_000;
-    let mut devices: Vec<Args> = added.iter().map(|row| args![row.first()]).collect();
+    let mut devices: Vec<Args> =
+        added.iter().filter_map(|row| row.first()).map(|device_id| vec![device_id.clone()]).collect();
     devices.dedup();
     let sql = format!(
         "SELECT b.device_id, (SELECT seq FROM coverage_changes c WHERE c.device_id = b.device_id
@@ -257,7 +180,7 @@ fn replacing(columns: &str) -> String {
 }
 
 /// The host name, the serial number and the first few users.
-fn search_text(state: &State) -> String {
+fn search_text(state: &DeviceState) -> String {
     let Report { machine, coverage, .. } = &state.report;
     let users: BTreeSet<_> =
         coverage.iter().map(|row| row.user.as_str()).filter(|user| !user.is_empty()).collect();

@@ -2,22 +2,21 @@
 
 use hookward_events::{Coverage, Finding, Severity};
 
-use super::Topic;
-use super::queue::Entry;
-use crate::fleet::Standing;
-use crate::fleet::device::State;
-use crate::records::store;
+use crate::devices::{DeviceState, Standing};
+use crate::outputs::Topic;
+use crate::outputs::queue::Entry;
+use crate::own_findings;
 
 fn twin<'a>(row: &Coverage, others: &'a [Coverage]) -> Option<&'a Coverage> {
     others.iter().find(|other| (&other.agent, &other.user) == (&row.agent, &row.user))
 }
 
 /// What to say of a device whose state was `before`.
-pub fn of(device_id: &str, before: &State, after: &State, now: i64) -> Vec<Entry> {
+pub fn of(device_id: &str, before: &DeviceState, after: &DeviceState, now: i64) -> Vec<Entry> {
     let mut entries = Vec::new();
     let mut say =
         |topic, (rule, title, severity): (&str, &str, Severity), message, row: Option<&Coverage>| {
-            let mut finding: Finding = store::noticed(rule, title, severity, message, now);
+            let mut finding: Finding = own_findings::new(rule, title, severity, message, now);
             if let Some(row) = row {
                 finding.source_agent = row.agent.clone();
                 finding.user = row.user.clone();

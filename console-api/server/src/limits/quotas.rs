@@ -6,7 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::rate::{Bucket, Rate};
-use crate::fleet::identity::Credential;
+use crate::access::Traffic;
+use crate::devices::Credential;
 use crate::problem::{Problem, Result};
 
 const MIB: u64 = 1024 * 1024;
@@ -18,15 +19,6 @@ const RECORD_OVERHEAD: u64 = 1024;
 const MOST_OPEN_REQUESTS: u32 = 32;
 const MOST_OPEN_BYTES: u64 = 8 * MIB;
 const FORGET_EVERY: Duration = Duration::from_secs(60);
-
-/// Each kind of request has a share of its own, so that a device's uploads cannot crowd out its heartbeats.
-#[derive(Clone, Copy, Debug, Hash, PartialEq)]
-pub enum Traffic {
-    Heartbeat,
-    Upload,
-    /// Long polls, downloads and trial reports.
-    Other,
-}
 
 #[derive(Default)]
 struct Share {

@@ -11,23 +11,20 @@ use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::{Access, body, identify};
-use crate::access::shares::{OpenRequest, Traffic};
-use crate::access::strangers::Door;
-use crate::access::{Caller, Role};
+use crate::access::{Access, Caller, Role, Traffic};
+use crate::app::App;
 use crate::connections::{Connection, Source};
+use crate::http::{Explained, header_text, identify};
+use crate::limits::body;
+use crate::limits::quotas::OpenRequest;
+use crate::limits::throttle::Door;
 use crate::problem::{self, Problem, Result};
-use crate::serve::App;
 use crate::{api, pages};
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
 /// Pages run no script and load nothing from elsewhere, so text that slipped its escaping could do nothing.
 const PAGE_POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
-
-/// Marks a refusal whose handler has made its own page for it.
-#[derive(Clone)]
-pub struct Explained;
 
 #[derive(Clone)]
 pub struct Gate {
@@ -110,22 +107,13 @@ fn finish(mut response: Response, is_page: bool) -> Response {
     response
 }
 
-fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
-}
-
-/// Whether the browser's connection is encrypted, if only as far as a proxy.
-pub fn is_https(app: &App, headers: &HeaderMap) -> bool {
-    app.options.tls.is_on()
-        || app.options.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
-        || text(headers, "x-forwarded-proto") == Some("https")
-}
-
 /// A browser says which site a request comes from; other clients carry no cookie unasked.
 fn is_cross_site(headers: &HeaderMap) -> bool {
-    match (text(headers, "sec-fetch-site"), text(headers, "origin")) {
+    match (header_text(headers, "sec-fetch-site"), header_text(headers, "origin")) {
         (Some(site), _) => !matches!(site, "same-origin" | "none"),
-        (None, Some(origin)) => origin.split_once("://").map(|(_, host)| host) != text(headers, "host"),
+        (None, Some(origin)) => {
+            origin.split_once("://").map(|(_, host)| host) != header_text(headers, "host")
+        }
         (None, None) => false,
     }
 }

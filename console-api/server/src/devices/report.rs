@@ -4,7 +4,7 @@ use hookward_events::{Coverage, CoverageState};
 use hookward_wire::device::{Heartbeat, LeftOut, Machine, McpServer, PolicyState};
 use serde::{Deserialize, Serialize};
 
-use crate::access::secret;
+use crate::secret;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -10,8 +10,9 @@ use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::{Asker, Directions};
+use crate::db::Db;
 use crate::problem::{Problem, Result};
-use crate::serve::App;
+use crate::shutdown::Shutdown;
 
 /// How often a replica looks for what another has published.
 const POLL: Duration = Duration::from_millis(400);
@@ -75,24 +76,26 @@ impl Waiting {
     }
 }
 
-pub async fn keep_looking(app: App) {
+/// Reads the plan again and again, since another replica may have changed it.
+pub async fn keep_looking(long_polls: Arc<Waiting>, db: Db) {
     loop {
-        // The sweep reports a database that cannot be reached.
-        if let Ok(now) = app.db.read(Directions::load).await
-            && **app.waiting.directions.borrow() != now
+        // An error is not logged here, since the sweep already reports a database that cannot be reached.
+        if let Ok(latest) = db.read(Directions::load).await
+            && **long_polls.directions.borrow() != latest
         {
-            app.waiting.directions.send_replace(Arc::new(now));
+            long_polls.directions.send_replace(Arc::new(latest));
         }
         sleep(POLL).await;
     }
 }
 
-pub async fn wait(app: &App, asker: Asker<'_>, ticket: &str) -> Waited {
-    let Ok(_place) = app.waiting.room.try_acquire() else { return Waited { changed: false, full: true } };
+/// Waits until the device's directions no longer match `ticket`, or the time is up.
+pub async fn wait(long_polls: &Waiting, asker: Asker<'_>, ticket: &str, shutdown: &Shutdown) -> Waited {
+    let Ok(_place) = long_polls.room.try_acquire() else { return Waited { changed: false, full: true } };
     let news = async {
         // The ticket may be newer than what this replica has seen.
         sleep(2 * POLL).await;
-        let mut directions = app.waiting.directions.subscribe();
+        let mut directions = long_polls.directions.subscribe();
         directions
             .wait_for(|directions| directions.reply(&asker, time::now()).wait_ticket != ticket)
             .await
@@ -100,6 +103,6 @@ pub async fn wait(app: &App, asker: Asker<'_>, ticket: &str) -> Waited {
     };
     tokio::select! {
         changed = timeout(Duration::from_secs(WAIT_SECONDS), news) => Waited { changed: changed.unwrap_or(false), full: false },
-        () = app.stopped() => Waited { changed: false, full: true },
+        () = shutdown.wait() => Waited { changed: false, full: true },
     }
 }

@@ -1,0 +1,139 @@
+//! One replica's options, and the services that its handlers share.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use clap::value_parser;
+use hookward_events::time::SECOND;
+use hookward_wire::device::{Enrolled, HeartbeatReply};
+use tokio::sync::Semaphore;
+
+use crate::access::oidc;
+use crate::db::{Batcher, Db};
+use crate::devices::Credential;
+use crate::devices::report::Beat;
+use crate::fleet::{enrol, heartbeat};
+use crate::limits::body;
+use crate::limits::quotas::Shares;
+use crate::limits::throttle::Strangers;
+use crate::metrics::Metrics;
+use crate::outgoing::Outgoing;
+use crate::outputs::delivery::Deliverer;
+use crate::rollout::long_polls::{self, Waiting};
+use crate::shutdown::Shutdown;
+use crate::{bundles, retention, tls};
+
+/// Fewer than the database's connections, so that uploads never take them all.
+const UPLOADS_AT_ONCE: usize = 4;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The address to serve on; port 0 takes any free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    pub listen: String,
+    /// The address at which people and devices reach the console, if it is not the one they ask for
+    #[arg(long, value_name = "URL", value_parser = hookward_wire::console_url)]
+    pub public_url: Option<url::Url>,
+    /// How often devices report
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = value_parser!(u32).range(1..=86_400))]
+    pub heartbeat_seconds: u32,
+    /// The silence after which a device is offline [default: ten heartbeats]
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
+    offline_seconds: Option<u32>,
+    /// How long a connection that has shown a credential may wait for its next request
+    #[arg(long, value_name = "SECONDS", default_value_t = 100, value_parser = value_parser!(u32).range(1..=86_400))]
+    idle_seconds: u32,
+    /// Take a caller's address from the last entry of X-Forwarded-For, which a proxy in front must add
+    #[arg(long)]
+    pub behind_proxy: bool,
+    /// How much one device may add to the database in a day, through this replica
+    #[arg(long, value_name = "MIB", default_value_t = 200, value_parser = value_parser!(u32).range(1..))]
+    device_mib_per_day: u32,
+    /// Also stop when standard input closes, so that a parent that is killed leaves no console behind
+    #[arg(long, hide = true)]
+    pub stop_with_stdin: bool,
+    #[command(flatten)]
+    pub retention: retention::Options,
+    #[command(flatten)]
+    waiting: long_polls::Options,
+    #[command(flatten)]
+    pub tls: tls::Options,
+    #[command(flatten)]
+    pub oidc: oidc::Options,
+}
+
+impl Options {
+    pub fn idle(&self) -> Duration {
+        Duration::from_secs(self.idle_seconds.into())
+    }
+
+    /// In milliseconds.
+    pub fn offline_after(&self) -> i64 {
+        i64::from(self.offline_seconds.unwrap_or(10 * self.heartbeat_seconds)) * SECOND
+    }
+}
+
+/// What the handlers of one replica share.
+pub struct Console {
+    pub db: Db,
+    pub options: Options,
+    pub enrolments: Batcher<enrol::Applicant, Enrolled>,
+    pub heartbeats: Batcher<(Credential, Beat), HeartbeatReply>,
+    pub bundles: bundles::Cache,
+    pub waiting: Arc<Waiting>,
+    pub deliverer: Arc<Deliverer>,
+    outgoing: Arc<Outgoing>,
+    discovery: oidc::Discovery,
+    pub strangers: Strangers,
+    pub shares: Shares,
+    pub body_memory: body::Memory,
+    pub upload_turns: Semaphore,
+    pub metrics: Metrics,
+    /// Whether the last sweep reached the database.
+    pub ready: AtomicBool,
+    pub shutdown: Shutdown,
+}
+
+pub type App = Arc<Console>;
+
+impl Console {
+    /// Also starts the two tasks that write enrolments and heartbeats in batches.
+    pub fn new(db: Db, options: Options, metrics: Metrics) -> Self {
+        let shutdown = Shutdown::default();
+        let outgoing = Arc::new(Outgoing::default());
+        let deliverer = Deliverer {
+            db: db.clone(),
+            outgoing: Arc::clone(&outgoing),
+            public_url: options.public_url.clone(),
+            shutdown: shutdown.clone(),
+        };
+        Self {
+            enrolments: Batcher::start(db.clone(), enrol::apply),
+            heartbeats: Batcher::start(db.clone(), heartbeat::apply),
+            waiting: Arc::new(Waiting::new(&options.waiting)),
+            shares: Shares::new(options.device_mib_per_day),
+            db,
+            options,
+            bundles: bundles::Cache::default(),
+            deliverer: Arc::new(deliverer),
+            outgoing,
+            discovery: oidc::Discovery::default(),
+            strangers: Strangers::default(),
+            body_memory: body::Memory::default(),
+            upload_turns: Semaphore::new(UPLOADS_AT_ONCE),
+            metrics,
+            ready: AtomicBool::new(true),
+            shutdown,
+        }
+    }
+
+    pub fn relying_party(&self) -> oidc::RelyingParty<'_> {
+        oidc::RelyingParty {
+            options: &self.options.oidc,
+            public_url: self.options.public_url.as_ref(),
+            discovery: &self.discovery,
+            outgoing: &self.outgoing,
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! A device's credential.
+//!
+//! The id and the credential both derive from the device's secret, so enrolling again gives the same ones, even
+//! after the database was restored.
+
+use axum::http::StatusCode;
+use hookward_wire::device::UNKNOWN_DEVICE;
+
+use super::Standing;
+use crate::db::{Tx, args};
+use crate::problem::{Problem, Result};
+use crate::secret;
+
+const PREFIX: &str = "hwd_";
+
+/// A credential as a device presents it, not yet checked against the database.
+#[derive(Clone, Debug)]
+pub struct Credential {
+    pub device_id: String,
+    pub hash: String,
+}
+
+impl Credential {
+    /// The credential's text for a device's secret.
+    pub fn issue(device_secret: &str) -> String {
+        let id = secret::short_hash(&("device id", device_secret), 20);
+        format!("{PREFIX}{id}_{}", secret::short_hash(&("device credential", device_secret), 48))
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        let (id, _) =
+            text.strip_prefix(PREFIX).and_then(|rest| rest.split_once('_')).ok_or_else(Self::unknown)?;
+        Ok(Self { device_id: id.to_owned(), hash: secret::hash(text) })
+    }
+
+    pub fn verify(&self, tx: &Tx) -> Result<()> {
+        let sql =
+            "SELECT standing FROM devices d JOIN pulses p ON p.id = d.id WHERE d.id = $1 AND credential = $2";
+        match tx.one(sql, args![self.device_id, self.hash])? {
+            None => Err(Self::unknown()),
+            Some(Standing::Revoked) => Err(Self::revoked()),
+            Some(_) => Ok(()),
+        }
+    }
+
+    pub fn unknown() -> Problem {
+        Problem::new(
+            StatusCode::UNAUTHORIZED,
+            UNKNOWN_DEVICE,
+            "This console does not know that device. Enrol again.",
+        )
+    }
+
+    pub fn revoked() -> Problem {
+        let message = "This device was revoked. An administrator can reinstate it on the device's page.";
+        Problem::new(StatusCode::FORBIDDEN, "revoked", message)
+    }
+}

@@ -1,0 +1,13 @@
+//! What a device is: its credential, its last report and its standing. `fleet` is what changes devices.
+//!
+//! A device has a row in three tables. `devices` is what lists search, `reports` holds its [`DeviceState`], and
+//! `pulses` holds its latest heartbeat: the one narrow row that an unchanged heartbeat rewrites.
+
+mod credential;
+pub mod report;
+mod standing;
+mod stored;
+
+pub use self::credential::Credential;
+pub use self::standing::Standing;
+pub use self::stored::{Device, DeviceState, find, load, load_locked, name};

@@ -1,0 +1,112 @@
+//! An output's settings and secrets, as they are stored.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hookward_events::{Severity, named_enum};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::audit;
+use crate::db::{Doc, Tx, args};
+use crate::problem::{Problem, Result};
+
+named_enum! {
+    pub enum OutputKind {
+        Webhook = "webhook",
+        Slack = "slack",
+        Splunk = "splunk",
+        Otlp = "otlp",
+    }
+}
+
+named_enum! {
+    #[derive(Default)]
+    pub enum OutputFormat {
+        #[default]
+        Hookward = "hookward",
+        Ocsf = "ocsf",
+    }
+}
+
+named_enum! {
+    pub enum Topic {
+        Findings = "findings",
+        Alarms = "alarms",
+        Offline = "offline",
+        Events = "events",
+    }
+}
+
+/// All of an output that is no secret.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct OutputSettings {
+    pub kind: OutputKind,
+    pub format: OutputFormat,
+    pub send: Vec<Topic>,
+    /// Findings below it are left out.
+    pub min_severity: Severity,
+    /// Past this many waiting records, some of the device that has the most are dropped.
+    pub queue_limit: u32,
+    /// The header that carries an OTLP output's secret.
+    pub secret_header: String,
+}
+
+impl OutputSettings {
+    pub fn usual(kind: OutputKind) -> Self {
+        Self {
+            kind,
+            format: OutputFormat::default(),
+            send: vec![Topic::Findings, Topic::Alarms],
+            min_severity: Severity::default(),
+            queue_limit: 100_000,
+            secret_header: "Authorization".to_owned(),
+        }
+    }
+}
+
+/// An output with its secrets, which is why it has neither `Debug` nor `Serialize`.
+#[derive(Deserialize)]
+pub(super) struct Target {
+    pub(super) settings: Doc<OutputSettings>,
+    pub(super) url: String,
+    pub(super) secret: String,
+}
+
+/// The key in a Standard Webhooks secret.
+pub(super) fn signing_key(secret: &str) -> Option<Vec<u8>> {
+    STANDARD.decode(secret.strip_prefix("whsec_")?).ok().filter(|key| (24..=64).contains(&key.len()))
+}
+
+impl Target {
+    pub(super) fn load(tx: &Tx, name: &str) -> Result<Option<Self>> {
+        tx.one("SELECT settings, url, secret FROM outputs WHERE name = $1", args![name])
+    }
+}
+
+/// What may be shown of an address.
+pub(super) fn origin(url: &str) -> String {
+    Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
+}
+
+pub fn exists(tx: &Tx, name: &str) -> Result<bool> {
+    Ok(Target::load(tx, name)?.is_some())
+}
+
+pub(super) fn missing(name: &str) -> Problem {
+    Problem::not_found(format!("output `{name}`"))
+}
+
+/// Has an output try again at once, since someone has just looked into it.
+pub(super) fn end_wait(tx: &Tx, name: &str) -> Result<()> {
+    tx.run("UPDATE outputs SET retry_at = 0, backoffs = 0, stopped = 0 WHERE name = $1", args![name])
+        .map(drop)
+}
+
+pub fn remove(tx: &Tx, actor: &str, name: &str) -> Result<()> {
+    if tx.run("DELETE FROM outputs WHERE name = $1", args![name])? == 0 {
+        return Err(missing(name));
+    }
+    let waiting = tx.run("DELETE FROM output_queue WHERE output = $1", args![name])?;
+    audit::record(tx, actor, "output.remove", name, &format!("{waiting} waiting records were discarded"))
+}

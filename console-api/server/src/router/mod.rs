@@ -1,0 +1,39 @@
+//! Joins the routes of the API and the dashboard, and puts the guard in front of each.
+
+mod guard;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::StatusCode;
+
+use crate::app::App;
+use crate::http::Route;
+use crate::problem::Problem;
+use crate::{api, pages};
+
+pub fn routes() -> Vec<Route> {
+    let mut routes = api::routes();
+    routes.extend(pages::routes());
+    routes
+}
+
+pub fn build(app: &App, routes: Vec<Route>) -> Router {
+    let add = |router: Router<App>, (number, route): (usize, Route)| {
+        let Route { access, body_bytes, .. } = route;
+        let gate = guard::Gate { app: Arc::clone(app), number, access, body_bytes, is_page: route.is_page() };
+        // The guard reads the body, within the route's own limit.
+        let guarded = (DefaultBodyLimit::disable(), axum::middleware::from_fn_with_state(gate, guard::guard));
+        router.route(&route.path, route.handler.route_layer(guarded))
+    };
+    let wrong_method = async || {
+        Problem::new(
+            StatusCode::METHOD_NOT_ALLOWED,
+            "wrong_method",
+            "That address does not take this method.",
+        )
+    };
+    let router = routes.into_iter().enumerate().fold(Router::new(), add);
+    router.fallback(guard::not_found).method_not_allowed_fallback(wrong_method).with_state(Arc::clone(app))
+}
