@@ -12,15 +12,15 @@ use tokio::sync::Semaphore;
 use crate::access::oidc;
 use crate::db::{Batcher, Db};
 use crate::devices::Credential;
-use crate::devices::report::Beat;
+use crate::devices::report::ReceivedHeartbeat;
 use crate::fleet::{enrol, heartbeat};
 use crate::limits::body;
-use crate::limits::quotas::Shares;
-use crate::limits::throttle::Strangers;
+use crate::limits::quotas::Quotas;
+use crate::limits::throttle::Throttle;
 use crate::metrics::Metrics;
 use crate::outgoing::Outgoing;
 use crate::outputs::delivery::Deliverer;
-use crate::rollout::long_polls::{self, Waiting};
+use crate::rollout::long_polls::{self, LongPolls};
 use crate::shutdown::Shutdown;
 use crate::{bundles, retention, tls};
 
@@ -56,7 +56,7 @@ pub struct Options {
     #[command(flatten)]
     pub retention: retention::Options,
     #[command(flatten)]
-    waiting: long_polls::Options,
+    long_polls: long_polls::Options,
     #[command(flatten)]
     pub tls: tls::Options,
     #[command(flatten)]
@@ -78,15 +78,15 @@ impl Options {
 pub struct Console {
     pub db: Db,
     pub options: Options,
-    pub enrolments: Batcher<enrol::Applicant, Enrolled>,
-    pub heartbeats: Batcher<(Credential, Beat), HeartbeatReply>,
+    pub enrolments: Batcher<enrol::EnrolmentRequest, Enrolled>,
+    pub heartbeats: Batcher<(Credential, ReceivedHeartbeat), HeartbeatReply>,
     pub bundles: bundles::Cache,
-    pub waiting: Arc<Waiting>,
+    pub long_polls: Arc<LongPolls>,
     pub deliverer: Arc<Deliverer>,
     outgoing: Arc<Outgoing>,
     discovery: oidc::Discovery,
-    pub strangers: Strangers,
-    pub shares: Shares,
+    pub throttle: Throttle,
+    pub quotas: Quotas,
     pub body_memory: body::Memory,
     pub upload_turns: Semaphore,
     pub metrics: Metrics,
@@ -111,15 +111,15 @@ impl Console {
         Self {
             enrolments: Batcher::start(db.clone(), enrol::apply),
             heartbeats: Batcher::start(db.clone(), heartbeat::apply),
-            waiting: Arc::new(Waiting::new(&options.waiting)),
-            shares: Shares::new(options.device_mib_per_day),
+            long_polls: Arc::new(LongPolls::new(&options.long_polls)),
+            quotas: Quotas::new(options.device_mib_per_day),
             db,
             options,
             bundles: bundles::Cache::default(),
             deliverer: Arc::new(deliverer),
             outgoing,
             discovery: oidc::Discovery::default(),
-            strangers: Strangers::default(),
+            throttle: Throttle::default(),
             body_memory: body::Memory::default(),
             upload_turns: Semaphore::new(UPLOADS_AT_ONCE),
             metrics,

@@ -4,14 +4,56 @@ use hookward_events::time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Conditions, Tx, args};
+use crate::db::{Conditions, Tx, args, stored_by_name};
 use crate::list::{List, Page, Paging, Time};
 use crate::problem::Result;
 
 /// The actor when someone with access to the database runs `hookward-console` itself.
 pub const COMMAND_LINE: &str = "command line";
+/// The actor when the console acts by itself.
+pub const CONSOLE: &str = "console";
 
-pub fn record(tx: &Tx, actor: &str, action: &str, target: &str, detail: &str) -> Result<()> {
+hookward_events::named_enum! {
+    /// What was done.
+    pub enum AuditAction {
+        BundlePush = "bundle.push",
+        DatabaseNewEpoch = "database.new_epoch",
+        DatabaseRestore = "database.restore",
+        DeviceReinstate = "device.reinstate",
+        DeviceRetire = "device.retire",
+        DeviceRevoke = "device.revoke",
+        EnrolmentApprove = "enrolment.approve",
+        EnrolmentWithdraw = "enrolment.withdraw",
+        FindingTriage = "finding.triage",
+        LinkCreate = "link.create",
+        OutputRemove = "output.remove",
+        OutputSet = "output.set",
+        OutputTest = "output.test",
+        PolicyWeaken = "policy.weaken",
+        ReleaseAdvance = "release.advance",
+        ReleasePush = "release.push",
+        ReleaseWithdraw = "release.withdraw",
+        RolloutAbort = "rollout.abort",
+        RolloutAdvance = "rollout.advance",
+        RolloutHalt = "rollout.halt",
+        RolloutResume = "rollout.resume",
+        RolloutStart = "rollout.start",
+        RosterReplace = "roster.replace",
+        RulePause = "rule.pause",
+        RuleUnpause = "rule.unpause",
+        SessionOpen = "session.open",
+        SsoAccept = "sso.accept",
+        SsoRefuse = "sso.refuse",
+        TokenCreate = "token.create",
+        TokenRevoke = "token.revoke",
+        TrialStart = "trial.start",
+    }
+}
+
+stored_by_name!(AuditAction);
+
+/// `target` names what was changed. It and `detail` are shown to people, and are empty where there is nothing to say.
+pub fn record(tx: &Tx, actor: &str, action: AuditAction, target: &str, detail: &str) -> Result<()> {
     let sql = "INSERT INTO audit (at, actor, action, target, detail) VALUES ($1, $2, $3, $4, $5)";
     tx.run(sql, args![time::now(), actor, action, target, detail]).map(drop)
 }
@@ -38,7 +80,9 @@ impl List for Audit {
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<AuditEntry>> {
         let mut filter = Conditions::default();
-        filter.and("seq < ?", args![paging.after()?.unwrap_or(i64::MAX)]);
+        if let Some(number) = paging.after::<i64>()? {
+            filter.and("seq < ?", args![number]);
+        }
         if let Some(action) = &self.action {
             filter.and("action = ?", args![action]);
         }

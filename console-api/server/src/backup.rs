@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 
-use crate::audit::{self, COMMAND_LINE};
+use crate::audit::{self, AuditAction, COMMAND_LINE};
 use crate::db::{Db, Tx, args, copy, settings};
 use crate::problem::{Problem, Result};
 use crate::rollout::weakening;
@@ -59,14 +59,14 @@ pub async fn restore(file: &Db, path: &Path, target: &Db, if_in_use: IfInUse) ->
         return Err(Problem::invalid("it already holds devices or bundles. Add --replace to discard them"));
     }
     let origin = path.display().to_string();
-    let finish = move |tx: &Tx, replaced: weakening::Replaced| {
+    let finish = move |tx: &Tx, policy_before: weakening::PolicyBefore| {
         settings::renew_epoch(tx)?;
         tx.run("DELETE FROM sessions", args![])?;
         tx.run("DELETE FROM sign_in_links", args![])?;
-        audit::record(tx, COMMAND_LINE, "database.restore", &origin, "")?;
-        replaced.report(tx, COMMAND_LINE, "restored a backup with")
+        audit::record(tx, COMMAND_LINE, AuditAction::DatabaseRestore, &origin, "")?;
+        policy_before.report(tx, COMMAND_LINE, "restored a backup with")
     };
-    copy::restore(file, target, weakening::Replaced::load, finish).await
+    copy::restore(file, target, weakening::PolicyBefore::load, finish).await
 }
 
 fn is_in_use(tx: &Tx) -> Result<bool> {

@@ -4,7 +4,6 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::body::Bytes;
-use axum::http::StatusCode;
 use hookward_events::time;
 use hookward_policies::RuleSummary;
 use hookward_policies::bundle::{self, Contents};
@@ -12,16 +11,18 @@ use hookward_wire::operator::{DeviceGroup, FleetPolicy};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Db, Tx, args, saturating, settings};
+use crate::audit::{self, AuditAction};
+use crate::db::settings::{self, Setting};
+use crate::db::{Conditions, Db, Tx, args, saturating};
 use crate::list::{List, Page, Paging, Time};
-use crate::problem::{Problem, Result};
+use crate::problem::{Code, Problem, Result};
+use crate::secret;
 use crate::tallies::{self, Facet, FacetKind};
-use crate::{audit, secret};
 
 /// The serial of the bundle that was last pushed, or 0 before the first push. While it goes out in waves, some
 /// devices are still given the one before.
 pub fn published_serial(tx: &Tx) -> Result<u64> {
-    settings::get(tx, "published_serial")
+    settings::get(tx, Setting::PublishedSerial)
 }
 
 /// The highest stored serial below `serial`.
@@ -52,21 +53,22 @@ pub fn store(tx: &Tx, actor: &str, text: &str) -> Result<u64> {
     )?;
     if tx.one("SELECT sha256 FROM bundles WHERE serial = $1", args![saturating(serial)])? != Some(sha256) {
         let message = format!("Another bundle was pushed with the serial {serial}. Build this one again.");
-        return Err(Problem::new(StatusCode::CONFLICT, "serial_taken", message));
+        return Err(Problem::new(Code::SerialTaken, message));
     }
     Ok(serial)
 }
 
-/// A lower serial is published too: after a key has leaked, the way out may be below the thief's.
+/// Also publishes a serial below the current one. Whoever misused a leaked key may have pushed a very high serial,
+/// and the operator must still be able to replace that bundle.
 pub fn publish(tx: &Tx, actor: &str, serial: u64) -> Result<()> {
-    let current: u64 = settings::take(tx, "published_serial")?;
+    let current: u64 = settings::get_locked(tx, Setting::PublishedSerial)?;
     if current == serial {
         return Ok(());
     }
-    settings::set(tx, "previous_serial", current)?;
-    settings::set(tx, "published_serial", serial)?;
+    settings::set(tx, Setting::PreviousSerial, current)?;
+    settings::set(tx, Setting::PublishedSerial, serial)?;
     let detail = if current == 0 { "the first".to_owned() } else { format!("in place of {current}") };
-    audit::record(tx, actor, "bundle.push", &serial.to_string(), &detail)
+    audit::record(tx, actor, AuditAction::BundlePush, &serial.to_string(), &detail)
 }
 
 pub fn text(tx: &Tx, serial: u64) -> Result<String> {
@@ -78,7 +80,8 @@ pub fn contents(tx: &Tx, serial: u64) -> Result<Contents> {
     bundle::inspect(text(tx, serial)?.as_bytes()).map_err(Problem::unavailable)
 }
 
-/// The bundles that were last asked for. A whole fleet downloads the same one, and a serial's bytes never change.
+/// The bundles that were last asked for. A whole fleet downloads the same one, and a serial's bytes never change, so
+/// an entry is never stale.
 #[derive(Default)]
 pub struct Cache {
     files: Mutex<Vec<(u64, Bytes)>>,
@@ -101,7 +104,7 @@ impl Cache {
         Ok(bytes)
     }
 
-    /// A bundle's rules. Listing them means compiling them all.
+    /// A bundle's rules. They are cached because listing them means compiling them all.
     pub fn rules(&self, tx: &Tx, serial: u64) -> Result<Arc<[RuleSummary]>> {
         let mut cached = self.rules.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, rules)) = cached.as_ref().filter(|(known, _)| *known == serial) {
@@ -127,7 +130,7 @@ pub fn fleet_policy(tx: &Tx) -> Result<FleetPolicy> {
     };
     Ok(FleetPolicy {
         serial: published_serial(tx)?,
-        previous_serial: settings::get(tx, "previous_serial")?,
+        previous_serial: settings::get(tx, Setting::PreviousSerial)?,
         devices: tallies::top(tx, FacetKind::Trust, 500)?.into_iter().map(group).collect::<Result<_>>()?,
     })
 }
@@ -151,8 +154,12 @@ impl List for Bundles {
     const COLUMNS: &[&str] = &["serial", "sha256", "pushed_at", "pushed_by", "published", "devices"];
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<StoredBundle>> {
+        let mut filter = Conditions::default();
+        if let Some(serial) = paging.after::<i64>()? {
+            filter.and("serial < ?", args![serial]);
+        }
         let sql = format!(
-            "SELECT serial, sha256, pushed_at, pushed_by FROM bundles WHERE serial < $1 ORDER BY serial DESC {}",
+            "SELECT serial, sha256, pushed_at, pushed_by FROM bundles {filter} ORDER BY serial DESC {}",
             paging.sql()
         );
         let published = published_serial(tx)?;
@@ -160,9 +167,8 @@ impl List for Bundles {
             let devices = tallies::count(tx, Facet::new(FacetKind::Bundle, serial).id())?;
             Ok(StoredBundle { serial, sha256, pushed_at, pushed_by, published: serial == published, devices })
         };
-        let rows = tx.all(&sql, args![paging.after()?.unwrap_or(i64::MAX)])?;
-        Ok(paging.page(rows.into_iter().map(bundle).collect::<Result<_>>()?, |bundle: &StoredBundle| {
-            bundle.serial
-        }))
+        let rows = tx.all(&sql, filter.args)?;
+        let bundles = rows.into_iter().map(bundle).collect::<Result<_>>()?;
+        Ok(paging.page(bundles, |bundle: &StoredBundle| bundle.serial))
     }
 }

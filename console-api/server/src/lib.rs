@@ -64,10 +64,10 @@ pub use cli::{main, run};
 
 /// For the fuzz targets.
 pub mod parsers {
-    pub use crate::access::sessions::cookie_named;
     pub use crate::devices::Credential;
     pub use crate::fleet::roster::{Columns, parse as roster};
-    pub use crate::records::upload::Upload;
+    pub use crate::http::cookie::cookie_named;
+    pub use crate::records::upload::ParsedUpload;
 }
 
 /// The method and path of every route, so that the tests can try each one.

@@ -1,5 +1,5 @@
-//! What all lists share. A list is its filter: implement [`List`], and it has an API route, a CSV export,
-//! paging and a place in the OpenAPI document.
+//! What all lists share. The type of a list's query parameters implements [`List`], which gives the list an API
+//! route, a CSV export, paging and a place in the OpenAPI document.
 
 use std::borrow::Cow;
 
@@ -80,18 +80,17 @@ impl Paging {
 
     /// Asks for one row more than fits, which tells whether there is another page.
     pub fn sql(&self) -> String {
-        // A few sizes keep the prepared statements few.
-        format!(
-            "LIMIT {}",
-            if self.size() > 100 { self.size().next_multiple_of(100) } else { self.size() } + 1
-        )
+        // Large sizes are rounded up, so that there are only a few different statements to prepare.
+        let size = if self.size() > 100 { self.size().next_multiple_of(100) } else { self.size() };
+        format!("LIMIT {}", size + 1)
     }
 
     /// The page of `rows`, which a query with [`Self::sql`] gave.
     pub fn page<T, Key: Serialize>(&self, mut rows: Vec<T>, key: impl Fn(&T) -> Key) -> Page<T> {
         let more = rows.len() > self.size();
         rows.truncate(self.size());
-        Page { next: rows.last().filter(|_| more).map(|last| cursor(&key(last))), items: rows }
+        let next = if more { rows.last().map(|last| cursor(&key(last))) } else { None };
+        Page { items: rows, next }
     }
 }
 

@@ -33,6 +33,15 @@ pub struct Metrics {
     records: [(&'static str, AtomicU64); 3],
 }
 
+hookward_events::named_enum! {
+    /// Prometheus's `# TYPE`.
+    pub enum MetricType {
+        Counter = "counter",
+        Gauge = "gauge",
+        Histogram = "histogram",
+    }
+}
+
 /// The text of a reply, a family of samples at a time.
 #[derive(Default)]
 struct Exposition(String);
@@ -41,7 +50,9 @@ impl Exposition {
     /// Each sample is what follows the name (a suffix, labels in braces, or nothing) and a value.
     fn family<V: std::fmt::Display>(
         &mut self,
-        (name, kind, help): (&str, &str, &str),
+        name: &str,
+        kind: MetricType,
+        help: &str,
         samples: impl IntoIterator<Item = (String, V)>,
     ) {
         // Writing to a string cannot fail.
@@ -66,12 +77,11 @@ impl Metrics {
     /// `route` is a place in the list that [`Self::new`] was given.
     pub fn request(&self, route: usize, status: StatusCode, took: Duration) {
         let Some(counts) = self.routes.get(route) else { return };
-        let bucket =
-            counts.buckets.iter().zip(BUCKET_SECONDS).find(|(_, bound)| took.as_secs_f64() <= *bound);
-        for counter in
-            counts.statuses.get(usize::from(status.as_u16() / 100)).into_iter().chain(bucket.map(|b| b.0))
-        {
+        if let Some(counter) = counts.statuses.get(usize::from(status.as_u16() / 100)) {
             counter.fetch_add(1, Relaxed);
+        }
+        if let Some(bucket) = BUCKET_SECONDS.iter().position(|bound| took.as_secs_f64() <= *bound) {
+            counts.buckets[bucket].fetch_add(1, Relaxed);
         }
         counts.micros.fetch_add(u64::try_from(took.as_micros()).unwrap_or(0), Relaxed);
     }
@@ -86,7 +96,9 @@ impl Metrics {
         let mut text = Exposition::default();
         let standings = Standings::load(tx)?;
         text.family(
-            ("devices", "gauge", "Devices by standing."),
+            "devices",
+            MetricType::Gauge,
+            "Devices by standing.",
             Standing::ALL
                 .iter()
                 .map(|standing| (format!(r#"{{standing="{standing}"}}"#), standings.of(*standing))),
@@ -98,20 +110,28 @@ impl Metrics {
             ))
         };
         text.family(
-            ("devices_with_agent", "gauge", "Devices that have an agent in that coverage state."),
+            "devices_with_agent",
+            MetricType::Gauge,
+            "Devices that have an agent in that coverage state.",
             CoverageState::ALL.iter().map(with_state).collect::<Result<Vec<_>>>()?,
         );
         let serial = bundles::published_serial(tx)?;
         text.family(
-            ("published_bundle_serial", "gauge", "The published bundle; 0 if none."),
+            "published_bundle_serial",
+            MetricType::Gauge,
+            "The published bundle; 0 if none.",
             [(String::new(), serial)],
         );
         text.family(
-            ("devices_on_published_bundle", "gauge", "Devices on which the published bundle is in force."),
+            "devices_on_published_bundle",
+            MetricType::Gauge,
+            "Devices on which the published bundle is in force.",
             [(String::new(), tallies::count(tx, Facet::new(FacetKind::Bundle, serial).id())?)],
         );
         text.family(
-            ("records_total", "counter", "Records that devices uploaded."),
+            "records_total",
+            MetricType::Counter,
+            "Records that devices uploaded.",
             self.records
                 .iter()
                 .map(|(result, count)| (format!(r#"{{result="{result}"}}"#), count.load(Relaxed))),
@@ -119,11 +139,15 @@ impl Metrics {
         let used =
             || self.routes.iter().filter(|route| route.statuses.iter().any(|count| count.load(Relaxed) > 0));
         text.family(
-            ("http_requests_total", "counter", "Requests answered."),
+            "http_requests_total",
+            MetricType::Counter,
+            "Requests answered.",
             used().flat_map(RouteCounts::totals),
         );
         text.family(
-            ("http_request_duration_seconds", "histogram", "Time until a reply's first byte."),
+            "http_request_duration_seconds",
+            MetricType::Histogram,
+            "Time until a reply's first byte.",
             used().flat_map(RouteCounts::histogram),
         );
         expose_outputs(tx, &mut text)?;
@@ -159,17 +183,28 @@ fn expose_outputs(tx: &Tx, text: &mut Exposition) -> Result<()> {
     let each = |value: fn(&Output) -> i64| {
         outputs.iter().map(move |output| (format!(r#"{{output="{}"}}"#, output.name), value(output)))
     };
-    text.family(("output_queued", "gauge", "Records that wait for an output."), each(|output| output.queued));
     text.family(
-        ("output_oldest_seconds", "gauge", "How long the first of them has waited."),
+        "output_queued",
+        MetricType::Gauge,
+        "Records that wait for an output.",
+        each(|output| output.queued),
+    );
+    text.family(
+        "output_oldest_seconds",
+        MetricType::Gauge,
+        "How long the first of them has waited.",
         each(|output| output.oldest_queued_at.map_or(0, |at| (time::now() - at.0) / SECOND)),
     );
     text.family(
-        ("output_failures", "gauge", "Failed attempts since the last delivery."),
+        "output_failures",
+        MetricType::Gauge,
+        "Failed attempts since the last delivery.",
         each(|output| output.failures),
     );
     text.family(
-        ("output_delivered_total", "counter", "Records delivered, by all replicas."),
+        "output_delivered_total",
+        MetricType::Counter,
+        "Records delivered, by all replicas.",
         each(|output| output.delivered),
     );
     let drops = outputs.iter().flat_map(|output| {
@@ -177,6 +212,6 @@ fn expose_outputs(tx: &Tx, text: &mut Exposition) -> Result<()> {
             .drops()
             .map(|(reason, count)| (format!(r#"{{output="{}",reason="{reason}"}}"#, output.name), count))
     });
-    text.family(("output_dropped_total", "counter", "Records dropped, by all replicas."), drops);
+    text.family("output_dropped_total", MetricType::Counter, "Records dropped, by all replicas.", drops);
     Ok(())
 }

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use axum::http::{Request, Response};
-use reqwest::{Client, redirect};
+use reqwest::{Client, ClientBuilder, redirect};
 use tokio::sync::OnceCell;
+use url::Url;
 
 pub const TIMEOUT: Duration = Duration::from_secs(15);
 const REPLY_BYTES: usize = 1024 * 1024;
@@ -23,7 +24,7 @@ impl Outgoing {
     pub async fn send(&self, request: Request<Vec<u8>>) -> anyhow::Result<Response<Vec<u8>>> {
         let request = reqwest::Request::try_from(request).map_err(reqwest::Error::without_url)?;
         ensure!(hookward_wire::console_url(request.url().as_str()).is_ok(), "the address is not https");
-        let client = self.client(request.url().scheme() == "https").await.context("cannot set up HTTPS")?;
+        let client = self.client(request.url()).await.context("cannot set up HTTPS")?;
         let mut reply = client.execute(request).await.map_err(reqwest::Error::without_url)?;
         let mut response = Response::new(Vec::new());
         *response.status_mut() = reply.status();
@@ -36,15 +37,18 @@ impl Outgoing {
         Ok(response)
     }
 
-    async fn client(&self, secure: bool) -> reqwest::Result<&Client> {
-        let make = move || async move {
-            let builder = Client::builder()
-                .user_agent(concat!("hookward-console/", env!("CARGO_PKG_VERSION")))
-                .redirect(redirect::Policy::none())
-                .timeout(TIMEOUT);
-            // Plain text must not leave the machine by way of a proxy.
-            if secure { builder } else { builder.no_proxy().tls_certs_only([]) }.build()
-        };
-        if secure { &self.secure } else { &self.loopback }.get_or_try_init(make).await
+    async fn client(&self, url: &Url) -> reqwest::Result<&Client> {
+        if url.scheme() == "https" {
+            return self.secure.get_or_try_init(async || builder().build()).await;
+        }
+        // Plain HTTP is for loopback alone, so it must not leave the machine through a proxy.
+        self.loopback.get_or_try_init(async || builder().no_proxy().tls_certs_only([]).build()).await
     }
+}
+
+fn builder() -> ClientBuilder {
+    Client::builder()
+        .user_agent(concat!("hookward-console/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none())
+        .timeout(TIMEOUT)
 }

@@ -9,33 +9,84 @@ const LONGEST_RETRY_SECONDS: u32 = 60;
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
+hookward_events::named_enum! {
+    /// The `code` of an error reply. Devices and scripts act on these, so none may be renamed.
+    pub enum Code {
+        Busy = "busy",
+        Cloned = "cloned",
+        CrossSite = "cross_site",
+        Forbidden = "forbidden",
+        Invalid = "invalid",
+        LapsedToken = "lapsed_token",
+        NeedsApproval = "needs_approval",
+        NotFound = "not_found",
+        ProviderFailed = "provider_failed",
+        RateLimited = "rate_limited",
+        Revoked = "revoked",
+        RolloutConflict = "rollout_conflict",
+        SerialTaken = "serial_taken",
+        Timeout = "timeout",
+        TooLarge = "too_large",
+        Unauthenticated = "unauthenticated",
+        Unavailable = "unavailable",
+        UnknownDevice = "unknown_device",
+        UnknownToken = "unknown_token",
+        WrongMethod = "wrong_method",
+    }
+}
+
+impl Code {
+    fn status(self) -> StatusCode {
+        match self {
+            Self::ProviderFailed => StatusCode::BAD_GATEWAY,
+            Self::Invalid => StatusCode::BAD_REQUEST,
+            Self::Cloned | Self::RolloutConflict | Self::SerialTaken => StatusCode::CONFLICT,
+            Self::CrossSite | Self::Forbidden | Self::NeedsApproval | Self::Revoked => StatusCode::FORBIDDEN,
+            Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
+            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Timeout => StatusCode::REQUEST_TIMEOUT,
+            Self::Busy | Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Self::RateLimited => StatusCode::TOO_MANY_REQUESTS,
+            Self::LapsedToken | Self::Unauthenticated | Self::UnknownDevice | Self::UnknownToken => {
+                StatusCode::UNAUTHORIZED
+            }
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub status: StatusCode,
-    pub code: &'static str,
+    pub code: Code,
     pub message: String,
     cause: Option<String>,
 }
 
 impl Problem {
-    pub fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
-        Self { status, code, message: message.into(), cause: None }
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { status: code.status(), code, message: message.into(), cause: None }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, "invalid", message)
+        Self::new(Code::Invalid, message)
     }
 
     pub fn too_large(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+        Self::new(Code::TooLarge, message)
     }
 
     pub fn not_found(thing: impl std::fmt::Display) -> Self {
-        Self::new(StatusCode::NOT_FOUND, "not_found", format!("This console has no {thing}."))
+        Self::new(Code::NotFound, format!("This console has no {thing}."))
     }
 
     pub fn rate_limited(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
+        Self::new(Code::RateLimited, message)
+    }
+
+    /// The same problem without its cause, for when that is already in the log.
+    pub fn without_cause(self) -> Self {
+        Self { cause: None, ..self }
     }
 
     /// Whether the same request may succeed later.
@@ -45,16 +96,13 @@ impl Problem {
 
     pub fn busy() -> Self {
         let message = "The console has more requests than it can write. Try again shortly.";
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message)
+        Self::new(Code::Busy, message)
     }
 
-    /// A failure on our side. The client learns only that it should try again.
+    /// A failure of the console itself. The cause goes to the log, and the client is told only to try again.
     pub fn unavailable(cause: impl Into<anyhow::Error>) -> Self {
         let message = "The console cannot do this now; its log says why. Try again shortly.";
-        Self {
-            cause: Some(format!("{:#}", cause.into())),
-            ..Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", message)
-        }
+        Self { cause: Some(format!("{:#}", cause.into())), ..Self::new(Code::Unavailable, message) }
     }
 }
 
@@ -90,13 +138,25 @@ impl IntoResponse for Problem {
         if let Some(cause) = &self.cause {
             log::error!("{}", hookward_events::text::printable(cause));
         }
-        let refusal = Refusal { code: self.code.to_owned(), error: self.message.clone() };
+        let refusal = Refusal { code: self.code.to_string(), error: self.message.clone() };
         let mut response = (self.status, Json(refusal)).into_response();
         if self.asks_to_wait() {
             response.headers_mut().insert(header::RETRY_AFTER, retry_after(LONGEST_RETRY_SECONDS));
         }
-        // A page shows the problem in its own form.
+        // The guard reads this to show the problem as HTML on a route of the dashboard.
         response.extensions_mut().insert(self);
         response
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hookward_wire::device::{CLONED, UNKNOWN_DEVICE};
+
+    use super::*;
+
+    #[test]
+    fn the_codes_that_devices_act_on_are_those_of_the_protocol() {
+        assert_eq!([Code::Cloned.as_str(), Code::UnknownDevice.as_str()], [CLONED, UNKNOWN_DEVICE]);
     }
 }

@@ -1,14 +1,15 @@
-//! Deletes what has outlived its time, a little in each transaction so that nothing waits long for it.
+//! Deletes rows that are past their retention time, a few in each transaction so that other writes do not wait long.
 //!
-//! A record's age counts from its arrival, so that a device's wrong clock loses nothing.
+//! A record's age counts from its arrival, so a device with a wrong clock does not have its records deleted early.
 
 use std::time::Duration;
 
 use clap::value_parser;
 use hookward_events::time::{self, DAY};
 
-use crate::db::{Db, Tx, args, settings};
-use crate::fleet::history::{BLOCK, DAYS_KEPT};
+use crate::db::settings::{self, Setting};
+use crate::db::{Db, Tx, args};
+use crate::fleet::history::{DAYS_A_ROW, DAYS_KEPT};
 use crate::problem::Result;
 use crate::records::rollups;
 
@@ -47,14 +48,25 @@ async fn expire(db: &Db, options: Options, now: i64) -> Result<()> {
         ("coverage_changes", "at", now - DAYS_KEPT * DAY),
     ];
     for (table, column, cutoff) in logs {
-        while db.write(move |tx| tx.run(&oldest(table, column), args![cutoff])).await? == AT_ONCE {}
+        loop {
+            let deleted = db.write(move |tx| tx.run(&oldest(table, column), args![cutoff])).await?;
+            if deleted < AT_ONCE {
+                break;
+            }
+        }
     }
     let cutoff = ago(options.findings_days);
-    while db.write(move |tx| expire_findings(tx, cutoff)).await? == AT_ONCE {}
+    loop {
+        let deleted = db.write(move |tx| expire_findings(tx, cutoff)).await?;
+        if deleted < AT_ONCE {
+            break;
+        }
+    }
     db.write(move |tx| expire_small_tables(tx, now)).await
 }
 
-/// Rows are numbered as they arrive, so the expired ones are the first and need no index of their own.
+/// The statement that deletes the oldest expired rows. Rows are numbered as they arrive, so the expired ones come
+/// first and need no index of their own. `+ 0` keeps the planner from using an index on the column.
 fn oldest(table: &str, column: &str) -> String {
     format!(
         "DELETE FROM {table} WHERE seq IN (SELECT seq FROM {table} ORDER BY seq LIMIT {AT_ONCE}) AND {column} + 0 < $1"
@@ -62,8 +74,8 @@ fn oldest(table: &str, column: &str) -> String {
 }
 
 fn expire_findings(tx: &Tx, cutoff: i64) -> Result<u64> {
-    // One replica at a time, as each must see what the other has deleted.
-    settings::take::<String>(tx, "expiring")?;
+    // Replicas take turns, because correcting the rollups depends on seeing which findings another has deleted.
+    settings::lock(tx, Setting::RetentionLock)?;
     let sql = format!("{} RETURNING {}", oldest("findings", "received_at"), rollups::COUNTED);
     let deleted: Vec<rollups::Counted> = tx.all(&sql, args![cutoff])?;
     rollups::forget(tx, &deleted)?;
@@ -79,7 +91,7 @@ fn expire_small_tables(tx: &Tx, now: i64) -> Result<()> {
         ("DELETE FROM output_queue WHERE queued_at < $1 AND output NOT IN (SELECT name FROM outputs)", now),
         ("DELETE FROM outages WHERE ended < $1", first_day * DAY),
         ("DELETE FROM trend WHERE day < $1", first_day),
-        ("DELETE FROM device_days WHERE block < $1", first_day / BLOCK),
+        ("DELETE FROM device_days WHERE block < $1", first_day / DAYS_A_ROW),
         ("DELETE FROM finding_days WHERE count = $1", 0),
         ("DELETE FROM tallies WHERE count = $1", 0),
         ("DELETE FROM refused_enrolments WHERE at < $1", now - 30 * DAY),

@@ -31,7 +31,7 @@ pub async fn serve(
     let metrics = Metrics::new(routes.iter().map(|route| (&route.method, route.path.as_str())));
     let app = Arc::new(Console::new(db, options, metrics));
     tokio::spawn(sweep::keep_sweeping(Arc::clone(&app)));
-    tokio::spawn(long_polls::keep_looking(Arc::clone(&app.waiting), app.db.clone()));
+    tokio::spawn(long_polls::keep_reading_plan(Arc::clone(&app.long_polls), app.db.clone()));
     tokio::spawn(outputs::delivery::keep_delivering(Arc::clone(&app.deliverer)));
     tokio::spawn(retention::keep_expiring(app.db.clone(), app.options.retention));
     let router = router::build(&app, routes);

@@ -1,5 +1,5 @@
-//! What time alone changes: who is offline, the day's history and the trend. Every replica tries, and the
-//! first in each interval does the work.
+//! Periodic upkeep: marks silent devices offline, records the day's history, trims the outputs' queues and halts a
+//! failing rollout. Every replica tries, and the first in each interval does the work.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -7,7 +7,8 @@ use std::time::Duration;
 use hookward_events::time::{self, DAY, SECOND};
 
 use crate::app::App;
-use crate::db::{Tx, args, settings};
+use crate::db::settings::{self, Setting};
+use crate::db::{Tx, args};
 use crate::demo;
 use crate::fleet::{history, presence};
 use crate::outputs::bounds;
@@ -30,17 +31,21 @@ pub async fn keep_sweeping(app: App) {
 async fn sweep(app: &App, interval: i64) -> Result<()> {
     let silence = app.options.offline_after();
     let Some(cutoff) = app.db.write(move |tx| claim(tx, interval, silence)).await? else { return Ok(()) };
-    while app.db.write(move |tx| presence::mark_offline(tx, cutoff, time::now())).await? == presence::AT_ONCE
-    {
+    loop {
+        let marked = app.db.write(move |tx| presence::mark_offline(tx, cutoff, time::now())).await?;
+        if marked < presence::AT_ONCE {
+            break;
+        }
     }
     note_todays_reports(app).await?;
     bounds::trim(&app.db).await?;
     app.db.write(halt::check).await
 }
 
-/// If no replica has swept in this interval, takes the turn and gives the cutoff for being offline.
+/// Claims this interval's sweep, unless another replica has. Gives the time before which a last heartbeat means that
+/// a device is offline.
 fn claim(tx: &Tx, interval: i64, silence: i64) -> Result<Option<i64>> {
-    let swept_at: i64 = settings::take(tx, "swept_at")?;
+    let swept_at: i64 = settings::get_locked(tx, Setting::SweptAt)?;
     let now = time::now();
     if (now - swept_at).abs() < interval / 2 {
         return Ok(None);
@@ -51,22 +56,23 @@ fn claim(tx: &Tx, interval: i64, silence: i64) -> Result<Option<i64>> {
             args![swept_at, now],
         )?;
     }
-    settings::set(tx, "swept_at", now)?;
+    settings::set(tx, Setting::SweptAt, now)?;
     history::sample_now(tx, now)?;
     demo::keep_online(tx, now, silence)?;
     presence::cutoff(tx, now, silence).map(Some)
 }
 
-/// Passes over the devices once in each heartbeat, from midnight until all that are online have reported.
+/// Records in the history which devices have reported today. It runs once per heartbeat interval, from midnight until
+/// every online device has reported.
 async fn note_todays_reports(app: &App) -> Result<()> {
     let now = time::now();
     let heartbeat = i64::from(app.options.heartbeat_seconds) * SECOND;
     let is_due = move |tx: &Tx| {
-        let is_done = settings::get::<i64>(tx, "carried_day")? == now / DAY;
-        if is_done || (now - settings::take::<i64>(tx, "carried_at")?).abs() < heartbeat {
+        let is_done = settings::get::<i64>(tx, Setting::ReportsNotedDay)? == now / DAY;
+        if is_done || (now - settings::get_locked::<i64>(tx, Setting::ReportsNotedAt)?).abs() < heartbeat {
             return Ok(false);
         }
-        settings::set(tx, "carried_at", now)?;
+        settings::set(tx, Setting::ReportsNotedAt, now)?;
         Ok(true)
     };
     if !app.db.write(is_due).await? {
@@ -80,7 +86,7 @@ async fn note_todays_reports(app: &App) -> Result<()> {
         after = noted.last_id;
     }
     if !awaits_a_report {
-        app.db.write(move |tx| settings::set(tx, "carried_day", now / DAY)).await?;
+        app.db.write(move |tx| settings::set(tx, Setting::ReportsNotedDay, now / DAY)).await?;
     }
     Ok(())
 }

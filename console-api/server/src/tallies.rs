@@ -64,7 +64,7 @@ impl Facet {
 /// Changes to tallies. They are applied last in a transaction and in the order of their keys, so that
 /// replicas hold these busy rows briefly.
 #[derive(Default)]
-pub struct Changes(BTreeMap<i64, Change>);
+pub struct TallyChanges(BTreeMap<i64, Change>);
 
 #[derive(Default)]
 struct Change {
@@ -73,7 +73,7 @@ struct Change {
     difference: i64,
 }
 
-impl Changes {
+impl TallyChanges {
     pub fn add(&mut self, id: i64, facet: Facet) {
         let change = self.0.entry(id).or_default();
         change.facet = Some(facet);

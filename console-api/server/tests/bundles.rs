@@ -18,13 +18,13 @@ fn a_push_reaches_devices_byte_for_byte_through_any_replica(storage: Storage) {
     let console = Console::start(&storage, &[]);
     let other_replica = Console::start(&storage, &["--heartbeat-seconds", "7"]);
     let device = Device::reporting(&other_replica, "laptop");
-    assert_eq!(device.beat().json()["bundle_serial"], 0);
+    assert_eq!(device.send_heartbeat().json()["bundle_serial"], 0);
     let file = format!(" {}\r\n", bundle(20, ""));
     console.push(&bundle(10, "")).json();
     for _ in 0..2 {
         assert_eq!(console.push(&file).json()["serial"], 20);
     }
-    let reply = device.beat().json();
+    let reply = device.send_heartbeat().json();
     assert_eq!([&reply["bundle_serial"], &reply["interval_seconds"]], [20, 7]);
     let download = |serial| {
         Reply::of(other_replica.request(
@@ -34,7 +34,10 @@ fn a_push_reaches_devices_byte_for_byte_through_any_replica(storage: Storage) {
         ))
     };
     assert_eq!(download(20).text, file);
-    assert_eq!(download(21).refusal(), "404 not_found");
+    // The last is more than a column can hold.
+    for unknown in [21, u64::MAX] {
+        assert_eq!(download(unknown).refusal(), "404 not_found");
+    }
     assert_eq!(console.get("/api/v1/policy").json()["previous_serial"], 10);
 }
 

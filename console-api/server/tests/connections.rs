@@ -63,7 +63,7 @@ fn heartbeats_go_on_at_the_limit_on_open_files() {
 
     // Waiting for these to time out would take longer than a request is given.
     let _idle: Vec<_> = (0..1100).map(|_| raw::send(&console, "")).collect();
-    device.beat().json();
+    device.send_heartbeat().json();
     Device::reporting(&console, "newcomer");
 
     // Nor can connections that have shown a credential take all the room.
@@ -74,6 +74,6 @@ fn heartbeats_go_on_at_the_limit_on_open_files() {
         stream
     };
     let _known: Vec<_> = (0..220).map(answered).collect();
-    device.beat().json();
+    device.send_heartbeat().json();
     assert!(replica.wait().unwrap().success());
 }

@@ -54,7 +54,7 @@ fn a_heartbeat_is_visible_once_acknowledged_and_sets_the_standing(storage: Stora
     let console = Console::start(&storage, &[]);
     let mut device = Device::reporting(&console, "laptop");
     device.heartbeat.coverage[0].calls = 42;
-    device.beat().json();
+    device.send_heartbeat().json();
     assert_eq!(device.shown()["coverage"][0]["calls"], 42);
     let changes = format!("coverage-changes?device_id={}", device.id);
     assert_eq!(console.column(&changes, "state"), ["active"]);
@@ -73,7 +73,7 @@ fn a_heartbeat_is_visible_once_acknowledged_and_sets_the_standing(storage: Stora
     for (change, standing) in cases {
         let mut changed = device.clone();
         change(&mut changed.heartbeat);
-        changed.beat().json();
+        changed.send_heartbeat().json();
         assert_eq!(console.tallies("standing"), [format!("{standing}=1")]);
         assert_eq!(console.column(&format!("devices?standing={standing}"), "id"), [device.id.as_str()]);
     }
@@ -83,7 +83,7 @@ fn a_heartbeat_is_visible_once_acknowledged_and_sets_the_standing(storage: Stora
     );
 
     device.heartbeat.machine.hostname = "Renamed".into();
-    device.beat().json();
+    device.send_heartbeat().json();
     assert_eq!(console.column("devices?agent=one&q=renamed", "hostname"), ["Renamed"]);
     assert_eq!(console.tallies("agent"), ["one=1"]);
 }
@@ -95,11 +95,11 @@ fn a_wrong_credential_gains_nothing_from_sharing_a_batch(storage: Storage) {
     impostor.heartbeat.coverage[0].calls = 666;
     std::thread::scope(|scope| {
         for _ in 0..8 {
-            scope.spawn(|| device.beat().json());
-            scope.spawn(|| assert_eq!(impostor.beat().refusal(), "401 unknown_device"));
+            scope.spawn(|| device.send_heartbeat().json());
+            scope.spawn(|| assert_eq!(impostor.send_heartbeat().refusal(), "401 unknown_device"));
         }
     });
-    assert_eq!(impostor.beat().refusal(), "401 unknown_device");
+    assert_eq!(impostor.send_heartbeat().refusal(), "401 unknown_device");
     assert_eq!(device.shown()["coverage"][0]["calls"], 0);
 }
 
@@ -112,7 +112,7 @@ fn a_herd_on_two_replicas_is_counted_exactly(storage: Storage) {
                 let mut device = Device::reporting(&replicas[number % 2], &format!("laptop-{number}"));
                 device.api = (*replicas[1 - number % 2]).clone();
                 device.heartbeat.coverage[0].state = CoverageState::ALL[number % 3 * 3];
-                device.beat().json();
+                device.send_heartbeat().json();
                 device.upload(&[crate::support::finding("f", json!({}))]);
             });
         }
@@ -126,7 +126,7 @@ fn silence_counts_by_the_consoles_clock_and_only_while_it_is_up(storage: Storage
     let mut slow = Device::reporting(&console, "slow");
     let silent = Device::reporting(&console, "silent");
     slow.heartbeat.sent_at = time::now() - 2 * HOUR;
-    slow.beat().json();
+    slow.send_heartbeat().json();
     assert_eq!(slow.shown()["clock_skew_ms"].as_i64().unwrap() / MINUTE, -120);
     assert!(console.get(&format!("/devices/{}", slow.id)).text.contains("120 minutes behind"));
     drop(console);
@@ -143,7 +143,7 @@ fn silence_counts_by_the_consoles_clock_and_only_while_it_is_up(storage: Storage
     let console = Console::start(&storage, &[]);
     eventually("the sweep has run", || console.tallies("standing") != ["protected=2"]);
     assert_eq!(console.column("devices", "standing"), ["offline", "protected"]);
-    Device { api: console.clone(), ..silent }.beat().json();
+    Device { api: console.clone(), ..silent }.send_heartbeat().json();
     assert_eq!(console.tallies("standing"), ["protected=2"]);
 }
 
@@ -153,7 +153,7 @@ fn a_clone_is_flagged_and_split_and_hides_nothing(storage: Storage) {
     let mut copy = original.clone();
     copy.heartbeat.machine.hardware_serial = "SN-other".into();
     copy.heartbeat.coverage[0].state = CoverageState::Broken;
-    assert_eq!([copy.beat().refusal(), copy.enrol().refusal()], ["409 cloned"; 2]);
+    assert_eq!([copy.send_heartbeat().refusal(), copy.enrol().refusal()], ["409 cloned"; 2]);
     assert_eq!(console.column("findings", "rule_id"), ["hookward.device_cloned"]);
     copy.secret = "a new secret for the copy".into();
     copy.joined();
@@ -164,10 +164,10 @@ fn a_clone_is_flagged_and_split_and_hides_nothing(storage: Storage) {
     original.heartbeat.run_id = "second run".into();
     for name in ["at-home", "image", "at-home"] {
         original.heartbeat.machine.hostname = name.into();
-        original.beat().json();
+        original.send_heartbeat().json();
     }
-    assert_eq!(earlier.beat().refusal(), "409 cloned");
-    original.beat().json();
+    assert_eq!(earlier.send_heartbeat().refusal(), "409 cloned");
+    original.send_heartbeat().json();
 }
 
 fn a_wiped_machine_retires_its_old_record(storage: Storage) {
@@ -182,7 +182,7 @@ fn a_wiped_machine_retires_its_old_record(storage: Storage) {
     assert_eq!([&slow.shown()["standing"], &slow.shown()["replaced_by"]], ["retired", &slow_again.id]);
 
     // Should the old one speak after all, it was a twin, and it counts again.
-    slow.beat().json();
+    slow.send_heartbeat().json();
     assert_ne!(slow.shown()["standing"], "retired");
 }
 
@@ -190,7 +190,10 @@ fn a_revoked_machine_needs_approval_to_enrol_again(storage: Storage) {
     let console = Console::start(&storage, &[]);
     let mut device = Device::reporting(&console, "lost");
     device.act("revoke");
-    assert_eq!([device.beat().refusal(), device.enrol().refusal()], ["403 revoked", "403 needs_approval"]);
+    assert_eq!(
+        [device.send_heartbeat().refusal(), device.enrol().refusal()],
+        ["403 revoked", "403 needs_approval"]
+    );
     let mut wiped = Device::new(&console, "lost");
     assert_eq!(wiped.enrol().refusal(), "403 needs_approval");
 
@@ -199,7 +202,7 @@ fn a_revoked_machine_needs_approval_to_enrol_again(storage: Storage) {
     wiped.joined();
     assert_eq!(console.tallies("standing"), ["protected=1", "revoked=1"]);
     device.act("reinstate");
-    device.beat().json();
+    device.send_heartbeat().json();
     assert_eq!(console.tallies("standing"), ["protected=2"]);
 }
 
@@ -223,8 +226,8 @@ fn a_chain_that_goes_back_forks_or_starts_anew_raises_one_finding_each(storage: 
         trail.earlier_sequence = earlier.0;
         trail.earlier_head = earlier.1.into();
         // The second is the repeat after a lost reply.
-        device.beat().json();
-        device.beat().json();
+        device.send_heartbeat().json();
+        device.send_heartbeat().json();
         raised.splice(..0, Some(rule).filter(|rule| !rule.is_empty()));
         assert_eq!(console.column("findings", "rule_id"), raised, "at {epoch} {sequence} {head}");
     }
@@ -243,11 +246,11 @@ fn a_chain_that_grew_from_an_unknown_record_is_asked_about_until_the_device_answ
             ..trail.clone()
         };
         for _ in 0..2 {
-            assert_eq!(device.beat().json()["trail_check"], 10);
+            assert_eq!(device.send_heartbeat().json()["trail_check"], 10);
         }
         device.heartbeat.trail.earlier_sequence = 10;
         device.heartbeat.trail.earlier_head = head_at_10.into();
-        assert_eq!(device.beat().json()["trail_check"], 0);
+        assert_eq!(device.send_heartbeat().json()["trail_check"], 0);
         assert_eq!(device.shown()["trail_sequence"], 30);
         assert_eq!(console.column("findings", "rule_id"), vec!["hookward.trail_forked"; findings]);
     }
@@ -258,7 +261,7 @@ fn rows_that_were_left_out_are_shown_as_a_count_and_never_taken_for_health(stora
     let mut device = Device::reporting(&console, "shared");
     for (state, standing) in [(CoverageState::Idle, "protected"), (CoverageState::Silent, "unprotected")] {
         device.heartbeat.left_out.coverage = vec![LeftOutRows { state, rows: 7 }];
-        device.beat().json();
+        device.send_heartbeat().json();
         assert_eq!(device.shown()["standing"], standing);
     }
 
@@ -268,7 +271,7 @@ fn rows_that_were_left_out_are_shown_as_a_count_and_never_taken_for_health(stora
     device.heartbeat.coverage =
         (0..600).map(|number| Coverage { user: format!("user{number}"), ..row.clone() }).collect();
     device.heartbeat.errors = vec!["an error".into(); 40];
-    device.beat().json();
+    device.send_heartbeat().json();
     let shown = device.shown();
     assert_eq!(shown["left_out"]["coverage"], json!([{"state": "active", "rows": 100}]));
     assert!(shown["errors"][0].as_str().unwrap().contains("100 active coverage rows, 9 errors"));
@@ -277,7 +280,7 @@ fn rows_that_were_left_out_are_shown_as_a_count_and_never_taken_for_health(stora
 fn directions_can_be_had_without_a_heartbeat_and_keep_no_device_online(storage: Storage) {
     let console = Console::start(&storage, &[]);
     let device = Device::reporting(&console, "laptop");
-    let mut by_heartbeat = device.beat().json();
+    let mut by_heartbeat = device.send_heartbeat().json();
     let last_seen = device.shown()["last_seen"].take();
     let ask = || Reply::of(device.post(DIRECTIONS).json(&json!({"version": 1})));
     let asked = ask().json();
@@ -307,7 +310,7 @@ fn each_day_keeps_whether_a_device_was_protected(storage: Storage) {
     eventually("today is recorded", || today(&console) == "protected");
     device.api = console.clone();
     device.heartbeat.coverage[0].state = CoverageState::Broken;
-    device.beat().json();
+    device.send_heartbeat().json();
     let row = console.all("history?since=2001-01-01").remove(0);
     assert_eq!(
         ["days_protected", "days_partly", "days_not_seen"].map(|days| row[days].as_i64().unwrap()),
@@ -334,7 +337,7 @@ fn a_day_without_a_report_is_not_seen(storage: Storage) {
     eventually("yesterday is recorded", || days("") == ["1", "1"]);
     assert_eq!(days(&today), ["0", "0"]);
 
-    Device { api: console.clone(), ..back }.beat().json();
+    Device { api: console.clone(), ..back }.send_heartbeat().json();
     eventually("an unchanged heartbeat marks today", || days(&today) == ["1", "0"]);
 }
 

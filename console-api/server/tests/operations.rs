@@ -28,7 +28,7 @@ fn in_use(storage: &Storage) -> (Console, Device) {
 /// The device goes on with its old credential, learns of the new epoch, and sends everything again.
 fn carries_on(console: &Console, device: Device, old_epoch: &serde_json::Value) {
     let device = Device { api: Api { base: console.base.clone(), ..device.api }, ..device };
-    let reply = device.beat().json();
+    let reply = device.send_heartbeat().json();
     assert_ne!(reply["epoch"], *old_epoch);
     assert_eq!(reply["bundle_serial"], 10);
     assert_eq!(device.upload(&[finding("kept", json!({})), finding("lost", json!({}))]), [1, 1, 0]);
@@ -37,7 +37,7 @@ fn carries_on(console: &Console, device: Device, old_epoch: &serde_json::Value) 
 
 fn a_restore_brings_all_back_and_has_devices_send_the_rest(storage: Storage) {
     let (console, device) = in_use(&storage);
-    let epoch = device.beat().json()["epoch"].take();
+    let epoch = device.send_heartbeat().json()["epoch"].take();
     let file = storage.path("backup.db");
     let before = everything(&console);
     storage.run(&["backup", "--out", &file]).unwrap();
@@ -58,7 +58,7 @@ fn a_restore_brings_all_back_and_has_devices_send_the_rest(storage: Storage) {
     carries_on(&console, device, &epoch);
 
     later.api.base = console.base.clone();
-    assert_eq!(later.beat().refusal(), "401 unknown_device");
+    assert_eq!(later.send_heartbeat().refusal(), "401 unknown_device");
     assert_eq!(later.clone().joined().id, later.id);
 }
 
@@ -67,7 +67,7 @@ fn a_restore_brings_all_back_and_has_devices_send_the_rest(storage: Storage) {
 fn a_console_moves_from_sqlite_to_postgres_with_its_devices_and_tokens() {
     let sqlite = Storage::sqlite();
     let (console, device) = in_use(&sqlite);
-    let epoch = device.beat().json()["epoch"].take();
+    let epoch = device.send_heartbeat().json()["epoch"].take();
     let before = everything(&console);
     drop(console);
     let postgres = Storage { url: Storage::postgres().url, ..sqlite };
@@ -107,9 +107,9 @@ fn a_mistyped_folder_is_not_backed_up_as_an_empty_console() {
 fn a_new_epoch_can_be_asked_for_and_the_metrics_count_what_happened() {
     let storage = Storage::sqlite();
     let (console, device) = in_use(&storage);
-    let epoch = device.beat().json()["epoch"].take();
+    let epoch = device.send_heartbeat().json()["epoch"].take();
     storage.run(&["new-epoch"]).unwrap();
-    assert_ne!(device.beat().json()["epoch"], epoch);
+    assert_ne!(device.send_heartbeat().json()["epoch"], epoch);
     let metrics = console.get("/metrics").text;
     for line in [
         r#"hookward_devices{standing="protected"} 1"#,

@@ -262,11 +262,11 @@ fn alarms_are_sent_as_they_begin_and_end(storage: Storage) {
         device.heartbeat.coverage[0].state = state;
         device.heartbeat.coverage[0].reason = "Its hook is off.".into();
         device.heartbeat.machine.hookward_version.push('1');
-        device.beat().json();
+        device.send_heartbeat().json();
     }
     storage.sql("UPDATE pulses SET last_seen = 1");
     receiver.lines(3);
-    device.beat().json();
+    device.send_heartbeat().json();
     let lines = receiver.lines(4);
     assert_eq!(
         texts(&lines, "/rule_id"),

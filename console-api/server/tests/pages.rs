@@ -57,7 +57,7 @@ fn every_link_leads_somewhere_and_hostile_text_stays_text(storage: Storage) {
     console.push(&bundle(10, "")).json();
     console.push(&bundle(20, "mode = \"enforce\"\nenforce = [\"acme.*\"]")).json();
     let device = add_hostile_device(&console);
-    device.beat().json();
+    device.send_heartbeat().json();
     let mut seen = BTreeSet::new();
     let mut ahead = vec!["/".to_owned()];
     while let Some(address) = ahead.pop() {

@@ -27,12 +27,12 @@ fn a_release_is_offered_in_its_wave_and_served_in_parts_until_another_replaces_i
     console.post("/api/v1/release", json!({"release": linux, "waves": [{"group": "canaries"}]})).json();
     // Another system joins the waves, and does not open them to everyone.
     console.post("/api/v1/release", json!({"release": release("2.0.0", "macos-aarch64", b"x")})).json();
-    assert_eq!(device.beat().json()["releases"], Value::Null);
+    assert_eq!(device.send_heartbeat().json()["releases"], Value::Null);
 
     let advance = || console.post("/api/v1/release/advance", json!({"version": "2.0.0", "passed": 0}));
     advance().json();
     assert_eq!(advance().refusal(), "409 rollout_conflict");
-    let offers = device.beat().json()["releases"].take();
+    let offers = device.send_heartbeat().json()["releases"].take();
     assert_eq!([&offers[0]["system"], &offers[1]["system"]], ["linux-x86_64", "macos-aarch64"]);
     let part = |number: u32| {
         let path = format!("/api/v1/device/releases/{}/{number}", offers[0]["id"].as_str().unwrap());
@@ -43,11 +43,11 @@ fn a_release_is_offered_in_its_wave_and_served_in_parts_until_another_replaces_i
 
     console.post("/api/v1/release", json!({"release": release("2.0.1", "linux-x86_64", b"y")})).json();
     assert_eq!(part(1).refusal(), "404 not_found");
-    assert_eq!(device.beat().json()["releases"].as_array().unwrap().len(), 1);
+    assert_eq!(device.send_heartbeat().json()["releases"].as_array().unwrap().len(), 1);
 
     let stale = console.post("/api/v1/release/withdraw", json!({"version": "2.0.0"}));
     assert_eq!(stale.refusal(), "409 rollout_conflict");
     console.post("/api/v1/release/advance", Value::Null).json();
     Reply::of(console.request(Method::POST, "/api/v1/release/withdraw", &console.admin)).json();
-    assert_eq!(device.beat().json()["releases"], Value::Null);
+    assert_eq!(device.send_heartbeat().json()["releases"], Value::Null);
 }

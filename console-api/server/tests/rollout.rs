@@ -26,9 +26,9 @@ fn a_push_on_one_replica_ends_a_wait_on_another(storage: Storage) {
     };
     let device = Device::reporting(&console, "a");
     let turned_away = Device::reporting(&full, "b");
-    assert_eq!(turned_away.beat().json()["wait_ticket"], "");
+    assert_eq!(turned_away.send_heartbeat().json()["wait_ticket"], "");
     assert_eq!(wait(&turned_away, &json!("")), json!({"changed": false, "full": true}));
-    let ticket = device.beat().json()["wait_ticket"].take();
+    let ticket = device.send_heartbeat().json()["wait_ticket"].take();
     std::thread::scope(|scope| {
         let waiting = scope.spawn(|| wait(&device, &ticket));
         std::thread::sleep(std::time::Duration::from_secs(1));
@@ -54,19 +54,22 @@ fn a_rollout_halts_only_on_denies_well_above_what_was_monitored(storage: Storage
         console.post("/api/v1/bundles", json!({"bundle": bundle(20, "mode = 'enforce'"), "waves": [{"group": "pilot"}], "rollback": rollback}))
     };
     assert_eq!(push(bundle(21, "help = 'other rules'")).refusal(), "409 rollout_conflict");
-    assert_eq!(device.beat().json()["bundle_serial"], 10, "a refused push publishes nothing");
+    assert_eq!(device.send_heartbeat().json()["bundle_serial"], 10, "a refused push publishes nothing");
     push(bundle(21, "")).json();
     assert_eq!(
-        [&device, &Device::reporting(&console, "other")].map(|own| own.beat().json()["bundle_serial"].take()),
+        [&device, &Device::reporting(&console, "other")]
+            .map(|own| own.send_heartbeat().json()["bundle_serial"].take()),
         [20, 10]
     );
 
     device.heartbeat.policy.bundle_serial = 20;
-    device.beat().json();
+    device.send_heartbeat().json();
     found(&device, "expected", "blocked", 50);
     found(&device, "surprising", "blocked", 10);
     let rollout = || console.get(ROLLOUT).json()["rollout"].take();
-    eventually("it halts", || device.beat().json()["bundle_serial"] == 20 && rollout()["state"] == "halted");
+    eventually("it halts", || {
+        device.send_heartbeat().json()["bundle_serial"] == 20 && rollout()["state"] == "halted"
+    });
     assert!(rollout()["reason"].as_str().unwrap().starts_with("surprising stopped 10 calls"));
     assert!(console.get("/policy").text.contains("surprising stopped 10 calls"));
     assert_eq!(
@@ -74,7 +77,7 @@ fn a_rollout_halts_only_on_denies_well_above_what_was_monitored(storage: Storage
         "409 rollout_conflict"
     );
     console.post(ROLLOUT, json!({"step": "abort"})).json();
-    assert_eq!(device.beat().json()["bundle_serial"], 21);
+    assert_eq!(device.send_heartbeat().json()["bundle_serial"], 21);
 }
 
 fn a_trial_counts_each_device_once_and_only_its_own_rules(storage: Storage) {
@@ -91,7 +94,7 @@ fn a_trial_counts_each_device_once_and_only_its_own_rules(storage: Storage) {
     let report =
         json!({"serial": serial, "events": {"whole": 5}, "rules": [matched("mine"), matched("made up")]});
     for device in ["a", "b"].map(|name| Device::reporting(&console, name)) {
-        assert_eq!(device.beat().json()["trial_serial"], serial);
+        assert_eq!(device.send_heartbeat().json()["trial_serial"], serial);
         (0..2).for_each(|_| assert_eq!(Reply::of(device.post(DEVICE_TRIALS).json(&report)).text, ""));
     }
     let results = console.get(TRIAL).json();
@@ -116,7 +119,7 @@ fn a_pause_reaches_only_the_device_that_it_names(storage: Storage) {
     assert_eq!(console.post(PAUSES, stale).refusal(), "409 rollout_conflict");
     let id = pause().json()["id"].take();
     assert_eq!(pause().json()["id"], id, "a double click makes one pause");
-    let told = |device: &Device| device.beat().json()["pauses"][0].clone();
+    let told = |device: &Device| device.send_heartbeat().json()["pauses"][0].clone();
     assert!(
         told(&other).is_null()
             && told(&stuck)["rule_id"] == RULE

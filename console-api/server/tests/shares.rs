@@ -27,7 +27,7 @@ fn a_device_past_its_daily_share_is_told_to_wait_and_still_reports(storage: Stor
     assert_eq!(refused.refusal(), "429 rate_limited");
     assert!((1..=3).contains(&refused.header("retry-after").parse::<u32>().unwrap()));
     assert_eq!(console.all("events?limit=1000").len(), 1000);
-    busy.beat().json();
+    busy.send_heartbeat().json();
     assert_eq!(quiet.upload(&batch("c")), [500, 0, 0]);
 }
 
@@ -42,7 +42,7 @@ fn a_devices_coverage_history_is_bounded(storage: Storage) {
         busy.id
     ));
     busy.heartbeat.coverage[0].reason = "The newest.".into();
-    busy.beat().json();
+    busy.send_heartbeat().json();
     let reasons = |device: &Device| {
         console.column(&format!("coverage-changes?limit=1000&device_id={}", device.id), "reason")
     };
@@ -61,7 +61,7 @@ fn a_devices_unfinished_uploads_hold_no_more_than_its_share() {
         unfinished.push(raw::send(&console, raw::post_head(RECORDS, &slow.credential, UPLOAD_BYTES)));
         Reply::of(slow.post(RECORDS).body("{}")).status == 429
     });
-    slow.beat().json();
+    slow.send_heartbeat().json();
     assert_eq!(other.upload(&[event("e", json!({}))]), [1, 0, 0]);
 
     let empty_rows = format!(r#"{{"coverage": [{}{{}}]}}"#, "{},".repeat(300_000));

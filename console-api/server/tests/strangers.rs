@@ -37,7 +37,7 @@ fn a_device_that_is_refused_unread_still_learns_to_enrol_again() {
     let mut forgotten = Device { credential: "hwd_0123_4567".into(), ..Device::new(&console, "laptop") };
     forgotten.heartbeat.errors = vec!["x".repeat(900_000)];
     for _ in 0..20 {
-        assert_eq!(forgotten.beat().refusal(), "401 unknown_device");
+        assert_eq!(forgotten.send_heartbeat().refusal(), "401 unknown_device");
     }
     let mut refusals = (0..5000).map(|_| Reply::of(forgotten.post(HEARTBEAT).body("{}")).refusal());
     assert!(refusals.any(|refusal| refusal == "429 unknown_device"));

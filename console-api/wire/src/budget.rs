@@ -1,5 +1,5 @@
 //! The limits of a heartbeat. The device keeps to them, the console applies them again, and both count what they
-//! leave out. They are those of the first release's console, which cuts without a word.
+//! leave out. They equal the limits of the first release's console, which drops the excess without saying so.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -35,7 +35,7 @@ impl Heartbeat {
     pub fn bound(&mut self) {
         self.cut_texts();
         if self.has_too_many() {
-            self.leave_out(usize::MAX);
+            self.leave_out(None);
         }
     }
 
@@ -45,7 +45,7 @@ impl Heartbeat {
         let is_too_large =
             json_bytes(self) + SUMMARY_BYTES > budget || json_bytes(&self.mcp_servers) > SERVERS_BYTES;
         if is_too_large || self.has_too_many() || !self.left_out.is_empty() {
-            self.leave_out(budget);
+            self.leave_out(Some(budget));
         }
     }
 
@@ -70,7 +70,9 @@ impl Heartbeat {
         cut(NAME_BYTES, &mut policy.trusted_keys);
         cut(SENTENCE_BYTES, policy.refused.iter_mut().map(|refused| &mut refused.reason));
         cut(SENTENCE_BYTES, &mut self.errors);
-        self.coverage.iter_mut().for_each(cut_row);
+        for row in &mut self.coverage {
+            cut_row(row);
+        }
         for McpServer { agent, user, name, transport, target, .. } in &mut self.mcp_servers {
             cut(NAME_BYTES, [agent, user, name, transport]);
             cut(SENTENCE_BYTES, [target]);
@@ -82,7 +84,9 @@ impl Heartbeat {
         }
     }
 
-    fn leave_out(&mut self, budget: usize) {
+    /// Applies the limits on numbers and, if one is given, the limit on bytes.
+    fn leave_out(&mut self, byte_limit: Option<usize>) {
+        let budget = byte_limit.unwrap_or(usize::MAX);
         let mut left_out = std::mem::take(&mut self.left_out);
         let earlier_sentence = left_out.sentence();
         self.errors.retain(|error| *error != earlier_sentence);
@@ -99,7 +103,7 @@ impl Heartbeat {
         let servers = in_turns(std::mem::take(&mut self.mcp_servers), |server| &server.user, json_bytes);
         let mut room = budget.saturating_sub(json_bytes(self) + SUMMARY_BYTES);
 
-        // One place is kept for the sentence.
+        // One of the errors is reserved for the sentence that says what was left out.
         let errors = Taken::from(errors, MOST_ITEMS - 1, room / 8, json_bytes);
         room -= errors.bytes;
         let mut rows = Taken::from(rows, MOST_ROWS, room - (room / 5).min(SERVERS_BYTES), row_cost);
@@ -108,12 +112,14 @@ impl Heartbeat {
             // A console that does not know `left_out` must still see the worst state.
             rows.kept.push(rows.rest.remove(0));
         }
-        let servers_room = if budget == usize::MAX { room } else { room.min(SERVERS_BYTES) };
+        let servers_room = if byte_limit.is_none() { room } else { room.min(SERVERS_BYTES) };
         let servers = Taken::from(servers, MOST_ROWS, servers_room, json_bytes);
 
         add(&mut left_out.errors, errors.rest.len());
         add(&mut left_out.mcp_servers, servers.rest.len());
-        rows.rest.iter().for_each(|row| left_out.add_rows(row.state, 1));
+        for row in &rows.rest {
+            left_out.add_rows(row.state, 1);
+        }
         let mut lost_by_user = BTreeMap::new();
         for user in
             rows.rest.iter().map(|row| &row.user).chain(servers.rest.iter().map(|server| &server.user))
@@ -125,7 +131,7 @@ impl Heartbeat {
         self.mcp_servers = servers.kept;
         self.errors = errors.kept;
         if !left_out.is_empty() {
-            // Among the errors, since every console shows those.
+            // The sentence is sent as an error, because every release of the console shows errors.
             self.errors.insert(0, left_out.sentence());
         }
         self.left_out = left_out;
@@ -162,8 +168,8 @@ impl LeftOut {
         }
     }
 
-    /// Names the users who lost the most rows and servers, as far as there is room. Where many lost alike, none of
-    /// them stands out.
+    /// Names the users who lost the most rows and servers, as far as there is room. Users who tie with one who is not
+    /// named are not named either.
     pub fn name_users(&mut self, mut lost_by_user: BTreeMap<String, u64>) {
         lost_by_user.retain(|user, _| !user.is_empty() && !self.users.contains(user));
         let mut losses = Vec::from_iter(lost_by_user);
@@ -319,8 +325,8 @@ fn in_order_of_need(mut rows: Vec<Coverage>) -> Vec<Coverage> {
     first
 }
 
-/// Orders items by how many bytes their user has had with them. Wherever the list is then cut, each user has an equal
-/// share, and what one does not need goes to the others.
+/// Interleaves the users' items, by the running total of each user's bytes. Wherever the list is then cut, each user
+/// has had an equal share, and room that one does not need has gone to the others.
 fn in_turns<T>(items: Vec<T>, user: impl Fn(&T) -> &String, cost: impl Fn(&T) -> usize) -> Vec<T> {
     let mut spent = HashMap::<String, usize>::new();
     let mut keyed = Vec::new();
@@ -333,7 +339,7 @@ fn in_turns<T>(items: Vec<T>, user: impl Fn(&T) -> &String, cost: impl Fn(&T) ->
     keyed.into_iter().map(|(_, item)| item).collect()
 }
 
-/// A list, split where its room ends.
+/// A list, split into the items that fit and the rest.
 struct Taken<T> {
     kept: Vec<T>,
     bytes: usize,

@@ -1,12 +1,12 @@
 //! Links that sign a browser in once, so that no lasting token ends up in a terminal or a browser's history.
 
-use axum::http::StatusCode;
 use hookward_events::time::{self, MINUTE};
 
 use super::Caller;
+use crate::audit::{self, AuditAction};
 use crate::db::{Tx, args};
-use crate::problem::{Problem, Result};
-use crate::{audit, secret};
+use crate::problem::{Code, Problem, Result};
+use crate::secret;
 
 pub const PREFIX: &str = "hwl_";
 const MINUTES: i64 = 10;
@@ -18,7 +18,7 @@ pub fn create(tx: &Tx, actor: &str, caller: &Caller) -> Result<String> {
         "INSERT INTO sign_in_links VALUES ($1, $2, $3, $4)",
         args![secret::hash(&token), caller.name, caller.role, time::now() + MINUTES * MINUTE],
     )?;
-    audit::record(tx, actor, "link.create", "", &format!("{}, role {}", caller.name, caller.role))?;
+    audit::record(tx, actor, AuditAction::LinkCreate, "", &format!("{}, role {}", caller.name, caller.role))?;
     Ok(token)
 }
 
@@ -37,5 +37,5 @@ fn lapsed() -> Problem {
     let message = format!(
         "A sign-in link works once, within {MINUTES} minutes. Make another with `hookward-console token link`."
     );
-    Problem::new(StatusCode::UNAUTHORIZED, "lapsed_token", message)
+    Problem::new(Code::LapsedToken, message)
 }

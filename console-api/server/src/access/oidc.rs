@@ -148,13 +148,13 @@ impl Discovery {
     }
 }
 
-/// One browser's sign-in, known by its secret.
+/// One browser's sign-in. It holds the secret from that browser's cookie.
 pub struct SignInFlow<'a>(pub &'a str);
 
 pub struct Person {
     pub subject: String,
     pub name: String,
-    /// Or why they have none.
+    /// Their role, or the reason why they have none.
     pub role: Result<Role, String>,
 }
 
@@ -263,7 +263,8 @@ impl SignInFlow<'_> {
                 .await
                 .context("cannot read the provider's user info")?;
             let more = serde_json::to_value(&more)?;
-            // Before the two are merged, so that a flag in one never vouches for an address in the other.
+            // The role is decided before the two sets of claims are merged, so that a `verified` flag in one cannot
+            // apply to an address in the other.
             if options.groups(&more).is_some() {
                 role = options.role(&more);
             }
@@ -271,7 +272,7 @@ impl SignInFlow<'_> {
                 claims[name] = value.clone();
             }
         }
-        let email = claims["email"].as_str().filter(|_| claims["email_verified"] != false);
+        let email = if claims["email_verified"] == false { None } else { claims["email"].as_str() };
         let name = email.or(claims["preferred_username"].as_str()).unwrap_or(subject.as_str());
         let name = format!("{} (SSO)", hookward_events::text::cut(name, 200));
         Ok(Person { subject: subject.as_str().to_owned(), name, role })

@@ -27,7 +27,7 @@ impl Caller {
 
 stored_by_name!(Role);
 
-/// Each kind of request has a share of its own, so that a device's uploads cannot crowd out its heartbeats.
+/// Each kind of request has a quota of its own, so that a device's uploads cannot crowd out its heartbeats.
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
 pub enum Traffic {
     Heartbeat,
@@ -42,7 +42,7 @@ pub enum Access {
     Open,
     /// That role or a higher one, by token or session. The handler can take `SignedIn`.
     Role(Role),
-    /// An enrolled device, within its share of that traffic. Gives `Extension<Credential>`.
+    /// An enrolled device, within its quota for that traffic. The handler can take `Extension<Credential>`.
     Device(Traffic),
     /// An enrolment token.
     Enrolment,

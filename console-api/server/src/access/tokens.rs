@@ -1,15 +1,15 @@
 //! API and enrolment tokens: hashed, expiring and revocable.
 
-use axum::http::StatusCode;
 use hookward_events::time::{self, DAY};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Caller, Role};
+use crate::audit::{self, AuditAction};
 use crate::db::{Conditions, Tx, args};
 use crate::list::{List, Page, Paging, Time};
-use crate::problem::{Problem, Result};
-use crate::{audit, secret};
+use crate::problem::{Code, Problem, Result};
+use crate::secret;
 
 pub const DEFAULT_DAYS: u32 = 365;
 const MOST_DAYS: u32 = 3650;
@@ -34,7 +34,7 @@ impl Token {
         }
     }
 
-    /// Its id goes with its name, since names need not differ.
+    /// The caller's name includes the token's id, since two tokens may have the same name.
     pub fn caller(&self) -> Caller {
         Caller { name: format!("{} ({})", self.name, self.id), role: self.role }
     }
@@ -71,7 +71,10 @@ pub fn create(tx: &Tx, actor: &str, new: &NewToken) -> Result<CreatedToken> {
     let now = time::now();
     let about = Token {
         id: secret::random::<5>()?,
-        name: Some(new.name.trim()).filter(|name| !name.is_empty()).unwrap_or(new.role.as_str()).to_owned(),
+        name: match new.name.trim() {
+            "" => new.role.to_string(),
+            name => name.to_owned(),
+        },
         role: new.role,
         created_at: Time(now),
         expires_at: Time(now + i64::from(days) * DAY),
@@ -83,7 +86,7 @@ pub fn create(tx: &Tx, actor: &str, new: &NewToken) -> Result<CreatedToken> {
         args![about.id, secret::hash(&token), about.name, about.role, now, about.expires_at.0],
     )?;
     let detail = format!("{}, role {}, for {days} days", about.name, about.role);
-    audit::record(tx, actor, "token.create", &about.id, &detail)?;
+    audit::record(tx, actor, AuditAction::TokenCreate, &about.id, &detail)?;
     Ok(CreatedToken { token, about })
 }
 
@@ -91,14 +94,14 @@ pub fn create(tx: &Tx, actor: &str, new: &NewToken) -> Result<CreatedToken> {
 pub fn verify(tx: &Tx, token: &str) -> Result<Token> {
     let found: Option<Token> =
         tx.one(&format!("SELECT {COLUMNS} FROM tokens WHERE hash = $1"), args![secret::hash(token.trim())])?;
-    let refuse = |code, message: String| Err(Problem::new(StatusCode::UNAUTHORIZED, code, message));
+    let refuse = |code, message: String| Err(Problem::new(code, message));
     let Some(token) = found else {
         let remedy = "Make one with `hookward-console token create`.";
-        return refuse("unknown_token", format!("This console does not know that token. {remedy}"));
+        return refuse(Code::UnknownToken, format!("This console does not know that token. {remedy}"));
     };
     match token.lapse(time::now()) {
         Some(lapse) => refuse(
-            "lapsed_token",
+            Code::LapsedToken,
             format!("The token `{}` is {lapse}. Ask an administrator for another.", token.name),
         ),
         None => Ok(token),
@@ -114,7 +117,7 @@ pub fn revoke(tx: &Tx, actor: &str, id: &str) -> Result<Token> {
         .ok_or_else(|| Problem::not_found(format!("token with the id `{id}`")))?;
     if changed > 0 {
         tx.run("DELETE FROM sessions WHERE token_id = $1", args![id])?;
-        audit::record(tx, actor, "token.revoke", id, &token.name)?;
+        audit::record(tx, actor, AuditAction::TokenRevoke, id, &token.name)?;
     }
     Ok(token)
 }

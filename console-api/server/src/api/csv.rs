@@ -36,12 +36,14 @@ async fn chunk<L: List>(db: &Db, list: &L, cursor: Option<String>) -> Result<(Ve
     let paging = Paging { cursor, limit: Some(MOST_ITEMS) };
     db.read(move |tx| {
         let page = list.page(tx, &paging)?;
-        Ok((write::<L>(&page.items, paging.cursor.is_none()).map_err(Problem::unavailable)?, page.next))
+        let bytes = write::<L>(&page.items, &paging).map_err(Problem::unavailable)?;
+        Ok((bytes, page.next))
     })
     .await
 }
 
-fn write<L: List>(items: &[L::Item], is_first: bool) -> anyhow::Result<Vec<u8>> {
+fn write<L: List>(items: &[L::Item], paging: &Paging) -> anyhow::Result<Vec<u8>> {
+    let is_first = paging.cursor.is_none();
     // Without the byte order mark, Excel reads UTF-8 as a legacy code page.
     let mut writer = csv::Writer::from_writer(Vec::from(if is_first { "\u{feff}" } else { "" }));
     if is_first {
@@ -49,24 +51,24 @@ fn write<L: List>(items: &[L::Item], is_first: bool) -> anyhow::Result<Vec<u8>> 
     }
     for item in items {
         let fields = serde_json::to_value(item)?;
-        writer.write_record(L::COLUMNS.iter().map(|column| inert(flat(&fields[*column]))))?;
+        writer.write_record(L::COLUMNS.iter().map(|column| defuse_formulas(cell_text(&fields[*column]))))?;
     }
     Ok(writer.into_inner()?)
 }
 
-fn flat(value: &Value) -> String {
+fn cell_text(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(flat).collect::<Vec<_>>().join(" | "),
-        Value::Object(fields) => fields.values().map(flat).collect::<Vec<_>>().join(" "),
+        Value::Array(items) => items.iter().map(cell_text).collect::<Vec<_>>().join(" | "),
+        Value::Object(fields) => fields.values().map(cell_text).collect::<Vec<_>>().join(" "),
         Value::Bool(_) | Value::Number(_) => value.to_string(),
     }
 }
 
 /// A spreadsheet runs a cell that starts like a formula. Where it splits rows at `;` or a tab, a cell also
 /// starts after each of those and after each line end.
-fn inert(cell: String) -> String {
+fn defuse_formulas(cell: String) -> String {
     let mut safe = String::with_capacity(cell.len());
     let mut at_start = true;
     for c in cell.chars() {
@@ -85,8 +87,8 @@ mod tests {
 
     #[test]
     fn formulas_become_text_and_commands_keep_their_flags() {
-        assert_eq!(inert("=1+1".into()), "'=1+1");
-        assert_eq!(inert(" \t@SUM(A1);-2".into()), " \t'@SUM(A1);'-2");
-        assert_eq!(inert("ls -la a=b; pwd".into()), "ls -la a=b; pwd");
+        assert_eq!(defuse_formulas("=1+1".into()), "'=1+1");
+        assert_eq!(defuse_formulas(" \t@SUM(A1);-2".into()), " \t'@SUM(A1);'-2");
+        assert_eq!(defuse_formulas("ls -la a=b; pwd".into()), "ls -la a=b; pwd");
     }
 }

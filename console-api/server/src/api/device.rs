@@ -16,18 +16,19 @@ use crate::access::{Access, DEVICE, Traffic};
 use crate::app::App;
 use crate::db::settings;
 use crate::devices::Credential;
-use crate::devices::report::Beat;
-use crate::fleet::enrol::Applicant;
+use crate::devices::report::ReceivedHeartbeat;
+use crate::fleet::enrol::EnrolmentRequest;
 use crate::fleet::refusals;
 use crate::http::{Route, identify};
 use crate::limits::body;
-use crate::limits::throttle::Door;
-use crate::problem::{Problem, Result};
-use crate::records::upload::Upload;
-use crate::rollout::{Asker, Directions};
+use crate::limits::throttle::EntryPoint;
+use crate::problem::{Code, Problem, Result};
+use crate::records::upload::ParsedUpload;
+use crate::rollout::{Directions, Recipient};
 
 const HEARTBEAT_BYTES: usize = 1024 * 1024;
-/// More than real rows can fit in a heartbeat. Empty ones would take a hundred times their size once read.
+/// A real heartbeat of the largest size has fewer rows than this. Without the limit, a body of empty rows would take
+/// a hundred times its size in memory once parsed.
 const HEARTBEAT_ROWS: usize = 20_000;
 /// How long a machine whose token was refused has to say what it is called.
 const NAME_WITHIN: Duration = Duration::from_secs(1);
@@ -66,9 +67,10 @@ fn read<T: DeserializeOwned>(what: &str, body: &[u8]) -> Result<T> {
 }
 
 async fn enrol(State(app): State<App>, headers: HeaderMap, body: Bytes) -> Result<Json<Enrolled>> {
-    let applicant = Applicant::new(identify::bearer(&headers)?.to_owned(), read("an enrolment", &body)?)?;
-    let enrolled = app.enrolments.submit(applicant).await?;
-    app.strangers.recognise(Door::Device, &enrolled.credential);
+    let request =
+        EnrolmentRequest::new(identify::bearer(&headers)?.to_owned(), read("an enrolment", &body)?)?;
+    let enrolled = app.enrolments.submit(request).await?;
+    app.throttle.recognise(EntryPoint::Device, &enrolled.credential);
     Ok(Json(enrolled))
 }
 
@@ -76,17 +78,18 @@ async fn enrol(State(app): State<App>, headers: HeaderMap, body: Bytes) -> Resul
 /// token. The refusal is already decided, so this happens only within the limit on refusals, and for a small
 /// body that comes at once.
 pub async fn note_refused_token(app: &App, body: Body, refusal: &Problem) {
-    let is_about_a_token = ["unknown_token", "lapsed_token", "forbidden"].contains(&refusal.code);
-    if !is_about_a_token || !app.strangers.may_record(refusal) {
+    let is_about_a_token = matches!(refusal.code, Code::UnknownToken | Code::LapsedToken | Code::Forbidden);
+    if !is_about_a_token || !app.throttle.may_record(refusal) {
         return;
     }
     let reading = body::read(body, body::SMALL_BYTES, app.body_memory.pool(Access::Open, body::SMALL_BYTES));
     let Ok(Ok((bytes, _memory))) = tokio::time::timeout(NAME_WITHIN, reading).await else { return };
-    let Ok(applicant) = read("an enrolment", &bytes).and_then(|sent| Applicant::new(String::new(), sent))
+    let Ok(request) =
+        read("an enrolment", &bytes).and_then(|sent| EnrolmentRequest::new(String::new(), sent))
     else {
         return;
     };
-    let refused = applicant.refused(refusal);
+    let refused = request.refused(refusal);
     if let Err(problem) = app.db.write(move |tx| refusals::record(tx, vec![refused], time::now())).await {
         log::error!("cannot list a refused enrolment: {problem}");
     }
@@ -113,11 +116,11 @@ async fn heartbeat(
     Extension(credential): Extension<Credential>,
     body: Bytes,
 ) -> Result<Json<HeartbeatReply>> {
-    app.shares.charge_body(&credential, Traffic::Heartbeat, body.len());
+    app.quotas.charge_body(&credential, Traffic::Heartbeat, body.len());
     check_row_count(&body)?;
-    let beat = Beat::new(read("a heartbeat", &body)?, time::now());
-    let mut reply = app.heartbeats.submit((credential, beat)).await?;
-    if !app.waiting.has_room() {
+    let heartbeat = ReceivedHeartbeat::new(read("a heartbeat", &body)?, time::now());
+    let mut reply = app.heartbeats.submit((credential, heartbeat)).await?;
+    if !app.long_polls.has_room() {
         reply.wait_ticket.clear();
     }
     Ok(Json(HeartbeatReply { interval_seconds: app.options.heartbeat_seconds.into(), ..reply }))
@@ -129,15 +132,15 @@ async fn upload(
     body: Bytes,
 ) -> Result<Json<Uploaded>> {
     let body_bytes = body.len();
-    app.shares.charge_body(&credential, Traffic::Upload, body_bytes);
+    app.quotas.charge_body(&credential, Traffic::Upload, body_bytes);
     let _turn = app.upload_turns.acquire().await.map_err(Problem::unavailable)?;
-    let upload = tokio::task::spawn_blocking(move || Upload::read(&body)).await??;
+    let upload = tokio::task::spawn_blocking(move || ParsedUpload::read(&body)).await??;
     let records = upload.records();
-    let storage_each = app.shares.charge_records(&credential, records, body_bytes);
+    let storage_each = app.quotas.charge_records(&credential, records, body_bytes);
     let device_id = credential.device_id.clone();
     let uploaded = app.db.write(move |tx| upload.store(tx, &device_id, time::now())).await;
     let stored = uploaded.as_ref().map_or(0, |uploaded| uploaded.stored);
-    app.shares.refund_storage(&credential, (records - stored) as u64 * storage_each);
+    app.quotas.refund_storage(&credential, (records - stored) as u64 * storage_each);
     let uploaded = uploaded?;
     app.metrics.upload(&uploaded);
     Ok(Json(uploaded))
@@ -152,9 +155,10 @@ async fn directions(
 ) -> Result<Json<HeartbeatReply>> {
     let now = time::now();
     let (epoch, directions) = app.db.read(|tx| Ok((settings::epoch(tx)?, Directions::load(tx)?))).await?;
-    let asker = Asker { device_id: &credential.device_id, groups: &question.groups, has: &question.has };
-    let mut reply = directions.reply(&asker, now);
-    if !app.waiting.has_room() {
+    let recipient =
+        Recipient { device_id: &credential.device_id, groups: &question.groups, has: &question.has };
+    let mut reply = directions.reply(&recipient, now);
+    if !app.long_polls.has_room() {
         reply.wait_ticket.clear();
     }
     let interval_seconds = app.options.heartbeat_seconds.into();

@@ -12,14 +12,14 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
 
 use axum::extract::State;
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::response::IntoResponse;
 use serde_json::Value;
 
 use crate::access::{Access, VIEWER};
 use crate::app::App;
 use crate::http::{self, Route};
-use crate::problem::{Problem, Result};
+use crate::problem::{Code, Problem, Result};
 
 pub fn routes() -> Vec<Route> {
     let groups = [
@@ -48,11 +48,7 @@ async fn health(State(app): State<App>) -> Result<&'static str> {
     if app.ready.load(Ordering::Relaxed) {
         return Ok("ok\n");
     }
-    Err(Problem::new(
-        StatusCode::SERVICE_UNAVAILABLE,
-        "unavailable",
-        "This replica cannot reach its database.",
-    ))
+    Err(Problem::new(Code::Unavailable, "This replica cannot reach its database."))
 }
 
 async fn metrics(State(app): State<App>) -> Result<impl IntoResponse> {

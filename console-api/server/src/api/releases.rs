@@ -42,7 +42,7 @@ async fn part(State(app): State<App>, Path((id, part)): Path<(String, u32)>) -> 
     if !id.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(missing());
     }
-    app.waiting.download_turn().await?;
+    app.long_polls.download_turn().await?;
     app.db.read(move |tx| releases::part(tx, &id, part)).await?.ok_or_else(missing)
 }
 

@@ -16,7 +16,7 @@ use crate::app::App;
 use crate::devices::Credential;
 use crate::http::{Route, SignedIn};
 use crate::problem::{Problem, Result};
-use crate::rollout::{Asker, long_polls, overview, pauses, trials, waves};
+use crate::rollout::{Recipient, long_polls, overview, pauses, trials, waves};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -63,18 +63,18 @@ async fn wait(
     Extension(credential): Extension<Credential>,
     Json(wait): Json<Wait>,
 ) -> Json<Waited> {
-    let asker = Asker { device_id: &credential.device_id, groups: &wait.groups, has: &wait.has };
-    Json(long_polls::wait(&app.waiting, asker, &wait.ticket, &app.shutdown).await)
+    let recipient = Recipient { device_id: &credential.device_id, groups: &wait.groups, has: &wait.has };
+    Json(long_polls::wait(&app.long_polls, recipient, &wait.ticket, &app.shutdown).await)
 }
 
 async fn bundle(State(app): State<App>, Path(serial): Path<u64>) -> Result<impl IntoResponse> {
-    app.waiting.download_turn().await?;
+    app.long_polls.download_turn().await?;
     let bundle = app.bundles.get(&app.db, serial).await?;
     Ok(([(header::CONTENT_TYPE, "application/json")], bundle))
 }
 
 async fn trial_file(State(app): State<App>, Path(serial): Path<u64>) -> Result<impl IntoResponse> {
-    app.waiting.download_turn().await?;
+    app.long_polls.download_turn().await?;
     Ok(([(header::CONTENT_TYPE, "application/json")], app.db.read(move |tx| trials::file(tx, serial)).await?))
 }
 
@@ -84,7 +84,7 @@ async fn report(
     Json(report): Json<TrialReport>,
 ) -> Result<StatusCode> {
     let _turn = app.upload_turns.acquire().await.map_err(Problem::unavailable)?;
-    app.db.write(move |tx| trials::take(tx, &credential.device_id, report)).await?;
+    app.db.write(move |tx| trials::count_report(tx, &credential.device_id, report)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

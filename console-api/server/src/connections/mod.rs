@@ -23,18 +23,19 @@ use tokio::time::{sleep_until, timeout};
 use tokio_rustls::TlsAcceptor;
 
 use self::stall::WriteTimeout;
-use self::tracker::Census;
+use self::tracker::Tracker;
 use crate::shutdown::Shutdown;
 
 pub use self::tracker::{Connection, Source};
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
-/// From this age, a reply on a stranger's connection is its last. A busy one thus ends between two requests.
-const STRANGER_LAST_REPLY: Duration = Duration::from_secs(10);
-/// At this age a stranger's connection is closed, if no request is under way on it.
-const STRANGER_IDLE: Duration = Duration::from_secs(20);
+/// From this age, an anonymous connection is closed after its next reply, so that a busy one is not cut off in the
+/// middle of a request.
+const ANONYMOUS_LAST_REPLY: Duration = Duration::from_secs(10);
+/// At this age an anonymous connection is closed, if no request is under way on it.
+const ANONYMOUS_IDLE: Duration = Duration::from_secs(20);
 /// At this age it is closed in any case.
-const STRANGER_LIFETIME: Duration = Duration::from_secs(30);
+const ANONYMOUS_LIFETIME: Duration = Duration::from_secs(30);
 const WRITE_STALL: Duration = Duration::from_secs(20);
 const LINGER: Duration = Duration::from_secs(5);
 /// The most that a request's line and headers may take.
@@ -52,7 +53,7 @@ pub struct Server {
     shutdown: Shutdown,
     router: TowerToHyperService<Router>,
     certificate: Option<watch::Receiver<TlsAcceptor>>,
-    census: Arc<Census>,
+    tracker: Arc<Tracker>,
 }
 
 impl Server {
@@ -63,7 +64,7 @@ impl Server {
         shutdown: Shutdown,
     ) -> Arc<Self> {
         let router = TowerToHyperService::new(router);
-        Arc::new(Self { idle_timeout, shutdown, router, certificate, census: Census::new(capacity()) })
+        Arc::new(Self { idle_timeout, shutdown, router, certificate, tracker: Tracker::new(capacity()) })
     }
 
     /// Serves until the replica stops, and then until the requests under way are answered.
@@ -72,42 +73,42 @@ impl Server {
             () = self.keep_accepting(listener) => {}
             () = self.shutdown.wait() => {}
         }
-        self.census.all_closed().await;
+        self.tracker.all_closed().await;
     }
 
     async fn keep_accepting(self: &Arc<Self>, listener: TcpListener) {
         for number in 0.. {
             match listener.accept().await {
                 Ok((socket, peer)) => {
-                    let connection = self.census.admit(Source::of(peer.ip()), number).await;
-                    tokio::spawn(Arc::clone(self).attend(socket, Arc::new(connection)));
+                    let connection = self.tracker.admit(Source::of(peer.ip()), number).await;
+                    tokio::spawn(Arc::clone(self).serve_until_closed(socket, Arc::new(connection)));
                 }
                 Err(cause) if cause.kind() == ErrorKind::ConnectionAborted => {}
                 Err(cause) => {
                     log::debug!("cannot accept a connection: {cause}");
-                    self.census.make_room().await;
+                    self.tracker.make_room().await;
                 }
             }
         }
     }
 
-    async fn attend(self: Arc<Self>, socket: TcpStream, connection: Arc<Connection>) {
+    async fn serve_until_closed(self: Arc<Self>, socket: TcpStream, connection: Arc<Connection>) {
         tokio::select! {
-            () = self.converse(socket, &connection) => {}
+            () = self.serve_socket(socket, &connection) => {}
             () = connection.evicted() => {}
-            () = still_a_stranger(&connection, STRANGER_LIFETIME) => {}
+            () = still_anonymous(&connection, ANONYMOUS_LIFETIME) => {}
         }
     }
 
-    async fn converse(&self, mut socket: TcpStream, connection: &Arc<Connection>) {
+    async fn serve_socket(&self, mut socket: TcpStream, connection: &Arc<Connection>) {
         drop(socket.set_nodelay(true));
         let stream = WriteTimeout::new(&mut socket, WRITE_STALL);
         let acceptor = self.certificate.as_ref().map(|newest| newest.borrow().clone());
         let ended = match acceptor {
-            None => self.answer(stream, connection).await,
+            None => self.serve_http(stream, connection).await,
             // On the heap, so that a connection without TLS does not carry its state.
             Some(acceptor) => match timeout(HANDSHAKE, Box::pin(acceptor.accept(stream))).await {
-                Ok(Ok(stream)) => self.answer(Box::new(stream), connection).await,
+                Ok(Ok(stream)) => self.serve_http(Box::new(stream), connection).await,
                 _ => return,
             },
         };
@@ -123,7 +124,7 @@ impl Server {
         }
     }
 
-    async fn answer(
+    async fn serve_http(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
         connection: &Arc<Connection>,
@@ -143,25 +144,25 @@ impl Server {
         tokio::select! {
             ended = requests.as_mut() => return ended,
             () = self.shutdown.wait() => {}
-            () = still_a_stranger(connection, STRANGER_IDLE) => {}
+            () = still_anonymous(connection, ANONYMOUS_IDLE) => {}
         }
         requests.as_mut().graceful_shutdown();
         requests.await
     }
 
     fn may_stay_open(&self, connection: &Connection) -> bool {
-        if connection.is_known() {
-            self.census.has_room_to_idle()
+        if connection.is_authenticated() {
+            self.tracker.has_room_to_idle()
         } else {
-            connection.opened_at.elapsed() < STRANGER_LAST_REPLY
+            connection.opened_at.elapsed() < ANONYMOUS_LAST_REPLY
         }
     }
 }
 
 /// Ready when the connection reaches `age` without a valid credential, and otherwise never.
-async fn still_a_stranger(connection: &Connection, age: Duration) {
+async fn still_anonymous(connection: &Connection, age: Duration) {
     sleep_until((connection.opened_at + age).into()).await;
-    if connection.is_known() {
+    if connection.is_authenticated() {
         std::future::pending().await
     }
 }

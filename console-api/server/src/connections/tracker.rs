@@ -1,6 +1,6 @@
 //! Counts the open connections, and chooses which one to close when there is no room for another.
 //!
-//! A connection is a stranger's until a request on it shows a valid credential, and known from then on.
+//! A connection is anonymous until a request on it shows a valid credential, and authenticated from then on.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
-/// Bounds the memory that strangers' buffers can take, however many files the process may open.
-const MOST_STRANGERS: usize = 2048;
+/// Bounds the memory that the buffers of anonymous connections can take, however many files the process may open.
+const MOST_ANONYMOUS: usize = 2048;
 /// A new connection is left alone for this long, which lets a real caller show its credential.
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -30,21 +30,21 @@ impl Source {
     }
 }
 
-struct Stranger {
+struct Anonymous {
     opened_at: Instant,
     evicted: Arc<Notify>,
 }
 
-/// Strangers' connections, by source and then by number, which is the order in which they came.
+/// Anonymous connections, by source and then by number, which is the order in which they came.
 #[derive(Default)]
-struct Strangers {
-    by_source: HashMap<Source, BTreeMap<u64, Stranger>>,
+struct AnonymousConnections {
+    by_source: HashMap<Source, BTreeMap<u64, Anonymous>>,
     /// Each source's count and oldest connection. The last entry is the next to lose one.
     ranking: BTreeSet<(usize, Reverse<u64>, Source)>,
 }
 
-impl Strangers {
-    fn change<T>(&mut self, source: Source, change: impl FnOnce(&mut BTreeMap<u64, Stranger>) -> T) -> T {
+impl AnonymousConnections {
+    fn change<T>(&mut self, source: Source, change: impl FnOnce(&mut BTreeMap<u64, Anonymous>) -> T) -> T {
         let own = self.by_source.entry(source).or_default();
         if let Some(oldest) = own.keys().next() {
             self.ranking.remove(&(own.len(), Reverse(*oldest), source));
@@ -58,7 +58,8 @@ impl Strangers {
         result
     }
 
-    /// Tells the oldest connection of the source that has the most to close, once its grace is over.
+    /// Finds the source with the most anonymous connections and tells its oldest to close, unless that is younger
+    /// than [`GRACE`].
     fn evict(&mut self, now: Instant) {
         let Some(&(_, Reverse(number), source)) = self.ranking.last() else { return };
         self.change(source, |own| {
@@ -71,37 +72,37 @@ impl Strangers {
     }
 }
 
-pub struct Census {
+pub struct Tracker {
     capacity: usize,
     open: AtomicUsize,
-    known: AtomicUsize,
-    strangers: Mutex<Strangers>,
+    authenticated: AtomicUsize,
+    anonymous: Mutex<AnonymousConnections>,
     closed: Notify,
 }
 
-impl Census {
+impl Tracker {
     pub fn new(capacity: usize) -> Arc<Self> {
         Arc::new(Self {
             capacity,
             open: AtomicUsize::new(0),
-            known: AtomicUsize::new(0),
-            strangers: Mutex::default(),
+            authenticated: AtomicUsize::new(0),
+            anonymous: Mutex::default(),
             closed: Notify::new(),
         })
     }
 
-    fn strangers(&self) -> MutexGuard<'_, Strangers> {
-        self.strangers.lock().unwrap_or_else(PoisonError::into_inner)
+    fn anonymous(&self) -> MutexGuard<'_, AnonymousConnections> {
+        self.anonymous.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn has_room(&self) -> bool {
         let open = self.open.load(Relaxed);
-        open < self.capacity && open.saturating_sub(self.known.load(Relaxed)) < MOST_STRANGERS
+        open < self.capacity && open.saturating_sub(self.authenticated.load(Relaxed)) < MOST_ANONYMOUS
     }
 
-    /// Closes a stranger's connection if one is due, and waits a moment for any connection to end.
+    /// Closes an anonymous connection if one is old enough, and waits a moment for any connection to end.
     pub async fn make_room(&self) {
-        self.strangers().evict(Instant::now());
+        self.anonymous().evict(Instant::now());
         drop(tokio::time::timeout(Duration::from_millis(20), self.closed.notified()).await);
     }
 
@@ -112,17 +113,17 @@ impl Census {
         }
         let opened_at = Instant::now();
         let evicted = Arc::new(Notify::new());
-        let stranger = Stranger { opened_at, evicted: Arc::clone(&evicted) };
-        self.strangers().change(source, |own| own.insert(number, stranger));
+        let anonymous = Anonymous { opened_at, evicted: Arc::clone(&evicted) };
+        self.anonymous().change(source, |own| own.insert(number, anonymous));
         self.open.fetch_add(1, Relaxed);
-        let is_known = AtomicBool::new(false);
-        Connection { census: Arc::clone(self), source, number, opened_at, evicted, is_known }
+        let is_authenticated = AtomicBool::new(false);
+        Connection { tracker: Arc::clone(self), source, number, opened_at, evicted, is_authenticated }
     }
 
-    /// Whether known connections may stay open between requests. Past half of the room they may not, so
-    /// that a fleet that is larger than the limit on open files takes turns.
+    /// Whether authenticated connections may stay open between requests. They may not once they fill half of the
+    /// capacity, so that a fleet larger than the limit on open files can still be served.
     pub fn has_room_to_idle(&self) -> bool {
-        self.known.load(Relaxed) <= self.capacity / 2
+        self.authenticated.load(Relaxed) <= self.capacity / 2
     }
 
     pub async fn all_closed(&self) {
@@ -134,23 +135,23 @@ impl Census {
 
 /// An open connection. Each request on it has this among its extensions, in an `Arc`.
 pub struct Connection {
-    census: Arc<Census>,
+    tracker: Arc<Tracker>,
     pub source: Source,
     number: u64,
     pub opened_at: Instant,
     evicted: Arc<Notify>,
-    is_known: AtomicBool,
+    is_authenticated: AtomicBool,
 }
 
 impl Connection {
-    pub fn is_known(&self) -> bool {
-        self.is_known.load(Relaxed)
+    pub fn is_authenticated(&self) -> bool {
+        self.is_authenticated.load(Relaxed)
     }
 
-    pub fn mark_known(&self) {
-        if !self.is_known.swap(true, Relaxed) {
-            self.census.known.fetch_add(1, Relaxed);
-            self.census.strangers().change(self.source, |own| own.remove(&self.number));
+    pub fn mark_authenticated(&self) {
+        if !self.is_authenticated.swap(true, Relaxed) {
+            self.tracker.authenticated.fetch_add(1, Relaxed);
+            self.tracker.anonymous().change(self.source, |own| own.remove(&self.number));
         }
     }
 
@@ -161,13 +162,13 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        if self.is_known() {
-            self.census.known.fetch_sub(1, Relaxed);
+        if self.is_authenticated() {
+            self.tracker.authenticated.fetch_sub(1, Relaxed);
         } else {
-            self.census.strangers().change(self.source, |own| own.remove(&self.number));
+            self.tracker.anonymous().change(self.source, |own| own.remove(&self.number));
         }
-        self.census.open.fetch_sub(1, Relaxed);
-        self.census.closed.notify_one();
+        self.tracker.open.fetch_sub(1, Relaxed);
+        self.tracker.closed.notify_one();
     }
 }
 
@@ -182,15 +183,15 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn the_source_with_the_most_strangers_loses_its_oldest_but_not_at_once() {
-        let census = Census::new(10);
+    async fn the_source_with_the_most_anonymous_connections_loses_its_oldest_but_not_at_once() {
+        let tracker = Tracker::new(10);
         let mut open = Vec::new();
         for (number, address) in (0..).zip(["192.0.2.1", "192.0.2.2", "192.0.2.2", "192.0.2.2"]) {
-            open.push(census.admit(source(address), number).await);
+            open.push(tracker.admit(source(address), number).await);
         }
-        open[1].mark_known();
+        open[1].mark_authenticated();
         let evicted_at = |now| {
-            census.strangers().evict(now);
+            tracker.anonymous().evict(now);
             open.iter().position(|connection| connection.evicted().now_or_never().is_some())
         };
         assert_eq!(evicted_at(open[0].opened_at), None);

@@ -31,12 +31,12 @@ impl<Job: Send + 'static, Reply: Send + 'static> Batcher<Job, Reply> {
                     Ok(results) => results,
                     Err(problem) => {
                         log::error!("{problem}");
-                        let told = Problem::new(problem.status, problem.code, problem.message);
+                        let told = problem.without_cause();
                         callers.iter().map(|_| Err(told.clone())).collect()
                     }
                 };
                 for (caller, result) in callers.into_iter().zip(results) {
-                    // A caller that has hung up asks again.
+                    // Sending fails only if the caller has disconnected, and then it repeats its request.
                     drop(caller.send(result));
                 }
                 if queue.len() < BATCH {

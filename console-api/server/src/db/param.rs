@@ -4,6 +4,8 @@ use hookward_events::{CoverageState, EventType, Outcome, Severity, Verdict};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::problem::Code;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Param {
     Integer(i64),
@@ -41,7 +43,7 @@ macro_rules! stored_by_name {
 }
 pub(crate) use stored_by_name;
 
-stored_by_name!(CoverageState, EventType, Outcome, Severity, Verdict);
+stored_by_name!(Code, CoverageState, EventType, Outcome, Severity, Verdict);
 
 impl ToParam for i64 {
     fn to_param(&self) -> Param {
@@ -82,15 +84,15 @@ pub fn saturating(unsigned: impl TryInto<i64>) -> i64 {
 
 /// A value that is kept in a text column as JSON.
 #[derive(Debug, Default)]
-pub struct Doc<T>(pub T);
+pub struct AsJson<T>(pub T);
 
-impl<T: Serialize> ToParam for Doc<T> {
+impl<T: Serialize> ToParam for AsJson<T> {
     fn to_param(&self) -> Param {
         Param::Text(serde_json::to_string(&self.0).expect("the maps in stored types have string keys"))
     }
 }
 
-impl<'de, T: DeserializeOwned> Deserialize<'de> for Doc<T> {
+impl<'de, T: DeserializeOwned> Deserialize<'de> for AsJson<T> {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         serde_json::from_str(&String::deserialize(deserializer)?).map(Self).map_err(serde::de::Error::custom)
     }
@@ -127,7 +129,7 @@ mod tests {
         let text = |text: &str| Param::Text(text.to_owned());
         assert_eq!(args![-1_i64, u32::MAX], [Param::Integer(-1), Param::Integer(4_294_967_295)]);
         assert_eq!(args!["a\0b", Outcome::AfterTheFact], [text("a\u{fffd}b"), text("after_the_fact")]);
-        assert_eq!(args![Doc(["a\0"])], [text(r#"["a\u0000"]"#)]);
+        assert_eq!(args![AsJson(["a\0"])], [text(r#"["a\u0000"]"#)]);
         assert_eq!([saturating(7_u64), saturating(u64::MAX)], [7, i64::MAX]);
     }
 }

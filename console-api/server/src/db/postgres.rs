@@ -11,15 +11,16 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{NoTls, Row};
 
 use super::postgres_address::Address;
-use super::tx::{Connection, EachRow, Mode, Work};
+use super::tx::{Driver, EachRow, Mode, Work};
 use super::{Args, Param, Tx};
 use crate::problem::{Problem, Result};
 
 const CONNECTIONS: usize = 12;
 const WAIT: Duration = Duration::from_secs(10);
 
-/// A plan made for one filter's value, or while a table was empty, is wrong for the next. Every query here
-/// is written for an index, and none runs long enough to repay compiling.
+/// Each query is planned anew, because a cached plan that was made for one filter value, or while a table was empty,
+/// can be very slow for the next. JIT and parallel workers are off, because every query here uses an index and is too
+/// short to gain from them.
 const SESSION: &str = "SET plan_cache_mode = force_custom_plan; SET random_page_cost = 1.1; SET jit = off;
     SET max_parallel_workers_per_gather = 0; SET client_min_messages = warning";
 
@@ -146,7 +147,7 @@ fn cells(row: &Row) -> Result<Vec<Value>> {
     row.columns().iter().enumerate().map(cell).collect()
 }
 
-impl Connection for Lease {
+impl Driver for Lease {
     fn script(&self, sql: &str) -> Result<()> {
         Ok(self.runtime.block_on(self.client()?.batch_execute(sql))?)
     }

@@ -9,7 +9,7 @@ use rusqlite::{Statement, ToSql, TransactionBehavior};
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::tx::{Connection, EachRow, Mode, Work};
+use super::tx::{Driver, EachRow, Mode, Work};
 use super::{Args, Param, Tx};
 use crate::problem::{Problem, Result};
 
@@ -63,7 +63,8 @@ fn connect(path: &Path) -> rusqlite::Result<rusqlite::Connection> {
         }
         std::thread::sleep(Duration::from_millis(fastrand::u64(5..50)));
     }
-    // FULL, because a device forgets what the console has acknowledged.
+    // `synchronous = FULL` makes each commit durable, because a device does not send again what the console has
+    // acknowledged.
     connection.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY;
          PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 8000;",
@@ -121,7 +122,7 @@ fn step(statement: &mut Statement, args: &[Param], each: EachRow) -> Result<()> 
     Ok(())
 }
 
-impl Connection for rusqlite::Connection {
+impl Driver for rusqlite::Connection {
     fn script(&self, sql: &str) -> Result<()> {
         Ok(self.execute_batch(sql)?)
     }
@@ -134,7 +135,7 @@ impl Connection for rusqlite::Connection {
     fn batch(&self, columns: &str, rows: &[Args], sql: &str, each: EachRow) -> Result<()> {
         let Some(first) = rows.first() else { return Ok(()) };
         let places = vec!["?"; first.len()].join(", ");
-        // Spelled out, an insert needs no temporary table for its one row.
+        // A plain `VALUES` spares SQLite a temporary table for each row.
         let sql = match sql.split_once("SELECT * FROM batch WHERE true") {
             Some((head, tail)) => format!("{head} VALUES ({places}) {tail}"),
             None => format!("WITH batch ({columns}) AS (SELECT {places}) {}", dialect(sql)),

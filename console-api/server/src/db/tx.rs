@@ -20,7 +20,7 @@ pub(super) type EachRow<'a> = &'a mut dyn FnMut(Vec<Value>) -> Result<()>;
 pub(super) type Work<'a> = &'a mut dyn FnMut(&Tx) -> Result<()>;
 
 /// What differs between the two databases.
-pub(super) trait Connection {
+pub(super) trait Driver {
     fn script(&self, sql: &str) -> Result<()>;
     /// Gives the number of rows that the statement changed.
     fn query(&self, sql: &str, args: &[Param], each: EachRow) -> Result<u64>;
@@ -28,9 +28,9 @@ pub(super) trait Connection {
     fn is_postgres(&self) -> bool;
 }
 
-/// A connection, lent for one piece of work. A query may end in `FOR UPDATE`, which SQLite, with its
-/// single writer, has no need of.
-pub struct Tx<'a>(pub(super) &'a dyn Connection);
+/// A connection, lent for one piece of work. A query may end in `FOR UPDATE`; that is removed for SQLite, whose
+/// single writer needs no row locks.
+pub struct Tx<'a>(pub(super) &'a dyn Driver);
 
 impl Tx<'_> {
     /// Runs a statement, and gives the number of rows that it changed.

@@ -73,18 +73,19 @@ const BEFORE: [(EventType, &str); 3] = [
     (EventType::CommandExec, "make deploy"),
 ];
 
-/// One finding, and if asked the events of its session.
-pub fn incident(
-    number: u32,
-    devices: u32,
-    at: i64,
-    with_events: bool,
-    events: &mut Vec<Arrival<Event>>,
-    findings: &mut Vec<Arrival<Finding>>,
-) {
+/// One finding, and the events of its session.
+pub struct Incident {
+    pub finding: Arrival<Finding>,
+    pub events: Vec<Arrival<Event>>,
+}
+
+pub fn incident(number: u32, devices: u32, at: i64) -> Incident {
     let mut random = Rng::with_seed(u64::from(number) << 32 | 7);
     let machine = random.u32(..devices);
-    let [rule, agent] = [RULES.len(), 4].map(|count| random.usize(..count).min(random.usize(..count)));
+    // The lower of two draws favours the first entries of a list.
+    let mut skewed = |count: usize| random.usize(..count).min(random.usize(..count));
+    let rule = skewed(RULES.len());
+    let agent = skewed(4);
     let (rule_id, title, severity, verdict, command) = RULES[rule];
     let session_id = format!("{:016x}", random.u64(..));
     let event = |step: usize, event_type, subject: &str| {
@@ -121,10 +122,10 @@ pub fn incident(
         outcome,
         ..Finding::about(&matched)
     };
-    findings.push((machines::id(machine), finding, at));
-    if with_events {
-        let before =
-            BEFORE.iter().enumerate().map(|(step, (event_type, subject))| event(step, *event_type, subject));
-        events.extend(before.chain([matched]).map(|event| (machines::id(machine), event, at)));
-    }
+    let device_id = machines::id(machine);
+    let before =
+        BEFORE.iter().enumerate().map(|(step, (event_type, subject))| event(step, *event_type, subject));
+    let arrive = |record| Arrival { device_id: device_id.clone(), record, received_at: at };
+    let events = before.chain([matched]).map(arrive).collect();
+    Incident { finding: Arrival { device_id, record: finding, received_at: at }, events }
 }

@@ -5,7 +5,9 @@ use hookward_events::time::{self, DAY};
 use hookward_events::{Coverage, CoverageState, Scope};
 use hookward_wire::device::{Heartbeat, Machine, McpServer, PolicyState, Trail};
 
-/// Made up like the rest, from the commonest: a simulated fault must not read as a real product's.
+use crate::devices;
+
+/// The commonest comes first. The names are invented, so that nobody takes a simulated fault for a real product's.
 pub const AGENTS: [&str; 6] =
     ["terminal-agent", "editor-agent", "review-agent", "cloud-agent", "notebook-agent", "shell-helper"];
 const GROUPS: [&str; 5] = ["platform", "payments", "mobile", "data", "web"];
@@ -47,7 +49,7 @@ fn cycle<T: Copy, const N: usize>(choices: [T; N], number: u32) -> T {
 }
 
 pub fn id(number: u32) -> String {
-    format!("demo{number:07}")
+    format!("{}{number:07}", devices::SIMULATED_ID_PREFIX)
 }
 
 pub fn hostname(number: u32) -> String {

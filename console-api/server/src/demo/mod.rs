@@ -11,14 +11,15 @@ use fastrand::Rng;
 use hookward_events::time::{self, DAY, HOUR, MINUTE};
 
 use crate::bundles;
-use crate::db::{Args, Db, Tx, args, settings};
-use crate::devices::report::Beat;
+use crate::db::settings::{self, Setting};
+use crate::db::{Args, Db, Tx, args};
+use crate::devices::report::ReceivedHeartbeat;
 use crate::devices::{Device, Standing};
-use crate::fleet::changes::Devices;
+use crate::fleet::changes::LockedDevices;
 use crate::fleet::{heartbeat, history, roster};
 use crate::problem::Result;
 use crate::records::store;
-use crate::tallies::{Changes, Standings};
+use crate::tallies::{Standings, TallyChanges};
 
 const DAYS: i64 = 30;
 const AT_ONCE: u32 = 1000;
@@ -36,13 +37,14 @@ pub struct Size {
 }
 
 pub fn is_present(tx: &Tx) -> Result<bool> {
-    settings::get(tx, "demo")
+    settings::get(tx, Setting::HasDemo)
 }
 
-/// No daemon speaks for the simulated devices, so the sweep does. Real ids are hexadecimal.
+/// The simulated devices send no heartbeats, so the sweep refreshes their time. The range of ids is that of
+/// `SIMULATED_ID_PREFIX`.
 pub fn keep_online(tx: &Tx, now: i64, silence: i64) -> Result<()> {
-    if is_present(tx)? && now - settings::get::<i64>(tx, "demo_seen_at")? > silence / 4 {
-        settings::set(tx, "demo_seen_at", now)?;
+    if is_present(tx)? && now - settings::get::<i64>(tx, Setting::DemoSeenAt)? > silence / 4 {
+        settings::set(tx, Setting::DemoSeenAt, now)?;
         tx.run(
             "UPDATE pulses SET last_seen = $1 WHERE id BETWEEN 'demo' AND 'demp' AND digest <> ''",
             args![now],
@@ -61,7 +63,7 @@ pub async fn fill(db: &Db, size: Size) -> anyhow::Result<String> {
         "this console has {real} real devices. Give a simulated fleet a data folder of its own"
     );
     let now = time::now();
-    db.write(|tx| settings::set(tx, "demo", true)).await?;
+    db.write(|tx| settings::set(tx, Setting::HasDemo, true)).await?;
     for first in (0..size.devices).step_by(AT_ONCE as usize) {
         db.write(move |tx| add_devices(tx, first..size.devices.min(first.saturating_add(AT_ONCE)), now))
             .await?;
@@ -73,17 +75,14 @@ pub async fn fill(db: &Db, size: Size) -> anyhow::Result<String> {
             let mut found = Vec::new();
             for number in first..findings.min(first.saturating_add(AT_ONCE)) {
                 let at = now - DAYS * DAY * i64::from(findings - number) / i64::from(findings + 1);
+                let incident = activity::incident(number, size.devices, at);
+                found.push(incident.finding);
                 // Only the newest have the events that led up to them, which keeps a large fleet quick to make.
-                activity::incident(
-                    number,
-                    size.devices,
-                    at,
-                    findings - number <= 5000.max(findings / 20),
-                    &mut events,
-                    &mut found,
-                );
+                if findings - number <= 5000.max(findings / 20) {
+                    events.extend(incident.events);
+                }
             }
-            let mut tallies = Changes::default();
+            let mut tallies = TallyChanges::default();
             store::events(tx, events)?;
             store::findings(tx, found, &mut tallies)?;
             tallies.apply(tx)
@@ -96,10 +95,11 @@ pub async fn fill(db: &Db, size: Size) -> anyhow::Result<String> {
 
 fn add_devices(tx: &Tx, numbers: std::ops::Range<u32>, now: i64) -> Result<()> {
     // With nothing published, the fleet runs a bundle that the console has not seen.
-    let serial = Some(bundles::published_serial(tx)?)
-        .filter(|serial| *serial > 0)
-        .unwrap_or((now - 3 * DAY).unsigned_abs());
-    let mut devices = Devices::default();
+    let serial = match bundles::published_serial(tx)? {
+        0 => (now - 3 * DAY).unsigned_abs(),
+        published => published,
+    };
+    let mut devices = LockedDevices::default();
     let mut past = Past::default();
     for number in numbers {
         let mut random = Rng::with_seed(u64::from(number) + 1);
@@ -107,9 +107,9 @@ fn add_devices(tx: &Tx, numbers: std::ops::Range<u32>, now: i64) -> Result<()> {
         let seen = now - if offline { random.i64(HOUR..4 * DAY) } else { random.i64(0..MINUTE) };
         let mut device = Device { id: machines::id(number), ..Device::default() };
         device.state.enrolled_at = now - random.i64(DAYS * DAY..3 * DAYS * DAY);
-        heartbeat::absorb(
+        heartbeat::record_heartbeat(
             &mut device,
-            Beat::new(machines::heartbeat(number, serial, seen, &mut random), seen),
+            ReceivedHeartbeat::new(machines::heartbeat(number, serial, seen, &mut random), seen),
         );
         past.add(&device, now, &mut random);
         device.state.absence = offline.then_some(Standing::Offline);
@@ -134,21 +134,25 @@ impl Past {
             let online = day <= device.last_seen / DAY && random.u8(..100) >= 4;
             let protected =
                 online && day >= enforcing_since && device.state.standing() == Standing::Protected;
-            let (yes, no) = masks.entry(day / history::BLOCK).or_default();
-            *yes |= i64::from(protected) << (day % history::BLOCK);
-            *no |= i64::from(online && (!protected || day == enforcing_since)) << (day % history::BLOCK);
+            let (protected_days, unprotected_days) = masks.entry(day / history::DAYS_A_ROW).or_default();
+            *protected_days |= i64::from(protected) << (day % history::DAYS_A_ROW);
+            *unprotected_days |=
+                i64::from(online && (!protected || day == enforcing_since)) << (day % history::DAYS_A_ROW);
             let (sum, fleet) = self.trend.entry(day).or_default();
             *sum += i64::from(protected);
             *fleet += 1;
         }
-        self.days.extend(masks.into_iter().map(|(block, (yes, no))| args![block, device.id, yes, no]));
+        self.days.extend(masks.into_iter().map(|(block, (protected_days, unprotected_days))| {
+            args![block, device.id, protected_days, unprotected_days]
+        }));
     }
 
     fn save(self, tx: &Tx) -> Result<()> {
         history::record(tx, &self.days)?;
-        self.trend
-            .into_iter()
-            .try_for_each(|(day, (protected, fleet))| history::sample(tx, day, protected, fleet))
+        for (day, (protected, fleet)) in self.trend {
+            history::sample(tx, day, protected, fleet)?;
+        }
+        Ok(())
     }
 }
 

@@ -3,12 +3,9 @@
 //! The id and the credential both derive from the device's secret, so enrolling again gives the same ones, even
 //! after the database was restored.
 
-use axum::http::StatusCode;
-use hookward_wire::device::UNKNOWN_DEVICE;
-
 use super::Standing;
 use crate::db::{Tx, args};
-use crate::problem::{Problem, Result};
+use crate::problem::{Code, Problem, Result};
 use crate::secret;
 
 const PREFIX: &str = "hwd_";
@@ -44,15 +41,11 @@ impl Credential {
     }
 
     pub fn unknown() -> Problem {
-        Problem::new(
-            StatusCode::UNAUTHORIZED,
-            UNKNOWN_DEVICE,
-            "This console does not know that device. Enrol again.",
-        )
+        Problem::new(Code::UnknownDevice, "This console does not know that device. Enrol again.")
     }
 
     pub fn revoked() -> Problem {
         let message = "This device was revoked. An administrator can reinstate it on the device's page.";
-        Problem::new(StatusCode::FORBIDDEN, "revoked", message)
+        Problem::new(Code::Revoked, message)
     }
 }

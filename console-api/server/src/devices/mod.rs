@@ -2,6 +2,7 @@
 //!
 //! A device has a row in three tables. `devices` is what lists search, `reports` holds its [`DeviceState`], and
 //! `pulses` holds its latest heartbeat: the one narrow row that an unchanged heartbeat rewrites.
+//! Its column `vitals` holds [`report::Statistics`].
 
 mod credential;
 pub mod report;
@@ -11,3 +12,6 @@ mod stored;
 pub use self::credential::Credential;
 pub use self::standing::Standing;
 pub use self::stored::{Device, DeviceState, find, load, load_locked, name};
+
+/// Starts the id of a simulated device. A real id is hexadecimal, so it never starts like this.
+pub const SIMULATED_ID_PREFIX: &str = "demo";

@@ -1,9 +1,11 @@
-//! A heartbeat, bounded and split in two: the report, which seldom changes, and the vitals, which always do.
+//! A heartbeat, cut to its limits and split in two: the report, which seldom changes, and the statistics, which
+//! change every time.
 
 use hookward_events::{Coverage, CoverageState};
 use hookward_wire::device::{Heartbeat, LeftOut, Machine, McpServer, PolicyState};
 use serde::{Deserialize, Serialize};
 
+use crate::db::saturating;
 use crate::secret;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -12,7 +14,7 @@ pub struct Report {
     pub machine: Machine,
     pub run_id: String,
     pub policy: PolicyState,
-    /// Without the counters and times, which are in [`Vitals`].
+    /// Without the counters and times, which are in [`Statistics`].
     pub coverage: Vec<Coverage>,
     pub mcp_servers: Vec<McpServer>,
     pub errors: Vec<String>,
@@ -26,7 +28,7 @@ type Counters = (Option<String>, Option<String>, [u64; 6]);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Vitals {
+pub struct Statistics {
     /// How far the device's clock is ahead of the console's, in milliseconds.
     pub skew: i64,
     pub pending: u64,
@@ -37,20 +39,20 @@ pub struct Vitals {
 
 /// A place in a device's chain of records.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Mark {
+pub struct ChainPosition {
     pub sequence: i64,
     pub head: String,
 }
 
-pub struct Beat {
+pub struct ReceivedHeartbeat {
     pub report: Report,
     pub digest: String,
-    pub vitals: Vitals,
-    pub mark: Mark,
-    /// Where the device now has the mark that it sent last time; sequence -1 if it does not say.
-    pub earlier: Mark,
-    /// The record at which the device believes that the console last saw its chain; none if it cannot be asked for
-    /// another.
+    pub statistics: Statistics,
+    pub position: ChainPosition,
+    /// What the chain now holds at the record that the device reported last time, if the device says.
+    pub earlier: Option<ChainPosition>,
+    /// The record at which the device believes that the console last saw its chain. None for a device that cannot
+    /// answer a check of another record.
     pub last_reported: Option<i64>,
     pub received_at: i64,
 }
@@ -67,7 +69,7 @@ fn swap_counters(row: &mut Coverage, (last_hook_event, last_use, numbers): &mut 
     }
 }
 
-impl Beat {
+impl ReceivedHeartbeat {
     pub fn new(mut heartbeat: Heartbeat, received_at: i64) -> Self {
         heartbeat.bound();
         heartbeat.coverage.sort_by(|a, b| (&a.agent, &a.user).cmp(&(&b.agent, &b.user)));
@@ -98,21 +100,25 @@ impl Beat {
             swap_counters(row, &mut counters);
             counters
         };
-        let vitals = Vitals {
+        let statistics = Statistics {
             skew: if sent_at == 0 { 0 } else { sent_at.saturating_sub(received_at) },
             pending: trail.pending,
             lost: trail.lost,
             counters: report.coverage.iter_mut().map(take).collect(),
         };
-        let place = |sequence| i64::try_from(sequence).unwrap_or(i64::MAX);
-        let earlier = if trail.earlier_head.is_empty() { -1 } else { place(trail.earlier_sequence) };
+        let earlier_sequence = saturating(trail.earlier_sequence);
+        let earlier = if trail.earlier_head.is_empty() {
+            None
+        } else {
+            Some(ChainPosition { sequence: earlier_sequence, head: trail.earlier_head })
+        };
         Self {
             digest: secret::short_hash(&report, 24),
             report,
-            vitals,
-            mark: Mark { sequence: place(trail.sequence), head: trail.head },
-            earlier: Mark { sequence: earlier, head: trail.earlier_head },
-            last_reported: trail.answers_checks.then_some(place(trail.earlier_sequence)),
+            statistics,
+            position: ChainPosition { sequence: saturating(trail.sequence), head: trail.head },
+            earlier,
+            last_reported: trail.answers_checks.then_some(earlier_sequence),
             received_at,
         }
     }
@@ -120,9 +126,9 @@ impl Beat {
 
 impl Report {
     /// The coverage as the device sent it.
-    pub fn coverage_with(&self, vitals: &Vitals) -> Vec<Coverage> {
+    pub fn coverage_with(&self, statistics: &Statistics) -> Vec<Coverage> {
         let mut rows = self.coverage.clone();
-        for (row, counters) in rows.iter_mut().zip(&vitals.counters) {
+        for (row, counters) in rows.iter_mut().zip(&statistics.counters) {
             swap_counters(row, &mut counters.clone());
         }
         rows
@@ -136,24 +142,40 @@ impl Report {
             PolicyState { verified: false, .. } => Some("No pinned key verifies the bundle in force."),
             _ => None,
         };
-        let agents = self.coverage.iter().filter(|row| row.state <= CoverageState::Unverified).map(|row| {
-            // Without the home's name, one cause reads the same on every device.
-            let mut reason = row.reason.clone();
-            for slash in ['/', '\\'].into_iter().filter(|_| !row.user.is_empty()) {
-                reason =
-                    reason.replace(&format!("{slash}{}{slash}", row.user), &format!("{slash}USER{slash}"));
+        let mut gaps = Vec::new();
+        gaps.extend(policy.map(str::to_owned));
+        for counted in &self.left_out.coverage {
+            if counted.state <= CoverageState::Unverified {
+                gaps.push(format!("Rows that the report had no room for are {}.", counted.state));
             }
-            format!("{} is {}: {reason}", row.agent, row.state)
-        });
-        let left_out =
-            self.left_out.coverage.iter().filter(|counted| counted.state <= CoverageState::Unverified);
-        let left_out =
-            left_out.map(|counted| format!("Rows that the report had no room for are {}.", counted.state));
-        let mut gaps: Vec<String> =
-            policy.map(str::to_owned).into_iter().chain(left_out).chain(agents).collect();
+        }
+        for row in &self.coverage {
+            if row.state <= CoverageState::Unverified {
+                gaps.push(format!("{} is {}: {}", row.agent, row.state, reason_without_user(row)));
+            }
+        }
         gaps.dedup();
         gaps
     }
+}
+
+/// Replaces the user's name in paths, so that one cause reads the same on every device and is counted together.
+fn reason_without_user(row: &Coverage) -> String {
+    let Coverage { reason, user, .. } = row;
+    if user.is_empty() {
+        return reason.clone();
+    }
+    reason.replace(&format!("/{user}/"), "/USER/").replace(&format!(r"\{user}\"), r"\USER\")
+}
+
+/// The row of `others` for the same agent and user.
+pub fn same_row<'a>(row: &Coverage, others: &'a [Coverage]) -> Option<&'a Coverage> {
+    others.iter().find(|other| other.agent == row.agent && other.user == row.user)
+}
+
+/// Whether `row` is not among the `old` rows, or had another state or reason there.
+pub fn has_changed(row: &Coverage, old: &[Coverage]) -> bool {
+    same_row(row, old).is_none_or(|was| was.state != row.state || was.reason != row.reason)
 }
 
 #[cfg(test)]
@@ -163,19 +185,19 @@ mod tests {
 
     use super::*;
 
-    fn beat(row: Coverage) -> Beat {
-        Beat::new(Heartbeat { coverage: vec![row], ..Heartbeat::default() }, 0)
+    fn received(row: Coverage) -> ReceivedHeartbeat {
+        ReceivedHeartbeat::new(Heartbeat { coverage: vec![row], ..Heartbeat::default() }, 0)
     }
 
     #[test]
     fn new_counters_and_times_are_no_change_and_come_back_whole() {
         let busy =
             Coverage { calls: 9, latency_p99_us: 7, last_use: Some("now".into()), ..Coverage::default() };
-        let quiet = beat(Coverage::default());
-        let split = beat(busy.clone());
+        let quiet = received(Coverage::default());
+        let split = received(busy.clone());
         assert_eq!(split.digest, quiet.digest);
-        assert_eq!(split.report.coverage_with(&split.vitals), [busy]);
-        assert_ne!(beat(Coverage { reason: "other".into(), ..Coverage::default() }).digest, quiet.digest);
+        assert_eq!(split.report.coverage_with(&split.statistics), [busy]);
+        assert_ne!(received(Coverage { reason: "other".into(), ..Coverage::default() }).digest, quiet.digest);
     }
 
     #[test]
@@ -183,7 +205,7 @@ mod tests {
         let mut coverage =
             vec![Coverage { state: CoverageState::Active, ..Coverage::default() }; 2 * MOST_ROWS];
         coverage.push(Coverage { state: CoverageState::Broken, ..Coverage::default() });
-        let report = Beat::new(Heartbeat { coverage, ..Heartbeat::default() }, 0).report;
+        let report = ReceivedHeartbeat::new(Heartbeat { coverage, ..Heartbeat::default() }, 0).report;
         assert_eq!(report.coverage.len(), MOST_ROWS);
         assert_eq!(report.left_out.coverage, [LeftOutRows { state: CoverageState::Active, rows: 501 }]);
         assert!(report.coverage.iter().any(|row| row.state == CoverageState::Broken));

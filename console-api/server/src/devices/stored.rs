@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::Standing;
-use super::report::{Mark, Report, Vitals};
-use crate::db::{Doc, Tx, args};
+use super::report::{ChainPosition, Report, Statistics};
+use crate::db::{AsJson, Tx, args};
 use crate::problem::{Problem, Result};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -15,15 +15,17 @@ pub struct DeviceState {
     pub enrolled_at: i64,
     /// Whether a heartbeat has come since it first enrolled.
     #[serde(rename = "heard")]
-    pub heard: bool,
+    pub has_reported: bool,
     /// `offline`, `retired` or `revoked`; none while it reports.
     pub absence: Option<Standing>,
     /// The device that the same machine enrolled as after it was wiped.
     pub replaced_by: String,
     pub report: Report,
-    /// The runs that reported before the present one, oldest first.
+    /// Hashes of the daemon's earlier runs (one for each start), oldest first. If one of them reports again, two
+    /// machines share this identity.
     pub past_runs: Vec<String>,
-    /// The facets under which it is listed. They are kept, as a later release may work them out otherwise.
+    /// The ids of the facets under which it is listed. They are stored so that it can be removed from them even if a
+    /// later release computes facets differently.
     pub listed: BTreeSet<i64>,
 }
 
@@ -40,7 +42,9 @@ impl DeviceState {
     /// Why a device of the fleet is not protected.
     pub fn problems(&self) -> Vec<String> {
         match self.standing() {
-            Standing::Unprotected if !self.heard => vec!["Enrolled, and has not reported yet.".to_owned()],
+            Standing::Unprotected if !self.has_reported => {
+                vec!["Enrolled, and has not reported yet.".to_owned()]
+            }
             Standing::Unprotected => self.report.gaps(),
             Standing::Monitoring => vec!["The policy only monitors: nothing is blocked.".to_owned()],
             Standing::Offline => vec!["Has stopped reporting.".to_owned()],
@@ -59,15 +63,23 @@ pub struct Device {
     pub id: String,
     /// The hash of its credential.
     pub credential: String,
-    /// The digest of the report: a heartbeat with the same one needs no more than a note of its time.
+    /// The digest of the report. For a heartbeat with the same digest, only the time, chain position and statistics
+    /// are updated.
     pub digest: String,
     pub last_seen: i64,
-    pub mark: Mark,
-    pub vitals: Vitals,
+    pub position: ChainPosition,
+    pub statistics: Statistics,
     pub state: DeviceState,
 }
 
-type Row = (String, String, String, i64, i64, String, Doc<Vitals>, Doc<DeviceState>);
+impl Device {
+    /// No report has either of these digests, so the next heartbeat is read in full. Queries tell an absent device
+    /// by the empty one.
+    pub const DIGEST_WHEN_ABSENT: &str = "";
+    pub const DIGEST_WHEN_ENROLLED: &str = "enrolled";
+}
+
+type Row = (String, String, String, i64, i64, String, AsJson<Statistics>, AsJson<DeviceState>);
 
 /// The devices with those ids, in no order.
 pub fn load(tx: &Tx, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Device>> {
@@ -94,14 +106,17 @@ fn select(tx: &Tx, ids: impl IntoIterator<Item = impl AsRef<str>>, locking: &str
         "SELECT p.id, credential, digest, last_seen, trail_sequence, trail_head, vitals, state
          FROM pulses p JOIN reports r ON r.id = p.id WHERE p.id IN (SELECT id FROM batch) {locking}"
     );
-    let device = |(id, credential, digest, last_seen, sequence, head, Doc(vitals), Doc(state)): Row| Device {
-        id,
-        credential,
-        digest,
-        last_seen,
-        mark: Mark { sequence, head },
-        vitals,
-        state,
-    };
+    let device =
+        |(id, credential, digest, last_seen, sequence, head, AsJson(statistics), AsJson(state)): Row| {
+            Device {
+                id,
+                credential,
+                digest,
+                last_seen,
+                position: ChainPosition { sequence, head },
+                statistics,
+                state,
+            }
+        };
     Ok(tx.batch("id", &ids, &sql)?.into_iter().map(device).collect())
 }

@@ -1,28 +1,28 @@
-//! Changing devices. Every change but an unchanged heartbeat goes through [`Devices`], which keeps the facets,
+//! Changing devices. Every change but an unchanged heartbeat goes through [`LockedDevices`], which keeps the facets,
 //! tallies, histories and roster in step with it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hookward_events::{Coverage, CoverageState, Finding};
+use hookward_events::{Coverage, Finding};
 
 use super::{alarms, facets, history, identity, roster};
-use crate::db::{Args, Doc, Tx, args};
-use crate::devices::report::{Mark, Report};
+use crate::db::{Args, AsJson, Tx, args};
+use crate::devices::report::{ChainPosition, Report, has_changed, same_row};
 use crate::devices::{self, Device, DeviceState};
 use crate::outputs::queue;
 use crate::problem::Result;
-use crate::records::store;
-use crate::tallies::Changes;
+use crate::records::store::{self, Arrival};
+use crate::tallies::TallyChanges;
 
 /// Devices that are locked for a change.
 #[derive(Default)]
-pub struct Devices {
+pub struct LockedDevices {
     stored: BTreeMap<String, Device>,
     changed: BTreeMap<String, Device>,
     findings: Vec<(String, Finding)>,
 }
 
-impl Devices {
+impl LockedDevices {
     pub fn lock(tx: &Tx, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let stored =
             devices::load_locked(tx, ids)?.into_iter().map(|device| (device.id.clone(), device)).collect();
@@ -47,27 +47,33 @@ impl Devices {
         let mut writes = Writes::default();
         for (id, device) in self.changed {
             let stored = self.stored.get(&id);
-            // The sweep may not yet have marked the last report under the standing that ends here.
+            // The old standing ends here, and the sweep may not yet have recorded the day of its last heartbeat in
+            // the history.
             if let Some(Device { state: old, last_seen, .. }) = stored
-                && old.heard
+                && old.has_reported
                 && old.standing().is_online()
                 && old.standing() != device.state.standing()
             {
-                writes.last_days.push(history::mark(&id, *last_seen, old.standing()));
+                writes.last_days.push(history::day_row(&id, *last_seen, old.standing()));
             }
             writes.add(stored.map(|stored| &stored.state), device, now);
         }
         let mut tallies = writes.apply(tx)?;
-        let findings = self.findings.into_iter().map(|(device, finding)| (device, finding, now)).collect();
+        let findings = self
+            .findings
+            .into_iter()
+            .map(|(device_id, record)| Arrival { device_id, record, received_at: now })
+            .collect();
         store::findings(tx, findings, &mut tallies)?;
         tallies.apply(tx)
     }
 }
 
+/// The rows that one [`LockedDevices::save`] writes, gathered so that each table takes one statement.
 #[derive(Default)]
 struct Writes {
-    new_pulses: Vec<Args>,
-    pulses: Vec<Args>,
+    first_heartbeats: Vec<Args>,
+    heartbeats: Vec<Args>,
     reports: Vec<Args>,
     devices: Vec<Args>,
     listed: Vec<Args>,
@@ -77,7 +83,7 @@ struct Writes {
     last_days: Vec<Args>,
     alarms: Vec<queue::Entry>,
     hardware: BTreeSet<String>,
-    tallies: Changes,
+    tallies: TallyChanges,
 }
 
 impl Writes {
@@ -86,37 +92,62 @@ impl Writes {
         let state = &mut device.state;
         self.relist(id, before, state);
         self.alarms.extend(alarms::of(id, before.unwrap_or(&DeviceState::default()), state, now));
-        let missing = if state.report.left_out.coverage.is_empty() { "removed" } else { "left out" };
-        for (row, state) in
-            coverage_changes(before.map_or(&[], |before| &before.report.coverage), &state.report.coverage)
-        {
-            let (state, reason) = state.map_or((missing, ""), |state| (state.as_str(), row.reason.as_str()));
-            self.coverage.push(args![id, now, row.agent, row.user, state, reason]);
-        }
+        self.note_coverage_changes(id, before, &state.report, now);
         let standing = state.standing();
         let hardware = identity::hardware(&state.report.machine);
-        if state.heard
+        if state.has_reported
             && standing.is_online()
-            && before.is_none_or(|old| !old.heard || old.standing() != standing)
+            && before.is_none_or(|old| !old.has_reported || old.standing() != standing)
         {
-            self.days.push(history::mark(id, now, standing));
+            self.days.push(history::day_row(id, now, standing));
         }
-        let was = before.map(|old| (identity::hardware(&old.report.machine), old.standing().is_counted()));
-        if was.as_ref() != Some(&(hardware.clone(), standing.is_counted())) {
-            self.hardware.extend(was.map(|(old, _)| old).into_iter().chain([hardware.clone()]));
+        // The roster is matched again for hardware that enters or leaves the fleet.
+        match before {
+            Some(old) => {
+                let old_hardware = identity::hardware(&old.report.machine);
+                if old_hardware != hardware || old.standing().is_counted() != standing.is_counted() {
+                    self.hardware.extend([old_hardware, hardware.clone()]);
+                }
+            }
+            None => {
+                self.hardware.insert(hardware.clone());
+            }
         }
-        if before.is_none_or(|old| (search_text(old), old.standing()) != (search_text(state), standing)) {
+        if before.is_none_or(|old| search_text(old) != search_text(state) || old.standing() != standing) {
             self.devices.push(args![id, state.name(), search_text(state), hardware, standing]);
         }
-        self.reports.push(args![id, Doc(&state)]);
-        // An absent device's next heartbeat must never pass for an unchanged one.
-        let digest = if state.absence.is_some() { "" } else { &device.digest };
-        let Mark { sequence, head } = &device.mark;
-        let pulse =
-            args![id, device.credential, digest, device.last_seen, sequence, head, Doc(&device.vitals)];
-        if before.is_some() { &mut self.pulses } else { &mut self.new_pulses }.push(pulse);
+        self.reports.push(args![id, AsJson(&state)]);
+        // Without a digest, an absent device's next heartbeat cannot be mistaken for an unchanged one.
+        let digest = if state.absence.is_some() { Device::DIGEST_WHEN_ABSENT } else { &device.digest };
+        let ChainPosition { sequence, head } = &device.position;
+        let heartbeat = args![
+            id,
+            device.credential,
+            digest,
+            device.last_seen,
+            sequence,
+            head,
+            AsJson(&device.statistics)
+        ];
+        if before.is_some() {
+            self.heartbeats.push(heartbeat);
+        } else {
+            self.first_heartbeats.push(heartbeat);
+        }
     }
 
+    fn note_coverage_changes(&mut self, id: &str, before: Option<&DeviceState>, report: &Report, now: i64) {
+        let old: &[Coverage] = before.map_or(&[], |before| &before.report.coverage);
+        for row in report.coverage.iter().filter(|row| has_changed(row, old)) {
+            self.coverage.push(args![id, now, row.agent, row.user, row.state, row.reason]);
+        }
+        let missing = if report.left_out.coverage.is_empty() { "removed" } else { "left out" };
+        for row in old.iter().filter(|row| same_row(row, &report.coverage).is_none()) {
+            self.coverage.push(args![id, now, row.agent, row.user, missing, ""]);
+        }
+    }
+
+    /// Moves the device between the facets' lists. Those are sorted by name, so a new name moves it in all of them.
     fn relist(&mut self, id: &str, before: Option<&DeviceState>, state: &mut DeviceState) {
         let name = state.name();
         let old_name = before.map(DeviceState::name).unwrap_or_default();
@@ -133,11 +164,11 @@ impl Writes {
         }
     }
 
-    fn apply(self, tx: &Tx) -> Result<Changes> {
-        let pulse = "id, credential, digest, last_seen, trail_sequence, trail_head, vitals";
+    fn apply(self, tx: &Tx) -> Result<TallyChanges> {
+        let columns = "id, credential, digest, last_seen, trail_sequence, trail_head, vitals";
         // Should two replicas enrol one device at once, one fails here, and nothing is counted twice.
-        tx.insert("pulses", pulse, &self.new_pulses)?;
-        tx.upsert("pulses", pulse, &self.pulses, &replacing(pulse))?;
+        tx.insert("pulses", columns, &self.first_heartbeats)?;
+        tx.upsert("pulses", columns, &self.heartbeats, &replacing(columns))?;
         tx.upsert("reports", "id, state", &self.reports, &replacing("id, state"))?;
         let device = "id, name, search, hardware, standing";
         tx.upsert("devices", device, &self.devices, &replacing(device))?;
@@ -173,6 +204,7 @@ fn trim_coverage_changes(tx: &Tx, added: &[Args]) -> Result<()> {
     Ok(())
 }
 
+/// The `ON CONFLICT` clause that overwrites every column but the first, which is the id.
 fn replacing(columns: &str) -> String {
     let sets: Vec<_> =
         columns.split(", ").skip(1).map(|column| format!("{column} = excluded.{column}")).collect();
@@ -186,19 +218,4 @@ fn search_text(state: &DeviceState) -> String {
         coverage.iter().map(|row| row.user.as_str()).filter(|user| !user.is_empty()).collect();
     let words = [machine.hostname.as_str(), &machine.hardware_serial].into_iter().chain(users);
     hookward_events::text::cut(&words.collect::<Vec<_>>().join(" ").to_lowercase(), 1000).to_owned()
-}
-
-/// The rows that are new or have another state or reason, then those that are gone, without a state.
-fn coverage_changes<'a>(
-    old: &'a [Coverage],
-    new: &'a [Coverage],
-) -> impl Iterator<Item = (&'a Coverage, Option<CoverageState>)> {
-    let twin = |row: &Coverage, others: &'a [Coverage]| {
-        others.iter().find(|other| (&other.agent, &other.user) == (&row.agent, &row.user))
-    };
-    let differs = move |row: &&Coverage| {
-        twin(row, old).is_none_or(|was| (was.state, &was.reason) != (row.state, &row.reason))
-    };
-    let gone = old.iter().filter(move |row| twin(row, new).is_none());
-    new.iter().filter(differs).map(|row| (row, Some(row.state))).chain(gone.map(|row| (row, None)))
 }

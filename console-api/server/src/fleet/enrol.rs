@@ -2,26 +2,25 @@
 
 use std::collections::{HashMap, HashSet};
 
-use axum::http::StatusCode;
 use hookward_events::time;
-use hookward_wire::device::{CLONED, Enroll, Enrolled, Machine};
+use hookward_wire::device::{Enroll, Enrolled, Machine};
 
-use super::changes::Devices;
-use super::refusals::{self, NEEDS_APPROVAL, Refused};
+use super::changes::LockedDevices;
+use super::refusals::{self, Refused};
 use super::{identity, presence};
 use crate::access::{Role, tokens};
 use crate::db::{Tx, args};
 use crate::devices::{Credential, Device, Standing};
-use crate::problem::{Problem, Result};
+use crate::problem::{Code, Problem, Result};
 
-pub struct Applicant {
+pub struct EnrolmentRequest {
     token: String,
     issued: String,
     credential: Credential,
     machine: Machine,
 }
 
-impl Applicant {
+impl EnrolmentRequest {
     pub fn new(token: String, Enroll { secret, mut machine, .. }: Enroll) -> Result<Self> {
         if secret.len() < 16 {
             return Err(Problem::invalid("`secret` must be random and have at least 16 characters."));
@@ -44,26 +43,26 @@ struct Checks<'a> {
     approved: HashSet<String>,
 }
 
-pub fn apply(tx: &Tx, applicants: Vec<Applicant>) -> Result<Vec<Result<Enrolled>>> {
+pub fn apply(tx: &Tx, requests: Vec<EnrolmentRequest>) -> Result<Vec<Result<Enrolled>>> {
     let now = time::now();
-    let ids = || applicants.iter().map(|applicant| &applicant.credential.device_id);
-    let mut devices = Devices::lock(tx, ids())?;
-    let checks = Checks::load(tx, &applicants)?;
+    let ids = || requests.iter().map(|request| &request.credential.device_id);
+    let mut devices = LockedDevices::lock(tx, ids())?;
+    let checks = Checks::load(tx, &requests)?;
     let mut admitted = Vec::new();
     let mut refused = Vec::new();
-    let mut decide = |applicant: &Applicant| {
-        if let Err(problem) = admit(&mut devices, &checks, applicant, now) {
-            // A clone needs nothing of the administrator, and has a finding.
-            if problem.code != CLONED {
-                refused.push(applicant.refused(&problem));
+    let mut decide = |request: &EnrolmentRequest| {
+        if let Err(problem) = admit(&mut devices, &checks, request, now) {
+            // A clone is not listed: it enrols again by itself, and a finding already reports it.
+            if problem.code != Code::Cloned {
+                refused.push(request.refused(&problem));
             }
             return Err(problem);
         }
-        let device_id = applicant.credential.device_id.clone();
-        admitted.push(args![device_id, identity::hardware(&applicant.machine)]);
-        Ok(Enrolled { version: hookward_wire::VERSION, device_id, credential: applicant.issued.clone() })
+        let device_id = request.credential.device_id.clone();
+        admitted.push(args![device_id, identity::hardware(&request.machine)]);
+        Ok(Enrolled { version: hookward_wire::VERSION, device_id, credential: request.issued.clone() })
     };
-    let results = applicants.iter().map(&mut decide).collect();
+    let results = requests.iter().map(&mut decide).collect();
     refusals::record(tx, refused, now)?;
     tx.run_batch(
         "id, hardware",
@@ -76,17 +75,17 @@ pub fn apply(tx: &Tx, applicants: Vec<Applicant>) -> Result<Vec<Result<Enrolled>
 }
 
 impl<'a> Checks<'a> {
-    fn load(tx: &Tx, applicants: &'a [Applicant]) -> Result<Self> {
+    fn load(tx: &Tx, requests: &'a [EnrolmentRequest]) -> Result<Self> {
         let mut verdicts = HashMap::new();
-        for Applicant { token, .. } in applicants {
+        for EnrolmentRequest { token, .. } in requests {
             if !verdicts.contains_key(token.as_str()) {
                 verdicts.insert(token.as_str(), check_token(tx, token)?);
             }
         }
-        let key = |applicant: &Applicant| {
-            args![applicant.credential.device_id, identity::hardware(&applicant.machine)]
+        let key = |request: &EnrolmentRequest| {
+            args![request.credential.device_id, identity::hardware(&request.machine)]
         };
-        let rows: Vec<_> = applicants.iter().map(key).collect();
+        let rows: Vec<_> = requests.iter().map(key).collect();
         let find = |sql| tx.batch::<String>("id, hardware", &rows, sql).map(HashSet::from_iter);
         Ok(Self {
             tokens: verdicts,
@@ -99,22 +98,22 @@ impl<'a> Checks<'a> {
     }
 }
 
-/// The outer error is the database's, the inner one the token's.
+/// The outer `Err` is a failure of the database. The inner one says why the token is refused.
 pub fn check_token(tx: &Tx, token: &str) -> Result<Result<()>> {
     Ok(match tokens::verify(tx, token) {
         Ok(token) if token.role == Role::Enroll => Ok(()),
         Ok(token) => {
             let message =
                 format!("Enrolling takes a token of role enroll; `{}` has role {}.", token.name, token.role);
-            Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", message))
+            Err(Problem::new(Code::Forbidden, message))
         }
         Err(problem) if problem.status.is_client_error() => Err(problem),
         Err(failure) => return Err(failure),
     })
 }
 
-fn admit(devices: &mut Devices, checks: &Checks, applicant: &Applicant, now: i64) -> Result<()> {
-    let Applicant { token, credential: Credential { device_id, hash }, machine, .. } = applicant;
+fn admit(devices: &mut LockedDevices, checks: &Checks, request: &EnrolmentRequest, now: i64) -> Result<()> {
+    let EnrolmentRequest { token, credential: Credential { device_id, hash }, machine, .. } = request;
     checks.tokens.get(token.as_str()).cloned().unwrap_or_else(|| Err(Credential::unknown()))?;
     let known = devices.get(device_id).cloned();
     let revoked = match &known {
@@ -123,7 +122,7 @@ fn admit(devices: &mut Devices, checks: &Checks, applicant: &Applicant, now: i64
     };
     if revoked && !checks.approved.contains(device_id) {
         let message = "This machine was revoked. An administrator must approve it under Refused enrolments.";
-        return Err(Problem::new(StatusCode::FORBIDDEN, NEEDS_APPROVAL, message));
+        return Err(Problem::new(Code::NeedsApproval, message));
     }
     let mut device = match known {
         Some(device) if identity::is_other_hardware(&device.state.report.machine, machine) => {
@@ -142,8 +141,7 @@ fn admit(devices: &mut Devices, checks: &Checks, applicant: &Applicant, now: i64
             device
         }
     };
-    // No report has this digest, and an empty one would mean that the device is known to be absent.
-    device.digest = "enrolled".to_owned();
+    device.digest = Device::DIGEST_WHEN_ENROLLED.to_owned();
     device.last_seen = now;
     device.state.absence = None;
     devices.put(device);

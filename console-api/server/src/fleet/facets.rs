@@ -28,7 +28,7 @@ pub fn of(state: &DeviceState) -> BTreeSet<Facet> {
     if let Some(refused) = &policy.refused {
         facets.insert(Facet::with_detail(FacetKind::Refusal, refused.serial, &refused.reason));
     }
-    if state.heard {
+    if state.has_reported {
         facets.insert(Facet::new(FacetKind::Trust, serde_json::to_string(&trust(state)).unwrap_or_default()));
     }
     // An agent counts once a device, in the state of its worst row.

@@ -1,17 +1,20 @@
-//! Heartbeats, a batch at a time. Nearly all of them say nothing new, and those cost one statement together.
+//! Stores heartbeats, a batch at a time. Nearly all report nothing new, and one statement handles all of those.
 
 use std::collections::{HashMap, HashSet};
 
 use hookward_events::time;
 use hookward_wire::device::HeartbeatReply;
 
-use super::changes::Devices;
+use super::changes::LockedDevices;
 use super::{identity, trail};
-use crate::db::{Doc, Tx, args, settings};
-use crate::devices::report::Beat;
+use crate::db::{AsJson, Tx, args, settings};
+use crate::devices::report::ReceivedHeartbeat;
 use crate::devices::{Credential, Device, Standing};
 use crate::problem::Result;
-use crate::rollout::{Asker, Directions};
+use crate::rollout::{Directions, Recipient};
+
+/// Stands for a missing sequence number in [`UNCHANGED`], since a parameter cannot be null.
+const NO_RECORD: i64 = -1;
 
 const COLUMNS: &str =
     "id, credential, digest, at, sequence, head, earlier_sequence, earlier_head, last_reported, vitals";
@@ -26,98 +29,112 @@ const UNCHANGED: &str = "
       AND (b.sequence = trail_sequence OR b.last_reported IN (-1, trail_sequence))
     RETURNING pulses.id";
 
-/// The replies lack the interval, which is each replica's own setting.
-pub fn apply(tx: &Tx, beats: Vec<(Credential, Beat)>) -> Result<Vec<Result<HeartbeatReply>>> {
+/// Gives one reply for each heartbeat. The handler adds the interval, which is each replica's own setting.
+pub fn apply(
+    tx: &Tx,
+    heartbeats: Vec<(Credential, ReceivedHeartbeat)>,
+) -> Result<Vec<Result<HeartbeatReply>>> {
     let now = time::now();
     let epoch = settings::epoch(tx)?;
     let directions = Directions::load(tx)?;
-    let unchanged = note_unchanged(tx, &beats)?;
+    let unchanged = note_unchanged(tx, &heartbeats)?;
     let others =
-        beats.iter().map(|(credential, _)| &credential.device_id).filter(|id| !unchanged.contains(*id));
-    let mut devices = Devices::lock(tx, others)?;
-    let reply = |(credential, beat): (Credential, Beat)| {
-        let machine = &beat.report.machine;
-        let policy = &beat.report.policy;
+        heartbeats.iter().map(|(credential, _)| &credential.device_id).filter(|id| !unchanged.contains(*id));
+    let mut devices = LockedDevices::lock(tx, others)?;
+    let reply = |(credential, heartbeat): (Credential, ReceivedHeartbeat)| {
+        let machine = &heartbeat.report.machine;
+        let policy = &heartbeat.report.policy;
         let has = [policy.bundle_serial, policy.refused.as_ref().map_or(0, |refused| refused.serial)];
-        let directed = directions
-            .reply(&Asker { device_id: &credential.device_id, groups: &machine.groups, has: &has }, now);
+        let recipient = Recipient { device_id: &credential.device_id, groups: &machine.groups, has: &has };
+        let directed = directions.reply(&recipient, now);
         let mut reply =
             HeartbeatReply { version: hookward_wire::VERSION, epoch: epoch.clone(), time: now, ..directed };
         if !unchanged.contains(&credential.device_id) {
-            reply.trail_check = take(&mut devices, &credential, beat)?.unwrap_or(0);
+            reply.trail_check = apply_changed(&mut devices, &credential, heartbeat)?.unwrap_or(0);
         }
         Ok(reply)
     };
-    let replies = beats.into_iter().map(reply).collect();
+    let replies = heartbeats.into_iter().map(reply).collect();
     devices.save(tx, now)?;
     Ok(replies)
 }
 
 /// Gives the ids of the devices that need nothing more.
-fn note_unchanged(tx: &Tx, beats: &[(Credential, Beat)]) -> Result<HashSet<String>> {
-    let mut calls: HashMap<&str, usize> = HashMap::new();
-    beats.iter().for_each(|(credential, _)| *calls.entry(&credential.device_id).or_default() += 1);
-    // An id that comes twice takes the long way, where each heartbeat is checked by itself.
-    let alone = beats.iter().filter(|(credential, _)| calls.get(credential.device_id.as_str()) == Some(&1));
-    let row = |(Credential { device_id, hash }, beat): &(Credential, Beat)| {
-        let Beat { digest, received_at, mark, earlier, last_reported, vitals, .. } = beat;
+fn note_unchanged(tx: &Tx, heartbeats: &[(Credential, ReceivedHeartbeat)]) -> Result<HashSet<String>> {
+    let mut times_seen: HashMap<&str, usize> = HashMap::new();
+    for (credential, _) in heartbeats {
+        *times_seen.entry(&credential.device_id).or_default() += 1;
+    }
+    // A device that appears twice in the batch is left to `apply_changed`, which checks each heartbeat by itself.
+    let alone =
+        heartbeats.iter().filter(|(credential, _)| times_seen.get(credential.device_id.as_str()) == Some(&1));
+    let row = |(Credential { device_id, hash }, heartbeat): &(Credential, ReceivedHeartbeat)| {
+        let ReceivedHeartbeat { digest, received_at, position, earlier, last_reported, statistics, .. } =
+            heartbeat;
         args![
             device_id,
             hash,
             digest,
             received_at,
-            mark.sequence,
-            mark.head,
-            earlier.sequence,
-            earlier.head,
-            last_reported.unwrap_or(-1),
-            Doc(vitals)
+            position.sequence,
+            position.head,
+            earlier.as_ref().map_or(NO_RECORD, |earlier| earlier.sequence),
+            earlier.as_ref().map_or("", |earlier| &earlier.head),
+            last_reported.unwrap_or(NO_RECORD),
+            AsJson(statistics)
         ]
     };
-    Ok(tx.batch(COLUMNS, &alone.map(row).collect::<Vec<_>>(), UNCHANGED)?.into_iter().collect())
+    let rows: Vec<_> = alone.map(row).collect();
+    let unchanged = tx.batch(COLUMNS, &rows, UNCHANGED)?;
+    Ok(unchanged.into_iter().collect())
 }
 
-/// Gives the record at which the device is to vouch for its chain, if it must.
-fn take(devices: &mut Devices, credential: &Credential, mut beat: Beat) -> Result<Option<u64>> {
+/// Applies a heartbeat that differs from the last. If the device's chain has to be checked, gives the number of the
+/// record whose hash the device should send next.
+fn apply_changed(
+    devices: &mut LockedDevices,
+    credential: &Credential,
+    mut heartbeat: ReceivedHeartbeat,
+) -> Result<Option<u64>> {
     let known = devices.get(&credential.device_id).filter(|device| device.credential == credential.hash);
     let mut device = known.ok_or_else(Credential::unknown)?.clone();
     if device.state.absence == Some(Standing::Revoked) {
         return Err(Credential::revoked());
     }
-    if identity::is_clone(&device.state, &beat.report) {
-        let (finding, refusal) = identity::cloned(&beat.report.machine, beat.received_at);
+    if identity::is_clone(&device.state, &heartbeat.report) {
+        let (finding, refusal) = identity::cloned(&heartbeat.report.machine, heartbeat.received_at);
         devices.raise(&device.id, finding);
         return Err(refusal);
     }
-    if let Some(finding) = trail::check(&device, &beat) {
+    if let Some(finding) = trail::check(&device, &heartbeat) {
         devices.raise(&device.id, finding);
     }
     let mut trail_check = None;
-    if trail::needs_vouching(&device, &beat) {
-        // The mark stays, so the question is asked again if this reply is lost too.
-        beat.mark = device.mark.clone();
-        trail_check = Some(device.mark.sequence.unsigned_abs());
+    if trail::needs_chain_check(&device, &heartbeat) {
+        // The stored position is kept, so that the console asks again if this reply is lost too.
+        heartbeat.position = device.position.clone();
+        trail_check = Some(device.position.sequence.unsigned_abs());
     }
-    absorb(&mut device, beat);
+    record_heartbeat(&mut device, heartbeat);
     devices.put(device);
     Ok(trail_check)
 }
 
-/// Makes `beat` the device's latest word.
-pub fn absorb(device: &mut Device, mut beat: Beat) {
+/// Replaces the device's last report with this heartbeat.
+pub fn record_heartbeat(device: &mut Device, mut heartbeat: ReceivedHeartbeat) {
     let state = &mut device.state;
-    identity::follow(state, &beat.report);
-    if beat.report.trail_epoch.is_empty() {
-        // A device that cannot read its store just now is compared, later, with what it said before.
-        beat.report.trail_epoch = std::mem::take(&mut state.report.trail_epoch);
-        beat.mark = device.mark.clone();
+    identity::follow(state, &heartbeat.report);
+    if heartbeat.report.trail_epoch.is_empty() {
+        // The device cannot read its store just now. Its last known position is kept, to compare with once it can.
+        heartbeat.report.trail_epoch = std::mem::take(&mut state.report.trail_epoch);
+        heartbeat.position = device.position.clone();
     }
-    state.report = beat.report;
-    state.heard = true;
+    state.report = heartbeat.report;
+    state.has_reported = true;
     state.absence = None;
     state.replaced_by.clear();
-    device.digest = beat.digest;
-    device.mark = beat.mark;
-    device.vitals = beat.vitals;
-    device.last_seen = beat.received_at;
+    device.digest = heartbeat.digest;
+    device.position = heartbeat.position;
+    device.statistics = heartbeat.statistics;
+    device.last_seen = heartbeat.received_at;
 }

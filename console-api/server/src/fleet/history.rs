@@ -15,21 +15,22 @@ use crate::problem::{Problem, Result};
 use crate::tallies::Standings;
 
 pub const DAYS_KEPT: i64 = 400;
-pub const BLOCK: i64 = 32;
-const MERGE: &str =
+/// A row of `device_days` holds this many days of one device, one bit a day in each of its two masks.
+pub const DAYS_A_ROW: i64 = 32;
+const MERGE_DAYS: &str =
     "ON CONFLICT (block, device_id) DO UPDATE SET protected = device_days.protected | excluded.protected,
     unprotected = device_days.unprotected | excluded.unprotected";
 
 /// The row for [`record`] that says that a device was online, with that standing, at that time.
-pub fn mark(device_id: &str, at: i64, standing: Standing) -> Args {
-    let block = at / DAY / BLOCK;
-    let bit = 1_i64 << (at / DAY % BLOCK);
+pub fn day_row(device_id: &str, at: i64, standing: Standing) -> Args {
+    let block = at / DAY / DAYS_A_ROW;
+    let bit = 1_i64 << (at / DAY % DAYS_A_ROW);
     let protected = if standing == Standing::Protected { bit } else { 0 };
     args![block, device_id, protected, bit ^ protected]
 }
 
 pub fn record(tx: &Tx, rows: &[Args]) -> Result<()> {
-    tx.upsert("device_days", "block, device_id, protected, unprotected", rows, MERGE)
+    tx.upsert("device_days", "block, device_id, protected, unprotected", rows, MERGE_DAYS)
 }
 
 /// What one step of a pass over the devices found.
@@ -40,13 +41,14 @@ pub struct Noted {
     pub awaits_a_report: bool,
 }
 
-/// An unchanged heartbeat only notes its time. For some online devices after the id `after`, this marks the
-/// day of that time with their standing, so that a day without a report stays unmarked.
+/// An unchanged heartbeat does not write to the history, so the sweep does it here. For the next devices after the id
+/// `after`, this records the standing of each online one on the day of its last heartbeat. A day without a heartbeat
+/// stays unrecorded.
 pub fn note_reports(tx: &Tx, after: &str, now: i64) -> Result<Noted> {
     let sql = format!(
         "SELECT d.id, standing, last_seen, COALESCE(x.protected | x.unprotected, 0)
          FROM (SELECT id, standing FROM devices WHERE id > $1 ORDER BY id LIMIT 2000) d JOIN pulses p ON p.id = d.id
-         LEFT JOIN device_days x ON x.block = last_seen / {DAY} / {BLOCK} AND x.device_id = d.id ORDER BY d.id"
+         LEFT JOIN device_days x ON x.block = last_seen / {DAY} / {DAYS_A_ROW} AND x.device_id = d.id ORDER BY d.id"
     );
     let mut noted = Noted { last_id: None, awaits_a_report: false };
     let mut rows = Vec::new();
@@ -54,8 +56,8 @@ pub fn note_reports(tx: &Tx, after: &str, now: i64) -> Result<Noted> {
         if standing.is_online() {
             let day = last_seen / DAY;
             noted.awaits_a_report |= day < now / DAY;
-            if marked >> (day % BLOCK) & 1 == 0 {
-                rows.push(mark(&id, last_seen, standing));
+            if marked >> (day % DAYS_A_ROW) & 1 == 0 {
+                rows.push(day_row(&id, last_seen, standing));
             }
         }
         noted.last_id = Some(id);
@@ -141,17 +143,19 @@ impl History {
 
 /// The spans of each of those devices, from the first day to the last.
 pub fn spans(tx: &Tx, ids: &[&str], (first, last): (i64, i64)) -> Result<Vec<Vec<Span>>> {
-    let blocks = first / BLOCK..=last / BLOCK;
+    let blocks = first / DAYS_A_ROW..=last / DAYS_A_ROW;
     let keys: Vec<_> = ids.iter().flat_map(|id| blocks.clone().map(move |block| args![block, id])).collect();
     let sql = "SELECT d.block, d.device_id, protected, unprotected
                FROM batch b JOIN device_days d ON d.block = b.block AND d.device_id = b.device_id";
     let rows: Vec<(i64, String, i64, i64)> = tx.batch("block, device_id", &keys, sql)?;
-    let masks: HashMap<_, _> =
-        rows.iter().map(|(block, id, yes, no)| ((*block, id.as_str()), (*yes, *no))).collect();
+    let masks: HashMap<_, _> = rows
+        .iter()
+        .map(|(block, id, protected, unprotected)| ((*block, id.as_str()), (*protected, *unprotected)))
+        .collect();
     let of_device = |id: &&str| {
         let on = |day: i64| {
-            let (yes, no) = masks.get(&(day / BLOCK, *id)).copied().unwrap_or_default();
-            match (yes >> (day % BLOCK) & 1, no >> (day % BLOCK) & 1) {
+            let (protected, unprotected) = masks.get(&(day / DAYS_A_ROW, *id)).copied().unwrap_or_default();
+            match (protected >> (day % DAYS_A_ROW) & 1, unprotected >> (day % DAYS_A_ROW) & 1) {
                 (0, 0) => DayStanding::NotSeen,
                 (_, 0) => DayStanding::Protected,
                 (0, _) => DayStanding::Unprotected,

@@ -2,13 +2,12 @@
 //!
 //! Serial numbers and host names are only hints. Two devices with different secrets are never merged.
 
-use axum::http::StatusCode;
 use hookward_events::{Finding, Severity};
-use hookward_wire::device::{CLONED, Machine};
+use hookward_wire::device::Machine;
 
 use crate::devices::DeviceState;
 use crate::devices::report::Report;
-use crate::problem::Problem;
+use crate::problem::{Code, Problem};
 use crate::{own_findings, secret};
 
 const PAST_RUNS: usize = 16;
@@ -32,10 +31,11 @@ pub fn serial(text: &str) -> String {
     if blank { String::new() } else { serial }
 }
 
-/// What outlives a wipe of Hookward's state: the serial number, else the system's id with the host name.
+/// Identifies the machine even after Hookward's state is wiped: by its serial number, or else by the system's id with
+/// the host name.
 pub fn hardware(machine: &Machine) -> String {
     match serial(&machine.hardware_serial) {
-        // In lower case, which no serial number is.
+        // The prefix is in lower case, so this cannot equal a serial number, which is in upper case.
         serial if serial.is_empty() && !machine.machine_id.is_empty() => {
             format!("machine {}", secret::short_hash(&(&machine.machine_id, &machine.hostname), 24))
         }
@@ -49,7 +49,8 @@ pub fn is_other_hardware(known: &Machine, calling: &Machine) -> bool {
     !known.is_empty() && !calling.is_empty() && known != calling
 }
 
-/// A host name changes with the network, so it stands in only where there is no daemon to name its run.
+/// Identifies one run of the daemon. A sync by hand has no run id, so the machine's id and host name are used
+/// instead. They are only a fallback, because a host name can change with the network.
 fn run(report: &Report) -> String {
     match report.run_id.as_str() {
         "" => secret::short_hash(&(&report.machine.machine_id, &report.machine.hostname), 12),
@@ -57,17 +58,18 @@ fn run(report: &Report) -> String {
     }
 }
 
-/// Whether `report` comes from a second machine: other hardware, or a run that another had followed.
+/// Whether `report` comes from a second machine: it shows other hardware, or a run that a newer run had already
+/// replaced.
 pub fn is_clone(state: &DeviceState, report: &Report) -> bool {
     is_other_hardware(&state.report.machine, &report.machine) || state.past_runs.contains(&run(report))
 }
 
-/// Notes that `report` follows the one in `state`.
+/// Remembers the stored report's run as past, if `report` comes from a new one.
 pub fn follow(state: &mut DeviceState, report: &Report) {
-    // A daemon and a sync by hand take turns on one machine, so each is compared only with its own kind.
+    // The daemon and a sync by hand can alternate on one machine, which must not look like a clone.
     if report.run_id.is_empty() != state.report.run_id.is_empty() {
         state.past_runs.clear();
-    } else if state.heard && run(report) != run(&state.report) {
+    } else if state.has_reported && run(report) != run(&state.report) {
         state.past_runs.push(run(&state.report));
         state.past_runs.drain(..state.past_runs.len().saturating_sub(PAST_RUNS));
     }
@@ -79,10 +81,10 @@ pub fn cloned(clone: &Machine, now: i64) -> (Finding, Problem) {
         "A second machine ({}, serial number {}) holds this device's identity, as when an enrolled disk is \
          cloned. It was told to enrol as a device of its own.",
         clone.hostname,
-        Some(clone.hardware_serial.as_str()).filter(|serial| !serial.is_empty()).unwrap_or("unknown"),
+        if clone.hardware_serial.is_empty() { "unknown" } else { &clone.hardware_serial },
     );
     let title = "Two machines share one device identity";
     let finding = own_findings::new("hookward.device_cloned", title, Severity::Medium, message, now);
     let told = "Another machine holds this device's identity. Make a new secret and enrol again.";
-    (finding, Problem::new(StatusCode::CONFLICT, CLONED, told))
+    (finding, Problem::new(Code::Cloned, told))
 }

@@ -1,11 +1,11 @@
-//! Devices and the inventory as the API and the dashboard show them.
+//! Devices as the API and the dashboard show them.
 
-use hookward_events::{Coverage, CoverageState, named_enum};
+use hookward_events::{Coverage, CoverageState};
 use hookward_wire::device::{LeftOut, Machine, McpServer, PolicyState};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Conditions, Tx, args, containing, stored_by_name};
+use crate::db::{Conditions, Tx, args, containing};
 use crate::devices::{self, Device, Standing};
 use crate::list::{List, Page, Paging, Time};
 use crate::problem::Result;
@@ -41,25 +41,25 @@ pub struct DeviceView {
 }
 
 impl From<Device> for DeviceView {
-    fn from(Device { id, last_seen, mark, vitals, state, .. }: Device) -> Self {
+    fn from(Device { id, last_seen, position, statistics, state, .. }: Device) -> Self {
         Self {
             id,
             standing: state.standing(),
             problems: state.problems(),
-            coverage: state.report.coverage_with(&vitals),
+            coverage: state.report.coverage_with(&statistics),
             machine: state.report.machine,
             enrolled_at: Time(state.enrolled_at),
             last_seen: Time(last_seen),
-            clock_skew_ms: vitals.skew,
+            clock_skew_ms: statistics.skew,
             policy: state.report.policy,
             mcp_servers: state.report.mcp_servers,
             errors: state.report.errors,
             left_out: state.report.left_out,
             trail_epoch: state.report.trail_epoch,
-            trail_sequence: mark.sequence,
-            trail_head: mark.head,
-            records_pending: vitals.pending,
-            records_lost: vitals.lost,
+            trail_sequence: position.sequence,
+            trail_head: position.head,
+            records_pending: statistics.pending,
+            records_lost: statistics.lost,
             replaced_by: state.replaced_by,
         }
     }
@@ -112,26 +112,35 @@ impl DeviceFilter {
         }
     }
 
-    /// The names and ids of a page. The rarest facet's list is walked, and the others are looked up.
+    /// The names and ids of a page. The query reads the list of the rarest facet, and checks each device there for
+    /// the other facets.
     fn keys(&self, tx: &Tx, paging: &Paging) -> Result<Vec<(String, String)>> {
-        let counted = self.facets().into_iter().map(|facet| Ok((tallies::count(tx, facet)?, facet)));
-        let mut facets = counted.collect::<Result<Vec<_>>>()?;
+        let mut facets = Vec::new();
+        for facet in self.facets() {
+            facets.push((tallies::count(tx, facet)?, facet));
+        }
         facets.sort_unstable();
-        // A search passes over every name once, which is cheaper than looking up those of a common facet.
-        let walked =
-            facets.first().filter(|(count, _)| self.q.is_none() || *count < 2000).map(|(_, facet)| *facet);
-        let (table, id) =
-            if walked.is_some() { ("device_facets", "d.device_id") } else { ("devices", "d.id") };
+        // A text search reads every name once, which is cheaper than looking up the names of a common facet.
+        let walked = match facets.first() {
+            Some(&(count, rarest)) if self.q.is_none() || count < 2000 => Some(rarest),
+            _ => None,
+        };
+        let (table, id, search) = match walked {
+            Some(_) => {
+                ("device_facets", "d.device_id", "(SELECT search FROM devices WHERE id = d.device_id)")
+            }
+            None => ("devices", "d.id", "d.search"),
+        };
         let mut filter = Conditions::default();
         if let Some(q) = &self.q {
-            let search = walked.map_or("d.search", |_| "(SELECT search FROM devices WHERE id = d.device_id)");
             filter.and(&format!(r"{search} LIKE ? ESCAPE '\'"), args![containing(q)]);
         }
+        let has_facet = format!(
+            "EXISTS (SELECT 1 FROM device_facets f WHERE f.facet = ? AND f.name = d.name AND f.device_id = {id})"
+        );
         for (_, facet) in facets {
-            let listed = format!(
-                "EXISTS (SELECT 1 FROM device_facets f WHERE f.facet = ? AND f.name = d.name AND f.device_id = {id})"
-            );
-            filter.and(if walked == Some(facet) { "d.facet = ?" } else { &listed }, args![facet]);
+            let condition = if walked == Some(facet) { "d.facet = ?" } else { &has_facet };
+            filter.and(condition, args![facet]);
         }
         if let Some((name, after)) = paging.after::<(String, String)>()? {
             filter.and(&format!("(d.name, {id}) > (?, ?)"), args![name, after]);
@@ -189,63 +198,16 @@ impl List for CoverageChanges {
     const COLUMNS: &[&str] = &["time", "agent", "user", "state", "reason"];
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<CoverageChange>> {
+        let mut filter = Conditions::default();
+        filter.and("device_id = ?", args![self.device_id]);
+        if let Some(number) = paging.after::<i64>()? {
+            filter.and("seq < ?", args![number]);
+        }
         let sql = format!(
-            "SELECT seq, at, agent, username, state, reason FROM coverage_changes
-             WHERE device_id = $1 AND seq < $2 ORDER BY seq DESC {}",
+            "SELECT seq, at, agent, username, state, reason FROM coverage_changes {filter} ORDER BY seq DESC {}",
             paging.sql()
         );
-        let rows = tx.all(&sql, args![self.device_id, paging.after()?.unwrap_or(i64::MAX)])?;
+        let rows = tx.all(&sql, filter.args)?;
         Ok(paging.page(rows, |change: &CoverageChange| change.number))
     }
 }
-
-named_enum! {
-    pub enum InventoryKind {
-        Agent = "agent",
-        AgentVersion = "agent_version",
-        AgentState = "agent_state",
-        McpServer = "mcp_server",
-        UnlistedTool = "unlisted_tool",
-        HookwardVersion = "hookward_version",
-        Os = "os",
-        Group = "group",
-        Standing = "standing",
-        Problem = "problem",
-        Bundle = "bundle",
-        Refusal = "refusal",
-    }
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct InventoryRow {
-    pub name: String,
-    /// An agent's version or state, an MCP server's transport, a tool's agent, or the reason for a refusal.
-    pub detail: String,
-    pub devices: i64,
-    /// Lists those devices, as a filter of `/api/v1/devices`.
-    pub facet: i64,
-}
-
-#[derive(Clone, Deserialize, JsonSchema)]
-pub struct Inventory {
-    /// What is counted; `agent_version` if not given.
-    pub kind: Option<InventoryKind>,
-}
-
-impl List for Inventory {
-    type Item = InventoryRow;
-    const COLUMNS: &[&str] = &["name", "detail", "devices"];
-
-    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<InventoryRow>> {
-        let (count, facet) = paging.after()?.unwrap_or((i64::MAX, 0_i64));
-        let sql = format!(
-            "SELECT name, detail, count, facet FROM tallies
-             WHERE kind = $1 AND count > 0 AND (count, facet) < ($2, $3) ORDER BY count DESC, facet DESC {}",
-            paging.sql()
-        );
-        let rows = tx.all(&sql, args![self.kind.unwrap_or(InventoryKind::AgentVersion), count, facet])?;
-        Ok(paging.page(rows, |row: &InventoryRow| (row.devices, row.facet)))
-    }
-}
-
-stored_by_name!(InventoryKind);

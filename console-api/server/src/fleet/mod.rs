@@ -7,6 +7,7 @@ mod facets;
 pub mod heartbeat;
 pub mod history;
 pub mod identity;
+pub mod inventory;
 pub mod listing;
 pub mod presence;
 pub mod refusals;

@@ -1,12 +1,13 @@
-//! A device's leaving the fleet: by falling silent, by being wiped, or by an administrator's word.
+//! How a device leaves the fleet: it stops reporting, it is wiped and enrols anew, or an administrator retires or
+//! revokes it.
 
 use hookward_events::named_enum;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::changes::Devices;
+use super::changes::LockedDevices;
 use super::{identity, refusals};
-use crate::audit;
+use crate::audit::{self, AuditAction};
 use crate::db::{Args, Tx, args, saturating};
 use crate::devices::{self, Device, Standing};
 use crate::problem::{Problem, Result};
@@ -18,15 +19,20 @@ pub const AT_ONCE: usize = 1000;
 pub fn cutoff(tx: &Tx, now: i64, silence: i64) -> Result<i64> {
     let outages: Vec<(i64, i64)> =
         tx.all("SELECT began, ended FROM outages ORDER BY ended DESC LIMIT 1000", args![])?;
-    let widen = |cutoff, (began, ended)| if ended > cutoff { cutoff - (ended - began) } else { cutoff };
-    Ok(outages.into_iter().fold(now - silence, widen))
+    let mut cutoff = now - silence;
+    for (began, ended) in outages {
+        if ended > cutoff {
+            cutoff -= ended - began;
+        }
+    }
+    Ok(cutoff)
 }
 
 /// Marks some of the devices that have been silent since `cutoff`, and says how many it found.
 pub fn mark_offline(tx: &Tx, cutoff: i64, now: i64) -> Result<usize> {
     let sql = "SELECT id FROM pulses WHERE digest <> '' AND last_seen < $1 LIMIT $2";
     let ids: Vec<String> = tx.all(sql, args![cutoff, saturating(AT_ONCE)])?;
-    let mut devices = Devices::lock(tx, &ids)?;
+    let mut devices = LockedDevices::lock(tx, &ids)?;
     for id in &ids {
         // A heartbeat may have come before the lock.
         let silent =
@@ -46,7 +52,7 @@ pub fn retire_predecessors(tx: &Tx, enrolled: &[Args], now: i64) -> Result<()> {
     let sql = "SELECT id FROM devices
                WHERE hardware IN (SELECT hardware FROM batch WHERE hardware <> '') AND standing = 'offline'";
     let ids: Vec<String> = tx.batch("id, hardware", enrolled, sql)?;
-    let mut devices = Devices::lock(tx, &ids)?;
+    let mut devices = LockedDevices::lock(tx, &ids)?;
     for id in &ids {
         if let Some(mut device) =
             devices.get(id).filter(|device| device.state.absence == Some(Standing::Offline)).cloned()
@@ -58,7 +64,8 @@ pub fn retire_predecessors(tx: &Tx, enrolled: &[Args], now: i64) -> Result<()> {
     devices.save(tx, now)
 }
 
-/// A twin that enrolled while this device still reported is another machine, not its successor.
+/// Retires the device if another with the same hardware enrolled after its last heartbeat. One that enrolled earlier
+/// ran at the same time, so it is a different machine.
 fn retire_if_replaced(tx: &Tx, device: &mut Device) -> Result<()> {
     let sql = "SELECT id FROM devices WHERE hardware = $1 AND hardware <> '' AND id <> $2
                AND standing NOT IN ('retired', 'revoked') LIMIT 20";
@@ -89,7 +96,7 @@ pub struct ActionRequest {
 }
 
 pub fn act(tx: &Tx, actor: &str, id: &str, action: DeviceAction, now: i64) -> Result<()> {
-    let mut devices = Devices::lock(tx, [id])?;
+    let mut devices = LockedDevices::lock(tx, [id])?;
     let mut device = devices.get(id).ok_or_else(|| Problem::not_found(format!("device `{id}`")))?.clone();
     if action == DeviceAction::Revoke {
         refusals::withdraw_approvals_of(tx, actor, id, &device.state.report.machine)?;
@@ -102,7 +109,12 @@ pub fn act(tx: &Tx, actor: &str, id: &str, action: DeviceAction, now: i64) -> Re
     };
     device.state.absence = Some(absence);
     device.state.replaced_by.clear();
-    audit::record(tx, actor, &format!("device.{action}"), id, &device.state.report.machine.hostname)?;
+    let audited = match action {
+        DeviceAction::Retire => AuditAction::DeviceRetire,
+        DeviceAction::Revoke => AuditAction::DeviceRevoke,
+        DeviceAction::Reinstate => AuditAction::DeviceReinstate,
+    };
+    audit::record(tx, actor, audited, id, &device.state.report.machine.hostname)?;
     devices.put(device);
     devices.save(tx, now)
 }

@@ -7,12 +7,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::identity;
-use crate::audit;
+use crate::audit::{self, AuditAction};
 use crate::db::{Conditions, Tx, args};
 use crate::list::{List, Page, Paging, Time};
-use crate::problem::{Problem, Result};
+use crate::problem::{Code, Problem, Result};
 
-pub const NEEDS_APPROVAL: &str = "needs_approval";
 /// Anyone can send an unknown token, and a few examples show a mistake in the MDM.
 const MOST_WITH_UNKNOWN_TOKEN: i64 = 100;
 const MOST_OF_ANOTHER_CAUSE: i64 = 10_000;
@@ -23,7 +22,8 @@ pub struct Refused {
     pub problem: Problem,
 }
 
-/// Each cause keeps its own newest rows, so that strangers cannot push out a machine that waits for approval.
+/// Each cause keeps its own newest rows, so that a flood of unknown tokens cannot push out a machine that waits for
+/// approval.
 pub fn record(tx: &Tx, refusals: Vec<Refused>, now: i64) -> Result<()> {
     let mut rows = BTreeMap::new();
     let mut codes = BTreeSet::new();
@@ -43,7 +43,7 @@ pub fn record(tx: &Tx, refusals: Vec<Refused>, now: i64) -> Result<()> {
          attempts = refused_enrolments.attempts + 1",
     )?;
     for code in codes {
-        let most = if code == "unknown_token" { MOST_WITH_UNKNOWN_TOKEN } else { MOST_OF_ANOTHER_CAUSE };
+        let most = if code == Code::UnknownToken { MOST_WITH_UNKNOWN_TOKEN } else { MOST_OF_ANOTHER_CAUSE };
         let sql = "DELETE FROM refused_enrolments WHERE approved_by = '' AND id IN (
                    SELECT id FROM refused_enrolments WHERE code = $1 ORDER BY at DESC, id DESC LIMIT 1000 OFFSET $2)";
         tx.run(sql, args![code, most])?;
@@ -55,9 +55,9 @@ pub fn record(tx: &Tx, refusals: Vec<Refused>, now: i64) -> Result<()> {
 pub fn approve(tx: &Tx, actor: &str, id: &str) -> Result<()> {
     let sql = "UPDATE refused_enrolments SET approved_by = $2 WHERE id = $1 AND code = $3 RETURNING hostname";
     let hostname: String = tx
-        .one(sql, args![id, actor, NEEDS_APPROVAL])?
+        .one(sql, args![id, actor, Code::NeedsApproval])?
         .ok_or_else(|| Problem::not_found(format!("enrolment `{id}` that waits for approval")))?;
-    audit::record(tx, actor, "enrolment.approve", id, &hostname)
+    audit::record(tx, actor, AuditAction::EnrolmentApprove, id, &hostname)
 }
 
 pub fn withdraw_approval(tx: &Tx, actor: &str, id: &str) -> Result<()> {
@@ -65,7 +65,7 @@ pub fn withdraw_approval(tx: &Tx, actor: &str, id: &str) -> Result<()> {
     let hostname: String = tx.one(sql, args![id])?.ok_or_else(|| {
         Problem::not_found(format!("unused approval `{id}`. If the machine has enrolled, revoke its device"))
     })?;
-    audit::record(tx, actor, "enrolment.withdraw", id, &hostname)
+    audit::record(tx, actor, AuditAction::EnrolmentWithdraw, id, &hostname)
 }
 
 /// Takes back every approval that would let this device's machine in, wiped or not.

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, Query};
-use axum::http::StatusCode;
 use axum::http::header::HeaderMap;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
@@ -11,7 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::access::Caller;
 use crate::app::App;
 use crate::db::Tx;
-use crate::problem::{Problem, Result};
+use crate::problem::{Code, Problem, Result};
 
 /// The person or script that the guard has let into a route of `Access::Role`.
 pub struct SignedIn {
@@ -25,7 +24,7 @@ impl FromRequestParts<App> for SignedIn {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         match parts.extensions.get::<Caller>() {
             Some(caller) => Ok(Self { app: Arc::clone(app), caller: caller.clone() }),
-            None => Err(Problem::new(StatusCode::UNAUTHORIZED, "unauthenticated", "Sign in.")),
+            None => Err(Problem::new(Code::Unauthenticated, "Sign in.")),
         }
     }
 }
@@ -69,9 +68,21 @@ pub fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
-/// Whether the browser's connection is encrypted, if only as far as a proxy.
-pub fn is_https(app: &App, headers: &HeaderMap) -> bool {
-    app.options.tls.is_on()
-        || app.options.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
-        || header_text(headers, "x-forwarded-proto") == Some("https")
+hookward_events::named_enum! {
+    /// Whether the browser's connection is encrypted, if only as far as a proxy.
+    pub enum Scheme {
+        Http = "http",
+        Https = "https",
+    }
+}
+
+impl FromRequestParts<App> for Scheme {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let is_https = app.options.tls.is_on()
+            || app.options.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
+            || header_text(&parts.headers, "x-forwarded-proto") == Some("https");
+        Ok(if is_https { Self::Https } else { Self::Http })
+    }
 }

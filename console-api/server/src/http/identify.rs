@@ -2,22 +2,19 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::HeaderMap;
 
+use super::cookie;
 use crate::access::{Caller, Traffic, sessions, tokens};
 use crate::app::App;
 use crate::connections::Source;
 use crate::devices::Credential;
 use crate::fleet::enrol;
-use crate::limits::throttle::{Attempt, Door};
-use crate::problem::{Problem, Result};
+use crate::limits::throttle::{Attempt, EntryPoint};
+use crate::problem::{Code, Problem, Result};
 
 fn unauthenticated() -> Problem {
-    Problem::new(
-        StatusCode::UNAUTHORIZED,
-        "unauthenticated",
-        "Send a token as `Authorization: Bearer TOKEN`.",
-    )
+    Problem::new(Code::Unauthenticated, "Send a token as `Authorization: Bearer TOKEN`.")
 }
 
 pub fn bearer(headers: &HeaderMap) -> Result<&str> {
@@ -28,7 +25,8 @@ pub fn bearer(headers: &HeaderMap) -> Result<&str> {
     }
 }
 
-/// The client that a proxy names. Only the last entry is the proxy's own word: a client can send the rest.
+/// The client's address according to a proxy. Only the last entry was added by the proxy; the client could have
+/// forged the others.
 pub fn forwarded_for(headers: &HeaderMap) -> Option<Source> {
     let line = headers.get_all("x-forwarded-for").iter().next_back()?.to_str().ok()?;
     let client = line.rsplit(',').next()?.trim();
@@ -41,35 +39,38 @@ pub async fn caller(app: &App, source: Source, headers: &HeaderMap) -> Result<Ca
     if let Ok(token) = bearer(headers) {
         let presented = token.to_owned();
         let look_up = app.db.read(move |tx| Ok(tokens::verify(tx, &presented)?.caller()));
-        return app.strangers.check(Attempt { door: Door::Api, source, secret: token }, look_up).await;
+        return app
+            .throttle
+            .check(Attempt { entry_point: EntryPoint::Api, source, secret: token }, look_up)
+            .await;
     }
-    session(app, source, &sessions::presented(headers).ok_or_else(unauthenticated)?).await
+    session(app, source, &cookie::SESSION.read(headers).ok_or_else(unauthenticated)?).await
 }
 
 pub async fn session(app: &App, source: Source, secret: &str) -> Result<Caller> {
     let presented = secret.to_owned();
     let look_up = app.db.read(move |tx| sessions::find(tx, &presented)?.ok_or_else(unauthenticated));
-    app.strangers.check(Attempt { door: Door::Api, source, secret }, look_up).await
+    app.throttle.check(Attempt { entry_point: EntryPoint::Api, source, secret }, look_up).await
 }
 
 pub async fn device(app: &App, source: Source, headers: &HeaderMap, traffic: Traffic) -> Result<Credential> {
     let secret = bearer(headers)?;
     let credential = Credential::parse(secret)?;
     // A heartbeat's batch checks the credential again, so one that has passed before needs no query here.
-    if traffic == Traffic::Heartbeat && app.strangers.is_recognised(Door::Device, secret) {
+    if traffic == Traffic::Heartbeat && app.throttle.is_recognised(EntryPoint::Device, secret) {
         return Ok(credential);
     }
     let look_up = app.db.read(move |tx| credential.verify(tx).map(|()| credential));
-    app.strangers.check(Attempt { door: Door::Device, source, secret }, look_up).await
+    app.throttle.check(Attempt { entry_point: EntryPoint::Device, source, secret }, look_up).await
 }
 
 pub async fn enrolment(app: &App, source: Source, headers: &HeaderMap) -> Result<()> {
     let secret = bearer(headers)?;
     // As for a heartbeat, the batch checks it again.
-    if app.strangers.is_recognised(Door::Enrolment, secret) {
+    if app.throttle.is_recognised(EntryPoint::Enrolment, secret) {
         return Ok(());
     }
     let presented = secret.to_owned();
     let look_up = app.db.read(move |tx| enrol::check_token(tx, &presented)?);
-    app.strangers.check(Attempt { door: Door::Enrolment, source, secret }, look_up).await
+    app.throttle.check(Attempt { entry_point: EntryPoint::Enrolment, source, secret }, look_up).await
 }

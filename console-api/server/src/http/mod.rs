@@ -11,13 +11,14 @@
 //!    the audit log. A page does the same through `Visit`, which holds a [`SignedIn`].
 //! 5. A handler fails by returning a `Problem`. The guard turns that into JSON or an error page.
 
+pub mod cookie;
 mod extract;
 pub mod identify;
 pub mod openapi;
 mod route;
 
-pub use self::extract::{Params, SignedIn, header_text, is_https};
-pub use self::route::Route;
+pub use self::extract::{Params, Scheme, SignedIn, header_text};
+pub use self::route::{Route, RouteKind};
 
 /// Marks a refusal whose handler has made its own page for it.
 #[derive(Clone)]

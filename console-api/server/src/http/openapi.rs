@@ -5,7 +5,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use super::Route;
-use super::route::Content;
+use super::route::{Content, RouteKind};
 use crate::access::Access;
 
 pub fn document(routes: &[Route]) -> Value {
@@ -13,7 +13,7 @@ pub fn document(routes: &[Route]) -> Value {
     settings.definitions_path = "/components/schemas".into();
     let mut schemas = settings.into_generator();
     let mut paths = json!({});
-    for route in routes.iter().filter(|route| !route.is_page()) {
+    for route in routes.iter().filter(|route| route.kind() == RouteKind::Api) {
         paths[&route.path][route.method.as_str().to_lowercase()] = operation(route, &mut schemas);
     }
     let refusal =

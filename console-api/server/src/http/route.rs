@@ -17,14 +17,22 @@ type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
 /// A media type, and the schema of what has it.
 pub(super) type Content = (&'static str, SchemaOf);
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum RouteKind {
+    /// In the OpenAPI document; its errors are JSON.
+    Api,
+    /// Part of the dashboard; its errors are HTML.
+    Page,
+}
+
 pub struct Route {
     pub method: Method,
     pub path: String,
     pub access: Access,
     pub handler: MethodRouter<App>,
     pub body_bytes: usize,
-    /// Empty for the dashboard's pages and forms, which are no part of the API.
-    pub(super) summary: String,
+    /// None for the dashboard's pages and forms, which are no part of the API.
+    pub(super) summary: Option<String>,
     pub(super) queries: Vec<SchemaOf>,
     pub(super) body: Option<Content>,
     pub(super) body_is_optional: bool,
@@ -39,7 +47,7 @@ impl Route {
             path: path.to_owned(),
             access,
             body_bytes: if access == Access::Open { body::SMALL_BYTES } else { DEFAULT_BODY_BYTES },
-            summary: String::new(),
+            summary: None,
             queries: Vec::new(),
             body: None,
             body_is_optional: false,
@@ -57,11 +65,11 @@ impl Route {
 
     /// Makes the route part of the API: it is in the OpenAPI document, and its errors are JSON.
     pub fn api(self, summary: &str) -> Self {
-        Self { summary: summary.to_owned(), ..self }
+        Self { summary: Some(summary.to_owned()), ..self }
     }
 
-    pub fn is_page(&self) -> bool {
-        self.summary.is_empty()
+    pub fn kind(&self) -> RouteKind {
+        if self.summary.is_some() { RouteKind::Api } else { RouteKind::Page }
     }
 
     pub fn query<T: JsonSchema>(mut self) -> Self {

@@ -3,19 +3,18 @@
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
-use axum::http::StatusCode;
 use futures_util::StreamExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout_at};
 
 use crate::access::{Access, Traffic};
-use crate::problem::{Problem, Result};
+use crate::problem::{Code, Problem, Result};
 
 const MIB: usize = 1024 * 1024;
-/// Nearly every heartbeat is smaller. It is also the most that a stranger may send.
+/// Nearly every heartbeat is smaller than this. It is also the most that a caller without a credential may send.
 pub const SMALL_BYTES: usize = 16 * 1024;
 /// A body may pause for this long, and fall this far behind [`LEAST_BYTES_A_SECOND`].
-const PATIENCE: Duration = Duration::from_secs(20);
+const LONGEST_STALL: Duration = Duration::from_secs(20);
 const LEAST_BYTES_A_SECOND: f64 = 4096.0;
 
 /// The memory for bodies, from their first byte until they are answered. Each kind has its own, so that a
@@ -25,7 +24,7 @@ pub struct Memory {
     heartbeats: Semaphore,
     uploads: Semaphore,
     people: Semaphore,
-    strangers: Semaphore,
+    anonymous: Semaphore,
 }
 
 impl Default for Memory {
@@ -36,8 +35,8 @@ impl Default for Memory {
             uploads: Semaphore::new(48 * MIB),
             // The largest roster, and some more.
             people: Semaphore::new(144 * MIB),
-            // A small body for each connection that strangers may hold, so that they cannot use it up.
-            strangers: Semaphore::new(32 * MIB),
+            // Enough for a small body on each anonymous connection that may be open, so this pool cannot run out.
+            anonymous: Semaphore::new(32 * MIB),
         }
     }
 }
@@ -45,7 +44,7 @@ impl Default for Memory {
 impl Memory {
     pub fn pool(&self, access: Access, body_bytes: usize) -> &Semaphore {
         match access {
-            Access::Open => &self.strangers,
+            Access::Open => &self.anonymous,
             Access::Role(_) => &self.people,
             Access::Enrolment | Access::Device(_) if body_bytes <= SMALL_BYTES => &self.small,
             Access::Enrolment | Access::Device(Traffic::Heartbeat) => &self.heartbeats,
@@ -70,7 +69,8 @@ pub fn most_bytes(declared: Option<u64>, limit: usize) -> Result<usize> {
     }
 }
 
-/// The body, and its part of `pool`. That part grows as the bytes come, so a declared length holds nothing.
+/// Reads the body, and gives it with its reservation from `pool`. Memory is reserved as bytes arrive, so a caller
+/// cannot hold any just by declaring a large body.
 pub async fn read(body: Body, limit: usize, pool: &Semaphore) -> Result<(Bytes, SemaphorePermit<'_>)> {
     let reserve = |bytes: usize| {
         pool.try_acquire_many(u32::try_from(bytes).unwrap_or(u32::MAX)).map_err(|_| Problem::busy())
@@ -82,7 +82,7 @@ pub async fn read(body: Body, limit: usize, pool: &Semaphore) -> Result<(Bytes, 
     let mut chunks = body.into_data_stream();
     loop {
         let earned = Duration::from_secs_f64(bytes.len() as f64 / LEAST_BYTES_A_SECOND);
-        let deadline = Instant::now().min(began + earned) + PATIENCE;
+        let deadline = Instant::now().min(began + earned) + LONGEST_STALL;
         let Some(chunk) = timeout_at(deadline, chunks.next()).await.map_err(|_| too_slow())? else {
             return Ok((bytes.into(), reserved));
         };
@@ -96,7 +96,7 @@ pub async fn read(body: Body, limit: usize, pool: &Semaphore) -> Result<(Bytes, 
 }
 
 fn too_slow() -> Problem {
-    Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "The body came too slowly. Nothing was stored.")
+    Problem::new(Code::Timeout, "The body came too slowly. Nothing was stored.")
 }
 
 #[cfg(test)]
@@ -107,7 +107,7 @@ mod tests {
     async fn a_body_holds_its_memory_until_it_is_answered() {
         let pool = Semaphore::new(10);
         let first = read(Body::from("123456"), 100, &pool).await.unwrap();
-        assert_eq!(read(Body::from("123456"), 100, &pool).await.unwrap_err().code, "busy");
+        assert_eq!(read(Body::from("123456"), 100, &pool).await.unwrap_err().code, Code::Busy);
         drop(first);
         assert!(read(Body::from("123456"), 100, &pool).await.is_ok());
     }

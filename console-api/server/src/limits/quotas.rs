@@ -1,4 +1,5 @@
-//! Each device's share of a replica: its requests, its bytes, and what it may add to the database.
+//! Each device's quotas at a replica: its requests, its bytes, and what it may add to the database. The manual calls
+//! them a device's share.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -21,7 +22,7 @@ const MOST_OPEN_BYTES: u64 = 8 * MIB;
 const FORGET_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-struct Share {
+struct Quota {
     requests: Bucket,
     bytes: Bucket,
     storage: Bucket,
@@ -29,7 +30,7 @@ struct Share {
     open_bytes: u64,
 }
 
-impl Share {
+impl Quota {
     fn is_unused(&self, now: Duration) -> bool {
         self.open_requests == 0
             && [self.requests, self.bytes, self.storage].iter().all(|bucket| bucket.is_full(now))
@@ -53,11 +54,11 @@ impl Share {
 
 #[derive(Default)]
 struct Table {
-    shares: HashMap<u64, Share>,
+    quotas: HashMap<u64, Quota>,
     forgotten_at: Duration,
 }
 
-pub struct Shares {
+pub struct Quotas {
     storage: Rate,
     began: Instant,
     hasher: RandomState,
@@ -66,21 +67,21 @@ pub struct Shares {
 
 /// Counts as one of its device's open requests until it is dropped.
 pub struct OpenRequest<'a> {
-    shares: &'a Shares,
+    quotas: &'a Quotas,
     key: u64,
     body_bytes: u64,
 }
 
 impl Drop for OpenRequest<'_> {
     fn drop(&mut self) {
-        if let Some(share) = self.shares.table().shares.get_mut(&self.key) {
-            share.open_requests -= 1;
-            share.open_bytes -= self.body_bytes;
+        if let Some(quota) = self.quotas.table().quotas.get_mut(&self.key) {
+            quota.open_requests -= 1;
+            quota.open_bytes -= self.body_bytes;
         }
     }
 }
 
-impl Shares {
+impl Quotas {
     pub fn new(mib_a_day: u32) -> Self {
         Self {
             storage: Rate { burst: u64::from(mib_a_day) * MIB, period: Duration::from_secs(24 * 3600) },
@@ -105,44 +106,44 @@ impl Shares {
         let now = self.began.elapsed();
         let mut table = self.table();
         if now > table.forgotten_at + FORGET_EVERY {
-            table.shares.retain(|_, share| !share.is_unused(now));
+            table.quotas.retain(|_, quota| !quota.is_unused(now));
             table.forgotten_at = now;
         }
-        let share = table.shares.entry(key).or_default();
-        if let Some(limit) = share.exceeded(body_bytes, self.storage, now) {
+        let quota = table.quotas.entry(key).or_default();
+        if let Some(limit) = quota.exceeded(body_bytes, self.storage, now) {
             return Err(Problem::rate_limited(format!(
                 "A device may send {limit}. Nothing was stored; send it again later."
             )));
         }
-        share.requests.spend(REQUESTS, 1, now);
-        share.open_requests += 1;
-        share.open_bytes += body_bytes;
-        Ok(OpenRequest { shares: self, key, body_bytes })
+        quota.requests.spend(REQUESTS, 1, now);
+        quota.open_requests += 1;
+        quota.open_bytes += body_bytes;
+        Ok(OpenRequest { quotas: self, key, body_bytes })
     }
 
     pub fn charge_body(&self, device: &Credential, traffic: Traffic, body_bytes: usize) {
         let mut table = self.table();
-        let share = table.shares.entry(self.key(device, traffic)).or_default();
-        share.bytes.spend(BYTES, body_bytes as u64, self.began.elapsed());
+        let quota = table.quotas.entry(self.key(device, traffic)).or_default();
+        quota.bytes.spend(BYTES, body_bytes as u64, self.began.elapsed());
     }
 
-    /// Charges an upload's records before they are stored, so that hanging up saves a device nothing. Gives
-    /// the storage that one of them takes on average.
+    /// Charges an upload's records before they are stored, so that a device cannot avoid the charge by disconnecting.
+    /// Gives the storage that one of them takes on average.
     pub fn charge_records(&self, device: &Credential, records: usize, body_bytes: usize) -> u64 {
         let records = records as u64;
         let each = RECORD_OVERHEAD + body_bytes as u64 / records.max(1);
         let now = self.began.elapsed();
         let mut table = self.table();
-        let share = table.shares.entry(self.key(device, Traffic::Upload)).or_default();
-        share.bytes.spend(BYTES, records * RECORD_OVERHEAD, now);
-        share.storage.spend(self.storage, records * each, now);
+        let quota = table.quotas.entry(self.key(device, Traffic::Upload)).or_default();
+        quota.bytes.spend(BYTES, records * RECORD_OVERHEAD, now);
+        quota.storage.spend(self.storage, records * each, now);
         each
     }
 
     /// Gives back the storage of records that took none, such as repeats.
     pub fn refund_storage(&self, device: &Credential, bytes: u64) {
-        if let Some(share) = self.table().shares.get_mut(&self.key(device, Traffic::Upload)) {
-            share.storage.refund(self.storage, bytes);
+        if let Some(quota) = self.table().quotas.get_mut(&self.key(device, Traffic::Upload)) {
+            quota.storage.refund(self.storage, bytes);
         }
     }
 }
@@ -156,18 +157,18 @@ mod tests {
     }
 
     #[test]
-    fn a_spent_share_of_uploads_stops_neither_heartbeats_nor_other_devices() {
-        let shares = Shares::new(500);
-        shares.charge_body(&device("a"), Traffic::Upload, 40 * 1024 * 1024);
-        assert!(shares.admit(&device("a"), Traffic::Upload, 1).is_err());
-        assert!(shares.admit(&device("a"), Traffic::Heartbeat, 1).is_ok());
-        assert!(shares.admit(&device("b"), Traffic::Upload, 1).is_ok());
+    fn a_spent_upload_quota_stops_neither_heartbeats_nor_other_devices() {
+        let quotas = Quotas::new(500);
+        quotas.charge_body(&device("a"), Traffic::Upload, 40 * 1024 * 1024);
+        assert!(quotas.admit(&device("a"), Traffic::Upload, 1).is_err());
+        assert!(quotas.admit(&device("a"), Traffic::Heartbeat, 1).is_ok());
+        assert!(quotas.admit(&device("b"), Traffic::Upload, 1).is_ok());
     }
 
     #[test]
     fn a_request_counts_as_open_until_it_ends() {
-        let shares = Shares::new(500);
-        let admit = || shares.admit(&device("a"), Traffic::Upload, 4 * 1024 * 1024);
+        let quotas = Quotas::new(500);
+        let admit = || quotas.admit(&device("a"), Traffic::Upload, 4 * 1024 * 1024);
         let open = [admit().unwrap(), admit().unwrap()];
         assert!(admit().is_err());
         drop(open);

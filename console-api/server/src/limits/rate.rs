@@ -28,7 +28,7 @@ pub struct Bucket {
 
 impl Bucket {
     pub fn has_room(self, rate: Rate, now: Duration) -> bool {
-        // Half a unit, so that rounding never adds or takes a whole one.
+        // The half unit of slack keeps a rounding error from allowing one unit too many or too few.
         self.full_at.saturating_sub(now) + rate.time_for(1) / 2 <= rate.period
     }
 

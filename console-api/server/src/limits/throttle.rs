@@ -9,12 +9,11 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use hookward_wire::device::UNKNOWN_DEVICE;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::rate::{Bucket, Rate};
 use crate::connections::Source;
-use crate::problem::{Problem, Result};
+use crate::problem::{Code, Problem, Result};
 
 /// Past this many addresses with recent refusals, a further one counts as over its limit.
 const MOST_SOURCES: usize = 100_000;
@@ -29,7 +28,7 @@ const LONGEST_QUEUE: Duration = Duration::from_secs(8);
 
 /// A place where a credential is presented. Each has limits of its own.
 #[derive(Clone, Copy, Hash, PartialEq, Eq)]
-pub enum Door {
+pub enum EntryPoint {
     Device,
     /// A token or a session, on a route of the API or a page.
     Api,
@@ -39,7 +38,7 @@ pub enum Door {
     SingleSignOn,
 }
 
-impl Door {
+impl EntryPoint {
     fn refusals(self) -> Rate {
         match self {
             // These cost one look-up, and a fleet meets them in numbers after a restore.
@@ -49,40 +48,40 @@ impl Door {
     }
 }
 
-/// One presenting of a credential, not yet checked.
+/// A credential that a caller has presented and that is not yet checked.
 pub struct Attempt<'a> {
-    pub door: Door,
+    pub entry_point: EntryPoint,
     pub source: Source,
     pub secret: &'a str,
 }
 
 #[derive(Default)]
 struct Refusals {
-    by_source: HashMap<(Door, Source), Bucket>,
+    by_source: HashMap<(EntryPoint, Source), Bucket>,
     recorded: Bucket,
     forgotten_at: Duration,
 }
 
 impl Refusals {
-    fn is_over_limit(&self, door: Door, source: Source, now: Duration) -> bool {
-        match self.by_source.get(&(door, source)) {
-            Some(bucket) => !bucket.has_room(door.refusals(), now),
+    fn is_over_limit(&self, entry_point: EntryPoint, source: Source, now: Duration) -> bool {
+        match self.by_source.get(&(entry_point, source)) {
+            Some(bucket) => !bucket.has_room(entry_point.refusals(), now),
             None => self.by_source.len() >= MOST_SOURCES,
         }
     }
 
     /// Counts a refusal, and says whether it was within the limit.
-    fn count(&mut self, door: Door, source: Source, now: Duration) -> bool {
+    fn count(&mut self, entry_point: EntryPoint, source: Source, now: Duration) -> bool {
         if now > self.forgotten_at + Duration::from_secs(10) {
             self.by_source.retain(|_, bucket| !bucket.is_full(now));
             self.forgotten_at = now;
         }
-        !self.is_over_limit(door, source, now)
-            && self.by_source.entry((door, source)).or_default().take_one(door.refusals(), now)
+        !self.is_over_limit(entry_point, source, now)
+            && self.by_source.entry((entry_point, source)).or_default().take_one(entry_point.refusals(), now)
     }
 }
 
-/// Two queues, so that addresses past their limit wait only for each other.
+/// Two queues, so that addresses which are over their limit delay only each other.
 struct Lanes {
     usual: Semaphore,
     slow: Semaphore,
@@ -94,7 +93,7 @@ impl Lanes {
     }
 }
 
-pub struct Strangers {
+pub struct Throttle {
     began: Instant,
     hasher: RandomState,
     /// Keyed hashes of the credentials that passed their last check.
@@ -104,7 +103,7 @@ pub struct Strangers {
     provider: Lanes,
 }
 
-impl Default for Strangers {
+impl Default for Throttle {
     fn default() -> Self {
         Self {
             began: Instant::now(),
@@ -128,25 +127,25 @@ async fn turn(lane: &Semaphore) -> Result<SemaphorePermit<'_>> {
     }
 }
 
-impl Strangers {
-    pub fn is_recognised(&self, door: Door, secret: &str) -> bool {
-        lock(&self.recognised).contains(&self.hasher.hash_one((door, secret)))
+impl Throttle {
+    pub fn is_recognised(&self, entry_point: EntryPoint, secret: &str) -> bool {
+        lock(&self.recognised).contains(&self.hasher.hash_one((entry_point, secret)))
     }
 
-    pub fn recognise(&self, door: Door, secret: &str) {
+    pub fn recognise(&self, entry_point: EntryPoint, secret: &str) {
         let mut recognised = lock(&self.recognised);
         if recognised.len() >= MOST_RECOGNISED {
             recognised.clear();
         }
-        recognised.insert(self.hasher.hash_one((door, secret)));
+        recognised.insert(self.hasher.hash_one((entry_point, secret)));
     }
 
-    pub fn forget(&self, door: Door, secret: &str) {
-        lock(&self.recognised).remove(&self.hasher.hash_one((door, secret)));
+    pub fn forget(&self, entry_point: EntryPoint, secret: &str) {
+        lock(&self.recognised).remove(&self.hasher.hash_one((entry_point, secret)));
     }
 
-    fn is_over_limit(&self, door: Door, source: Source) -> bool {
-        lock(&self.refusals).is_over_limit(door, source, self.began.elapsed())
+    fn is_over_limit(&self, entry_point: EntryPoint, source: Source) -> bool {
+        lock(&self.refusals).is_over_limit(entry_point, source, self.began.elapsed())
     }
 
     /// Runs `look_up`, which checks the credential against the database, when it is the attempt's turn.
@@ -155,22 +154,22 @@ impl Strangers {
         attempt: Attempt<'_>,
         look_up: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let Attempt { door, source, secret } = attempt;
-        let _turn = if self.is_recognised(door, secret) {
+        let Attempt { entry_point, source, secret } = attempt;
+        let _turn = if self.is_recognised(entry_point, secret) {
             None
-        } else if self.is_over_limit(door, source) {
+        } else if self.is_over_limit(entry_point, source) {
             Some(turn(&self.database.slow).await?)
         } else {
             Some(turn(&self.database.usual).await?)
         };
         match look_up.await {
             Ok(found) => {
-                self.recognise(door, secret);
+                self.recognise(entry_point, secret);
                 Ok(found)
             }
             Err(refusal) if refusal.status.is_client_error() => {
-                self.forget(door, secret);
-                Err(self.refuse(door, source, refusal))
+                self.forget(entry_point, secret);
+                Err(self.refuse(entry_point, source, refusal))
             }
             Err(failure) => Err(failure),
         }
@@ -178,7 +177,7 @@ impl Strangers {
 
     /// Waits until a sign-in's code may be shown to the identity provider, which alone can check it.
     pub async fn provider_turn(&self, source: Source) -> Result<SemaphorePermit<'_>> {
-        if !self.is_over_limit(Door::SingleSignOn, source) {
+        if !self.is_over_limit(EntryPoint::SingleSignOn, source) {
             return turn(&self.provider.usual).await;
         }
         let permit = turn(&self.provider.slow).await?;
@@ -187,14 +186,14 @@ impl Strangers {
     }
 
     /// Counts a refusal. Past the address's limit it becomes a 429, which still gives the cause.
-    pub fn refuse(&self, door: Door, source: Source, refusal: Problem) -> Problem {
-        if lock(&self.refusals).count(door, source, self.began.elapsed()) {
+    pub fn refuse(&self, entry_point: EntryPoint, source: Source, refusal: Problem) -> Problem {
+        if lock(&self.refusals).count(entry_point, source, self.began.elapsed()) {
             return refusal;
         }
         let mut limited =
             Problem::rate_limited(format!("{} Too many attempts from your address failed.", refusal.message));
         // These codes are how a device learns to enrol again, and a browser to sign in again.
-        if [UNKNOWN_DEVICE, "unauthenticated"].contains(&refusal.code) {
+        if matches!(refusal.code, Code::UnknownDevice | Code::Unauthenticated) {
             limited.code = refusal.code;
         }
         limited
@@ -217,22 +216,23 @@ mod tests {
     }
 
     #[test]
-    fn one_address_uses_up_neither_anothers_limit_nor_its_own_at_another_door() {
+    fn one_address_uses_up_neither_anothers_limit_nor_its_own_at_another_entry_point() {
         let mut refusals = Refusals::default();
-        let within = (0..100).filter(|_| refusals.count(Door::SignIn, source(1), Duration::ZERO)).count();
+        let within =
+            (0..100).filter(|_| refusals.count(EntryPoint::SignIn, source(1), Duration::ZERO)).count();
         assert_eq!(within, 20);
-        assert!(refusals.count(Door::SignIn, source(2), Duration::ZERO));
-        assert!(refusals.count(Door::Enrolment, source(1), Duration::ZERO));
+        assert!(refusals.count(EntryPoint::SignIn, source(2), Duration::ZERO));
+        assert!(refusals.count(EntryPoint::Enrolment, source(1), Duration::ZERO));
     }
 
     #[test]
     fn ever_new_addresses_do_not_grow_the_table_and_are_forgotten() {
         let mut refusals = Refusals::default();
         for number in 0..MOST_SOURCES as u32 + 100 {
-            refusals.count(Door::SignIn, source(number), Duration::ZERO);
+            refusals.count(EntryPoint::SignIn, source(number), Duration::ZERO);
         }
         assert_eq!(refusals.by_source.len(), MOST_SOURCES);
-        assert!(refusals.count(Door::SignIn, source(u32::MAX), Duration::from_secs(60)));
+        assert!(refusals.count(EntryPoint::SignIn, source(u32::MAX), Duration::from_secs(60)));
         assert_eq!(refusals.by_source.len(), 1);
     }
 }

@@ -3,7 +3,7 @@
 use hookward_events::time::{self, DAY};
 
 use super::{OutputSettings, queue};
-use crate::db::{Db, Doc, Tx, args, saturating};
+use crate::db::{AsJson, Db, Tx, args, saturating};
 use crate::problem::Result;
 
 const KEPT: i64 = 7 * DAY;
@@ -11,9 +11,9 @@ const EXPIRED_AT_ONCE: i64 = 20_000;
 const OVERFLOWED_AT_ONCE: usize = 5000;
 
 pub async fn trim(db: &Db) -> Result<()> {
-    let outputs: Vec<(String, Doc<OutputSettings>)> =
+    let outputs: Vec<(String, AsJson<OutputSettings>)> =
         db.read(|tx| tx.all("SELECT name, settings FROM outputs", args![])).await?;
-    for (name, Doc(settings)) in outputs {
+    for (name, AsJson(settings)) in outputs {
         let output = name.clone();
         db.write(move |tx| drop_expired(tx, &output)).await?;
         // Choosing sorts the whole queue, so it happens outside the transaction that others wait for.
@@ -31,7 +31,7 @@ pub async fn trim(db: &Db) -> Result<()> {
     Ok(())
 }
 
-/// A turn's end locks the output's row before those of its queue, so this must too.
+/// Delivery locks the output's row before the rows of its queue. The same order here avoids a deadlock.
 fn lock(tx: &Tx, name: &str) -> Result<()> {
     tx.run("SELECT name FROM outputs WHERE name = $1 FOR UPDATE", args![name]).map(drop)
 }

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::audit;
-use crate::db::{Doc, Tx, args};
+use crate::audit::{self, AuditAction};
+use crate::db::{AsJson, Tx, args};
 use crate::problem::{Problem, Result};
 
 named_enum! {
@@ -68,7 +68,7 @@ impl OutputSettings {
 /// An output with its secrets, which is why it has neither `Debug` nor `Serialize`.
 #[derive(Deserialize)]
 pub(super) struct Target {
-    pub(super) settings: Doc<OutputSettings>,
+    pub(super) settings: AsJson<OutputSettings>,
     pub(super) url: String,
     pub(super) secret: String,
 }
@@ -97,7 +97,7 @@ pub(super) fn missing(name: &str) -> Problem {
     Problem::not_found(format!("output `{name}`"))
 }
 
-/// Has an output try again at once, since someone has just looked into it.
+/// Makes an output try again at once, because an administrator has just saved or tested it.
 pub(super) fn end_wait(tx: &Tx, name: &str) -> Result<()> {
     tx.run("UPDATE outputs SET retry_at = 0, backoffs = 0, stopped = 0 WHERE name = $1", args![name])
         .map(drop)
@@ -108,5 +108,11 @@ pub fn remove(tx: &Tx, actor: &str, name: &str) -> Result<()> {
         return Err(missing(name));
     }
     let waiting = tx.run("DELETE FROM output_queue WHERE output = $1", args![name])?;
-    audit::record(tx, actor, "output.remove", name, &format!("{waiting} waiting records were discarded"))
+    audit::record(
+        tx,
+        actor,
+        AuditAction::OutputRemove,
+        name,
+        &format!("{waiting} waiting records were discarded"),
+    )
 }

@@ -1,5 +1,5 @@
-//! Empties the queue. A replica leases an output for one turn, and deletes records only once the receiver
-//! has answered for them, so that a crash may repeat a record and never loses one.
+//! Sends the queued records. A replica leases an output for one turn, a few seconds of sending. It deletes records
+//! only once the receiver has acknowledged them, so a crash may repeat a record but never loses one.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,10 +10,10 @@ use serde::Deserialize;
 
 use super::config::{self, Target};
 use super::line::Line;
-use super::progress::Progress;
-use super::reply::{self, Outcome};
+use super::progress::TurnResult;
+use super::reply::{self, SendResult};
 use super::{OutputKind, protocols, queue};
-use crate::audit;
+use crate::audit::{self, AuditAction};
 use crate::db::{Db, Tx, args, saturating, settings};
 use crate::outgoing::{self, Outgoing};
 use crate::problem::Result;
@@ -46,7 +46,7 @@ pub async fn keep_delivering(deliverer: Arc<Deliverer>) {
     let sql = "SELECT name FROM outputs WHERE stopped = 0 AND retry_at <= $1 AND leased_until <= $1
                AND EXISTS (SELECT 1 FROM output_queue WHERE output = outputs.name)";
     while !deliverer.shutdown.has_begun() {
-        // The sweep reports a database that is away.
+        // An error is not logged here, since the sweep already reports a database that cannot be reached.
         let due: Result<Vec<String>> = deliverer.db.read(move |tx| tx.all(sql, args![time::now()])).await;
         for name in due.unwrap_or_default() {
             tokio::spawn(drain(Arc::clone(&deliverer), name));
@@ -58,36 +58,42 @@ pub async fn keep_delivering(deliverer: Arc<Deliverer>) {
 async fn drain(deliverer: Arc<Deliverer>, name: String) {
     loop {
         match take_turn(&deliverer, name.clone()).await {
-            Ok(true) if !deliverer.shutdown.has_begun() => {}
+            Ok(Next::AnotherTurn) if !deliverer.shutdown.has_begun() => {}
             Ok(_) => return,
             Err(problem) => return log::error!("output {name}: cannot use its queue: {problem}"),
         }
     }
 }
 
-/// Says whether to go on at once.
-async fn take_turn(deliverer: &Deliverer, name: String) -> Result<bool> {
+enum Next {
+    AnotherTurn,
+    /// The queue is empty, the receiver needs a pause, or another replica has the output.
+    Rest,
+}
+
+async fn take_turn(deliverer: &Deliverer, name: String) -> Result<Next> {
     let Some((mut turn, records)) = deliverer.db.write(move |tx| Turn::begin(tx, name)).await? else {
-        return Ok(false);
+        return Ok(Next::Rest);
     };
     turn.send(deliverer, &records).await?;
     let settled = turn.progress.settled();
     let go_on = turn.progress.wait.is_none() && (settled < records.len() || settled == RECORDS_A_TURN);
     deliverer.db.write(move |tx| turn.end(tx, &records[..settled])).await?;
-    Ok(go_on)
+    Ok(if go_on { Next::AnotherTurn } else { Next::Rest })
 }
 
-/// Sends a test record at once, past the queue. Only if it arrives does the output stop waiting.
+/// Sends a test record at once, without queueing it. If it arrives, an output that was backing off or stopped
+/// resumes.
 pub async fn test(deliverer: &Deliverer, actor: String, name: String) -> Result<()> {
     let output = name.clone();
     let tester = actor.clone();
     let prepare = deliverer.db.write(move |tx| {
         let target = Target::load(tx, &output)?.ok_or_else(|| config::missing(&output))?;
-        audit::record(tx, &tester, "output.test", &output, "")?;
+        audit::record(tx, &tester, AuditAction::OutputTest, &output, "")?;
         Ok((target, settings::epoch(tx)?))
     });
     let (target, epoch) = prepare.await?;
-    let mut progress = Progress::default();
+    let mut progress = TurnResult::default();
     progress.add(post(deliverer, &target, &[queue::test_record(&name, &actor, epoch)?]).await, 1);
     let save = deliverer.db.write(move |tx| {
         progress.save_health(tx, &name, time::now())?;
@@ -96,13 +102,13 @@ pub async fn test(deliverer: &Deliverer, actor: String, name: String) -> Result<
     save.await
 }
 
-async fn post(deliverer: &Deliverer, target: &Target, lines: &[Line]) -> Outcome {
+async fn post(deliverer: &Deliverer, target: &Target, lines: &[Line]) -> SendResult {
     let request = protocols::request(target, lines, deliverer.public_url.as_ref());
     match async { deliverer.outgoing.send(request?).await }.await {
         Ok(answer) => reply::read(target.settings.0.kind, &answer),
         Err(cause) => {
             let message = format!("No answer: {}.", printable(cut(&cause.root_cause().to_string(), 300)));
-            Outcome::Failed { message, retry_after: 0 }
+            SendResult::Failed { message, retry_after: 0 }
         }
     }
 }
@@ -129,7 +135,7 @@ struct Turn {
     began: Instant,
     leased_until: i64,
     target: Target,
-    progress: Progress,
+    progress: TurnResult,
 }
 
 impl Turn {
@@ -142,7 +148,8 @@ impl Turn {
         let Some(target) = tx.one(sql, args![name, now, leased_until])? else { return Ok(None) };
         let sql = "SELECT seq, body FROM output_queue WHERE output = $1 ORDER BY due, seq LIMIT $2";
         let records = tx.all(sql, args![name, saturating(RECORDS_A_TURN)])?;
-        let turn = Self { name, began: Instant::now(), leased_until, target, progress: Progress::default() };
+        let turn =
+            Self { name, began: Instant::now(), leased_until, target, progress: TurnResult::default() };
         Ok(Some((turn, records)))
     }
 
@@ -166,12 +173,12 @@ impl Turn {
                 batch.iter().map(|own| serde_json::from_str(&own.body)).collect();
             let outcome = match lines {
                 Ok(lines) => post(deliverer, &self.target, &lines).await,
-                Err(_) => Outcome::Refused("A waiting record cannot be read.".to_owned()),
+                Err(_) => SendResult::Refused("A waiting record cannot be read.".to_owned()),
             };
-            if kind == OutputKind::Slack && outcome == Outcome::Delivered {
+            if kind == OutputKind::Slack && outcome == SendResult::Delivered {
                 tokio::time::sleep(SLACK_PAUSE).await;
             }
-            if matches!(outcome, Outcome::Refused(_)) && batch.len() > 1 {
+            if matches!(outcome, SendResult::Refused(_)) && batch.len() > 1 {
                 // Halving finds the records at fault, and gets the others through.
                 let (first, second) = batch.split_at(batch.len() / 2);
                 halves.extend([second, first]);

@@ -9,8 +9,9 @@ use url::Url;
 
 use super::config::{Target, end_wait, origin, signing_key};
 use super::{OutputFormat, OutputKind, OutputSettings, Topic};
-use crate::audit;
-use crate::db::{Doc, Tx, args, settings};
+use crate::audit::{self, AuditAction};
+use crate::db::settings::{self, Setting};
+use crate::db::{AsJson, Tx, args};
 use crate::problem::{Problem, Result};
 
 const MOST_OUTPUTS: i64 = 20;
@@ -70,11 +71,12 @@ impl NewOutput {
             (None, None) => String::new(),
         };
         check(&self.name, &settings, &secret)?;
-        Ok(Target { settings: Doc(settings), url: url.into(), secret })
+        Ok(Target { settings: AsJson(settings), url: url.into(), secret })
     }
 }
 
-/// A webhook's key only signs, but the other secrets travel in each request.
+/// Whether keeping the stored secret would send it to another host. A webhook's key is never sent, since it only
+/// signs.
 fn would_reveal_secret(old: &Target, new_url: &Url) -> bool {
     let is_same_host = Url::parse(&old.url).is_ok_and(|old_url| old_url.host() == new_url.host());
     old.settings.0.kind != OutputKind::Webhook && !old.secret.is_empty() && !is_same_host
@@ -145,7 +147,7 @@ fn describe(old: Option<&Target>, new: &Target) -> String {
 
 pub fn set(tx: &Tx, actor: &str, given: &NewOutput) -> Result<()> {
     let name = &given.name;
-    settings::take::<String>(tx, "setting_output")?;
+    settings::lock(tx, Setting::OutputsLock)?;
     let old = Target::load(tx, name)?;
     let new = given.applied_to(old.as_ref()).map_err(Problem::invalid)?;
     if old.is_none() && tx.one::<i64>("SELECT COUNT(*) FROM outputs", args![])? >= Some(MOST_OUTPUTS) {
@@ -159,5 +161,5 @@ pub fn set(tx: &Tx, actor: &str, given: &NewOutput) -> Result<()> {
         args![name, new.settings, new.url, new.secret],
     )?;
     end_wait(tx, name)?;
-    audit::record(tx, actor, "output.set", name, &describe(old.as_ref(), &new))
+    audit::record(tx, actor, AuditAction::OutputSet, name, &describe(old.as_ref(), &new))
 }

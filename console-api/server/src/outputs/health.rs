@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::config::origin;
 use super::{OutputSettings, queue};
-use crate::db::{Doc, Tx, args};
+use crate::db::{AsJson, Tx, args};
 use crate::list::{List, Page, Paging, Time};
 use crate::problem::Result;
 
@@ -46,7 +46,7 @@ impl Output {
 #[derive(Deserialize)]
 struct Row {
     name: String,
-    settings: Doc<OutputSettings>,
+    settings: AsJson<OutputSettings>,
     url: String,
     failures: i64,
     last_error: String,

@@ -9,6 +9,8 @@ use url::Url;
 use crate::secret;
 
 pub const TEST_RULE: &str = "hookward.output_test";
+/// The `device_id` that receivers are sent for a record about the whole fleet.
+pub const NO_DEVICE: &str = "";
 const WHOLE_BYTES: usize = 64 * 1024;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,9 +36,15 @@ fn shorten(value: &mut Value, bytes: usize) {
         Value::String(long) => long.truncate(text::cut(long, bytes).len()),
         Value::Array(items) => {
             items.truncate(16);
-            items.iter_mut().for_each(|item| shorten(item, bytes / 16));
+            for item in items {
+                shorten(item, bytes / 16);
+            }
         }
-        Value::Object(fields) => fields.values_mut().for_each(|field| shorten(field, bytes)),
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                shorten(field, bytes);
+            }
+        }
         _ => {}
     }
 }
@@ -72,7 +80,7 @@ impl Line {
         if let Record::Finding(finding) = &self.record { finding.severity } else { Severity::Info }
     }
 
-    /// The same at every attempt, and safe in a header whatever the device sent.
+    /// An id that is the same at every attempt. It is a hash, so it is safe in a header whatever the device sent.
     pub fn delivery_id(&self) -> String {
         let parts =
             (&self.device_id, self.record.kind(), self.record.user(), self.record.id(), self.corrected);
@@ -84,7 +92,7 @@ impl Line {
         let page = match &self.record {
             Record::Finding(_) if self.sequence > 0 => format!("/findings/{}", self.sequence),
             Record::Finding(finding) if finding.rule_id == TEST_RULE => "/admin/outputs".to_owned(),
-            _ if self.device_id.is_empty() => "/policy".to_owned(),
+            _ if self.device_id == NO_DEVICE => "/policy".to_owned(),
             _ => format!("/devices/{}", self.device_id),
         };
         console.map(|console| hookward_wire::route_url(console, &page))

@@ -5,7 +5,7 @@ use hookward_events::{Event, EventType, Finding, Outcome, Record, Severity};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::line::Line;
+use super::line::{Line, NO_DEVICE};
 
 /// An enumeration's number and caption.
 type Named = (u32, &'static str);
@@ -54,7 +54,7 @@ fn classed(line: &Line, category: Named, class: Named, activity: Named, mut reco
 
 /// A device's name goes in `name`, as `hostname` must be valid in the DNS.
 fn endpoint(line: &Line) -> Value {
-    if line.device_id.is_empty() {
+    if line.device_id == NO_DEVICE {
         return Value::Null;
     }
     json!({"uid": line.device_id, "name": line.hostname, "type_id": 0, "hw_info": {"serial_number": line.hardware_serial}})

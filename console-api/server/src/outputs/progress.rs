@@ -2,7 +2,7 @@
 
 use hookward_events::time::{HOUR, MINUTE, SECOND};
 
-use super::reply::Outcome;
+use super::reply::SendResult;
 use crate::db::{Tx, args, saturating};
 use crate::problem::Result;
 
@@ -12,21 +12,21 @@ const SLOW_DOWN: i64 = 5 * SECOND;
 
 /// Why no further request may follow at once.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Wait {
+pub enum Delay {
     SlowDown,
     BackOff { retry_after: i64 },
-    UntilSomeoneLooks,
+    UntilSavedOrTested,
 }
 
 #[derive(Default)]
-pub struct Progress {
+pub struct TurnResult {
     delivered: usize,
     refused: usize,
     /// Since the last delivery of this turn, as is `last_error`.
     failures: i64,
     pub last_error: Option<String>,
     last_refusal: Option<String>,
-    pub wait: Option<Wait>,
+    pub wait: Option<Delay>,
 }
 
 /// Doubles from a second. The jitter keeps consoles that share a receiver from returning together.
@@ -35,21 +35,21 @@ fn back_off(backoffs: i64) -> i64 {
     fastrand::i64(longest * 3 / 4..=longest)
 }
 
-impl Progress {
-    /// How many records the receiver has answered for, for good or ill.
+impl TurnResult {
+    /// How many records the receiver has accepted or refused.
     pub fn settled(&self) -> usize {
         self.delivered + self.refused
     }
 
     /// Counts the outcome of a request that held that many records.
-    pub fn add(&mut self, outcome: Outcome, records: usize) {
+    pub fn add(&mut self, outcome: SendResult, records: usize) {
         match outcome {
-            Outcome::Delivered => self.deliver(records),
-            Outcome::SlowDown => {
+            SendResult::Delivered => self.deliver(records),
+            SendResult::SlowDown => {
                 self.deliver(records);
-                self.wait = Some(Wait::SlowDown);
+                self.wait = Some(Delay::SlowDown);
             }
-            Outcome::Discarded(count) => {
+            SendResult::Discarded(count) => {
                 let count = count.min(records);
                 self.deliver(records - count);
                 self.refuse(
@@ -57,14 +57,14 @@ impl Progress {
                     format!("The receiver rejected {count} of {records} records; its log says why."),
                 );
             }
-            Outcome::Refused(message) => self.refuse(records, message),
-            Outcome::Failed { message, retry_after } => {
+            SendResult::Refused(message) => self.refuse(records, message),
+            SendResult::Failed { message, retry_after } => {
                 self.fail(message);
-                self.wait = Some(Wait::BackOff { retry_after });
+                self.wait = Some(Delay::BackOff { retry_after });
             }
-            Outcome::Gone(message) => {
+            SendResult::Gone(message) => {
                 self.fail(message);
-                self.wait = Some(Wait::UntilSomeoneLooks);
+                self.wait = Some(Delay::UntilSavedOrTested);
             }
         }
     }
@@ -116,14 +116,14 @@ impl Progress {
         // Even a refusal shows that the receiver is up.
         let mut backoffs = if self.settled() > 0 { 0 } else { backoffs };
         let pause = match self.wait {
-            None | Some(Wait::UntilSomeoneLooks) => 0,
-            Some(Wait::SlowDown) => SLOW_DOWN,
-            Some(Wait::BackOff { retry_after }) => {
+            None | Some(Delay::UntilSavedOrTested) => 0,
+            Some(Delay::SlowDown) => SLOW_DOWN,
+            Some(Delay::BackOff { retry_after }) => {
                 backoffs += 1;
                 back_off(backoffs).max(retry_after.min(HOUR))
             }
         };
-        let stopped = i64::from(self.wait == Some(Wait::UntilSomeoneLooks));
+        let stopped = i64::from(self.wait == Some(Delay::UntilSavedOrTested));
         let sql = "UPDATE outputs SET backoffs = $2, retry_at = $3, stopped = $4 WHERE name = $1";
         tx.run(sql, args![name, backoffs, now + pause, stopped]).map(drop)
     }

@@ -5,14 +5,14 @@ use std::collections::{BTreeSet, HashMap};
 use hookward_events::time::{self, SECOND};
 use hookward_events::{Event, Finding, Outcome, Record, Severity};
 
-use super::line::{Line, TEST_RULE};
+use super::line::{Line, NO_DEVICE, TEST_RULE};
 use super::{OutputSettings, Topic};
-use crate::db::{Args, Doc, Tx, args, settings};
+use crate::db::{Args, AsJson, Tx, args, settings};
 use crate::problem::Result;
 use crate::{devices, own_findings, secret};
 
-/// A device's records are due this far apart. They are sent as soon as the receiver can take them all the
-/// same, but another device's new record goes ahead of those that are not yet due.
+/// The queue is sent in order of `due`, and one device's records are due this far apart. That delays nothing: it only
+/// lets another device's new record go ahead of a backlog.
 const SPACING: i64 = SECOND;
 
 const FLEET_TOPICS: [Topic; 2] = [Topic::Findings, Topic::Alarms];
@@ -45,7 +45,7 @@ impl Entry {
 
     fn is_for(&self, output: &OutputSettings) -> bool {
         // What concerns the whole fleet goes wherever either findings or alarms go.
-        if self.line.device_id.is_empty() {
+        if self.line.device_id == NO_DEVICE {
             return FLEET_TOPICS.iter().any(|topic| output.send.contains(topic));
         }
         output.send.contains(&self.topic)
@@ -53,33 +53,36 @@ impl Entry {
     }
 }
 
-type Subscriber = (String, Doc<OutputSettings>);
+type Subscriber = (String, AsJson<OutputSettings>);
 
-/// The outputs that take any of `topics`. With nothing to send, it spares the query.
-fn subscribers(tx: &Tx, mut topics: impl Iterator<Item = Topic> + Clone) -> Result<Vec<Subscriber>> {
-    let asked = topics.clone();
-    if topics.next().is_none() {
-        return Ok(Vec::new());
-    }
+/// The outputs that take any of `topics`.
+fn subscribers(tx: &Tx, topics: &[Topic]) -> Result<Vec<Subscriber>> {
     let mut outputs: Vec<Subscriber> = tx.all("SELECT name, settings FROM outputs", args![])?;
-    outputs.retain(|(_, Doc(output))| asked.clone().any(|topic| output.send.contains(&topic)));
+    outputs.retain(|(_, AsJson(output))| topics.iter().any(|topic| output.send.contains(topic)));
     Ok(outputs)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sending {
+    First,
+    /// The finding was sent before, with an outcome that an answer has since changed.
+    Correction,
+}
+
 /// Queues the stored findings with those numbers.
-pub fn findings(tx: &Tx, numbers: &[i64], corrected: bool) -> Result<()> {
-    type Row = (i64, String, i64, Outcome, Doc<Finding>);
-    let entry = |(seq, device, received_at, outcome, Doc(finding)): Row| {
+pub fn findings(tx: &Tx, numbers: &[i64], sending: Sending) -> Result<()> {
+    type Row = (i64, String, i64, Outcome, AsJson<Finding>);
+    let entry = |(seq, device, received_at, outcome, AsJson(finding)): Row| {
         let record = Record::Finding(Box::new(Finding { outcome, ..finding }));
         let mut entry = Entry::new(Topic::Findings, seq, device, record, received_at);
-        entry.line.corrected = corrected;
+        entry.line.corrected = sending == Sending::Correction;
         entry
     };
     stored(tx, Topic::Findings, numbers, "outcome, body FROM findings", entry)
 }
 
 pub fn events(tx: &Tx, numbers: &[i64]) -> Result<()> {
-    let entry = |(seq, device, received_at, Doc(event)): (i64, String, i64, Doc<Event>)| {
+    let entry = |(seq, device, received_at, AsJson(event)): (i64, String, i64, AsJson<Event>)| {
         Entry::new(Topic::Events, seq, device, Record::Event(Box::new(event)), received_at)
     };
     stored(tx, Topic::Events, numbers, "body FROM events", entry)
@@ -93,7 +96,10 @@ fn stored<Row: serde::de::DeserializeOwned>(
     source: &str,
     entry: impl Fn(Row) -> Entry,
 ) -> Result<()> {
-    let outputs = subscribers(tx, numbers.first().map(|_| topic).into_iter())?;
+    if numbers.is_empty() {
+        return Ok(());
+    }
+    let outputs = subscribers(tx, &[topic])?;
     if outputs.is_empty() {
         return Ok(());
     }
@@ -105,23 +111,27 @@ fn stored<Row: serde::de::DeserializeOwned>(
 }
 
 pub fn alarms(tx: &Tx, entries: Vec<Entry>) -> Result<()> {
-    let outputs = subscribers(tx, entries.iter().map(|entry| entry.topic))?;
+    if entries.is_empty() {
+        return Ok(());
+    }
+    let topics: Vec<_> = entries.iter().map(|entry| entry.topic).collect();
+    let outputs = subscribers(tx, &topics)?;
     add(tx, &outputs, entries)
 }
 
 /// Queues a finding that is about the whole fleet.
 pub fn fleet_alarm(tx: &Tx, mut finding: Finding, now: i64) -> Result<()> {
-    // The same change at another time is news again.
+    // The time is part of the id, so that a receiver does not drop a later, identical change as a repeat.
     finding.id = format!("{}-{now}", finding.id);
-    let outputs = subscribers(tx, FLEET_TOPICS.into_iter())?;
-    add(tx, &outputs, vec![Entry::unstored(Topic::Alarms, "", finding, now)])
+    let outputs = subscribers(tx, &FLEET_TOPICS)?;
+    add(tx, &outputs, vec![Entry::unstored(Topic::Alarms, NO_DEVICE, finding, now)])
 }
 
 fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<Entry>) -> Result<()> {
-    // The simulated fleet must never page anyone. A real device's id is hexadecimal.
+    // The simulated fleet must never alert anyone.
     entries.retain(|entry| {
-        !entry.line.device_id.starts_with("demo")
-            && outputs.iter().any(|(_, Doc(output))| entry.is_for(output))
+        !entry.line.device_id.starts_with(devices::SIMULATED_ID_PREFIX)
+            && outputs.iter().any(|(_, AsJson(output))| entry.is_for(output))
     });
     if entries.is_empty() {
         return Ok(());
@@ -134,7 +144,7 @@ fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<Entry>) -> Result<()> {
     let mut last_due = last_due(tx, outputs, &ids)?;
     let mut rows = Vec::new();
     for entry in entries {
-        let takers: Vec<_> = outputs.iter().filter(|(_, Doc(output))| entry.is_for(output)).collect();
+        let takers: Vec<_> = outputs.iter().filter(|(_, AsJson(output))| entry.is_for(output)).collect();
         let mut line = Line { epoch: epoch.clone(), ..entry.line };
         if let Some(machine) = machines.get(&line.device_id) {
             line.hostname = machine.hostname.clone();
@@ -174,7 +184,7 @@ pub(super) fn test_record(name: &str, actor: &str, epoch: String) -> Result<Line
         id: format!("{}{}", own_findings::ID_PREFIX, secret::random::<8>()?),
         ..own_findings::new(TEST_RULE, "A test of this output", Severity::Info, message, now)
     };
-    Ok(Line { epoch, ..Entry::unstored(Topic::Findings, "", finding, now).line })
+    Ok(Line { epoch, ..Entry::unstored(Topic::Findings, NO_DEVICE, finding, now).line })
 }
 
 /// How many records wait for an output.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::OutputKind;
 
 #[derive(Debug, PartialEq)]
-pub enum Outcome {
+pub enum SendResult {
     Delivered,
     /// Delivered, to a receiver that is nearly full.
     SlowDown,
@@ -31,27 +31,27 @@ const HEC_NEARLY_FULL: [u64; 2] = [24, 25];
 /// Splunk also answers 400 for a wrong index, channel or token. These codes are about an event.
 const HEC_BAD_EVENT: [u64; 4] = [6, 12, 13, 15];
 
-pub fn read(kind: OutputKind, reply: &Response<Vec<u8>>) -> Outcome {
+pub fn read(kind: OutputKind, reply: &Response<Vec<u8>>) -> SendResult {
     let status = reply.status();
     let body = reply.body().trim_ascii();
-    let said: Value = serde_json::from_slice(body).unwrap_or_default();
-    let hec_code = if kind == OutputKind::Splunk { said["code"].as_u64() } else { None };
+    let json: Value = serde_json::from_slice(body).unwrap_or_default();
+    let hec_code = if kind == OutputKind::Splunk { json["code"].as_u64() } else { None };
     let message = |advice: &str| {
         let code = hec_code.map(|code| format!(" (HEC code {code})")).unwrap_or_default();
         format!("The receiver answered {status}{code}. {advice}")
     };
     if status.is_success()
-        && let Some(outcome) = acceptance(kind, body, &said)
+        && let Some(outcome) = acceptance(kind, body, &json)
     {
         return outcome;
     }
     if status == StatusCode::GONE {
-        return Outcome::Gone(message(
+        return SendResult::Gone(message(
             "Nothing more is sent until the output is saved again or passes a test.",
         ));
     }
     if is_about_the_records(kind, status) && hec_code.is_none_or(|code| HEC_BAD_EVENT.contains(&code)) {
-        return Outcome::Refused(message("It refused a record: check the format and the receiver's log."));
+        return SendResult::Refused(message("It refused a record: check the format and the receiver's log."));
     }
     let advice = match status.as_u16() {
         200..300 => "That was not this kind of receiver's reply: check the address, and any proxy.",
@@ -61,24 +61,24 @@ pub fn read(kind: OutputKind, reply: &Response<Vec<u8>>) -> Outcome {
         404 | 405 => "Check the address.",
         _ => "It will be tried again.",
     };
-    Outcome::Failed { message: message(advice), retry_after: retry_after(reply).unwrap_or(0) }
+    SendResult::Failed { message: message(advice), retry_after: retry_after(reply).unwrap_or(0) }
 }
 
 /// What a 2xx reply says, if it is that of this kind of receiver.
-fn acceptance(kind: OutputKind, body: &[u8], said: &Value) -> Option<Outcome> {
+fn acceptance(kind: OutputKind, body: &[u8], json: &Value) -> Option<SendResult> {
     match kind {
-        OutputKind::Webhook => Some(Outcome::Delivered),
-        OutputKind::Slack => matches!(body, b"ok" | b"").then_some(Outcome::Delivered),
-        OutputKind::Splunk => match said["code"].as_u64()? {
-            HEC_SUCCESS => Some(Outcome::Delivered),
-            code => HEC_NEARLY_FULL.contains(&code).then_some(Outcome::SlowDown),
+        OutputKind::Webhook => Some(SendResult::Delivered),
+        OutputKind::Slack => matches!(body, b"ok" | b"").then_some(SendResult::Delivered),
+        OutputKind::Splunk => match json["code"].as_u64()? {
+            HEC_SUCCESS => Some(SendResult::Delivered),
+            code => HEC_NEARLY_FULL.contains(&code).then_some(SendResult::SlowDown),
         },
-        OutputKind::Otlp if body.is_empty() || said.is_object() => {
+        OutputKind::Otlp if body.is_empty() || json.is_object() => {
             // OTLP's JSON may give a 64-bit integer as text.
-            let rejected = &said["partialSuccess"]["rejectedLogRecords"];
+            let rejected = &json["partialSuccess"]["rejectedLogRecords"];
             match rejected.as_u64().or_else(|| rejected.as_str()?.parse().ok()) {
-                None | Some(0) => Some(Outcome::Delivered),
-                Some(count) => Some(Outcome::Discarded(count as usize)),
+                None | Some(0) => Some(SendResult::Delivered),
+                Some(count) => Some(SendResult::Discarded(count as usize)),
             }
         }
         OutputKind::Otlp => None,
@@ -107,24 +107,24 @@ fn retry_after(reply: &Response<Vec<u8>>) -> Option<i64> {
 mod tests {
     use super::*;
 
-    fn outcome(kind: OutputKind, status: u16, body: &str) -> Outcome {
+    fn outcome(kind: OutputKind, status: u16, body: &str) -> SendResult {
         read(kind, &Response::builder().status(status).body(body.into()).unwrap())
     }
 
     #[test]
     fn a_proxys_sign_in_page_is_no_delivery() {
         for kind in [OutputKind::Slack, OutputKind::Splunk, OutputKind::Otlp] {
-            assert!(matches!(outcome(kind, 200, "<html>Sign in</html>"), Outcome::Failed { .. }));
+            assert!(matches!(outcome(kind, 200, "<html>Sign in</html>"), SendResult::Failed { .. }));
         }
     }
 
     #[test]
     fn splunks_code_says_whose_fault_it_is() {
         let splunk = |status, code| outcome(OutputKind::Splunk, status, &format!(r#"{{"code":{code}}}"#));
-        assert_eq!([splunk(200, 24), splunk(200, 25)], [Outcome::SlowDown, Outcome::SlowDown]);
-        assert!(matches!(splunk(400, 6), Outcome::Refused(_)));
+        assert_eq!([splunk(200, 24), splunk(200, 25)], [SendResult::SlowDown, SendResult::SlowDown]);
+        assert!(matches!(splunk(400, 6), SendResult::Refused(_)));
         for (status, code) in [(400, 7), (400, 22), (200, 17), (429, 26), (503, 9)] {
-            assert!(matches!(splunk(status, code), Outcome::Failed { .. }), "{code}");
+            assert!(matches!(splunk(status, code), SendResult::Failed { .. }), "{code}");
         }
     }
 
@@ -132,13 +132,13 @@ mod tests {
     fn otlp_is_tried_again_only_where_it_allows_that_or_the_set_up_is_wrong() {
         let otlp = |status, body| outcome(OutputKind::Otlp, status, body);
         for status in [429, 502, 503, 504, 401, 403, 404] {
-            assert!(matches!(otlp(status, ""), Outcome::Failed { .. }), "{status}");
+            assert!(matches!(otlp(status, ""), SendResult::Failed { .. }), "{status}");
         }
         for status in [400, 413, 500, 501] {
-            assert!(matches!(otlp(status, ""), Outcome::Refused(_)), "{status}");
+            assert!(matches!(otlp(status, ""), SendResult::Refused(_)), "{status}");
         }
-        assert_eq!(otlp(200, r#"{"partialSuccess": {"rejectedLogRecords": "2"}}"#), Outcome::Discarded(2));
-        assert_eq!(otlp(200, r#"{"partialSuccess": {"errorMessage": "a warning"}}"#), Outcome::Delivered);
+        assert_eq!(otlp(200, r#"{"partialSuccess": {"rejectedLogRecords": "2"}}"#), SendResult::Discarded(2));
+        assert_eq!(otlp(200, r#"{"partialSuccess": {"errorMessage": "a warning"}}"#), SendResult::Delivered);
     }
 
     #[test]

@@ -6,16 +6,17 @@ use axum::response::Redirect;
 use hookward_events::time::DAY;
 use maud::{Markup, html};
 
+use super::tone::Tone;
 use super::ui;
 use super::visit::Visit;
 use crate::access::tokens::{self, CreatedToken, DEFAULT_DAYS, NewToken, Tokens};
 use crate::access::{ADMIN, Role};
 use crate::audit::Audit;
 use crate::db::Tx;
-use crate::fleet::refusals::{self, NEEDS_APPROVAL, RefusedEnrolment, RefusedEnrolments};
+use crate::fleet::refusals::{self, RefusedEnrolment, RefusedEnrolments};
 use crate::http::{Params, Route};
 use crate::list::List;
-use crate::problem::Result;
+use crate::problem::{Code, Result};
 
 const TABS: &[(&str, &str)] = &[
     ("/admin/tokens", "Tokens"),
@@ -46,7 +47,8 @@ pub fn expiry_warnings(tx: &Tx, visit: &Visit) -> Result<Markup> {
     Ok(html! {
         @for token in tokens::expiring(tx, visit.now)? {
             p.notice.warn {
-                "The enrolment token " strong { (ui::text(&token.name)) } " expires on " (token.expires_at.date()) ", in "
+                "The enrolment token " strong { (ui::text(&token.name)) }
+                " expires on " (token.expires_at.date()) ", in "
                 (ui::counted((token.expires_at.0 - visit.now) / DAY + 1, "day"))
                 ". Give the MDM a new one, or new machines will be refused. Enrolled devices are not affected."
             }
@@ -79,11 +81,17 @@ fn token_list(tx: &Tx, visit: &Visit, created: Option<&CreatedToken>) -> Result<
         (top(visit, "tokens"))
         (expiry_warnings(tx, visit)?)
         @if let Some(created) = created {
-            div.notice.good role="status" { "Copy this token now: it is not shown again." pre.copy #token { (created.token) } }
+            div.notice.good role="status" {
+                "Copy this token now: it is not shown again." pre.copy #token { (created.token) }
+            }
         }
         form.card.filters method="post" action="/admin/tokens" {
             label.grow { "Name" input name="name" required maxlength="100" placeholder="Who or what will use it"; }
-            label { "Role" select name="role" { @for (role, does) in roles { option value=(role) { (role) ": " (does) } } } }
+            label {
+                "Role" select name="role" {
+                    @for (role, does) in roles { option value=(role) { (role) ": " (does) } }
+                }
+            }
             label { "Days" input type="number" name="expires_days" min="1" max="3650" value=(DEFAULT_DAYS) required; }
             button.primary { "Make a token" }
         }
@@ -93,7 +101,7 @@ fn token_list(tx: &Tx, visit: &Visit, created: Option<&CreatedToken>) -> Result<
             td { (ui::ago(token.created_at, visit.now)) }
             td { time { (token.expires_at.date()) } }
             td { @match token.lapse(visit.now) {
-                Some(lapse) => (ui::label("plain", lapse)),
+                Some(lapse) => (ui::label(Tone::Plain, lapse)),
                 None => (ui::confirm("Revoke", "End this token and its sessions for good?", &format!("/admin/tokens/{}/revoke", token.id), html! {})),
             } }
         }))
@@ -101,22 +109,22 @@ fn token_list(tx: &Tx, visit: &Visit, created: Option<&CreatedToken>) -> Result<
 }
 
 async fn enrolments(visit: Visit) -> Result<Markup> {
-    visit
-        .page("Refused enrolments", |tx, visit| {
-            let headings = ["Machine", "Why", "#Tries", "Last try", "Approval"];
-            let page = RefusedEnrolments {}.page(tx, &visit.paging)?;
-            Ok(html! {
-                (top(visit, "refused-enrolments"))
-                (visit.table(&page, "No enrolment was refused in the last 30 days.", &headings, |refused| html! {
-                    td { span.name { (ui::text(&refused.hostname)) } small { (ui::text(&refused.hardware_serial)) } }
-                    td.wide { (ui::text(&refused.reason)) }
-                    td.number { (ui::number(refused.attempts)) }
-                    td { (ui::ago(refused.last_attempt, visit.now)) }
-                    td { (approval(refused)) }
-                }))
-            })
-        })
-        .await
+    visit.page("Refused enrolments", enrolments_body).await
+}
+
+fn enrolments_body(tx: &Tx, visit: &Visit) -> Result<Markup> {
+    let headings = ["Machine", "Why", "#Tries", "Last try", "Approval"];
+    let page = RefusedEnrolments {}.page(tx, &visit.paging)?;
+    Ok(html! {
+        (top(visit, "refused-enrolments"))
+        (visit.table(&page, "No enrolment was refused in the last 30 days.", &headings, |refused| html! {
+            td { span.name { (ui::text(&refused.hostname)) } small { (ui::text(&refused.hardware_serial)) } }
+            td.wide { (ui::text(&refused.reason)) }
+            td.number { (ui::number(refused.attempts)) }
+            td { (ui::ago(refused.last_attempt, visit.now)) }
+            td { (approval(refused)) }
+        }))
+    })
 }
 
 fn approval(refused: &RefusedEnrolment) -> Markup {
@@ -127,9 +135,9 @@ fn approval(refused: &RefusedEnrolment) -> Markup {
     );
     html! {
         @if !refused.approved_by.is_empty() {
-            (ui::label("good", "approved")) small { (ui::text(&refused.approved_by)) }
+            (ui::label(Tone::Good, "approved")) small { (ui::text(&refused.approved_by)) }
             form method="post" action=(action("withdraw")) { button { "Take back" } }
-        } @else if refused.code == NEEDS_APPROVAL {
+        } @else if refused.code == Code::NeedsApproval.as_str() {
             (ui::confirm("Approve", &question, &action("approve"), html! {}))
         }
     }
@@ -144,20 +152,20 @@ async fn withdraw_approval(visit: Visit, Path(id): Path<String>) -> Result<Redir
 }
 
 async fn audit(visit: Visit, Params(filter): Params<Audit>) -> Result<Markup> {
-    visit
-        .page("Audit log", move |tx, visit| {
-            let headings = ["When", "Who", "Action", "On", "Detail"];
-            Ok(html! {
-                (top(visit, "audit"))
-                (visit.filters(visit.search("action", "Action", "Such as bundle.push"), &[]))
-                (visit.table(&filter.page(tx, &visit.paging)?, "Nothing is recorded.", &headings, |entry| html! {
-                    td { time { (ui::utc(entry.time)) } }
-                    td { span.short { (ui::text(&entry.actor)) } }
-                    td { a href=(ui::url("/admin/audit", &[("action", &entry.action)])) { (entry.action) } }
-                    td { span.short { (ui::text(&entry.target)) } }
-                    td.wide { (ui::text(&entry.detail)) }
-                }))
-            })
-        })
-        .await
+    visit.page("Audit log", move |tx, visit| audit_body(tx, visit, filter)).await
+}
+
+fn audit_body(tx: &Tx, visit: &Visit, filter: Audit) -> Result<Markup> {
+    let headings = ["When", "Who", "Action", "On", "Detail"];
+    Ok(html! {
+        (top(visit, "audit"))
+        (visit.filters(visit.search("action", "Action", "Such as bundle.push"), &[]))
+        (visit.table(&filter.page(tx, &visit.paging)?, "Nothing is recorded.", &headings, |entry| html! {
+            td { time { (ui::utc(entry.time)) } }
+            td { span.short { (ui::text(&entry.actor)) } }
+            td { a href=(ui::url("/admin/audit", &[("action", &entry.action)])) { (entry.action) } }
+            td { span.short { (ui::text(&entry.target)) } }
+            td.wide { (ui::text(&entry.detail)) }
+        }))
+    })
 }

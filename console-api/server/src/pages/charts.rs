@@ -3,13 +3,14 @@
 use hookward_events::time::DAY;
 use maud::{Markup, html};
 
-use super::ui::{self, Toned};
-use crate::fleet::history::{DayStanding, Span};
+use super::tone::{Tone, Toned};
+use super::ui;
+use crate::fleet::history::Span;
 use crate::list::Time;
 
 /// One stretch of a bar.
 pub struct Part {
-    pub tone: &'static str,
+    pub tone: Tone,
     pub size: i64,
     pub title: String,
     pub href: Option<String>,
@@ -34,7 +35,11 @@ pub fn bar(parts: &[Part], whole: i64) -> Markup {
                         title { (part.title) }
                     }
                 };
-                @if let Some(href) = &part.href { a href=(href) aria-label=(part.title) { (stretch) } } @else { (stretch) }
+                @if let Some(href) = &part.href {
+                    a href=(href) aria-label=(part.title) { (stretch) }
+                } @else {
+                    (stretch)
+                }
             }
         }
     }
@@ -42,17 +47,6 @@ pub fn bar(parts: &[Part], whole: i64) -> Markup {
 
 pub fn legend<T: Toned>(states: impl IntoIterator<Item = T>) -> Markup {
     html! { ul.legend { @for state in states { li class=(state.tone()) { (state.to_string().replace('_', " ")) } } } }
-}
-
-impl Toned for DayStanding {
-    fn tone(self) -> &'static str {
-        match self {
-            Self::Protected => "good",
-            Self::Partly => "warn",
-            Self::Unprotected => "bad",
-            Self::NotSeen => "faint",
-        }
-    }
 }
 
 /// A device's days, oldest on the left.
@@ -85,7 +79,9 @@ pub fn trend(shares: &[(i64, f64)], first: i64, last: i64) -> Markup {
                 polyline points=(line) {}
                 @if let Some(today) = shares.last() { path.dot d={ "M" (point(today)) "h0" } {} }
                 @for share in shares {
-                    rect x=(format!("{:.2}", x(share.0) - step / 2.0)) width=(format!("{step:.2}")) height="100" { title { (said(share)) } }
+                    rect x=(format!("{:.2}", x(share.0) - step / 2.0)) width=(format!("{step:.2}")) height="100" {
+                        title { (said(share)) }
+                    }
                 }
             }
             figcaption { span { (Time(first * DAY).date()) } span { "Today" } }

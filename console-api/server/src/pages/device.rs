@@ -7,6 +7,7 @@ use hookward_events::time::{self, DAY, MINUTE};
 use hookward_events::{Coverage, CoverageState};
 use maud::{Markup, html};
 
+use super::tone::Tone;
 use super::visit::Visit;
 use super::{charts, findings, ui};
 use crate::access::{ADMIN, Role, VIEWER};
@@ -28,33 +29,41 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn page(visit: Visit, Path(id): Path<String>) -> Result<Markup> {
-    visit
-        .page("Device", move |tx, visit| {
-            let device = listing::find(tx, &id)?;
-            let filter = FindingFilter { device_id: Some(id.clone()), ..FindingFilter::default() };
-            let found = filter.page(tx, &Paging::first(10))?.items;
-            let headings = ["Agent", "User", "State", "#Calls", "#Denies", "#Errors", "#Median, p99", "Last hook call"];
-            Ok(html! {
-                (ui::heading(&device.machine.hostname, html! { (ui::badge(device.standing)) (actions(&device, visit)) }))
-                (notices(&device))
-                (ui::card("Coverage", html! {}, html! {
-                    (ui::table(&headings, &device.coverage, "No AI agent is reported.", |row| coverage(row, visit.now)))
-                    @for counted in &device.left_out.coverage {
-                        p.notice { (ui::badge(counted.state)) " Rows left out of the report: " (ui::number(counted.rows)) ". " (where_to_look("hookward status")) }
-                    }
-                }))
-                div.columns { (machine(&device, visit.now)) (policy(tx, &device)?) }
-                (ui::card(
-                    "Recent findings",
-                    html! { a href={ "/events?device_id=" (id) } { "Events" } a href={ "/findings?device_id=" (id) } { "All findings" } },
-                    ui::table(findings::HEADINGS, &found, "No rule has matched here.", |found| findings::row(found, visit.now)),
-                ))
-                (mcp_servers(&device))
-                (unlisted_tools(&device))
-                (past(tx, visit, &id)?)
-            })
-        })
-        .await
+    visit.page("Device", move |tx, visit| body(tx, visit, id)).await
+}
+
+fn body(tx: &Tx, visit: &Visit, id: String) -> Result<Markup> {
+    let device = listing::find(tx, &id)?;
+    let filter = FindingFilter { device_id: Some(id.clone()), ..FindingFilter::default() };
+    let found = filter.page(tx, &Paging::first(10))?.items;
+    let headings =
+        ["Agent", "User", "State", "#Calls", "#Denies", "#Errors", "#Median, p99", "Last hook call"];
+    Ok(html! {
+        (ui::heading(&device.machine.hostname, html! { (ui::badge(device.standing)) (actions(&device, visit)) }))
+        (notices(&device))
+        (ui::card("Coverage", html! {}, html! {
+            (ui::table(&headings, &device.coverage, "No AI agent is reported.", |row| coverage(row, visit.now)))
+            @for counted in &device.left_out.coverage {
+                p.notice {
+                    (ui::badge(counted.state)) " Rows left out of the report: " (ui::number(counted.rows)) ". " (where_to_look("hookward status"))
+                }
+            }
+        }))
+        div.columns { (machine(&device, visit.now)) (policy(tx, &device)?) }
+        (ui::card(
+            "Recent findings",
+            html! {
+                a href={ "/events?device_id=" (id) }
+                { "Events" }
+                a href={ "/findings?device_id=" (id) }
+                { "All findings" }
+            },
+            ui::table(findings::HEADINGS, &found, "No rule has matched here.", |found| findings::row(found, visit.now)),
+        ))
+        (mcp_servers(&device))
+        (unlisted_tools(&device))
+        (past(tx, visit, &id)?)
+    })
 }
 
 async fn act(
@@ -97,7 +106,9 @@ fn notices(device: &DeviceView) -> Markup {
         }
         @for error in &device.errors { p.notice.bad { (ui::text(error)) } }
         @if !device.replaced_by.is_empty() {
-            p.notice { "This machine has since enrolled as " (ui::device_link(&device.replaced_by, "a new device")) "." }
+            p.notice {
+                "This machine has since enrolled as " (ui::device_link(&device.replaced_by, "a new device")) "."
+            }
         }
     }
 }
@@ -119,12 +130,16 @@ fn coverage(row: &Coverage, now: i64) -> Markup {
             @if !row.remedy.is_empty() { small { strong { "Remedy: " } (ui::text(&row.remedy)) } }
             @for problem in &row.problems { small { strong { "Not read: " } (ui::text(problem)) } }
             @for gap in &row.gaps { small { strong { "Way around: " } (ui::text(gap)) } }
-            @if !row.proof.is_empty() { small { strong { "Proof: " } (ui::text(&row.proof)) " " (ui::text(&row.proof_agent_version)) } }
+            @if !row.proof.is_empty() {
+                small { strong { "Proof: " } (ui::text(&row.proof)) " " (ui::text(&row.proof_agent_version)) }
+            }
         }
         td.number { (ui::number(row.calls)) }
         td.number { (ui::number(row.denies)) }
         td.number { (ui::number(row.errors)) @if row.losses > 0 { small.bad { (ui::number(row.losses)) " lost" } } }
-        td.number { @if row.latency_p99_us > 0 { (millis(row.latency_p50_us)) ", " (millis(row.latency_p99_us)) " ms" } }
+        td.number {
+            @if row.latency_p99_us > 0 { (millis(row.latency_p50_us)) ", " (millis(row.latency_p99_us)) " ms" }
+        }
         td { @if let Some(at) = row.last_hook_event.as_deref().and_then(time::parse) { (ui::ago(Time(at), now)) } }
     }
 }
@@ -143,7 +158,7 @@ fn machine(device: &DeviceView, now: i64) -> Markup {
         (
             "Clock",
             html! { @if skew == 0 { "Within a minute of the console's" } @else {
-                (ui::label("warn", &format!("{} {way} the console's", ui::counted(skew.abs(), "minute"))))
+                (ui::label(Tone::Warn, &format!("{} {way} the console's", ui::counted(skew.abs(), "minute"))))
             } },
         ),
         ("Device id", ui::code(&device.id)),
@@ -159,7 +174,9 @@ fn policy(tx: &Tx, device: &DeviceView) -> Result<Markup> {
             "Bundle",
             html! {
                 @if policy.bundle_serial == 0 { "None" } @else { code { (policy.bundle_serial) } }
-                @if policy.bundle_serial != published { " " (ui::label("warn", &format!("published: {published}"))) }
+                @if policy.bundle_serial != published {
+                    " " (ui::label(Tone::Warn, &format!("published: {published}")))
+                }
             },
         ),
         ("Mode", ui::plain(if policy.report_only { "report only" } else { &policy.mode })),
@@ -168,7 +185,9 @@ fn policy(tx: &Tx, device: &DeviceView) -> Result<Markup> {
             "Records",
             html! {
                 (ui::number(device.trail_sequence)) " stored, " (ui::number(device.records_pending)) " to upload"
-                @if device.records_lost > 0 { " " (ui::label("bad", &format!("{} lost", ui::number(device.records_lost)))) }
+                @if device.records_lost > 0 {
+                    " " (ui::label(Tone::Bad, &format!("{} lost", ui::number(device.records_lost))))
+                }
             },
         ),
         ("Store epoch", ui::code(&device.trail_epoch)),
@@ -181,7 +200,9 @@ fn mcp_servers(device: &DeviceView) -> Markup {
     let headings = ["Name", "Agent", "User", "Transport", "Target"];
     let table = ui::table(&headings, &device.mcp_servers, "None is reported.", |server| {
         html! {
-            td { span.name { (ui::text(&server.name)) } @if server.wrapped { " " (ui::label("good", "proxied")) } }
+            td {
+                span.name { (ui::text(&server.name)) } @if server.wrapped { " " (ui::label(Tone::Good, "proxied")) }
+            }
             @for cell in [&server.agent, &server.user, &server.transport] { td { (ui::text(cell)) } }
             td.wide { (ui::code(&server.target)) }
         }
@@ -190,7 +211,9 @@ fn mcp_servers(device: &DeviceView) -> Markup {
     let body = html! {
         (table)
         @if left_out > 0 {
-            p.notice { "Servers left out of the report: " (ui::number(left_out)) ". " (where_to_look("hookward mcp list")) }
+            p.notice {
+                "Servers left out of the report: " (ui::number(left_out)) ". " (where_to_look("hookward mcp list"))
+            }
         }
     };
     ui::card("MCP servers", html! {}, body)
@@ -223,7 +246,7 @@ fn past(tx: &Tx, visit: &Visit, id: &str) -> Result<Markup> {
             td { (ui::text(&change.agent)) }
             td { (ui::text(&change.user)) }
             td.wide {
-                (change.state.parse::<CoverageState>().map_or_else(|_| ui::label("plain", &change.state), ui::badge))
+                (change.state.parse::<CoverageState>().map_or_else(|_| ui::label(Tone::Plain, &change.state), ui::badge))
                 " " (ui::text(&change.reason))
             }
         }))

@@ -10,6 +10,7 @@ use maud::{Markup, html};
 use super::visit::Visit;
 use super::{events, findings, ui};
 use crate::access::{OPERATOR, Role, VIEWER};
+use crate::db::Tx;
 use crate::http::Route;
 use crate::list::Time;
 use crate::problem::Result;
@@ -24,38 +25,42 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn page(visit: Visit, Path(number): Path<i64>) -> Result<Markup> {
-    visit
-        .page("Finding", move |tx, visit| {
-            let view = records::findings::find(tx, number)?;
-            let finding = &view.finding;
-            let before = records::events::leading_up_to(tx, &view)?;
-            let session = html! {
-                @if !finding.session_id.is_empty() { a href=(events::timeline_url(&view.device_id, &finding.session_id)) { "Whole session" } }
-            };
-            Ok(html! {
-                (ui::heading(findings::title(&view), html! { (ui::badge(finding.severity)) (findings::outcome(&view)) }))
-                @if !finding.subject.is_empty() { pre.subject { (ui::lines(&finding.subject)) } }
-                @if !finding.message.is_empty() { p.notice { (ui::text(&finding.message)) } }
-                div.columns {
-                    (ui::card("Details", html! {}, details(&view)))
-                    div {
-                        (ui::card("Triage", html! {}, triage_form(&view, visit)))
-                        // What Hookward itself notices is no rule of the policy, but a call that it could not judge can be let through.
-                        @if !finding.rule_id.starts_with("hookward.") || finding.rule_id == hookward_policies::UNJUDGED {
-                            (ui::card("If this should be allowed", html! {}, html! {
-                                p.muted { "Add this to the end of " code { "policy.toml" } ", then build and push the bundle." }
-                                pre.copy #exception { (exception(&view, visit.now)) }
-                            }))
-                            @if visit.may(Role::Operator) && matches!(finding.outcome, Outcome::Blocked | Outcome::Asked) {
-                                (super::rollout::pause_form(tx, &view)?)
-                            }
+    visit.page("Finding", move |tx, visit| body(tx, visit, number)).await
+}
+
+fn body(tx: &Tx, visit: &Visit, number: i64) -> Result<Markup> {
+    let view = records::findings::find(tx, number)?;
+    let finding = &view.finding;
+    let before = records::events::leading_up_to(tx, &view)?;
+    let session = html! {
+        @if !finding.session_id.is_empty() {
+            a href=(events::timeline_url(&view.device_id, &finding.session_id)) { "Whole session" }
+        }
+    };
+    Ok(html! {
+        (ui::heading(findings::title(&view), html! { (ui::badge(finding.severity)) (findings::outcome(&view)) }))
+        @if !finding.subject.is_empty() { pre.subject { (ui::lines(&finding.subject)) } }
+        @if !finding.message.is_empty() { p.notice { (ui::text(&finding.message)) } }
+        div.columns {
+            (ui::card("Details", html! {}, details(&view)))
+            div {
+                (ui::card("Triage", html! {}, triage_form(&view, visit)))
+                // What Hookward itself notices is no rule of the policy, but a call that it could not judge can be let through.
+                @if !finding.rule_id.starts_with("hookward.") || finding.rule_id == hookward_policies::UNJUDGED {
+                    (ui::card("If this should be allowed", html! {}, html! {
+                        p.muted {
+                            "Add this to the end of " code { "policy.toml" } ", then build and push the bundle."
                         }
+                        pre.copy #exception { (exception(&view, visit.now)) }
+                    }))
+                    @if visit.may(Role::Operator) && matches!(finding.outcome, Outcome::Blocked | Outcome::Asked) {
+                        (super::rollout::pause_form(tx, &view)?)
                     }
                 }
-                (ui::card("What led up to it", session, events::steps(&before, &finding.event_ids)))
-            })
-        })
-        .await
+            }
+        }
+        (ui::card("What led up to it", session, events::steps(&before, &finding.event_ids)))
+    })
 }
 
 async fn triage(visit: Visit, Path(number): Path<i64>, Form(triage): Form<Triage>) -> Result<Redirect> {

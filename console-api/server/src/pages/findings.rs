@@ -5,6 +5,7 @@ use hookward_events::{Outcome, Severity, Verdict};
 use maud::{Markup, html};
 
 use super::devices::choices;
+use super::tone::Tone;
 use super::ui;
 use super::visit::Visit;
 use crate::access::VIEWER;
@@ -28,8 +29,8 @@ pub fn routes() -> Vec<Route> {
 
 pub fn outcome(view: &FindingView) -> Markup {
     match (view.finding.outcome, view.finding.verdict) {
-        (Outcome::Monitored, Verdict::Deny) => ui::label("warn", "would deny"),
-        (Outcome::Monitored, Verdict::Ask) => ui::label("plain", "would ask"),
+        (Outcome::Monitored, Verdict::Deny) => ui::label(Tone::Warn, "would deny"),
+        (Outcome::Monitored, Verdict::Ask) => ui::label(Tone::Plain, "would ask"),
         (outcome, _) => ui::badge(outcome),
     }
 }
@@ -45,8 +46,14 @@ pub fn row(view: &FindingView, now: i64) -> Markup {
     let finding = &view.finding;
     html! {
         td { (ui::badge(finding.severity)) }
-        td.wide { a.name href={ "/findings/" (view.number) } { (ui::text(title(view))) } (ui::code(&finding.subject)) }
-        td { (outcome(view)) @if view.status != TriageStatus::Open { small { (view.status.as_str().replace('_', " ")) } } }
+        td.wide {
+            a.name href={ "/findings/" (view.number) } { (ui::text(title(view))) } (ui::code(&finding.subject))
+        }
+        td {
+            (outcome(view)) @if view.status != TriageStatus::Open {
+                small { (view.status.as_str().replace('_', " ")) }
+            }
+        }
         td { (ui::device_link(&view.device_id, &view.hostname)) small { (ui::text(&finding.user)) } }
         td { span.short { (ui::text(crate::records::store::key(&finding.source_agent))) } }
         td { (ui::ago(view.at, now)) }
@@ -68,26 +75,27 @@ pub fn linked_filters(tx: &Tx, visit: &Visit) -> Result<Vec<(&'static str, Strin
 }
 
 async fn page(visit: Visit, Params(filter): Params<FindingFilter>) -> Result<Markup> {
-    visit
-        .page("Findings", move |tx, visit| {
-            let fields = html! {
-                (visit.search("q", "Search", "Command, path or URL"))
-                (visit.search("user", "User", ""))
-                (visit.select("severity", "Severity", Severity::ALL.iter().rev()))
-                (visit.select("outcome", "Outcome", Outcome::ALL))
-                (visit.select("agent", "Agent", choices(tx, FacetKind::Agent)?))
-                (visit.select("status", "Status", TriageStatus::ALL))
-                (visit.date("since", "Since"))
-            };
-            let empty = if visit.is_filtered() { "No finding matches these filters." } else { "No rule has matched yet." };
-            Ok(html! {
-                (ui::heading("Findings", visit.csv("findings")))
-                (visit.tabs(TABS))
-                (visit.filters(fields, &linked_filters(tx, visit)?))
-                (visit.table(&filter.page(tx, &visit.paging)?, empty, HEADINGS, |found| row(found, visit.now)))
-            })
-        })
-        .await
+    visit.page("Findings", move |tx, visit| body(tx, visit, filter)).await
+}
+
+fn body(tx: &Tx, visit: &Visit, filter: FindingFilter) -> Result<Markup> {
+    let fields = html! {
+        (visit.search("q", "Search", "Command, path or URL"))
+        (visit.search("user", "User", ""))
+        (visit.select("severity", "Severity", Severity::ALL.iter().rev()))
+        (visit.select("outcome", "Outcome", Outcome::ALL))
+        (visit.select("agent", "Agent", choices(tx, FacetKind::Agent)?))
+        (visit.select("status", "Status", TriageStatus::ALL))
+        (visit.date("since", "Since"))
+    };
+    let empty =
+        if visit.is_filtered() { "No finding matches these filters." } else { "No rule has matched yet." };
+    Ok(html! {
+        (ui::heading("Findings", visit.csv("findings")))
+        (visit.tabs(TABS))
+        (visit.filters(fields, &linked_filters(tx, visit)?))
+        (visit.table(&filter.page(tx, &visit.paging)?, empty, HEADINGS, |found| row(found, visit.now)))
+    })
 }
 
 /// The cells under [`COUNT_HEADINGS`], for the last `days`.
@@ -116,31 +124,36 @@ pub fn counts_explained() -> Markup {
     html! {
         p.lead {
             strong { "Let through" } " counts the calls that enforcing the rule would have stopped. "
-            strong { "Would deny" } " counts those of them that the policy already denies, on devices that only monitor. "
+            strong { "Would deny" }
+            " counts those of them that the policy already denies, on devices that only monitor. "
             strong { "Devices" } " covers all findings that are kept."
         }
     }
 }
 
 async fn by_rule(visit: Visit, Params(rules): Params<Rules>) -> Result<Markup> {
-    visit
-        .page("Findings by rule", move |tx, visit| {
-            let days = rules.days.unwrap_or(30);
-            let headings = [["Severity", "Rule"].as_slice(), &COUNT_HEADINGS].concat();
-            let table = ui::table(&headings, &rules.matches(tx)?, "No rule has matched in this time.", |rule| html! {
-                td { (ui::badge(rule.severity)) }
-                td.wide { a.name href=(ui::url("/findings", &[("rule_id", &rule.rule_id)])) { (ui::text(&rule.rule_id)) } }
-                (count_cells(rule, days, visit.now))
-            });
-            Ok(html! {
-                (ui::heading("Findings", visit.csv("rules")))
-                (visit.tabs(TABS))
-                p.chips { @for (span, label) in [(1, "Today"), (7, "7 days"), (30, "30 days"), (400, "400 days")] {
-                    a.chip href={ "?days=" (span) } aria-current=[(span == days).then_some("true")] { (label) }
-                } }
-                (counts_explained())
-                (table)
-            })
-        })
-        .await
+    visit.page("Findings by rule", move |tx, visit| by_rule_body(tx, visit, rules)).await
+}
+
+fn by_rule_body(tx: &Tx, visit: &Visit, rules: Rules) -> Result<Markup> {
+    let days = rules.days.unwrap_or(30);
+    let headings = [["Severity", "Rule"].as_slice(), &COUNT_HEADINGS].concat();
+    let table = ui::table(&headings, &rules.matches(tx)?, "No rule has matched in this time.", |rule| {
+        html! {
+            td { (ui::badge(rule.severity)) }
+            td.wide {
+                a.name href=(ui::url("/findings", &[("rule_id", &rule.rule_id)])) { (ui::text(&rule.rule_id)) }
+            }
+            (count_cells(rule, days, visit.now))
+        }
+    });
+    Ok(html! {
+        (ui::heading("Findings", visit.csv("rules")))
+        (visit.tabs(TABS))
+        p.chips { @for (span, label) in [(1, "Today"), (7, "7 days"), (30, "30 days"), (400, "400 days")] {
+            a.chip href={ "?days=" (span) } aria-current=[(span == days).then_some("true")] { (label) }
+        } }
+        (counts_explained())
+        (table)
+    })
 }

@@ -3,10 +3,12 @@
 use maud::{Markup, html};
 
 use super::charts::{self, Part};
+use super::tone::Tone;
 use super::ui;
 use super::visit::Visit;
 use crate::access::VIEWER;
-use crate::fleet::listing::{Inventory, InventoryKind};
+use crate::db::Tx;
+use crate::fleet::inventory::{Inventory, InventoryKind};
 use crate::http::{Params, Route};
 use crate::list::List;
 use crate::problem::Result;
@@ -28,25 +30,35 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn page(visit: Visit, Params(inventory): Params<Inventory>) -> Result<Markup> {
-    visit
-        .page("Inventory", move |tx, visit| {
-            let open = inventory.kind.unwrap_or(InventoryKind::AgentVersion);
-            let heading = VIEWS.iter().find(|view| view.0 == open).map_or("Name", |view| view.2);
-            let fleet = Standings::load(tx)?.counted();
-            let page = inventory.page(tx, &visit.paging)?;
-            let table = visit.table(&page, "No device has reported any.", &[heading, "Share of the fleet", "#Devices"], |row| {
-                let part = Part { tone: "info", size: row.devices, title: ui::percent(row.devices, fleet), href: None };
-                html! {
-                    td.wide { span.name { (ui::text(&row.name)) } " " span.muted { (ui::text(&row.detail)) } }
-                    td.chart { (charts::bar(&[part], fleet)) }
-                    (ui::count_cell(row.devices, &format!("/devices?facet={}", row.facet)))
-                }
-            });
-            Ok(html! {
-                (ui::heading("Inventory", visit.csv("inventory")))
-                (ui::tabs(VIEWS.iter().map(|(kind, label, _)| (format!("/inventory?kind={kind}"), *label, *kind == open))))
-                (table)
-            })
-        })
-        .await
+    visit.page("Inventory", move |tx, visit| body(tx, visit, inventory)).await
+}
+
+fn body(tx: &Tx, visit: &Visit, inventory: Inventory) -> Result<Markup> {
+    let open = inventory.kind.unwrap_or(InventoryKind::AgentVersion);
+    let heading = VIEWS.iter().find(|view| view.0 == open).map_or("Name", |view| view.2);
+    let fleet = Standings::load(tx)?.counted();
+    let page = inventory.page(tx, &visit.paging)?;
+    let table = visit.table(
+        &page,
+        "No device has reported any.",
+        &[heading, "Share of the fleet", "#Devices"],
+        |row| {
+            let part = Part {
+                tone: Tone::Info,
+                size: row.devices,
+                title: ui::percent(row.devices, fleet),
+                href: None,
+            };
+            html! {
+                td.wide { span.name { (ui::text(&row.name)) } " " span.muted { (ui::text(&row.detail)) } }
+                td.chart { (charts::bar(&[part], fleet)) }
+                (ui::count_cell(row.devices, &format!("/devices?facet={}", row.facet)))
+            }
+        },
+    );
+    Ok(html! {
+        (ui::heading("Inventory", visit.csv("inventory")))
+        (ui::tabs(VIEWS.iter().map(|(kind, label, _)| (format!("/inventory?kind={kind}"), *label, *kind == open))))
+        (table)
+    })
 }

@@ -72,7 +72,7 @@ pub fn alone(title: &str, body: &Markup) -> Markup {
     document(title, html! { main.alone { (brand()) div.card { (body) } } })
 }
 
-pub fn framed(title: &str, caller: &Caller, path: &str, is_demo: bool, body: &Markup) -> Markup {
+pub fn framed(title: &str, caller: &Caller, path: &str, body: &Markup) -> Markup {
     let section = |path: &str| path.split('/').nth(1).map(str::to_owned);
     let page = html! {
         a.skip href="#content" { "Skip to content" }
@@ -96,11 +96,17 @@ pub fn framed(title: &str, caller: &Caller, path: &str, is_demo: bool, body: &Ma
             }
         }
         main #content tabindex="-1" {
-            @if is_demo {
-                p.notice.demo { strong { "Simulated fleet. " } "Devices named " code { "demo-…" } " and their records are made up." }
-            }
             (body)
         }
     };
     document(title, page)
+}
+
+pub fn demo_banner() -> Markup {
+    html! {
+        p.notice.demo {
+            strong { "Simulated fleet. " }
+            "Devices named " code { "demo-…" } " and their records are made up."
+        }
+    }
 }

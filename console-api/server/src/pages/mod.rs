@@ -19,6 +19,7 @@ mod rollout;
 mod roster;
 mod sign_in;
 mod single_sign_on;
+mod tone;
 mod ui;
 mod visit;
 
@@ -28,7 +29,7 @@ use maud::html;
 
 use crate::access::Caller;
 use crate::http::Route;
-use crate::problem::Problem;
+use crate::problem::{Code, Problem};
 
 pub fn routes() -> Vec<Route> {
     let groups = [
@@ -53,7 +54,7 @@ pub fn routes() -> Vec<Route> {
 
 /// A problem as a page. One who is not signed in is sent to do so, and then back to `back_to`.
 pub fn failure(problem: &Problem, caller: Option<&Caller>, back_to: Option<&Uri>) -> Response {
-    if problem.code == "unauthenticated" {
+    if problem.code == Code::Unauthenticated {
         let next =
             back_to.and_then(Uri::path_and_query).map(|path| path.as_str()).filter(|path| *path != "/");
         return Redirect::to(&ui::url("/login", &[("next", next.unwrap_or_default())])).into_response();
@@ -70,7 +71,7 @@ pub fn failure(problem: &Problem, caller: Option<&Caller>, back_to: Option<&Uri>
         p { a href="/" { "Go to the overview" } }
     };
     let page = match caller {
-        Some(caller) => layout::framed(title, caller, "", false, &body),
+        Some(caller) => layout::framed(title, caller, "", &body),
         None => layout::alone(title, &body),
     };
     (problem.status, page).into_response()

@@ -7,6 +7,7 @@ use hookward_events::Severity;
 use maud::{Markup, html};
 use serde_json::{Map, Value, json};
 
+use super::tone::Tone;
 use super::visit::Visit;
 use super::{admin, ui};
 use crate::access::{ADMIN, Role};
@@ -43,21 +44,21 @@ pub fn warnings(tx: &Tx, visit: &Visit) -> Result<Markup> {
 }
 
 async fn page(visit: Visit) -> Result<Markup> {
-    visit
-        .page("Outputs", |tx, visit| {
-            let headings = ["Output", "Health", "#Waiting", "#Delivered", "#Dropped", "Actions"];
-            let empty = "Findings and alarms stay in this console. Add an output to send them on.";
-            let outputs = health::all(tx)?;
-            Ok(html! {
-                (admin::top(visit, "outputs"))
-                (ui::table(&headings, &outputs, empty, |output| row(output, visit.now)))
-                @match outputs.iter().find(|output| output.name == visit.value("edit")) {
-                    Some(output) => (edit_form(output)),
-                    None => (add_form()),
-                }
-            })
-        })
-        .await
+    visit.page("Outputs", body).await
+}
+
+fn body(tx: &Tx, visit: &Visit) -> Result<Markup> {
+    let headings = ["Output", "Health", "#Waiting", "#Delivered", "#Dropped", "Actions"];
+    let empty = "Findings and alarms stay in this console. Add an output to send them on.";
+    let outputs = health::all(tx)?;
+    Ok(html! {
+        (admin::top(visit, "outputs"))
+        (ui::table(&headings, &outputs, empty, |output| row(output, visit.now)))
+        @match outputs.iter().find(|output| output.name == visit.value("edit")) {
+            Some(output) => (edit_form(output)),
+            None => (add_form()),
+        }
+    })
 }
 
 fn row(output: &Output, now: i64) -> Markup {
@@ -67,15 +68,19 @@ fn row(output: &Output, now: i64) -> Markup {
         td {
             span.name { (output.name) }
             small { (output.settings.kind) " at " (ui::text(&output.destination)) }
-            small { (topics.join(", ")) "; from " (output.settings.min_severity) "; " (output.settings.format) " format" }
+            small {
+                (topics.join(", ")) "; from " (output.settings.min_severity) "; " (output.settings.format) " format"
+            }
         }
         td.wide {
             @if output.failures > 0 {
-                (ui::label("bad", if output.stopped { "stopped" } else { "failing" })) small { (ui::text(&output.last_error)) }
+                (ui::label(Tone::Bad, if output.stopped { "stopped" } else { "failing" })) small {
+                    (ui::text(&output.last_error))
+                }
             } @else if output.delivered_at.is_some() {
-                (ui::label("good", "delivering"))
+                (ui::label(Tone::Good, "delivering"))
             } @else {
-                (ui::label("plain", "nothing sent yet"))
+                (ui::label(Tone::Plain, "nothing sent yet"))
             }
             @if !output.last_refusal.is_empty() && output.last_refusal != output.last_error {
                 small { "Last refusal: " (ui::text(&output.last_refusal)) }
@@ -148,11 +153,15 @@ fn edit_form(output: &Output) -> Markup {
             div.filters {
                 label.grow { "Address" input type="url" name="url" placeholder="Leave empty to keep it"; }
                 @if kind != OutputKind::Slack {
-                    label.grow { "Secret" input type="password" name="secret" autocomplete="new-password" placeholder="Leave empty to keep it"; }
+                    label.grow {
+                        "Secret" input type="password" name="secret" autocomplete="new-password" placeholder="Leave empty to keep it";
+                    }
                 }
                 @if kind == OutputKind::Otlp { label { "Send no secret" input type="checkbox" name=(NO_SECRET); } }
             }
-            div.filters { (settings_fields(&output.settings)) button.primary { "Save" } a.button.quiet href=(HERE) { "Cancel" } }
+            div.filters {
+                (settings_fields(&output.settings)) button.primary { "Save" } a.button.quiet href=(HERE) { "Cancel" }
+            }
         }
     };
     ui::card(&format!("Edit {}", output.name), html! {}, form)

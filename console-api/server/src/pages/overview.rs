@@ -6,9 +6,9 @@ use hookward_events::time::DAY;
 use maud::{Markup, html};
 
 use super::charts::{self, Part};
-use super::ui::{self, Toned};
+use super::tone::Toned;
 use super::visit::Visit;
-use super::{admin, findings};
+use super::{admin, findings, ui};
 use crate::access::VIEWER;
 use crate::bundles;
 use crate::db::Tx;
@@ -28,25 +28,25 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn page(visit: Visit) -> Result<Markup> {
-    visit
-        .page("Overview", |tx, visit| {
-            let standings = Standings::load(tx)?;
-            Ok(html! {
-                (ui::heading("Overview", html! {}))
-                (admin::expiry_warnings(tx, visit)?)
-                (super::outputs::warnings(tx, visit)?)
-                (refusals(tx)?)
-                @if standings.counted() == 0 {
-                    (first_steps(visit))
-                } @else {
-                    div.columns { (share(tx, &standings)?) (trend(tx, visit)?) }
-                    (week(tx, visit)?)
-                    div.columns { (agents(tx)?) (gaps(tx)?) }
-                    (recent(tx, visit)?)
-                }
-            })
-        })
-        .await
+    visit.page("Overview", body).await
+}
+
+fn body(tx: &Tx, visit: &Visit) -> Result<Markup> {
+    let standings = Standings::load(tx)?;
+    Ok(html! {
+        (ui::heading("Overview", html! {}))
+        (admin::expiry_warnings(tx, visit)?)
+        (super::outputs::warnings(tx, visit)?)
+        (refusals(tx)?)
+        @if standings.counted() == 0 {
+            (first_steps(visit))
+        } @else {
+            div.columns { (share(tx, &standings)?) (trend(tx, visit)?) }
+            (week(tx, visit)?)
+            div.columns { (agents(tx)?) (gaps(tx)?) }
+            (recent(tx, visit)?)
+        }
+    })
 }
 
 /// The search box: the id in a deny message leads to its finding, and anything else to devices.
@@ -80,7 +80,9 @@ fn first_steps(visit: &Visit) -> Markup {
             li {
                 "Put this in " code { "/etc/hookward/hookward.toml" } " on the device, and start "
                 code { "hookward daemon" } " as root."
-                pre.copy { "console_url = \"" (origin) "\"\nenroll_token = \"hwt_…\"\ntrusted_keys = [\"the public key\"]" }
+                pre.copy {
+                    "console_url = \"" (origin) "\"\nenroll_token = \"hwt_…\"\ntrusted_keys = [\"the public key\"]"
+                }
             }
         }
         p.muted {
@@ -115,16 +117,26 @@ fn share(tx: &Tx, standings: &Standings) -> Result<Markup> {
     let unsupported = tallies::count(tx, Facet::new(FacetKind::State, CoverageState::Unsupported).id())?;
     let missing = roster::summary(tx)?.missing;
     let body = html! {
-        p.hero { strong { (ui::percent(protected, fleet)) } span { (ui::number(protected)) " of " (ui::counted(fleet, "device")) } }
+        p.hero {
+            strong { (ui::percent(protected, fleet)) }
+            span { (ui::number(protected)) " of " (ui::counted(fleet, "device")) }
+        }
         (charts::bar(&counted().map(part).collect::<Vec<_>>(), fleet))
         ul.legend.counts { @for standing in counted() {
-            li class=(standing.tone()) { a href=(href(standing)) { (standing) strong { (ui::number(standings.of(standing))) } } }
+            li class=(standing.tone()) {
+                a href=(href(standing)) { (standing) strong { (ui::number(standings.of(standing))) } }
+            }
         } }
         p.muted.foot {
             @if unsupported > 0 {
-                span { a href="/devices?state=unsupported" { (ui::counted(unsupported, "device")) } " with an agent that offers no hook" }
+                span {
+                    a href="/devices?state=unsupported" { (ui::counted(unsupported, "device")) }
+                    " with an agent that offers no hook"
+                }
             }
-            @if missing > 0 { span { a href="/roster" { (ui::counted(missing, "machine")) } " on the roster, but not enrolled" } }
+            @if missing > 0 {
+                span { a href="/roster" { (ui::counted(missing, "machine")) } " on the roster, but not enrolled" }
+            }
         }
     };
     Ok(ui::card("Protected now", html! {}, body))
@@ -192,7 +204,10 @@ fn gaps(tx: &Tx) -> Result<Markup> {
     let body = html! {
         @if gaps.is_empty() { p.empty { "Every device is protected." } }
         ul.reasons { @for gap in &gaps {
-            li { a href={ "/devices?facet=" (gap.facet) } { span.clip { (ui::text(&gap.name)) } strong { (ui::number(gap.count)) } } }
+            li {
+                a href={ "/devices?facet=" (gap.facet) }
+                { span.clip { (ui::text(&gap.name)) } strong { (ui::number(gap.count)) } }
+            }
         } }
     };
     Ok(ui::card(

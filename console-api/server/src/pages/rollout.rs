@@ -6,6 +6,7 @@ use axum::response::Redirect;
 use hookward_wire::rollout::{NewPause, Overview, Pause, Rollout, RolloutState, Steer, Step, TrialResults};
 use maud::{Markup, html};
 
+use super::tone::Tone;
 use super::ui;
 use super::visit::Visit;
 use crate::access::{OPERATOR, Role};
@@ -28,15 +29,14 @@ pub fn routes() -> Vec<Route> {
 pub fn cards(tx: &Tx, visit: &Visit) -> Result<Markup> {
     let overview = rollout::overview(tx)?;
     let trial = trials::results(tx)?;
-    let may_act = visit.may(Role::Operator);
     Ok(html! {
-        @if let Some(rollout) = &overview.rollout { (waves_card(&overview, rollout, may_act)) }
-        @if !overview.pauses.is_empty() { (pauses_card(&overview.pauses, may_act)) }
+        @if let Some(rollout) = &overview.rollout { (waves_card(&overview, rollout, visit)) }
+        @if !overview.pauses.is_empty() { (pauses_card(&overview.pauses, visit)) }
         @if trial.serial > 0 { (trial_card(&trial)) }
     })
 }
 
-fn waves_card(overview: &Overview, rollout: &Rollout, may_act: bool) -> Markup {
+fn waves_card(overview: &Overview, rollout: &Rollout, visit: &Visit) -> Markup {
     let button = |verb, step: Step, question: &str, more: Markup| {
         let fields = html! {
             (more)
@@ -53,7 +53,7 @@ fn waves_card(overview: &Overview, rollout: &Rollout, may_act: bool) -> Markup {
         }
     };
     let Rollout { serial, base_serial, rollback_serial, .. } = *rollout;
-    let actions = html! { @if may_act {
+    let actions = html! { @if visit.may(Role::Operator) {
         @if let (RolloutState::Running, Some(next)) = (rollout.state, rollout.waves.get(rollout.reached)) {
             @let question = format!("Send bundle {serial} to {}?", ui::text(&next.to_string()));
             (button("Advance", Step::Advance, &question, changes(base_serial, serial)))
@@ -67,13 +67,13 @@ fn waves_card(overview: &Overview, rollout: &Rollout, may_act: bool) -> Markup {
         }
     } };
     let tone = match rollout.state {
-        RolloutState::Running | RolloutState::Complete => "good",
-        RolloutState::Halted => "bad",
-        RolloutState::Aborted => "warn",
+        RolloutState::Running | RolloutState::Complete => Tone::Good,
+        RolloutState::Halted => Tone::Bad,
+        RolloutState::Aborted => Tone::Warn,
     };
     let waves = html! { @for (index, wave) in rollout.waves.iter().enumerate() {
         @let begun = index < rollout.reached;
-        (ui::label(if begun { "good" } else { "plain" }, &format!("{}{}", ui::text(&wave.to_string()), if begun { "" } else { ", not yet" }))) " "
+        (ui::label(if begun { Tone::Good } else { Tone::Plain }, &format!("{}{}", ui::text(&wave.to_string()), if begun { "" } else { ", not yet" }))) " "
     } };
     let uptake = format!(
         "{} of {}; {} refused it",
@@ -92,14 +92,18 @@ fn waves_card(overview: &Overview, rollout: &Rollout, may_act: bool) -> Markup {
     ui::card("Rollout", actions, body)
 }
 
-fn pauses_card(pauses: &[Pause], may_act: bool) -> Markup {
+fn pauses_card(pauses: &[Pause], visit: &Visit) -> Markup {
     let table = ui::table(&["Rule", "For", "Until", "By", "Action"], pauses, "", |pause| {
         html! {
             td { (ui::code(&pause.rule_id)) }
             td { (ui::text(&pause.whom())) }
             td { (ui::utc(Time(pause.until))) }
             td { (ui::text(&pause.paused_by)) small { (ui::text(&pause.reason)) } }
-            td { @if may_act { form method="post" action={ "/policy/pauses/" (pause.id) "/end" } { button { "End now" } } } }
+            td {
+                @if visit.may(Role::Operator) {
+                    form method="post" action={ "/policy/pauses/" (pause.id) "/end" } { button { "End now" } }
+                }
+            }
         }
     });
     ui::card("Paused rules", html! {}, table)
@@ -112,9 +116,13 @@ fn trial_card(trial: &TrialResults) -> Markup {
             (ui::number(trial.reported)) " of " (ui::counted(trial.devices, "device")) " went over "
             (ui::counted(trial.days.into(), "day")) " of history. " (ui::counted(trial.whole, "event")) " judged in full, "
             (ui::number(trial.redacted)) " with parts redacted, and " (ui::number(trial.hashed)) " hashed and not judged."
-            @if trial.bodies > 0 { " Bodies of commands, which are not kept and were not judged: " (ui::number(trial.bodies)) "." }
+            @if trial.bodies > 0 {
+                " Bodies of commands, which are not kept and were not judged: " (ui::number(trial.bodies)) "."
+            }
         }
-        @if trial.refused > 0 { p.notice.warn { (ui::counted(trial.refused, "device")) " refused it: " (ui::text(&trial.refusal)) } }
+        @if trial.refused > 0 {
+            p.notice.warn { (ui::counted(trial.refused, "device")) " refused it: " (ui::text(&trial.refusal)) }
+        }
         (ui::table(&headings, &trial.rules, "No rule has matched.", |rule| html! {
             td { (ui::code(&rule.rule_id)) }
             @for count in [rule.would_block, rule.blocked_devices, rule.matches] { td.number { (ui::number(count)) } }
@@ -139,7 +147,9 @@ pub fn pause_form(tx: &Tx, view: &FindingView) -> Result<Markup> {
         }
     };
     let body = html! {
-        p.muted { "The rule only records meanwhile. The signed policy's " code { "console_may_pause" } " says for how long." }
+        p.muted {
+            "The rule only records meanwhile. The signed policy's " code { "console_may_pause" } " says for how long."
+        }
         (ui::confirm("Pause for this developer", "For this user, on this device.", "/policy/pauses", fields(&finding.user, &view.device_id)))
         (ui::confirm("Pause for everyone", "For every user, on every device.", "/policy/pauses", fields("", "")))
     };

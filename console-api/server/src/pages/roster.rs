@@ -6,9 +6,11 @@ use axum::extract::multipart::MultipartError;
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 
+use super::tone::Tone;
 use super::ui;
 use super::visit::Visit;
 use crate::access::{OPERATOR, Role, VIEWER};
+use crate::db::Tx;
 use crate::fleet::roster::{self, Columns, Roster, RosterShow};
 use crate::http::{Explained, Params, Route};
 use crate::list::List;
@@ -23,17 +25,17 @@ pub fn routes() -> Vec<Route> {
 
 /// An upload that was refused, and what the form needs for the next try.
 #[derive(Default)]
-struct Refused {
+struct RefusedUpload {
     cause: String,
     columns: Columns,
     headings: Vec<String>,
 }
 
 async fn page(visit: Visit, Params(filter): Params<Roster>) -> Result<Markup> {
-    show(visit, filter, Refused::default()).await
+    show(visit, filter, RefusedUpload::default()).await
 }
 
-fn form(verb: &str, refused: &Refused) -> Markup {
+fn form(verb: &str, refused: &RefusedUpload) -> Markup {
     let Columns { serial_column, name_column, owner_column } = &refused.columns;
     let fields = [
         ("serial_column", "Column of serial numbers", serial_column),
@@ -51,7 +53,9 @@ fn form(verb: &str, refused: &Refused) -> Markup {
             }
             div.filters {
                 @for (name, label, chosen) in fields {
-                    label { (label) input name=(name) value=(chosen) list="headings" placeholder="Its heading, if unusual"; }
+                    label {
+                        (label) input name=(name) value=(chosen) list="headings" placeholder="Its heading, if unusual";
+                    }
                 }
                 datalist #headings { @for heading in &refused.headings { option value=(ui::text(heading)) {} } }
                 button.primary { (verb) }
@@ -60,46 +64,57 @@ fn form(verb: &str, refused: &Refused) -> Markup {
     }
 }
 
-async fn show(visit: Visit, filter: Roster, refused: Refused) -> Result<Markup> {
-    visit
-        .page("Roster", move |tx, visit| {
-            let summary = roster::summary(tx)?;
-            let open = filter.show.unwrap_or(RosterShow::Missing);
-            let views = [(RosterShow::Missing, "Not enrolled"), (RosterShow::Enrolled, "Enrolled"), (RosterShow::All, "All")];
-            let headings = ["Name", "Serial number", "Owner", "Device"];
-            let empty = if open == RosterShow::Missing && filter.q.is_none() { "Every machine on the roster has enrolled." } else { "No machine matches." };
-            Ok(html! {
-                (ui::heading("Roster", visit.csv("roster")))
-                p.lead { "A console cannot see a machine that never enrolled. Your MDM's device list shows them, joined by serial number." }
-                @if visit.may(Role::Operator) {
-                    (form(if summary.machines > 0 { "Replace the roster" } else { "Upload" }, &refused))
+async fn show(visit: Visit, filter: Roster, refused: RefusedUpload) -> Result<Markup> {
+    visit.page("Roster", move |tx, visit| body(tx, visit, filter, refused)).await
+}
+
+fn body(tx: &Tx, visit: &Visit, filter: Roster, refused: RefusedUpload) -> Result<Markup> {
+    let summary = roster::summary(tx)?;
+    let open = filter.show.unwrap_or(RosterShow::Missing);
+    let views =
+        [(RosterShow::Missing, "Not enrolled"), (RosterShow::Enrolled, "Enrolled"), (RosterShow::All, "All")];
+    let headings = ["Name", "Serial number", "Owner", "Device"];
+    let empty = if open == RosterShow::Missing && filter.q.is_none() {
+        "Every machine on the roster has enrolled."
+    } else {
+        "No machine matches."
+    };
+    Ok(html! {
+        (ui::heading("Roster", visit.csv("roster")))
+        p.lead {
+            "A console cannot see a machine that never enrolled. Your MDM's device list shows them, joined by serial number."
+        }
+        @if visit.may(Role::Operator) {
+            (form(if summary.machines > 0 { "Replace the roster" } else { "Upload" }, &refused))
+        }
+        @if let Some(uploaded_at) = summary.uploaded_at {
+            p.notice.warn[summary.missing > 0] {
+                strong {
+                    (ui::number(summary.missing)) " of " (ui::counted(summary.machines, "machine")) " not enrolled. "
                 }
-                @if let Some(uploaded_at) = summary.uploaded_at {
-                    p.notice.warn[summary.missing > 0] {
-                        strong { (ui::number(summary.missing)) " of " (ui::counted(summary.machines, "machine")) " not enrolled. " }
-                        "Uploaded " (ui::ago(uploaded_at, visit.now)) "."
-                        @if summary.without_serial > 0 { " Left out for lack of a serial number: " (ui::counted(summary.without_serial, "row")) "." }
-                    }
-                    (ui::tabs(views.map(|(show, label)| (format!("/roster?show={show}"), label, show == open))))
-                    (visit.filters(html! {
-                        input type="hidden" name="show" value=(open);
-                        (visit.search("q", "Search", "Serial number, name or owner"))
-                    }, &[]))
-                    (visit.table(&filter.page(tx, &visit.paging)?, empty, &headings, |machine| html! {
-                        td { span.name { (ui::text(&machine.name)) } }
-                        td { (ui::code(&machine.hardware_serial)) }
-                        td { (ui::text(&machine.owner)) }
-                        td { @match machine.standing {
-                            Some(standing) => a href={ "/devices/" (machine.device_id) } { (ui::badge(standing)) },
-                            None => (ui::label("bad", "not enrolled")),
-                        } }
-                    }))
-                } @else {
-                    p.empty { "No roster has been uploaded." }
+                "Uploaded " (ui::ago(uploaded_at, visit.now)) "."
+                @if summary.without_serial > 0 {
+                    " Left out for lack of a serial number: " (ui::counted(summary.without_serial, "row")) "."
                 }
-            })
-        })
-        .await
+            }
+            (ui::tabs(views.map(|(show, label)| (format!("/roster?show={show}"), label, show == open))))
+            (visit.filters(html! {
+                input type="hidden" name="show" value=(open);
+                (visit.search("q", "Search", "Serial number, name or owner"))
+            }, &[]))
+            (visit.table(&filter.page(tx, &visit.paging)?, empty, &headings, |machine| html! {
+                td { span.name { (ui::text(&machine.name)) } }
+                td { (ui::code(&machine.hardware_serial)) }
+                td { (ui::text(&machine.owner)) }
+                td { @match machine.standing {
+                    Some(standing) => a href={ "/devices/" (machine.device_id) } { (ui::badge(standing)) },
+                    None => (ui::label(Tone::Bad, "not enrolled")),
+                } }
+            }))
+        } @else {
+            p.empty { "No roster has been uploaded." }
+        }
+    })
 }
 
 async fn read_form(mut form: Multipart) -> Result<(Option<Bytes>, Columns), MultipartError> {
@@ -133,7 +148,8 @@ async fn upload(visit: Visit, form: Multipart) -> Result<Response> {
         }
         Err(problem) if problem.status.is_client_error() => {
             let headings = tokio::task::spawn_blocking(move || roster::headings(&file)).await?;
-            let page = show(visit, Roster::default(), Refused { cause: problem.message, columns, headings });
+            let page =
+                show(visit, Roster::default(), RefusedUpload { cause: problem.message, columns, headings });
             let mut response = (problem.status, page.await?).into_response();
             response.extensions_mut().insert(Explained);
             Ok(response)

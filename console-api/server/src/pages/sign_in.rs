@@ -1,7 +1,7 @@
 //! Signing in with a token, typed or in a link, and signing out.
 
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
 use maud::{Markup, html};
@@ -13,9 +13,9 @@ use crate::access::{Access, Role, links, oidc, sessions};
 use crate::app::App;
 use crate::connections::Source;
 use crate::db::Tx;
-use crate::http::{self, Params, Route};
-use crate::limits::throttle::{Attempt, Door};
-use crate::problem::{Problem, Result};
+use crate::http::{self, Params, Route, Scheme, cookie};
+use crate::limits::throttle::{Attempt, EntryPoint};
+use crate::problem::{Code, Problem, Result};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -42,7 +42,9 @@ fn form(app: &App, next: &str, problem: Option<&Problem>) -> Markup {
         }
         form.stack method="post" action="/login" {
             input type="hidden" name="next" value=(next);
-            label { "Token" input type="password" name="token" required autofocus autocomplete="current-password" placeholder="hwt_…"; }
+            label {
+                "Token" input type="password" name="token" required autofocus autocomplete="current-password" placeholder="hwt_…";
+            }
             button.primary { "Sign in" }
         }
         p.muted { "To make the first token, run this on the server:" }
@@ -54,11 +56,11 @@ fn form(app: &App, next: &str, problem: Option<&Problem>) -> Markup {
 async fn page(
     State(app): State<App>,
     Extension(source): Extension<Source>,
-    headers: HeaderMap,
+    scheme: Scheme,
     Params(given): Params<SignIn>,
 ) -> Result<Response> {
     match given.token {
-        Some(_) => sign_in(&app, source, &headers, given).await,
+        Some(_) => sign_in(&app, source, scheme, given).await,
         None => Ok(form(&app, &given.next, None).into_response()),
     }
 }
@@ -67,12 +69,13 @@ fn persons_token(tx: &Tx, secret: &str) -> Result<Token> {
     let token = tokens::verify(tx, secret)?;
     if token.role == Role::Enroll {
         let message = "An enrolment token can only enrol devices.";
-        return Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", message));
+        return Err(Problem::new(Code::Forbidden, message));
     }
     Ok(token)
 }
 
-/// Opens a session for a token, or for a link's. A wrong one never waits for the database's writer.
+/// Opens a session for a token or a sign-in link. It is checked in a read first, so that wrong tokens cannot tie up
+/// the database's writer.
 async fn open_session(app: &App, source: Source, secret: String) -> Result<String> {
     let is_link = secret.starts_with(links::PREFIX);
     let presented = secret.clone();
@@ -83,7 +86,7 @@ async fn open_session(app: &App, source: Source, secret: String) -> Result<Strin
             persons_token(tx, &presented).map(drop)
         }
     });
-    app.strangers.check(Attempt { door: Door::SignIn, source, secret: &secret }, look_up).await?;
+    app.throttle.check(Attempt { entry_point: EntryPoint::SignIn, source, secret: &secret }, look_up).await?;
     let open = move |tx: &Tx| {
         if is_link {
             return sessions::open(tx, &links::redeem(tx, &secret)?, None);
@@ -97,15 +100,15 @@ async fn open_session(app: &App, source: Source, secret: String) -> Result<Strin
 async fn submit(
     State(app): State<App>,
     Extension(source): Extension<Source>,
-    headers: HeaderMap,
+    scheme: Scheme,
     Form(given): Form<SignIn>,
 ) -> Result<Response> {
-    sign_in(&app, source, &headers, given).await
+    sign_in(&app, source, scheme, given).await
 }
 
-async fn sign_in(app: &App, source: Source, headers: &HeaderMap, given: SignIn) -> Result<Response> {
+async fn sign_in(app: &App, source: Source, scheme: Scheme, given: SignIn) -> Result<Response> {
     match open_session(app, source, given.token.unwrap_or_default().trim().to_owned()).await {
-        Ok(session) => Ok(signed_in(app, headers, &session, &given.next)),
+        Ok(session) => Ok(redirect_with(cookie::SESSION.set(&session, scheme), &given.next)),
         Err(problem) if problem.status.is_client_error() => {
             let mut response = (problem.status, form(app, &given.next, Some(&problem))).into_response();
             response.extensions_mut().insert(http::Explained);
@@ -115,26 +118,26 @@ async fn sign_in(app: &App, source: Source, headers: &HeaderMap, given: SignIn) 
     }
 }
 
-/// Gives the browser its session and sends it on, but never to another site.
-pub fn signed_in(app: &App, headers: &HeaderMap, session: &str, next: &str) -> Response {
+/// Sets a cookie and sends the browser on to `next`, unless that could be on another site.
+pub fn redirect_with(cookie: String, next: &str) -> Response {
     let is_ours = next.starts_with('/')
         && !next.starts_with("//")
         && next.chars().all(|c| c.is_ascii_graphic() && c != '\\');
-    let cookie = sessions::cookie(session, http::is_https(app, headers));
     ([(header::SET_COOKIE, cookie)], Redirect::to(if is_ours { next } else { "/" })).into_response()
 }
 
 async fn sign_out(
     State(app): State<App>,
     Extension(source): Extension<Source>,
+    scheme: Scheme,
     headers: HeaderMap,
 ) -> Result<Response> {
-    if let Some(session) = sessions::presented(&headers) {
+    if let Some(session) = cookie::SESSION.read(&headers) {
         match http::identify::session(&app, source, &session).await {
             Ok(_) => app.db.write(move |tx| sessions::close(tx, &session)).await?,
-            Err(problem) if problem.code == "unauthenticated" => {}
+            Err(problem) if problem.code == Code::Unauthenticated => {}
             Err(failure) => return Err(failure),
         }
     }
-    Ok(signed_in(&app, &headers, "", "/login"))
+    Ok(redirect_with(cookie::SESSION.remove(scheme), "/login"))
 }

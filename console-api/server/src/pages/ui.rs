@@ -1,10 +1,10 @@
-//! The small parts that pages are made of. `maud` escapes all text; [`text`] also tames what it does not.
+//! The small parts that pages are made of. `maud` escapes HTML; [`text`] also makes control characters visible.
 
 use hookward_events::text::{first_chars, printable};
-use hookward_events::{CoverageState, Outcome, Severity, time};
+use hookward_events::time;
 use maud::{Markup, html};
 
-use crate::devices::Standing;
+use super::tone::{Tone, Toned};
 use crate::list::Time;
 
 /// Others' text on one line, with control and text-direction characters made visible.
@@ -68,64 +68,11 @@ pub fn device_link(id: &str, hostname: &str) -> Markup {
     html! { a.name href={ "/devices/" (id) } { (text(if hostname.is_empty() { id } else { hostname })) } }
 }
 
-/// A state and the colour in which it is shown. The word is always there too.
-pub trait Toned: std::fmt::Display + Copy {
-    fn tone(self) -> &'static str;
-}
-
-impl Toned for Standing {
-    fn tone(self) -> &'static str {
-        match self {
-            Self::Protected => "good",
-            Self::Monitoring => "info",
-            Self::Unprotected | Self::Revoked => "bad",
-            Self::Offline | Self::Retired => "plain",
-        }
-    }
-}
-
-impl Toned for CoverageState {
-    fn tone(self) -> &'static str {
-        match self {
-            Self::Uncovered => "bad",
-            Self::Broken => "severe",
-            Self::Silent => "odd",
-            Self::Unverified => "warn",
-            Self::Unsupported => "plain",
-            Self::Idle => "calm",
-            Self::Active => "good",
-        }
-    }
-}
-
-impl Toned for Severity {
-    fn tone(self) -> &'static str {
-        match self {
-            Self::Info => "plain",
-            Self::Low => "info",
-            Self::Medium => "warn",
-            Self::High => "severe",
-            Self::Critical => "bad",
-        }
-    }
-}
-
-impl Toned for Outcome {
-    fn tone(self) -> &'static str {
-        match self {
-            Self::Blocked => "good",
-            Self::Asked => "info",
-            Self::Monitored | Self::Excepted => "plain",
-            Self::AfterTheFact => "warn",
-        }
-    }
-}
-
 pub fn badge(state: impl Toned) -> Markup {
     label(state.tone(), &state.to_string().replace('_', " "))
 }
 
-pub fn label(tone: &str, words: &str) -> Markup {
+pub fn label(tone: Tone, words: &str) -> Markup {
     html! { span class={ "badge " (tone) } { (text(words)) } }
 }
 

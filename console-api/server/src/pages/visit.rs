@@ -11,7 +11,7 @@ use crate::access::Role;
 use crate::app::App;
 use crate::db::Tx;
 use crate::demo;
-use crate::http::{self, Params, SignedIn};
+use crate::http::{Params, Scheme, SignedIn};
 use crate::list::{Page, Paging};
 use crate::problem::{Problem, Result};
 
@@ -34,7 +34,7 @@ impl FromRequestParts<App> for Visit {
         let Params(Paging { cursor, limit }) = Params::from_request_parts(parts, app).await?;
         let Params(query) = Params::from_request_parts(parts, app).await?;
         let signed_in = SignedIn::from_request_parts(parts, app).await?;
-        let scheme = if http::is_https(app, &parts.headers) { "https" } else { "http" };
+        let scheme = Scheme::from_request_parts(parts, app).await?;
         let host = parts.headers.get("host").and_then(|host| host.to_str().ok()).unwrap_or("localhost");
         let public = app.options.public_url.as_ref().map(|url| hookward_wire::route_url(url, ""));
         Ok(Self {
@@ -57,13 +57,11 @@ impl Visit {
     ) -> Result<Markup> {
         let db = self.signed_in.app.db.clone();
         db.read(move |tx| {
-            Ok(layout::framed(
-                title,
-                &self.signed_in.caller,
-                &self.path,
-                demo::is_present(tx)?,
-                &body(tx, &self)?,
-            ))
+            let content = html! {
+                @if demo::is_present(tx)? { (layout::demo_banner()) }
+                (body(tx, &self)?)
+            };
+            Ok(layout::framed(title, &self.signed_in.caller, &self.path, &content))
         })
         .await
     }
@@ -115,7 +113,9 @@ impl Visit {
             }
             @if kept().next().is_some() {
                 p.chips { @for (name, shown) in kept() {
-                    a.chip href=(self.link(&self.path, &[(name, "")])) title="Remove this filter" { (ui::text(shown)) " ×" }
+                    a.chip href=(self.link(&self.path, &[(name, "")])) title="Remove this filter" {
+                        (ui::text(shown)) " ×"
+                    }
                 } }
             }
         }
@@ -127,7 +127,11 @@ impl Visit {
 
     pub fn date(&self, name: &str, label: &str) -> Markup {
         let value = self.value(name);
-        html! { label { (label) input type=(if value.contains('T') { "text" } else { "date" }) name=(name) value=(value); } }
+        html! {
+            label {
+                (label) input type=(if value.contains('T') { "text" } else { "date" }) name=(name) value=(value);
+            }
+        }
     }
 
     pub fn select(
@@ -166,7 +170,9 @@ impl Visit {
             (ui::table(headings, &page.items, empty, row))
             @if page.next.is_some() || self.paging.cursor.is_some() {
                 nav.pager aria-label="Pages" {
-                    @if self.paging.cursor.is_some() { a.button.quiet href=(self.link(&self.path, &[])) { "First page" } }
+                    @if self.paging.cursor.is_some() {
+                        a.button.quiet href=(self.link(&self.path, &[])) { "First page" }
+                    }
                     @if let Some(next) = &page.next {
                         a.button rel="next" href=(self.link(&self.path, &[("cursor", next)])) {
                             @if is_short { "Search further back" } @else { "Next page" }

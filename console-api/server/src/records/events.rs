@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::findings::FindingView;
 use super::search::{HOSTNAME, Search};
 use super::store;
-use crate::db::{Doc, Tx, args};
+use crate::db::{AsJson, Tx, args};
 use crate::list::{List, Page, Paging, Time};
 use crate::problem::Result;
 
@@ -23,13 +23,22 @@ pub struct EventView {
     pub at: Time,
 }
 
-type Row = (i64, Time, String, String, Time, Doc<Event>);
+/// The values of [`columns`].
+#[derive(Deserialize)]
+struct Row {
+    seq: i64,
+    at: Time,
+    device_id: String,
+    hostname: String,
+    received_at: Time,
+    body: AsJson<Event>,
+}
 
 fn columns() -> String {
     format!("seq, at, device_id, {HOSTNAME}, received_at, body")
 }
 
-fn view((_, at, device_id, hostname, received_at, Doc(event)): Row) -> EventView {
+fn view(Row { at, device_id, hostname, received_at, body: AsJson(event), .. }: Row) -> EventView {
     EventView { event, device_id, hostname, received_at, at }
 }
 
@@ -74,10 +83,10 @@ impl List for EventFilter {
         search.indexed("session_id", &self.session_id).indexed("device_id", &self.device_id);
         search
             .indexed("username", &self.user)
-            .plain("agent", &self.agent)
-            .plain("event_type", &self.event_type);
+            .unindexed("agent", &self.agent)
+            .unindexed("event_type", &self.event_type);
         search.text_and_time(&self.q, self.since, self.until);
-        Ok(search.page(tx, ("events", &columns()), paging, |row: &Row| (row.1.0, row.0))?.map(view))
+        Ok(search.page(tx, "events", &columns(), paging, |row: &Row| (row.at.0, row.seq))?.map(view))
     }
 }
 
@@ -89,7 +98,7 @@ pub struct Timeline {
     pub session_id: String,
 }
 
-/// The expressions keep the planner on the session's index.
+/// `|| ''` here, and `+ 0` in the queries, keep the planner from choosing any index but the session's.
 const OF_SESSION: &str = "FROM events r WHERE session_id = $2 AND device_id || '' = $1";
 
 impl List for Timeline {
@@ -103,7 +112,7 @@ impl List for Timeline {
             &sql,
             args![self.device_id, store::key(&self.session_id), paging.after()?.unwrap_or(0_i64)],
         )?;
-        Ok(paging.page(rows, |row: &Row| row.0).map(view))
+        Ok(paging.page(rows, |row: &Row| row.seq).map(view))
     }
 }
 
@@ -120,7 +129,11 @@ pub fn leading_up_to(
     );
     let mut rows: Vec<Row> = tx.batch("id, device_id, username", &cited, &sql)?;
     if !finding.session_id.is_empty() {
-        let (column, end) = rows.iter().map(|row| row.0).max().map_or(("at", at.0), |last| ("seq + 0", last));
+        // Without a cited event to end at, the finding's own time has to do.
+        let (column, end) = match rows.iter().map(|row| row.seq).max() {
+            Some(last_cited) => ("seq + 0", last_cited),
+            None => ("at", at.0),
+        };
         let sql = format!(
             "SELECT {} {OF_SESSION} AND username || '' = $3 AND {column} <= $4 ORDER BY seq + 0 DESC LIMIT 15",
             columns()
@@ -129,7 +142,7 @@ pub fn leading_up_to(
             tx.all::<Row>(&sql, args![device_id, store::key(&finding.session_id), finding.user, end])?,
         );
     }
-    rows.sort_by_key(|row| row.0);
-    rows.dedup_by_key(|row| row.0);
+    rows.sort_by_key(|row| row.seq);
+    rows.dedup_by_key(|row| row.seq);
     Ok(rows.into_iter().map(view).collect())
 }

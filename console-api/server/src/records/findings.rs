@@ -1,12 +1,12 @@
-//! Finding findings, and triaging them.
+//! Searching for findings, and triaging them.
 
 use hookward_events::{Finding, Outcome, Severity, Verdict, named_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::search::{HOSTNAME, Search};
-use crate::audit;
-use crate::db::{Doc, Tx, args, stored_by_name};
+use crate::audit::{self, AuditAction};
+use crate::db::{AsJson, Tx, args, stored_by_name};
 use crate::list::{List, Page, Paging, Time};
 use crate::problem::{Problem, Result};
 
@@ -40,15 +40,27 @@ pub struct FindingView {
     pub at: Time,
 }
 
-type Row = (i64, Time, String, String, Time, Outcome, TriageStatus, String, String, Doc<Finding>);
+/// The values of [`columns`].
+#[derive(Deserialize)]
+struct Row {
+    number: i64,
+    at: Time,
+    device_id: String,
+    hostname: String,
+    received_at: Time,
+    outcome: Outcome,
+    status: TriageStatus,
+    note: String,
+    triaged_by: String,
+    body: AsJson<Finding>,
+}
 
 fn columns() -> String {
     format!("seq, at, device_id, {HOSTNAME}, received_at, outcome, status, note, triaged_by, body")
 }
 
-fn view(
-    (number, at, device_id, hostname, received_at, outcome, status, note, triaged_by, body): Row,
-) -> FindingView {
+fn view(row: Row) -> FindingView {
+    let Row { number, at, device_id, hostname, received_at, outcome, status, note, triaged_by, body } = row;
     // An answer may have changed the outcome since the record was stored.
     let finding = Finding { outcome, ..body.0 };
     FindingView { finding, number, device_id, hostname, received_at, status, note, triaged_by, at }
@@ -76,7 +88,13 @@ pub fn triage(tx: &Tx, actor: &str, number: i64, Triage { status, note }: &Triag
     let sql = "UPDATE findings SET status = $2, note = $3, triaged_by = $4 WHERE seq = $1";
     tx.run(sql, args![number, status, note, actor])?;
     let view = find(tx, number)?;
-    audit::record(tx, actor, "finding.triage", &view.finding.id, format!("{status} {note}").trim_end())?;
+    audit::record(
+        tx,
+        actor,
+        AuditAction::FindingTriage,
+        &view.finding.id,
+        format!("{status} {note}").trim_end(),
+    )?;
     Ok(view)
 }
 
@@ -127,8 +145,8 @@ impl List for FindingFilter {
         search.indexed("id", &self.id).indexed("session_id", &self.session_id);
         search.indexed("device_id", &self.device_id).indexed("username", &self.user);
         match self.status {
-            // Only the few that someone has looked at are in the index.
-            Some(TriageStatus::Open) | None => search.plain("status", &self.status),
+            // The index on `status` holds only findings that are no longer open.
+            Some(TriageStatus::Open) | None => search.unindexed("status", &self.status),
             Some(_) => search.within("status <> 'open'", args![]).indexed("status", &self.status),
         };
         search
@@ -136,9 +154,9 @@ impl List for FindingFilter {
             .indexed("severity", &self.severity)
             .indexed("outcome", &self.outcome);
         search
-            .plain("agent", &self.agent)
-            .plain("verdict", &self.verdict)
+            .unindexed("agent", &self.agent)
+            .unindexed("verdict", &self.verdict)
             .text_and_time(&self.q, self.since, self.until);
-        Ok(search.page(tx, ("findings", &columns()), paging, |row: &Row| (row.1.0, row.0))?.map(view))
+        Ok(search.page(tx, "findings", &columns(), paging, |row: &Row| (row.at.0, row.number))?.map(view))
     }
 }

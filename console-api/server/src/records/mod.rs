@@ -1,4 +1,4 @@
-//! Findings and events: taking them in once each, finding them again, and letting them expire.
+//! Findings and events: storing each one once, and searching them.
 
 pub mod events;
 pub mod findings;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::db::{Tx, args};
 use crate::list::{List, Page, Paging};
 use crate::problem::{Problem, Result};
-use crate::tallies::{self, Changes, Facet, FacetKind};
+use crate::tallies::{self, Facet, FacetKind, TallyChanges};
 
 const MOST_RULES: usize = 1000;
 
@@ -64,12 +64,14 @@ pub fn forget(tx: &Tx, deleted: &[Counted]) -> Result<()> {
     let sql = "DELETE FROM rule_devices WHERE (rule_id, device_id) IN (SELECT rule_id, device_id FROM batch b
                WHERE NOT EXISTS (SELECT 1 FROM findings f WHERE f.device_id = b.device_id AND f.rule_id || '' = b.rule_id))
                RETURNING rule_id";
-    let mut tallies = Changes::default();
+    let mut tallies = TallyChanges::default();
     for rule in tx.batch::<String>("rule_id, device_id", &pairs, sql)? {
         tallies.remove(Facet::new(FacetKind::RuleDevices, rule).id());
     }
     let mut counts = DayCounts::default();
-    deleted.iter().for_each(|finding| counts.add(finding.key(), -1));
+    for finding in deleted {
+        counts.add(finding.key(), -1);
+    }
     counts.apply(tx)?;
     tallies.apply(tx)
 }
@@ -115,15 +117,16 @@ impl Rules {
                 rules.entry(rule_id.clone()).or_insert(RuleMatches { rule_id, ..RuleMatches::default() });
             rule.severity = rule.severity.max(severity);
             rule.matches += count;
-            rule.would_deny +=
-                if (verdict, outcome) == (Verdict::Deny, Outcome::Monitored) { count } else { 0 };
-            *match outcome {
-                Outcome::Blocked => &mut rule.blocked,
-                Outcome::Asked => &mut rule.asked,
-                Outcome::Monitored => &mut rule.monitored,
-                Outcome::Excepted => &mut rule.excepted,
-                Outcome::AfterTheFact => &mut rule.after_the_fact,
-            } += count;
+            if verdict == Verdict::Deny && outcome == Outcome::Monitored {
+                rule.would_deny += count;
+            }
+            match outcome {
+                Outcome::Blocked => rule.blocked += count,
+                Outcome::Asked => rule.asked += count,
+                Outcome::Monitored => rule.monitored += count,
+                Outcome::Excepted => rule.excepted += count,
+                Outcome::AfterTheFact => rule.after_the_fact += count,
+            }
         }
         for tally in tallies::top(tx, FacetKind::RuleDevices, 10_000)? {
             rules.entry(tally.name).and_modify(|rule| rule.devices = tally.count);

@@ -33,14 +33,15 @@ impl Search {
                 self.walked.and(&format!("{column} = ?"), args![store::key(value.to_string().trim())]);
                 self
             }
-            _ => self.plain(column, value),
+            _ => self.unindexed(column, value),
         }
     }
 
-    pub fn plain(&mut self, column: &str, value: &Option<impl ToString>) -> &mut Self {
+    pub fn unindexed(&mut self, column: &str, value: &Option<impl ToString>) -> &mut Self {
         // As an expression, the column cannot lead the planner to another index.
-        let condition = |value: String| (format!("{column} || '' = ?"), args![store::key(value.trim())]);
-        self.others.extend(value.as_ref().map(ToString::to_string).map(condition));
+        if let Some(value) = value {
+            self.others.push((format!("{column} || '' = ?"), args![store::key(value.to_string().trim())]));
+        }
         self
     }
 
@@ -56,9 +57,13 @@ impl Search {
         since: Option<Time>,
         until: Option<Time>,
     ) -> &mut Self {
-        self.others.extend(q.iter().map(|q| (r"subject LIKE ? ESCAPE '\'".to_owned(), args![containing(q)])));
+        if let Some(q) = q {
+            self.others.push((r"subject LIKE ? ESCAPE '\'".to_owned(), args![containing(q)]));
+        }
         for (condition, time) in [("at >= ?", since), ("at < ?", until)] {
-            time.map(|time| self.within(condition, args![time.0]));
+            if let Some(time) = time {
+                self.within(condition, args![time.0]);
+            }
         }
         self
     }
@@ -67,7 +72,8 @@ impl Search {
     pub fn page<Row: DeserializeOwned, Key: Serialize>(
         &self,
         tx: &Tx,
-        (table, columns): (&str, &str),
+        table: &str,
+        columns: &str,
         paging: &Paging,
         key: impl Fn(&Row) -> Key,
     ) -> Result<Page<Row>> {

@@ -5,16 +5,16 @@ use hookward_wire::device::{UPLOAD_RECORDS, Uploaded};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::store;
+use super::store::{self, Arrival};
 use crate::db::{Tx, args};
 use crate::own_findings;
 use crate::problem::{Problem, Result};
-use crate::tallies::Changes;
+use crate::tallies::TallyChanges;
 
 const RECORD_BYTES: usize = 1024 * 1024;
 const ID_BYTES: usize = 128;
 
-pub struct Upload {
+pub struct ParsedUpload {
     records: Vec<Record>,
     rejected: usize,
 }
@@ -26,11 +26,11 @@ fn is_acceptable(record: &Record) -> bool {
         && user.len() <= store::KEY_BYTES
         && !id.contains('\0')
         && !user.contains('\0')
-        // A device must not take the place of a finding that the console has yet to raise.
+        // Otherwise a device could store a finding under the id that the console will use, and so suppress it.
         && !id.starts_with(own_findings::ID_PREFIX)
 }
 
-impl Upload {
+impl ParsedUpload {
     pub fn read(body: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct Envelope<'a> {
@@ -69,12 +69,18 @@ impl Upload {
         let mut answers = Vec::new();
         for record in self.records {
             match record {
-                Record::Event(event) => events.push((device_id.to_owned(), *event, now)),
-                Record::Finding(finding) => findings.push((device_id.to_owned(), *finding, now)),
+                Record::Event(event) => {
+                    events.push(Arrival { device_id: device_id.to_owned(), record: *event, received_at: now })
+                }
+                Record::Finding(finding) => findings.push(Arrival {
+                    device_id: device_id.to_owned(),
+                    record: *finding,
+                    received_at: now,
+                }),
                 Record::Answer(answer) => answers.push(answer),
             }
         }
-        let mut tallies = Changes::default();
+        let mut tallies = TallyChanges::default();
         let stored = store::events(tx, events)?
             + store::answers(tx, device_id, &answers, now)?
             + store::findings(tx, findings, &mut tallies)?;

@@ -5,7 +5,7 @@ use hookward_wire::device::HeartbeatReply;
 use hookward_wire::rollout::{Pause, PausedRule};
 
 use super::plan::Plan;
-use super::{Asker, releases};
+use super::{Recipient, releases};
 use crate::db::Tx;
 use crate::problem::Result;
 use crate::{bundles, secret};
@@ -18,19 +18,20 @@ pub struct Directions {
 
 impl Directions {
     pub fn load(tx: &Tx) -> Result<Self> {
-        // In this order: seeing a waved bundle published, but not yet its waves, would send it to everyone.
+        // The serial is read first. In the other order, a push between the two reads would show the new bundle
+        // without its waves, and every device would be told to run it.
         let published = bundles::published_serial(tx)?;
         Ok(Self { published, plan: Plan::load(tx)? })
     }
 
     /// The part of a heartbeat's reply that directs the device.
-    pub fn reply(&self, asker: &Asker, now: i64) -> HeartbeatReply {
+    pub fn reply(&self, recipient: &Recipient, now: i64) -> HeartbeatReply {
         let Plan { rollout, pauses, trial_serial, trial_until, release } = &self.plan;
         let bundle_serial =
-            rollout.as_ref().and_then(|progress| progress.serial_for(asker)).unwrap_or(self.published);
+            rollout.as_ref().and_then(|active| active.serial_for(recipient)).unwrap_or(self.published);
         let own: Vec<_> = pauses
             .iter()
-            .filter(|pause| pause.device_id.is_empty() || pause.device_id == asker.device_id)
+            .filter(|pause| pause.device_id.is_empty() || pause.device_id == recipient.device_id)
             .collect();
         let running = |pause: &&Pause| {
             let seconds = u64::try_from((pause.until - now) / SECOND).ok().filter(|seconds| *seconds > 0)?;
@@ -40,9 +41,9 @@ impl Directions {
             bundle_serial,
             trial_serial: if now < *trial_until { *trial_serial } else { 0 },
             pauses: own.iter().filter_map(running).collect(),
-            // Of nothing that time alone changes: the device sees to the end of a pause by itself.
+            // The ticket leaves out what changes with time alone, since a device ends a pause by itself.
             wait_ticket: secret::short_hash(&(bundle_serial, trial_serial, &own), 16),
-            releases: releases::offers_for(release, asker),
+            releases: releases::offers_for(release, recipient),
             ..HeartbeatReply::default()
         }
     }

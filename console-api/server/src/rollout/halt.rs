@@ -5,24 +5,32 @@ use std::collections::BTreeMap;
 use hookward_events::time::{self, DAY, HOUR};
 use hookward_wire::rollout::RolloutState;
 
-use super::plan::{Plan, Progress, Watch};
+use super::plan::{ActiveRollout, Expectations, Plan};
 use super::status::{Uptake, uptake};
 use super::trials;
-use crate::audit;
+use crate::audit::{self, AuditAction};
 use crate::db::{Tx, args};
 use crate::problem::Result;
 use crate::tallies::{Facet, FacetKind, Standings};
 
-/// One refusal in this many devices halts.
+/// The rollout halts if at least one in this many devices refuses the bundle.
 const REFUSAL_SHARE: i64 = 20;
-/// A rule halts with at least this many denies in an hour, and this many times its predicted share of a day.
-/// People work for a fraction of the day, so a lower factor would halt on an ordinary morning.
+/// A rule halts the rollout if, within an hour, it stops at least `LEAST_DENIES` calls and `TIMES_PREDICTED` times
+/// its predicted hourly average. People work for only part of the day, so a lower factor would halt on an ordinary
+/// morning.
 const LEAST_DENIES: i64 = 10;
 const TIMES_PREDICTED: f64 = 10.0;
-/// On this many devices, if so many run the bundle: one busy or lying device decides nothing.
+/// The denies must come from this many devices, or from all if fewer run the bundle, so that one busy or lying device
+/// cannot halt a rollout.
 const LEAST_DEVICES: i64 = 3;
 
-impl Watch {
+struct Halt {
+    reason: String,
+    /// The rule that blocks too much, if that is the reason.
+    blamed: Option<String>,
+}
+
+impl Expectations {
     /// Predicts from each rule's busiest day of the last week, or from the latest trial if that says more.
     pub fn begin(tx: &Tx, now: i64) -> Result<Self> {
         let fleet = Standings::load(tx)?.counted().max(1) as f64;
@@ -36,8 +44,8 @@ impl Watch {
         let trial = trials::results(tx)?;
         for rule in trial.rules {
             let rate = predicted.entry(rule.rule_id).or_default();
-            *rate =
-                rate.max(rule.matches as f64 / (trial.reported.max(1) * i64::from(trial.days.max(1))) as f64);
+            let device_days = trial.reported.max(1) * i64::from(trial.days.max(1));
+            *rate = rate.max(rule.matches as f64 / device_days as f64);
         }
         Ok(Self { since: now, predicted, ..Self::default() })
     }
@@ -48,17 +56,16 @@ impl Watch {
         Ok(())
     }
 
-    /// Why the rollout should halt, if it should, and the rule that is to blame.
-    fn alarm(&self, tx: &Tx, serial: u64, now: i64) -> Result<Option<(String, Option<String>)>> {
+    /// Why the rollout should halt, if it should.
+    fn alarm(&self, tx: &Tx, serial: u64, now: i64) -> Result<Option<Halt>> {
         let Uptake { running, refused } = uptake(tx, serial)?;
         let new_refusals = refused - self.accepted_refusals;
         if new_refusals > 0 && new_refusals * REFUSAL_SHARE >= running + refused {
-            return Ok(Some((
-                format!("{refused} of {} devices refused the bundle.", running + refused),
-                None,
-            )));
+            let reason = format!("{refused} of {} devices refused the bundle.", running + refused);
+            return Ok(Some(Halt { reason, blamed: None }));
         }
-        // `at` has the index, and is the device's own time, which may be slow.
+        // `received_at` decides, but only `at` is indexed. `at` is the device's own time, so its bound allows for a
+        // clock that is a day slow.
         let sql = "SELECT f.rule_id, COUNT(*), COUNT(DISTINCT f.device_id) FROM findings f
                    JOIN devices d ON d.id = f.device_id
                    JOIN device_facets x ON x.facet = $1 AND x.name = d.name AND x.device_id = d.id
@@ -67,32 +74,40 @@ impl Watch {
         let from = self.since.max(now - HOUR);
         let denies: Vec<(String, i64, i64)> =
             tx.all(sql, args![Facet::new(FacetKind::Bundle, serial).id(), from - DAY, from])?;
-        Ok(denies.into_iter().filter(|(rule, ..)| !self.accepted_rules.contains(rule)).find_map(|(rule, count, devices)| {
+        for (rule, count, devices) in denies {
             let expected = self.predicted.get(&rule).unwrap_or(&0.0) * running as f64 / 24.0;
             let is_surge = count >= LEAST_DENIES && count as f64 > TIMES_PREDICTED * expected;
-            let reason = format!("{rule} stopped {count} calls on {devices} devices within an hour, where {expected:.1} were predicted.");
-            (is_surge && devices >= LEAST_DEVICES.min(running)).then_some((reason, Some(rule)))
-        }))
+            let is_widespread = devices >= LEAST_DEVICES.min(running);
+            if is_surge && is_widespread && !self.accepted_rules.contains(&rule) {
+                let reason = format!(
+                    "{rule} stopped {count} calls on {devices} devices within an hour, where {expected:.1} were predicted."
+                );
+                return Ok(Some(Halt { reason, blamed: Some(rule) }));
+            }
+        }
+        Ok(None)
     }
 }
 
+/// Halts the running rollout if it should be halted. The sweep calls this.
 pub fn check(tx: &Tx) -> Result<()> {
-    let is_running = |progress: &Progress| progress.rollout.state == RolloutState::Running;
+    let is_running = |active: &ActiveRollout| active.rollout.state == RolloutState::Running;
     let Some(seen) = Plan::load(tx)?.rollout.filter(is_running) else { return Ok(()) };
-    let Some((reason, blamed)) = seen.watch.alarm(tx, seen.rollout.serial, time::now())? else {
+    let Some(Halt { reason, blamed }) = seen.expected.alarm(tx, seen.rollout.serial, time::now())? else {
         return Ok(());
     };
     Plan::change(tx, |plan| {
         // An operator may have moved on meanwhile. The next sweep looks again.
-        let Some(Progress { rollout, watch }) = plan.rollout.as_mut().filter(|progress| **progress == seen)
+        let Some(ActiveRollout { rollout, expected }) =
+            plan.rollout.as_mut().filter(|active| **active == seen)
         else {
             return Ok(());
         };
-        audit::record(tx, "console", "rollout.halt", &rollout.serial.to_string(), &reason)?;
+        audit::record(tx, audit::CONSOLE, AuditAction::RolloutHalt, &rollout.serial.to_string(), &reason)?;
         rollout.state = RolloutState::Halted;
         rollout.reason = reason;
         rollout.halts += 1;
-        watch.blamed = blamed;
+        expected.blamed = blamed;
         Ok(())
     })
 }

@@ -9,7 +9,7 @@ use hookward_wire::rollout::{WAIT_SECONDS, Waited};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::{Asker, Directions};
+use super::{Directions, Recipient};
 use crate::db::Db;
 use crate::problem::{Problem, Result};
 use crate::shutdown::Shutdown;
@@ -30,14 +30,14 @@ pub struct Options {
     downloads_per_second: u32,
 }
 
-pub struct Waiting {
+pub struct LongPolls {
     directions: watch::Sender<Arc<Directions>>,
     room: Semaphore,
     download_gap: Duration,
     next_download: Mutex<Instant>,
 }
 
-impl Waiting {
+impl LongPolls {
     pub fn new(options: &Options) -> Self {
         // Each holds a connection open, and they must leave room for everything else.
         let connections = crate::connections::capacity();
@@ -77,7 +77,7 @@ impl Waiting {
 }
 
 /// Reads the plan again and again, since another replica may have changed it.
-pub async fn keep_looking(long_polls: Arc<Waiting>, db: Db) {
+pub async fn keep_reading_plan(long_polls: Arc<LongPolls>, db: Db) {
     loop {
         // An error is not logged here, since the sweep already reports a database that cannot be reached.
         if let Ok(latest) = db.read(Directions::load).await
@@ -90,14 +90,19 @@ pub async fn keep_looking(long_polls: Arc<Waiting>, db: Db) {
 }
 
 /// Waits until the device's directions no longer match `ticket`, or the time is up.
-pub async fn wait(long_polls: &Waiting, asker: Asker<'_>, ticket: &str, shutdown: &Shutdown) -> Waited {
+pub async fn wait(
+    long_polls: &LongPolls,
+    recipient: Recipient<'_>,
+    ticket: &str,
+    shutdown: &Shutdown,
+) -> Waited {
     let Ok(_place) = long_polls.room.try_acquire() else { return Waited { changed: false, full: true } };
     let news = async {
-        // The ticket may be newer than what this replica has seen.
+        // The ticket may come from a replica with a newer plan, so this one gets time to catch up before it compares.
         sleep(2 * POLL).await;
         let mut directions = long_polls.directions.subscribe();
         directions
-            .wait_for(|directions| directions.reply(&asker, time::now()).wait_ticket != ticket)
+            .wait_for(|directions| directions.reply(&recipient, time::now()).wait_ticket != ticket)
             .await
             .is_ok()
     };

@@ -13,5 +13,5 @@ pub mod waves;
 pub mod weakening;
 
 pub use self::directions::Directions;
-pub use self::recipient::Asker;
+pub use self::recipient::Recipient;
 pub use self::status::overview;

@@ -1,14 +1,15 @@
-//! Asking devices to turn a rule down to monitoring. The limit that counts is the one that each device applies;
-//! the check here only saves an operator from asking for what would not happen.
+//! Asking devices to turn a rule down to monitoring. Each device enforces its signed policy's limit on pauses. The
+//! check here only tells an operator early that a request would have no effect.
 
 use hookward_events::time::{self, MINUTE};
 use hookward_wire::rollout::{NewPause, Pause};
 
 use super::plan::{Plan, check_shown};
 use super::weakening;
+use crate::audit::{self, AuditAction};
 use crate::db::Tx;
 use crate::problem::{Problem, Result};
-use crate::{audit, bundles, devices, secret};
+use crate::{bundles, devices, secret};
 
 const MOST_PAUSES: usize = 200;
 const TEXT_BYTES: usize = 500;
@@ -62,7 +63,7 @@ fn is_same_scope(a: &Pause, b: &Pause) -> bool {
     a.rule_id == b.rule_id && a.user == b.user && a.device_id == b.device_id
 }
 
-/// A rule has one pause for the same people, so that ending the one that is shown ends it for them.
+/// A rule has at most one pause for the same user and device, so that ending it really enforces the rule again.
 fn add(tx: &Tx, pauses: &mut Vec<Pause>, mut pause: Pause) -> Result<Pause> {
     let now = time::now();
     pauses.retain(|other| other.until > now);
@@ -80,7 +81,7 @@ fn add(tx: &Tx, pauses: &mut Vec<Pause>, mut pause: Pause) -> Result<Pause> {
     }
     pauses.push(pause.clone());
     let detail = format!("for {} until {}. {}", pause.whom(), time::format(pause.until), pause.reason);
-    audit::record(tx, &pause.paused_by, "rule.pause", &pause.rule_id, detail.trim_end())?;
+    audit::record(tx, &pause.paused_by, AuditAction::RulePause, &pause.rule_id, detail.trim_end())?;
     weakening::report_pause(tx, &pause)?;
     Ok(pause)
 }
@@ -90,7 +91,7 @@ pub fn end(tx: &Tx, actor: &str, id: &str) -> Result<Pause> {
         let pause = plan.pauses.iter().find(|pause| pause.id == id).cloned();
         let pause = pause.ok_or_else(|| Problem::not_found("such pause"))?;
         plan.pauses.retain(|other| other.id != id);
-        audit::record(tx, actor, "rule.unpause", &pause.rule_id, &format!("for {}", pause.whom()))?;
+        audit::record(tx, actor, AuditAction::RuleUnpause, &pause.rule_id, &format!("for {}", pause.whom()))?;
         Ok(pause)
     })
 }

@@ -4,20 +4,21 @@ use hookward_wire::rollout::Wave;
 use sha2::{Digest, Sha256};
 
 /// The facts about a device that decide what it is told to run.
-pub struct Asker<'a> {
+pub struct Recipient<'a> {
     pub device_id: &'a str,
     pub groups: &'a [String],
     /// The bundles that it runs or has refused.
     pub has: &'a [u64],
 }
 
-/// Whether a device is in `wave`. Its place among the hundred is drawn anew for each `draw`, so that the same
-/// people are not always first.
-pub fn includes(wave: &Wave, asker: &Asker, draw: u64) -> bool {
+/// Whether a device is in `wave`. For a percentage, its id is hashed with `draw`, which differs for each rollout, so
+/// that the same people are not always first.
+pub fn includes(wave: &Wave, recipient: &Recipient, draw: u64) -> bool {
     match wave {
-        Wave::Group(name) => asker.groups.iter().any(|group| group.eq_ignore_ascii_case(name)),
+        Wave::Group(name) => recipient.groups.iter().any(|group| group.eq_ignore_ascii_case(name)),
         Wave::Percent(percent) => {
-            let hash = Sha256::new_with_prefix(draw.to_le_bytes()).chain_update(asker.device_id).finalize();
+            let hash =
+                Sha256::new_with_prefix(draw.to_le_bytes()).chain_update(recipient.device_id).finalize();
             u16::from_le_bytes([hash[0], hash[1]]) % 100 < u16::from(*percent)
         }
     }
@@ -32,7 +33,7 @@ mod tests {
         let ids: Vec<_> = (0..10_000).map(|number| format!("device-{number}")).collect();
         let share = |percent, draw| -> Vec<&String> {
             let is_in = |id: &&String| {
-                includes(&Wave::Percent(percent), &Asker { device_id: id, groups: &[], has: &[] }, draw)
+                includes(&Wave::Percent(percent), &Recipient { device_id: id, groups: &[], has: &[] }, draw)
             };
             ids.iter().filter(is_in).collect()
         };

@@ -11,10 +11,11 @@ use sha2::{Digest, Sha256};
 
 use super::plan::{Plan, check_shown};
 use super::recipient::includes;
-use super::{Asker, waves};
+use super::{Recipient, waves};
+use crate::audit::{self, AuditAction};
 use crate::db::{Tx, args};
 use crate::problem::{Problem, Result};
-use crate::{audit, secret};
+use crate::secret;
 
 /// Small enough for a slow line to fetch within a request's time, and for a whole wave to fetch at once.
 const PART_BYTES: usize = 768 * 1024;
@@ -22,13 +23,13 @@ const PART_BYTES: usize = 768 * 1024;
 const MOST_SYSTEMS: usize = 12;
 const MOST_NAME_BYTES: usize = 64;
 
-/// What this device is offered, for every system: it knows its own.
-pub fn offers_for(offered: &Offered, asker: &Asker) -> Vec<Offer> {
+/// The offers for this device, one for each system. The device picks the one for its own.
+pub fn offers_for(offered: &Offered, recipient: &Recipient) -> Vec<Offer> {
     let Offered { offers, waves, passed } = offered;
     let Some(first) = offers.first() else { return Vec::new() };
     let draw = first.version.bytes().fold(0_u64, |draw, byte| draw.rotate_left(8) ^ u64::from(byte));
     let is_due =
-        *passed >= waves.len() || waves.iter().take(passed + 1).any(|wave| includes(wave, asker, draw));
+        *passed >= waves.len() || waves.iter().take(passed + 1).any(|wave| includes(wave, recipient, draw));
     if is_due { offers.clone() } else { Vec::new() }
 }
 
@@ -107,7 +108,7 @@ pub fn push(tx: &Tx, actor: &str, release: CheckedRelease) -> Result<ReleaseStat
             let sql = "INSERT INTO release_parts VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
             tx.run(sql, args![offer.id.as_str(), part, body])?;
         }
-        audit::record(tx, actor, "release.push", &offer.version, &offer.system)?;
+        audit::record(tx, actor, AuditAction::ReleasePush, &offer.version, &offer.system)?;
         offered.offers.retain(|other| other.system != offer.system);
         offered.offers.push(offer);
         if offered.offers.len() > MOST_SYSTEMS {
@@ -123,7 +124,7 @@ pub fn advance(tx: &Tx, actor: &str, shown: &ShownRelease) -> Result<ReleaseStat
         check_shown("the release on offer", shown.version.as_ref(), &version)?;
         check_shown("the number of waves that are over", shown.passed, offered.passed)?;
         offered.passed = offered.waves.len().min(offered.passed + 1);
-        audit::record(tx, actor, "release.advance", &version, "")
+        audit::record(tx, actor, AuditAction::ReleaseAdvance, &version, "")
     })
 }
 
@@ -132,7 +133,7 @@ pub fn withdraw(tx: &Tx, actor: &str, shown: &ShownRelease) -> Result<ReleaseSta
         let version = version(offered)?;
         check_shown("the release on offer", shown.version.as_ref(), &version)?;
         *offered = Offered::default();
-        audit::record(tx, actor, "release.withdraw", &version, "")
+        audit::record(tx, actor, AuditAction::ReleaseWithdraw, &version, "")
     })
 }
 

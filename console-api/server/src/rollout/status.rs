@@ -30,6 +30,6 @@ pub fn overview(tx: &Tx) -> Result<Overview> {
     let Uptake { running, refused } = if published == 0 { Uptake::default() } else { uptake(tx, published)? };
     pauses.retain(|pause| pause.until > time::now());
     let devices = Standings::load(tx)?.counted();
-    let rollout = rollout.map(|progress| progress.rollout);
+    let rollout = rollout.map(|active| active.rollout);
     Ok(Overview { serial: published, devices, running, refused, rollout, pauses })
 }

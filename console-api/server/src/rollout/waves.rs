@@ -4,11 +4,12 @@ use hookward_events::time;
 use hookward_wire::operator::Push;
 use hookward_wire::rollout::{Rollout, RolloutState, Steer, Step, Wave};
 
-use super::plan::{Plan, Progress, Watch, check_shown, conflict};
-use super::weakening::Replaced;
+use super::plan::{ActiveRollout, Expectations, Plan, check_shown, conflict};
+use super::weakening::PolicyBefore;
+use crate::audit::{self, AuditAction};
+use crate::bundles;
 use crate::db::Tx;
 use crate::problem::{Problem, Result};
-use crate::{audit, bundles};
 
 pub const MOST_WAVES: usize = 20;
 
@@ -21,10 +22,10 @@ pub fn push(tx: &Tx, actor: &str, push: Push) -> Result<u64> {
             return Ok(serial);
         }
         check_shown("the published bundle", push.replaces, base_serial)?;
-        let replaced = Replaced::load(tx)?;
-        let was_open = plan.rollout.take().is_some_and(|progress| progress.rollout.is_open());
+        let policy_before = PolicyBefore::load(tx)?;
+        let was_open = plan.rollout.take().is_some_and(|active| active.rollout.is_open());
         bundles::publish(tx, actor, serial)?;
-        replaced.report(tx, actor, "pushed")?;
+        policy_before.report(tx, actor, "pushed")?;
         let mut waves: Vec<Wave> =
             push.waves.into_iter().take_while(|wave| *wave != Wave::Percent(100)).collect();
         if waves.is_empty() {
@@ -56,8 +57,8 @@ pub fn push(tx: &Tx, actor: &str, push: Push) -> Result<u64> {
         let reason = String::new();
         let rollout =
             Rollout { serial, base_serial, rollback_serial, waves, reached: 1, state, reason, halts: 0 };
-        audit::record(tx, actor, "rollout.start", &serial.to_string(), &reach(&rollout))?;
-        plan.rollout = Some(Progress { rollout, watch: Watch::begin(tx, time::now())? });
+        audit::record(tx, actor, AuditAction::RolloutStart, &serial.to_string(), &reach(&rollout))?;
+        plan.rollout = Some(ActiveRollout { rollout, expected: Expectations::begin(tx, time::now())? });
         Ok(serial)
     })
 }
@@ -70,7 +71,7 @@ fn reach(rollout: &Rollout) -> String {
 pub fn steer(tx: &Tx, actor: &str, steer: Steer) -> Result<()> {
     let step = steer.step;
     Plan::change(tx, |plan| {
-        let Some(Progress { rollout, watch }) = &mut plan.rollout else {
+        let Some(ActiveRollout { rollout, expected }) = &mut plan.rollout else {
             return Err(conflict(
                 "The last push went to everyone at once. `hookward bundle rollback` takes it back.",
             ));
@@ -88,14 +89,14 @@ pub fn steer(tx: &Tx, actor: &str, steer: Steer) -> Result<()> {
                 }
             }
             (Step::Resume, RolloutState::Halted) => {
-                watch.accept(tx, rollout.serial)?;
+                expected.accept(tx, rollout.serial)?;
                 rollout.state = RolloutState::Running;
                 rollout.reason = String::new();
             }
             (Step::Abort, RolloutState::Running | RolloutState::Halted | RolloutState::Complete) => {
-                let replaced = Replaced::load(tx)?;
+                let policy_before = PolicyBefore::load(tx)?;
                 bundles::publish(tx, actor, rollout.rollback_serial)?;
-                replaced.report(tx, actor, "aborted a rollout, which published")?;
+                policy_before.report(tx, actor, "aborted a rollout, which published")?;
                 rollout.state = RolloutState::Aborted;
             }
             (Step::Advance, RolloutState::Halted) => {
@@ -108,6 +109,11 @@ pub fn steer(tx: &Tx, actor: &str, steer: Steer) -> Result<()> {
                 return Err(conflict(format!("The rollout is {state}, so there is nothing to {step}.")));
             }
         }
-        audit::record(tx, actor, &format!("rollout.{step}"), &rollout.serial.to_string(), &reach(rollout))
+        let audited = match step {
+            Step::Advance => AuditAction::RolloutAdvance,
+            Step::Resume => AuditAction::RolloutResume,
+            Step::Abort => AuditAction::RolloutAbort,
+        };
+        audit::record(tx, actor, audited, &rollout.serial.to_string(), &reach(rollout))
     })
 }

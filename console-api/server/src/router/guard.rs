@@ -1,4 +1,5 @@
-//! Stands before every route: checks the caller, only then reads the body, and gives every error one shape.
+//! Runs around every handler: checks the caller, reads the body only after that, and gives every error the same
+//! shape.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,42 +15,42 @@ use axum::response::{IntoResponse, Response};
 use crate::access::{Access, Caller, Role, Traffic};
 use crate::app::App;
 use crate::connections::{Connection, Source};
-use crate::http::{Explained, header_text, identify};
+use crate::http::{Explained, RouteKind, header_text, identify};
 use crate::limits::body;
 use crate::limits::quotas::OpenRequest;
-use crate::limits::throttle::Door;
-use crate::problem::{self, Problem, Result};
+use crate::limits::throttle::EntryPoint;
+use crate::problem::{self, Code, Problem, Result};
 use crate::{api, pages};
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
-/// Pages run no script and load nothing from elsewhere, so text that slipped its escaping could do nothing.
+/// Pages run no script and load nothing from elsewhere, so even text that was not escaped could do no harm.
 const PAGE_POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 #[derive(Clone)]
-pub struct Gate {
+pub struct Guard {
     pub app: App,
     pub number: usize,
     pub access: Access,
     pub body_bytes: usize,
-    pub is_page: bool,
+    pub kind: RouteKind,
 }
 
-pub async fn guard(State(gate): State<Gate>, request: Request, next: Next) -> Response {
+pub async fn run(State(guard): State<Guard>, request: Request, next: Next) -> Response {
     let began = Instant::now();
     let (mut parts, body) = request.into_parts();
-    let back_to = (gate.is_page && parts.method == Method::GET).then(|| parts.uri.clone());
-    let admitted = gate.admit(&mut parts, body.size_hint().exact()).await;
+    let back_to = (guard.kind == RouteKind::Page && parts.method == Method::GET).then(|| parts.uri.clone());
+    let admitted = guard.admit(&mut parts, body.size_hint().exact()).await;
     let caller = parts.extensions.get::<Caller>().cloned();
     let has_body = !body.is_end_stream();
     let handled = match admitted {
         Ok(_open_request) => {
-            let handled = tokio::time::timeout(DEADLINE, gate.handle(parts, body, next)).await;
+            let handled = tokio::time::timeout(DEADLINE, guard.handle(parts, body, next)).await;
             handled.unwrap_or_else(|_| Err(too_long()))
         }
         Err(refusal) => {
-            if gate.access == Access::Enrolment {
-                api::device::note_refused_token(&gate.app, body, &refusal).await;
+            if guard.access == Access::Enrolment {
+                api::device::note_refused_token(&guard.app, body, &refusal).await;
             }
             Err(refusal)
         }
@@ -59,40 +60,41 @@ pub async fn guard(State(gate): State<Gate>, request: Request, next: Next) -> Re
     let is_ours = response.extensions().get::<Problem>().is_some()
         || response.extensions().get::<Explained>().is_some();
     if response.status().is_client_error() && !is_ours {
-        response = gate.reword(response).await.into_response();
+        response = guard.reword(response).await.into_response();
     }
-    gate.app.metrics.request(gate.number, response.status(), began.elapsed());
+    guard.app.metrics.request(guard.number, response.status(), began.elapsed());
     let problem = response.extensions().get::<Problem>().cloned();
     if let Some(problem) = &problem
-        && gate.is_page
+        && guard.kind == RouteKind::Page
     {
         response = pages::failure(problem, caller.as_ref(), back_to.as_ref());
     }
     if response.status() == StatusCode::TOO_MANY_REQUESTS || problem.is_some_and(|own| own.asks_to_wait()) {
-        // A device puts off its next heartbeat for as long as this says, and must not seem offline for that.
-        let retry_after = problem::retry_after(gate.app.options.heartbeat_seconds);
+        // A device delays its next heartbeat by this much. It is at most one interval, so that the device is not
+        // marked offline.
+        let retry_after = problem::retry_after(guard.app.options.heartbeat_seconds);
         response.headers_mut().insert(header::RETRY_AFTER, retry_after);
     }
     if is_body_unread {
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
-    finish(response, gate.is_page)
+    finish(response, guard.kind)
 }
 
 fn too_long() -> Problem {
-    Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "The request took too long.")
+    Problem::new(Code::Timeout, "The request took too long.")
 }
 
 pub async fn not_found(uri: Uri) -> Response {
     let problem = Problem::not_found(format!("address {}", uri.path()));
     if uri.path().starts_with("/api/") {
-        finish(problem.into_response(), false)
+        finish(problem.into_response(), RouteKind::Api)
     } else {
-        finish(pages::failure(&problem, None, None), true)
+        finish(pages::failure(&problem, None, None), RouteKind::Page)
     }
 }
 
-fn finish(mut response: Response, is_page: bool) -> Response {
+fn finish(mut response: Response, kind: RouteKind) -> Response {
     let unauthorized = response.status() == StatusCode::UNAUTHORIZED;
     let headers = response.headers_mut();
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
@@ -100,14 +102,15 @@ fn finish(mut response: Response, is_page: bool) -> Response {
     if unauthorized {
         headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }
-    if is_page {
+    if kind == RouteKind::Page {
         headers.entry(header::CONTENT_SECURITY_POLICY).or_insert(HeaderValue::from_static(PAGE_POLICY));
         headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));
     }
     response
 }
 
-/// A browser says which site a request comes from; other clients carry no cookie unasked.
+/// Browsers say which site a request comes from. Other clients do not, but they also send no cookie by themselves, so
+/// another site cannot forge a request through them.
 fn is_cross_site(headers: &HeaderMap) -> bool {
     match (header_text(headers, "sec-fetch-site"), header_text(headers, "origin")) {
         (Some(site), _) => !matches!(site, "same-origin" | "none"),
@@ -118,12 +121,13 @@ fn is_cross_site(headers: &HeaderMap) -> bool {
     }
 }
 
-impl Gate {
-    /// Decides from the headers alone. A device's request counts against its share while the result is held.
+impl Guard {
+    /// Checks the caller from the headers alone. A device's request counts against its quota until the result is
+    /// dropped.
     async fn admit(&self, parts: &mut Parts, declared_bytes: Option<u64>) -> Result<Option<OpenRequest<'_>>> {
         if !parts.method.is_safe() && is_cross_site(&parts.headers) {
             let message = "Another site sent this request. Open the console itself and try again.";
-            return Err(Problem::new(StatusCode::FORBIDDEN, "cross_site", message));
+            return Err(Problem::new(Code::CrossSite, message));
         }
         let app = &self.app;
         let connection = parts.extensions.get::<Arc<Connection>>().cloned();
@@ -143,11 +147,11 @@ impl Gate {
             Access::Device(traffic) => {
                 let credential = identify::device(app, source, &parts.headers, traffic).await?;
                 let body_bytes = body::most_bytes(declared_bytes, self.body_bytes)?;
-                open_request = Some(app.shares.admit(&credential, traffic, body_bytes)?);
+                open_request = Some(app.quotas.admit(&credential, traffic, body_bytes)?);
                 parts.extensions.insert(credential);
             }
         }
-        connection.mark_known();
+        connection.mark_authenticated();
         Ok(open_request)
     }
 
@@ -159,7 +163,7 @@ impl Gate {
         }
     }
 
-    /// Reads the body and runs the handler. An error is the body's.
+    /// Reads the body and runs the handler. `Err` means that the body could not be read.
     async fn handle(&self, parts: Parts, body: Body, next: Next) -> Result<Response> {
         if parts.method.is_safe() {
             return Ok(next.run(Request::from_parts(parts, Body::empty())).await);
@@ -171,11 +175,12 @@ impl Gate {
         let (bytes, _memory) = body::read(body, self.body_bytes, pool).await?;
         let secret = identify::bearer(&parts.headers).unwrap_or_default().to_owned();
         let response = next.run(Request::from_parts(parts, bytes.into())).await;
-        // These two were let in on the strength of an earlier check, and their batch may have refused them.
+        // Enrolments and heartbeats skip the look-up if their credential passed before. If their batch has now
+        // refused it, the next request must be looked up again.
         if matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
             match self.access {
-                Access::Enrolment => self.app.strangers.forget(Door::Enrolment, &secret),
-                Access::Device(Traffic::Heartbeat) => self.app.strangers.forget(Door::Device, &secret),
+                Access::Enrolment => self.app.throttle.forget(EntryPoint::Enrolment, &secret),
+                Access::Device(Traffic::Heartbeat) => self.app.throttle.forget(EntryPoint::Device, &secret),
                 _ => {}
             }
         }
@@ -194,5 +199,5 @@ fn permit(caller: &Caller, needed: Role) -> Result<()> {
         return Ok(());
     }
     let message = format!("This takes the role {needed}, and {} has the role {}.", caller.name, caller.role);
-    Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", message))
+    Err(Problem::new(Code::Forbidden, message))
 }

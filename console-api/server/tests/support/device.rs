@@ -55,7 +55,7 @@ impl Device {
 
     pub fn joined(mut self) -> Self {
         self.enrol().json();
-        self.beat().json();
+        self.send_heartbeat().json();
         self
     }
 
@@ -74,7 +74,7 @@ impl Device {
         self.api.request(Method::POST, path, &self.credential)
     }
 
-    pub fn beat(&self) -> Reply {
+    pub fn send_heartbeat(&self) -> Reply {
         Reply::of(self.post(device::HEARTBEAT).json(&self.heartbeat))
     }
 

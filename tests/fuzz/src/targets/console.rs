@@ -1,7 +1,7 @@
 //! What the console is sent.
 
 use axum::http::{HeaderMap, HeaderValue, header};
-use hookward_server::parsers::{self, Columns, Credential, Upload};
+use hookward_server::parsers::{self, Columns, Credential, ParsedUpload};
 use hookward_wire::rollout::Wave;
 
 use super::text;
@@ -31,7 +31,7 @@ pub fn roster(input: &[u8]) {
 
 /// As an upload, a credential, a line of cookies and a wave.
 pub fn request(input: &[u8]) {
-    drop((Upload::read(input), Credential::parse(&text(input)), text(input).parse::<Wave>()));
+    drop((ParsedUpload::read(input), Credential::parse(&text(input)), text(input).parse::<Wave>()));
     let headers = HeaderMap::from_iter(HeaderValue::from_bytes(input).map(|line| (header::COOKIE, line)));
     assert!(parsers::cookie_named(&headers, "name").is_none_or(|value| !value.contains(';')));
 }

@@ -9,8 +9,9 @@ use hookward_events::{named_enum, time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::audit;
-use crate::db::{Conditions, Tx, args, containing, settings};
+use crate::audit::{self, AuditAction};
+use crate::db::settings::{self, Setting};
+use crate::db::{Conditions, Tx, args, containing};
 use crate::devices::Standing;
 use crate::list::{List, Page, Paging, Time};
 use crate::problem::Result;
@@ -22,7 +23,7 @@ pub const FILE_BYTES: usize = 128 * 1024 * 1024;
 const JOIN: &str = "UPDATE roster SET device_id = COALESCE((SELECT id FROM devices d
     WHERE d.hardware = roster.serial AND standing NOT IN ('retired', 'revoked') LIMIT 1), '')";
 
-/// Joins again the rows whose hardware has entered or left the fleet.
+/// Matches the roster's rows with devices again, for hardware that has entered or left the fleet.
 pub fn rejoin(tx: &Tx, hardware: &BTreeSet<String>) -> Result<()> {
     let rows: Vec<_> = hardware.iter().map(|serial| args![serial]).collect();
     tx.run_batch("serial", &rows, &format!("{JOIN} WHERE serial IN (SELECT serial FROM batch)"))
@@ -39,9 +40,9 @@ pub struct RosterSummary {
 }
 
 pub fn replace(tx: &Tx, actor: &str, parsed: &Parsed) -> Result<RosterSummary> {
-    settings::set(tx, "roster_uploaded_at", time::now())?;
-    settings::set(tx, "roster_machines", parsed.machines.len())?;
-    settings::set(tx, "roster_without_serial", parsed.without_serial)?;
+    settings::set(tx, Setting::RosterUploadedAt, time::now())?;
+    settings::set(tx, Setting::RosterMachines, parsed.machines.len())?;
+    settings::set(tx, Setting::RosterWithoutSerial, parsed.without_serial)?;
     tx.run("DELETE FROM roster", args![])?;
     let rows = parsed.machines.iter().map(|(serial, (name, owner))| {
         args![serial, name, owner, format!("{serial} {name} {owner}").to_lowercase(), ""]
@@ -55,16 +56,17 @@ pub fn replace(tx: &Tx, actor: &str, parsed: &Parsed) -> Result<RosterSummary> {
         )?;
     }
     tx.run(JOIN, args![])?;
-    audit::record(tx, actor, "roster.replace", "", &format!("{} machines", parsed.machines.len()))?;
+    audit::record(tx, actor, AuditAction::RosterReplace, "", &format!("{} machines", parsed.machines.len()))?;
     summary(tx)
 }
 
 pub fn summary(tx: &Tx) -> Result<RosterSummary> {
+    let uploaded_at: i64 = settings::get(tx, Setting::RosterUploadedAt)?;
     Ok(RosterSummary {
-        machines: settings::get(tx, "roster_machines")?,
+        machines: settings::get(tx, Setting::RosterMachines)?,
         missing: tx.one("SELECT COUNT(*) FROM roster WHERE device_id = ''", args![])?.unwrap_or(0),
-        without_serial: settings::get(tx, "roster_without_serial")?,
-        uploaded_at: Some(Time(settings::get(tx, "roster_uploaded_at")?)).filter(|time| time.0 > 0),
+        without_serial: settings::get(tx, Setting::RosterWithoutSerial)?,
+        uploaded_at: (uploaded_at > 0).then_some(Time(uploaded_at)),
     })
 }
 
