@@ -1,16 +1,15 @@
-//! Devices and the inventory as the API and the dashboard show them.
+//! Devices as the API and the dashboard show them.
 
-use hookward_events::{Coverage, CoverageState, named_enum};
+use hookward_events::{Coverage, CoverageState};
 use hookward_wire::device::{LeftOut, Machine, McpServer, PolicyState};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Standing;
-use super::device::{self, Device};
-use super::facets::{self, Facet};
 use crate::db::{Conditions, Tx, args, containing};
+use crate::devices::{self, Device, Standing};
 use crate::list::{List, Page, Paging, Time};
-use crate::problem::{Problem, Result};
+use crate::problem::Result;
+use crate::tallies::{self, Facet, FacetKind};
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Device")]
@@ -42,33 +41,32 @@ pub struct DeviceView {
 }
 
 impl From<Device> for DeviceView {
-    fn from(Device { id, last_seen, mark, vitals, state, .. }: Device) -> Self {
+    fn from(Device { id, last_seen, position, statistics, state, .. }: Device) -> Self {
         Self {
             id,
             standing: state.standing(),
             problems: state.problems(),
-            coverage: state.report.coverage_with(&vitals),
+            coverage: state.report.coverage_with(&statistics),
             machine: state.report.machine,
             enrolled_at: Time(state.enrolled_at),
             last_seen: Time(last_seen),
-            clock_skew_ms: vitals.skew,
+            clock_skew_ms: statistics.skew,
             policy: state.report.policy,
             mcp_servers: state.report.mcp_servers,
             errors: state.report.errors,
             left_out: state.report.left_out,
             trail_epoch: state.report.trail_epoch,
-            trail_sequence: mark.sequence,
-            trail_head: mark.head,
-            records_pending: vitals.pending,
-            records_lost: vitals.lost,
+            trail_sequence: position.sequence,
+            trail_head: position.head,
+            records_pending: statistics.pending,
+            records_lost: statistics.lost,
             replaced_by: state.replaced_by,
         }
     }
 }
 
 pub fn find(tx: &Tx, id: &str) -> Result<DeviceView> {
-    let device = device::load(tx, [id], false)?.pop();
-    device.map(DeviceView::from).ok_or_else(|| Problem::not_found(format!("device `{id}`")))
+    devices::find(tx, id).map(DeviceView::from)
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -89,49 +87,60 @@ pub struct DeviceFilter {
 impl DeviceFilter {
     fn facets(&self) -> Vec<i64> {
         let coverage = match (&self.agent, self.state) {
-            (Some(agent), Some(state)) => Some(Facet::new("agent_state", agent, state)),
-            (Some(agent), None) => Some(Facet::new("agent", agent, "")),
-            (None, state) => state.map(|state| Facet::new("state", state, "")),
+            (Some(agent), Some(state)) => Some(Facet::with_detail(FacetKind::AgentState, agent, state)),
+            (Some(agent), None) => Some(Facet::new(FacetKind::Agent, agent)),
+            (None, state) => state.map(|state| Facet::new(FacetKind::State, state)),
         };
         let plain = [
-            ("standing", self.standing.map(|standing| standing.to_string())),
-            ("os", self.os.clone()),
-            ("group", self.group.clone()),
-            ("bundle", self.bundle_serial.map(|serial| serial.to_string())),
+            (FacetKind::Standing, self.standing.map(|standing| standing.to_string())),
+            (FacetKind::Os, self.os.clone()),
+            (FacetKind::Group, self.group.clone()),
+            (FacetKind::Bundle, self.bundle_serial.map(|serial| serial.to_string())),
         ];
-        let plain = plain.into_iter().filter_map(|(kind, name)| Some(Facet::new(kind, name?, "")));
+        let plain = plain.into_iter().filter_map(|(kind, name)| Some(Facet::new(kind, name?)));
         plain.chain(coverage).map(|facet| facet.id()).chain(self.facet).collect()
     }
 
     /// How many devices match, where a tally says so.
     pub fn total(&self, tx: &Tx) -> Result<Option<i64>> {
         match (&self.q, self.facets().as_slice()) {
-            (None, []) => Ok(Some(facets::top(tx, "standing", 100)?.iter().map(|tally| tally.count).sum())),
-            (None, [facet]) => facets::count(tx, *facet).map(Some),
+            (None, []) => {
+                Ok(Some(tallies::top(tx, FacetKind::Standing, 100)?.iter().map(|tally| tally.count).sum()))
+            }
+            (None, [facet]) => tallies::count(tx, *facet).map(Some),
             _ => Ok(None),
         }
     }
 
-    /// The names and ids of a page. The rarest facet's list is walked, and the others are looked up.
+    /// The names and ids of a page. The query reads the list of the rarest facet, and checks each device there for
+    /// the other facets.
     fn keys(&self, tx: &Tx, paging: &Paging) -> Result<Vec<(String, String)>> {
-        let counted = self.facets().into_iter().map(|facet| Ok((facets::count(tx, facet)?, facet)));
-        let mut facets = counted.collect::<Result<Vec<_>>>()?;
+        let mut facets = Vec::new();
+        for facet in self.facets() {
+            facets.push((tallies::count(tx, facet)?, facet));
+        }
         facets.sort_unstable();
-        // A search passes over every name once, which is cheaper than looking up those of a common facet.
-        let walked =
-            facets.first().filter(|(count, _)| self.q.is_none() || *count < 2000).map(|(_, facet)| *facet);
-        let (table, id) =
-            if walked.is_some() { ("device_facets", "d.device_id") } else { ("devices", "d.id") };
+        // A text search reads every name once, which is cheaper than looking up the names of a common facet.
+        let walked = match facets.first() {
+            Some(&(count, rarest)) if self.q.is_none() || count < 2000 => Some(rarest),
+            _ => None,
+        };
+        let (table, id, search) = match walked {
+            Some(_) => {
+                ("device_facets", "d.device_id", "(SELECT search FROM devices WHERE id = d.device_id)")
+            }
+            None => ("devices", "d.id", "d.search"),
+        };
         let mut filter = Conditions::default();
         if let Some(q) = &self.q {
-            let search = walked.map_or("d.search", |_| "(SELECT search FROM devices WHERE id = d.device_id)");
             filter.and(&format!(r"{search} LIKE ? ESCAPE '\'"), args![containing(q)]);
         }
+        let has_facet = format!(
+            "EXISTS (SELECT 1 FROM device_facets f WHERE f.facet = ? AND f.name = d.name AND f.device_id = {id})"
+        );
         for (_, facet) in facets {
-            let listed = format!(
-                "EXISTS (SELECT 1 FROM device_facets f WHERE f.facet = ? AND f.name = d.name AND f.device_id = {id})"
-            );
-            filter.and(if walked == Some(facet) { "d.facet = ?" } else { &listed }, args![facet]);
+            let condition = if walked == Some(facet) { "d.facet = ?" } else { &has_facet };
+            filter.and(condition, args![facet]);
         }
         if let Some((name, after)) = paging.after::<(String, String)>()? {
             filter.and(&format!("(d.name, {id}) > (?, ?)"), args![name, after]);
@@ -162,7 +171,7 @@ impl List for DeviceFilter {
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<DeviceView>> {
         let Page { items, next } = paging.page(self.keys(tx, paging)?, Clone::clone);
-        let mut devices = device::load(tx, items.iter().map(|(_, id)| id), false)?;
+        let mut devices = devices::load(tx, items.iter().map(|(_, id)| id))?;
         devices.sort_by_cached_key(|device| items.iter().position(|(_, id)| *id == device.id));
         Ok(Page { items: devices, next }.map(DeviceView::from))
     }
@@ -189,61 +198,16 @@ impl List for CoverageChanges {
     const COLUMNS: &[&str] = &["time", "agent", "user", "state", "reason"];
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<CoverageChange>> {
+        let mut filter = Conditions::default();
+        filter.and("device_id = ?", args![self.device_id]);
+        if let Some(number) = paging.after::<i64>()? {
+            filter.and("seq < ?", args![number]);
+        }
         let sql = format!(
-            "SELECT seq, at, agent, username, state, reason FROM coverage_changes
-             WHERE device_id = $1 AND seq < $2 ORDER BY seq DESC {}",
+            "SELECT seq, at, agent, username, state, reason FROM coverage_changes {filter} ORDER BY seq DESC {}",
             paging.sql()
         );
-        let rows = tx.all(&sql, args![self.device_id, paging.after()?.unwrap_or(i64::MAX)])?;
+        let rows = tx.all(&sql, filter.args)?;
         Ok(paging.page(rows, |change: &CoverageChange| change.number))
-    }
-}
-
-named_enum! {
-    pub enum InventoryKind {
-        Agent = "agent",
-        AgentVersion = "agent_version",
-        AgentState = "agent_state",
-        McpServer = "mcp_server",
-        UnlistedTool = "unlisted_tool",
-        HookwardVersion = "hookward_version",
-        Os = "os",
-        Group = "group",
-        Standing = "standing",
-        Problem = "problem",
-        Bundle = "bundle",
-        Refusal = "refusal",
-    }
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct InventoryRow {
-    pub name: String,
-    /// An agent's version or state, an MCP server's transport, a tool's agent, or the reason for a refusal.
-    pub detail: String,
-    pub devices: i64,
-    /// Lists those devices, as a filter of `/api/v1/devices`.
-    pub facet: i64,
-}
-
-#[derive(Clone, Deserialize, JsonSchema)]
-pub struct Inventory {
-    /// What is counted; `agent_version` if not given.
-    pub kind: Option<InventoryKind>,
-}
-
-impl List for Inventory {
-    type Item = InventoryRow;
-    const COLUMNS: &[&str] = &["name", "detail", "devices"];
-
-    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<InventoryRow>> {
-        let (count, facet) = paging.after()?.unwrap_or((i64::MAX, 0_i64));
-        let sql = format!(
-            "SELECT name, detail, count, facet FROM tallies
-             WHERE kind = $1 AND count > 0 AND (count, facet) < ($2, $3) ORDER BY count DESC, facet DESC {}",
-            paging.sql()
-        );
-        let rows = tx.all(&sql, args![self.kind.unwrap_or(InventoryKind::AgentVersion), count, facet])?;
-        Ok(paging.page(rows, |row: &InventoryRow| (row.devices, row.facet)))
     }
 }

@@ -3,13 +3,16 @@
 use maud::{Markup, html};
 
 use super::charts::{self, Part};
+use super::tone::Tone;
 use super::ui;
 use super::visit::Visit;
-use crate::fleet::facets::Standings;
-use crate::fleet::listing::{Inventory, InventoryKind};
-use crate::http::Params;
+use crate::access::VIEWER;
+use crate::db::Tx;
+use crate::fleet::inventory::{Inventory, InventoryKind};
+use crate::http::{Params, Route};
 use crate::list::List;
 use crate::problem::Result;
+use crate::tallies::Standings;
 
 /// Each view, with its tab's label and the heading of its rows.
 const VIEWS: &[(InventoryKind, &str, &str)] = &[
@@ -22,26 +25,40 @@ const VIEWS: &[(InventoryKind, &str, &str)] = &[
     (InventoryKind::Problem, "Reasons for gaps", "Reason"),
 ];
 
-pub async fn page(visit: Visit, Params(inventory): Params<Inventory>) -> Result<Markup> {
-    visit
-        .page("Inventory", move |tx, visit| {
-            let open = inventory.kind.unwrap_or(InventoryKind::AgentVersion);
-            let heading = VIEWS.iter().find(|view| view.0 == open).map_or("Name", |view| view.2);
-            let fleet = Standings::load(tx)?.counted();
-            let page = inventory.page(tx, &visit.paging)?;
-            let table = visit.table(&page, "No device has reported any.", &[heading, "Share of the fleet", "#Devices"], |row| {
-                let part = Part { tone: "info", size: row.devices, title: ui::percent(row.devices, fleet), href: None };
-                html! {
-                    td.wide { span.name { (ui::text(&row.name)) } " " span.muted { (ui::text(&row.detail)) } }
-                    td.chart { (charts::bar(&[part], fleet)) }
-                    (ui::count_cell(row.devices, &format!("/devices?facet={}", row.facet)))
-                }
-            });
-            Ok(html! {
-                (ui::heading("Inventory", visit.csv("inventory")))
-                (ui::tabs(VIEWS.iter().map(|(kind, label, _)| (format!("/inventory?kind={kind}"), *label, *kind == open))))
-                (table)
-            })
-        })
-        .await
+pub fn routes() -> Vec<Route> {
+    vec![Route::get("/inventory", VIEWER, page)]
+}
+
+async fn page(visit: Visit, Params(inventory): Params<Inventory>) -> Result<Markup> {
+    visit.page("Inventory", move |tx, visit| body(tx, visit, inventory)).await
+}
+
+fn body(tx: &Tx, visit: &Visit, inventory: Inventory) -> Result<Markup> {
+    let open = inventory.kind.unwrap_or(InventoryKind::AgentVersion);
+    let heading = VIEWS.iter().find(|view| view.0 == open).map_or("Name", |view| view.2);
+    let fleet = Standings::load(tx)?.counted();
+    let page = inventory.page(tx, &visit.paging)?;
+    let table = visit.table(
+        &page,
+        "No device has reported any.",
+        &[heading, "Share of the fleet", "#Devices"],
+        |row| {
+            let part = Part {
+                tone: Tone::Info,
+                size: row.devices,
+                title: ui::percent(row.devices, fleet),
+                href: None,
+            };
+            html! {
+                td.wide { span.name { (ui::text(&row.name)) } " " span.muted { (ui::text(&row.detail)) } }
+                td.chart { (charts::bar(&[part], fleet)) }
+                (ui::count_cell(row.devices, &format!("/devices?facet={}", row.facet)))
+            }
+        },
+    );
+    Ok(html! {
+        (ui::heading("Inventory", visit.csv("inventory")))
+        (ui::tabs(VIEWS.iter().map(|(kind, label, _)| (format!("/inventory?kind={kind}"), *label, *kind == open))))
+        (table)
+    })
 }

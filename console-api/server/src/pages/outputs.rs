@@ -7,10 +7,12 @@ use hookward_events::Severity;
 use maud::{Markup, html};
 use serde_json::{Map, Value, json};
 
+use super::tone::Tone;
 use super::visit::Visit;
 use super::{admin, ui};
-use crate::access::Role;
-use crate::db::{Tx, args};
+use crate::access::{ADMIN, Role};
+use crate::db::Tx;
+use crate::http::Route;
 use crate::outputs::health::{self, Output};
 use crate::outputs::{self, NewOutput, OutputFormat, OutputKind, OutputSettings, Topic, delivery};
 use crate::problem::{Problem, Result};
@@ -20,37 +22,43 @@ const HERE: &str = "/admin/outputs";
 const ADDING: &str = "adding";
 const SHOWN: &str = "shown";
 const NO_SECRET: &str = "no_secret";
-/// A shorter run of failures is a receiver's restart, and no news for the overview.
-const LASTING_FAILURES: i64 = 5;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/admin/outputs", ADMIN, page),
+        Route::post("/admin/outputs", ADMIN, set),
+        Route::post("/admin/outputs/{name}/test", ADMIN, test),
+        Route::post("/admin/outputs/{name}/remove", ADMIN, remove),
+    ]
+}
 
 pub fn warnings(tx: &Tx, visit: &Visit) -> Result<Markup> {
-    let sql = "SELECT name FROM outputs WHERE failures >= $1 OR stopped <> 0 ORDER BY name";
     Ok(html! {
-        @for name in tx.all::<String>(sql, args![LASTING_FAILURES])? {
+        @for name in health::failing(tx)? {
             p.notice.warn {
                 "The output " strong { (name) } " is failing, and its records are not arriving. "
-                @if visit.caller.may(Role::Admin) { a href=(HERE) { "See why" } }
+                @if visit.may(Role::Admin) { a href=(HERE) { "See why" } }
             }
         }
     })
 }
 
-pub async fn page(visit: Visit) -> Result<Markup> {
-    visit
-        .page("Outputs", |tx, visit| {
-            let headings = ["Output", "Health", "#Waiting", "#Delivered", "#Dropped", "Actions"];
-            let empty = "Findings and alarms stay in this console. Add an output to send them on.";
-            let outputs = health::all(tx)?;
-            Ok(html! {
-                (admin::top(visit, "outputs"))
-                (ui::table(&headings, &outputs, empty, |output| row(output, visit.now)))
-                @match outputs.iter().find(|output| output.name == visit.value("edit")) {
-                    Some(output) => (edit_form(output)),
-                    None => (add_form()),
-                }
-            })
-        })
-        .await
+async fn page(visit: Visit) -> Result<Markup> {
+    visit.page("Outputs", body).await
+}
+
+fn body(tx: &Tx, visit: &Visit) -> Result<Markup> {
+    let headings = ["Output", "Health", "#Waiting", "#Delivered", "#Dropped", "Actions"];
+    let empty = "Findings and alarms stay in this console. Add an output to send them on.";
+    let outputs = health::all(tx)?;
+    Ok(html! {
+        (admin::top(visit, "outputs"))
+        (ui::table(&headings, &outputs, empty, |output| row(output, visit.now)))
+        @match outputs.iter().find(|output| output.name == visit.value("edit")) {
+            Some(output) => (edit_form(output)),
+            None => (add_form()),
+        }
+    })
 }
 
 fn row(output: &Output, now: i64) -> Markup {
@@ -60,15 +68,19 @@ fn row(output: &Output, now: i64) -> Markup {
         td {
             span.name { (output.name) }
             small { (output.settings.kind) " at " (ui::text(&output.destination)) }
-            small { (topics.join(", ")) "; from " (output.settings.min_severity) "; " (output.settings.format) " format" }
+            small {
+                (topics.join(", ")) "; from " (output.settings.min_severity) "; " (output.settings.format) " format"
+            }
         }
         td.wide {
             @if output.failures > 0 {
-                (ui::label("bad", if output.stopped { "stopped" } else { "failing" })) small { (ui::text(&output.last_error)) }
+                (ui::label(Tone::Bad, if output.stopped { "stopped" } else { "failing" })) small {
+                    (ui::text(&output.last_error))
+                }
             } @else if output.delivered_at.is_some() {
-                (ui::label("good", "delivering"))
+                (ui::label(Tone::Good, "delivering"))
             } @else {
-                (ui::label("plain", "nothing sent yet"))
+                (ui::label(Tone::Plain, "nothing sent yet"))
             }
             @if !output.last_refusal.is_empty() && output.last_refusal != output.last_error {
                 small { "Last refusal: " (ui::text(&output.last_refusal)) }
@@ -141,11 +153,15 @@ fn edit_form(output: &Output) -> Markup {
             div.filters {
                 label.grow { "Address" input type="url" name="url" placeholder="Leave empty to keep it"; }
                 @if kind != OutputKind::Slack {
-                    label.grow { "Secret" input type="password" name="secret" autocomplete="new-password" placeholder="Leave empty to keep it"; }
+                    label.grow {
+                        "Secret" input type="password" name="secret" autocomplete="new-password" placeholder="Leave empty to keep it";
+                    }
                 }
                 @if kind == OutputKind::Otlp { label { "Send no secret" input type="checkbox" name=(NO_SECRET); } }
             }
-            div.filters { (settings_fields(&output.settings)) button.primary { "Save" } a.button.quiet href=(HERE) { "Cancel" } }
+            div.filters {
+                (settings_fields(&output.settings)) button.primary { "Save" } a.button.quiet href=(HERE) { "Cancel" }
+            }
         }
     };
     ui::card(&format!("Edit {}", output.name), html! {}, form)
@@ -166,7 +182,7 @@ fn changes(mut fields: Map<String, Value>) -> Result<NewOutput> {
     serde_json::from_value(fields.into()).map_err(|cause| Problem::invalid(cause.to_string()))
 }
 
-pub async fn set(visit: Visit, Form(fields): Form<Map<String, Value>>) -> Result<Redirect> {
+async fn set(visit: Visit, Form(fields): Form<Map<String, Value>>) -> Result<Redirect> {
     let is_adding = fields.contains_key(ADDING);
     let given = changes(fields)?;
     let save = move |tx: &Tx, actor: &str| {
@@ -181,11 +197,11 @@ pub async fn set(visit: Visit, Form(fields): Form<Map<String, Value>>) -> Result
     visit.change(HERE, save).await
 }
 
-pub async fn test(visit: Visit, Path(name): Path<String>) -> Result<Redirect> {
-    delivery::test(&visit.app, visit.caller.name, name).await?;
+async fn test(visit: Visit, Path(name): Path<String>) -> Result<Redirect> {
+    delivery::test(&visit.signed_in.app.deliverer, visit.signed_in.caller.name, name).await?;
     Ok(Redirect::to(HERE))
 }
 
-pub async fn remove(visit: Visit, Path(name): Path<String>) -> Result<Redirect> {
+async fn remove(visit: Visit, Path(name): Path<String>) -> Result<Redirect> {
     visit.change(HERE, move |tx, actor| outputs::remove(tx, actor, &name)).await
 }

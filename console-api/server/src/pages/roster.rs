@@ -3,31 +3,39 @@
 use axum::body::Bytes;
 use axum::extract::Multipart;
 use axum::extract::multipart::MultipartError;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 
+use super::tone::Tone;
 use super::ui;
 use super::visit::Visit;
-use crate::access::Role;
-use crate::api::people;
+use crate::access::{OPERATOR, Role, VIEWER};
+use crate::db::Tx;
 use crate::fleet::roster::{self, Columns, Roster, RosterShow};
-use crate::http::{Explained, Params};
+use crate::http::{Explained, Params, Route};
 use crate::list::List;
 use crate::problem::{Problem, Result};
 
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/roster", VIEWER, page),
+        Route::post("/roster", OPERATOR, upload).up_to(roster::FILE_BYTES),
+    ]
+}
+
 /// An upload that was refused, and what the form needs for the next try.
 #[derive(Default)]
-struct Refused {
+struct RefusedUpload {
     cause: String,
     columns: Columns,
     headings: Vec<String>,
 }
 
-pub async fn page(visit: Visit, Params(filter): Params<Roster>) -> Result<Markup> {
-    show(visit, filter, Refused::default()).await
+async fn page(visit: Visit, Params(filter): Params<Roster>) -> Result<Markup> {
+    show(visit, filter, RefusedUpload::default()).await
 }
 
-fn form(verb: &str, refused: &Refused) -> Markup {
+fn form(verb: &str, refused: &RefusedUpload) -> Markup {
     let Columns { serial_column, name_column, owner_column } = &refused.columns;
     let fields = [
         ("serial_column", "Column of serial numbers", serial_column),
@@ -45,7 +53,9 @@ fn form(verb: &str, refused: &Refused) -> Markup {
             }
             div.filters {
                 @for (name, label, chosen) in fields {
-                    label { (label) input name=(name) value=(chosen) list="headings" placeholder="Its heading, if unusual"; }
+                    label {
+                        (label) input name=(name) value=(chosen) list="headings" placeholder="Its heading, if unusual";
+                    }
                 }
                 datalist #headings { @for heading in &refused.headings { option value=(ui::text(heading)) {} } }
                 button.primary { (verb) }
@@ -54,46 +64,57 @@ fn form(verb: &str, refused: &Refused) -> Markup {
     }
 }
 
-async fn show(visit: Visit, filter: Roster, refused: Refused) -> Result<Markup> {
-    visit
-        .page("Roster", move |tx, visit| {
-            let summary = roster::summary(tx)?;
-            let open = filter.show.unwrap_or(RosterShow::Missing);
-            let views = [(RosterShow::Missing, "Not enrolled"), (RosterShow::Enrolled, "Enrolled"), (RosterShow::All, "All")];
-            let headings = ["Name", "Serial number", "Owner", "Device"];
-            let empty = if open == RosterShow::Missing && filter.q.is_none() { "Every machine on the roster has enrolled." } else { "No machine matches." };
-            Ok(html! {
-                (ui::heading("Roster", visit.csv("roster")))
-                p.lead { "A console cannot see a machine that never enrolled. Your MDM's device list shows them, joined by serial number." }
-                @if visit.caller.may(Role::Operator) {
-                    (form(if summary.machines > 0 { "Replace the roster" } else { "Upload" }, &refused))
+async fn show(visit: Visit, filter: Roster, refused: RefusedUpload) -> Result<Markup> {
+    visit.page("Roster", move |tx, visit| body(tx, visit, filter, refused)).await
+}
+
+fn body(tx: &Tx, visit: &Visit, filter: Roster, refused: RefusedUpload) -> Result<Markup> {
+    let summary = roster::summary(tx)?;
+    let open = filter.show.unwrap_or(RosterShow::Missing);
+    let views =
+        [(RosterShow::Missing, "Not enrolled"), (RosterShow::Enrolled, "Enrolled"), (RosterShow::All, "All")];
+    let headings = ["Name", "Serial number", "Owner", "Device"];
+    let empty = if open == RosterShow::Missing && filter.q.is_none() {
+        "Every machine on the roster has enrolled."
+    } else {
+        "No machine matches."
+    };
+    Ok(html! {
+        (ui::heading("Roster", visit.csv("roster")))
+        p.lead {
+            "A console cannot see a machine that never enrolled. Your MDM's device list shows them, joined by serial number."
+        }
+        @if visit.may(Role::Operator) {
+            (form(if summary.machines > 0 { "Replace the roster" } else { "Upload" }, &refused))
+        }
+        @if let Some(uploaded_at) = summary.uploaded_at {
+            p.notice.warn[summary.missing > 0] {
+                strong {
+                    (ui::number(summary.missing)) " of " (ui::counted(summary.machines, "machine")) " not enrolled. "
                 }
-                @if let Some(uploaded_at) = summary.uploaded_at {
-                    p.notice.warn[summary.missing > 0] {
-                        strong { (ui::number(summary.missing)) " of " (ui::counted(summary.machines, "machine")) " not enrolled. " }
-                        "Uploaded " (ui::ago(uploaded_at, visit.now)) "."
-                        @if summary.without_serial > 0 { " Left out for lack of a serial number: " (ui::counted(summary.without_serial, "row")) "." }
-                    }
-                    (ui::tabs(views.map(|(show, label)| (format!("/roster?show={show}"), label, show == open))))
-                    (visit.filters(html! {
-                        input type="hidden" name="show" value=(open);
-                        (visit.search("q", "Search", "Serial number, name or owner"))
-                    }, &[]))
-                    (visit.table(&filter.page(tx, &visit.paging)?, empty, &headings, |machine| html! {
-                        td { span.name { (ui::text(&machine.name)) } }
-                        td { (ui::code(&machine.hardware_serial)) }
-                        td { (ui::text(&machine.owner)) }
-                        td { @match machine.standing {
-                            Some(standing) => a href={ "/devices/" (machine.device_id) } { (ui::badge(standing)) },
-                            None => (ui::label("bad", "not enrolled")),
-                        } }
-                    }))
-                } @else {
-                    p.empty { "No roster has been uploaded." }
+                "Uploaded " (ui::ago(uploaded_at, visit.now)) "."
+                @if summary.without_serial > 0 {
+                    " Left out for lack of a serial number: " (ui::counted(summary.without_serial, "row")) "."
                 }
-            })
-        })
-        .await
+            }
+            (ui::tabs(views.map(|(show, label)| (format!("/roster?show={show}"), label, show == open))))
+            (visit.filters(html! {
+                input type="hidden" name="show" value=(open);
+                (visit.search("q", "Search", "Serial number, name or owner"))
+            }, &[]))
+            (visit.table(&filter.page(tx, &visit.paging)?, empty, &headings, |machine| html! {
+                td { span.name { (ui::text(&machine.name)) } }
+                td { (ui::code(&machine.hardware_serial)) }
+                td { (ui::text(&machine.owner)) }
+                td { @match machine.standing {
+                    Some(standing) => a href={ "/devices/" (machine.device_id) } { (ui::badge(standing)) },
+                    None => (ui::label(Tone::Bad, "not enrolled")),
+                } }
+            }))
+        } @else {
+            p.empty { "No roster has been uploaded." }
+        }
+    })
 }
 
 async fn read_form(mut form: Multipart) -> Result<(Option<Bytes>, Columns), MultipartError> {
@@ -111,15 +132,24 @@ async fn read_form(mut form: Multipart) -> Result<(Option<Bytes>, Columns), Mult
     Ok((file, columns))
 }
 
-pub async fn upload(visit: Visit, form: Multipart) -> Result<Response> {
+async fn upload(visit: Visit, form: Multipart) -> Result<Response> {
     let (file, columns) = read_form(form).await.map_err(|cause| Problem::invalid(cause.body_text()))?;
     let file = file.ok_or_else(|| Problem::invalid("Choose a file."))?;
-    let (app, caller) = visit.as_api();
-    match people::replace_roster(app, caller, Params(columns.clone()), file.clone()).await {
-        Ok(_) => Ok(Redirect::to("/roster").into_response()),
+    let parse = {
+        let file = file.clone();
+        let columns = columns.clone();
+        move || roster::parse(&file, &columns)
+    };
+    match tokio::task::spawn_blocking(parse).await? {
+        Ok(parsed) => {
+            let redirect =
+                visit.change("/roster", move |tx, actor| roster::replace(tx, actor, &parsed)).await?;
+            Ok(redirect.into_response())
+        }
         Err(problem) if problem.status.is_client_error() => {
             let headings = tokio::task::spawn_blocking(move || roster::headings(&file)).await?;
-            let page = show(visit, Roster::default(), Refused { cause: problem.message, columns, headings });
+            let page =
+                show(visit, Roster::default(), RefusedUpload { cause: problem.message, columns, headings });
             let mut response = (problem.status, page.await?).into_response();
             response.extensions_mut().insert(Explained);
             Ok(response)
