@@ -1,20 +1,27 @@
-//! What a command line runs and what an action touches. Nothing is run and no file is opened.
+//! What a command line runs and what an action touches. Nothing is run and no file is opened: what is
+//! known of the machine comes from the caller, as answers to the questions in `machine`.
 //!
 //! `syntax` reads each shell's text into one tree, `walk` goes through it as a shell would, and
-//! `programs` says what each program does with its words. `docs/commands.md` is the manual.
+//! `programs` says what each program does with its words. `resolve`, `recipes` and `git` follow links, scripts and
+//! pushes. `docs/commands.md` and `docs/lookups.md` are the manual.
 //!
 //! Internal to Hookward: no stable API.
 
+mod arguments;
 mod environment;
+mod git;
 mod machine;
 mod model;
 mod paths;
 mod programs;
 mod readings;
+mod recipes;
+mod resolve;
 mod syntax;
 mod text;
 mod tools;
 mod walk;
+mod wildcards;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -61,17 +68,31 @@ pub fn analyze(event: &Event, place: &Place) -> Analysis {
     }
     let paths = Paths::new(place);
     let cwd = folder_of(event, &paths);
+    let machine = if event.event_type.is_action() { place.machine } else { None };
     let mut analysis = Analysis::default();
     if let Some(line) = line {
         let readings = Readings::of(event, &line, place.os);
-        match with_enough_stack(|nesting| Walker::new(&paths, &cwd, nesting).analyze(&line, &readings)) {
-            Some(walked) => analysis = walked,
-            None => analysis.problem = Some(CRASHED.to_owned()),
+        let walk = |machine| {
+            let walked = with_enough_stack(|nesting| {
+                Walker::new(&paths, machine, &cwd, nesting).analyze(&line, &readings)
+            });
+            walked.unwrap_or_else(|| Analysis { problem: Some(CRASHED.to_owned()), ..Analysis::default() })
+        };
+        analysis = walk(machine);
+        // What a look-up finds must never be the reason why a call is not judged in full.
+        let may_be_its_fault = analysis.problem.as_deref() == Some(CRASHED)
+            || analysis.problem.is_some() && analysis.commands.iter().any(|command| command.found.is_some());
+        if may_be_its_fault && machine.is_some() {
+            let by_text = walk(None);
+            if by_text.problem != analysis.problem {
+                analysis = by_text;
+                analysis.effects.complete = false;
+            }
         }
     }
     // A result or a permission event repeats its action's command, and touches nothing itself.
     if event.event_type.is_action() {
-        tools::add_effects(event, &paths, &cwd, &mut analysis.effects);
+        tools::add_effects(event, &paths, machine, &cwd, &mut analysis.effects);
         for command in &analysis.commands {
             analysis.effects.add(&command.effects);
         }
@@ -109,8 +130,9 @@ impl Sensitive {
 /// Only the text decides, so that an event and a finding about it are masked alike wherever they are read.
 pub fn sensitive_parts(line: &str) -> Option<Vec<Sensitive>> {
     let paths = Paths::new(&Place { os: Os::Linux, home: "", real_home: "", machine: None });
-    let find =
-        |grammar| with_enough_stack(|nesting| Walker::new(&paths, "", nesting).find_sensitive(line, grammar));
+    let find = |grammar| {
+        with_enough_stack(|nesting| Walker::new(&paths, None, "", nesting).find_sensitive(line, grammar))
+    };
     let mut parts = None;
     for grammar in Readings::of_text(line) {
         let found = find(grammar)?;

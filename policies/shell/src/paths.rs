@@ -129,7 +129,15 @@ impl Paths {
             Some(rest) if rest.is_empty() || rest.starts_with('/') => join(self.home_names.first()?, rest),
             _ => path.to_owned(),
         };
-        (is_absolute(&path) && !has_unknown_part(&path) && path.len() <= MAX_BYTES).then_some(path)
+        // Asking about a network share would contact its host, and `/proc/self` is another process for whoever asks.
+        let is_elsewhere = path.starts_with("//") || path.starts_with("/proc/");
+        (is_absolute(&path) && !is_elsewhere && !has_unknown_part(&path) && path.len() <= MAX_BYTES)
+            .then_some(path)
+    }
+
+    /// `path` from the absolute `folder`, as rules see it.
+    pub fn shown_within(&self, path: &str, folder: &str) -> String {
+        self.shown(self.absolute(path, folder, false))
     }
 
     /// How much of `path` names `folder`, if it is that folder or lies in it.

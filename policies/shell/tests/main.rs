@@ -7,6 +7,7 @@ mod dialects;
 mod effects;
 mod launchers;
 mod limits;
+mod lookups;
 mod padding;
 
 use hookward_events::{Event, EventType, Os};

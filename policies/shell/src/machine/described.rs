@@ -44,19 +44,19 @@ impl DescribedMachine {
         let paths = Paths::new(place);
         let cwd = crate::folder_of(event, &paths);
         let absolute = |path: &str| paths.absolute(if path == "~" { "~/" } else { path }, &cwd, false);
-        let mut disk = Disk { described: self, entries: BTreeMap::new() };
+        let mut tree = Tree { described: self, entries: BTreeMap::new() };
         for folder in self.folders.iter().chain([&cwd, &paths.home]) {
-            disk.add(absolute(folder), Entry::Folder);
+            tree.add(absolute(folder), Entry::Folder);
         }
         for (path, text) in &self.files {
-            disk.add(absolute(path), Entry::File(text));
+            tree.add(absolute(path), Entry::File(text));
         }
         for (path, target) in &self.links {
             let path = absolute(path);
             let target = paths.absolute(target, paths::parent(&path).unwrap_or_default(), false);
-            disk.add(path, Entry::Link(target));
+            tree.add(path, Entry::Link(target));
         }
-        move |questions| questions.iter().map(|question| disk.answer(question)).collect()
+        move |questions| questions.iter().map(|question| tree.answer(question)).collect()
     }
 }
 
@@ -76,13 +76,13 @@ impl Entry<'_> {
     }
 }
 
-struct Disk<'m> {
+struct Tree<'m> {
     described: &'m DescribedMachine,
     /// By absolute path.
     entries: BTreeMap<String, Entry<'m>>,
 }
 
-impl<'m> Disk<'m> {
+impl<'m> Tree<'m> {
     fn add(&mut self, path: String, entry: Entry<'m>) {
         for folder in paths::ancestors(&path).skip(1) {
             self.entries.entry(folder.to_owned()).or_insert(Entry::Folder);

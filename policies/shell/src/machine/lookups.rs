@@ -39,6 +39,38 @@ impl<'a> Lookups<'a> {
         self.complete.replace(true)
     }
 
+    /// Notes that something could not be followed to its end.
+    pub fn mark_incomplete(&self) {
+        self.complete.set(false);
+    }
+
+    pub fn paths(&self) -> &'a Paths {
+        self.paths
+    }
+
+    pub fn machine(&self) -> Option<&'a Machine> {
+        self.machine
+    }
+
+    /// Asks for a file that will probably be read, which saves a round. It does no harm if that fails.
+    pub fn prefetch(&self, path: &str) {
+        if let (Some(machine), Some(path)) = (self.machine, self.paths.on_disk(path)) {
+            machine.ask(Question::Read(path));
+        }
+    }
+
+    /// Whether the machine has said that there is no such file.
+    pub fn lacks_file(&self, path: &str) -> bool {
+        let ask = |(machine, path): (&'a Machine, String)| machine.ask(Question::Read(path));
+        self.machine.zip(self.paths.on_disk(path)).and_then(ask) == Some(&Answer::Missing)
+    }
+
+    /// Whether the machine has said that the agent has no such variable, or an empty one.
+    pub fn lacks_variable(&self, name: &str) -> bool {
+        let answer = self.machine.and_then(|machine| machine.ask(Question::Variable(name.to_owned())));
+        answer.is_some_and(|answer| *answer == Answer::Missing || answer.text() == Some(""))
+    }
+
     pub fn ask(&self, question: Question) -> Option<&'a Answer> {
         match self.machine?.ask(question) {
             Some(Answer::Missing) => None,

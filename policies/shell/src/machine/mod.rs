@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 pub use described::DescribedMachine;
-pub(crate) use lookups::Lookups;
+pub(crate) use lookups::{Lookups, Resolved};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Question {

@@ -127,6 +127,8 @@ named_enum! {
         Helps = "helps",
         /// It only tests whether it can connect, and sends nothing.
         Probes = "probes",
+        /// Of data only: it comes from the arguments of a script that a look-up found.
+        Argument = "argument",
         // What a program makes of its input, which matters only to masking.
         /// It hands on what it is given, one item at a time.
         Filters = "filters",

@@ -249,7 +249,9 @@ impl<'a> Reader<'a, '_> {
         };
         self.call.flags.extend(flag.names.iter().map(|&name| name.to_owned()));
         self.call.traits = self.call.traits.with(flag.traits);
-        if let Some(slots) = flag.operands.as_deref().filter(|_| !self.overridden) {
+        if let Some(slots) = flag.operands.as_deref()
+            && !self.overridden
+        {
             self.slots = slots;
             self.overridden = true;
         }

@@ -66,6 +66,11 @@ pub(crate) enum Node {
         values: Vec<Word>,
         body: Body,
     },
+    Case {
+        /// One word, unless the allowance is used up.
+        subject: Vec<Word>,
+        branches: Vec<Branch>,
+    },
     Function {
         name: String,
         body: Body,
@@ -82,6 +87,13 @@ pub(crate) enum Node {
         source: String,
         body: Box<Node>,
     },
+}
+
+pub(crate) struct Branch {
+    pub patterns: Vec<Word>,
+    pub body: Node,
+    /// Whether the next branch runs after this one, as `;&` has it.
+    pub falls_through: bool,
 }
 
 /// Commands that may be walked many times.

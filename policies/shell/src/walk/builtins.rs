@@ -27,11 +27,19 @@ impl Walker<'_> {
         call: &ExpandedCommand,
     ) {
         let dialect = call.scope.dialect();
+        self.note_strictness(&command.program, invocation);
         match command.program.as_str() {
+            "shopt" | "setopt" => {
+                let is_option =
+                    |word: &&str| ["dotglob", "globdots"].contains(&&*word.to_lowercase().replace('_', ""));
+                self.matches_dot_files |= invocation.operands.iter().any(is_option);
+            }
             "cd" | "chdir" | "pushd" | "set-location" | "push-location" => {
-                let folder = match invocation.with_role(Role::List).next().map(|one| one.text) {
-                    Some("-") => self.previous_folders.pop().unwrap_or_default(),
-                    Some(folder) => Touch::new(self, dialect, call.stdin).absolute(folder),
+                let folder = match invocation.with_role(Role::List).next() {
+                    Some(one) if one.text == "-" => self.previous_folders.pop().unwrap_or_default(),
+                    Some(one) => {
+                        Touch::new(self, dialect, call.stdin).known_path(one.text, &call.values[one.index])
+                    }
                     None if dialect == Dialect::Cmd => return,
                     None => self.paths.home.clone(),
                 };
@@ -165,8 +173,20 @@ impl Walker<'_> {
             }
             "cd" | "set-location" | "export" | "set" => Some(String::new()),
             "find" => Some(self.found(call).join("\n")),
-            _ => self.listed(program, invocation, call, folder),
+            "get-childitem" if invocation.traits.has(Trait::Recursive) => {
+                let listed = self.listed(program, invocation, call, folder)?;
+                self.note_searched(listed.lines());
+                Some(listed)
+            }
+            _ => super::converters::printed_path(program, invocation, call.statement)
+                .or_else(|| self.listed(program, invocation, call, folder)),
         }
+    }
+
+    /// Notes absolute patterns that stand for what a search visits.
+    fn note_searched<'p>(&self, patterns: impl Iterator<Item = &'p str>) {
+        let shown = patterns.map(|pattern| self.paths.shown(pattern.to_owned()));
+        self.resolver.notes.borrow_mut().searched.extend(shown);
     }
 
     fn listed(
@@ -260,7 +280,9 @@ impl Walker<'_> {
                 direct.chain(below).map(|path| touch.absolute(&path)).collect()
             }
         };
-        roots.into_iter().flat_map(within).collect()
+        let found: Vec<String> = roots.into_iter().flat_map(within).collect();
+        self.note_searched(found.iter().map(String::as_str));
+        found
     }
 }
 

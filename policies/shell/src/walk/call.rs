@@ -3,10 +3,13 @@
 use super::budget::{SMALL_BYTES, weight, words_weight};
 use super::flow::{Flow, REMEMBERED, Value};
 use super::touch::Touch;
-use super::{Scope, Walker};
+use super::{Function, Scope, Walker};
+use crate::git::GitCall;
+use crate::machine::Lookups;
 use crate::paths::base_name;
 use crate::programs::{self, Invocation, Trait, Use};
-use crate::syntax::{Body, ITEM, Simple, declares, split_binding};
+use crate::recipes::Step;
+use crate::syntax::{ITEM, Simple, declares, split_binding};
 use crate::text::Text;
 use crate::{Argument, Assignment, Command, Dialect, Preview};
 
@@ -64,7 +67,9 @@ impl Walker<'_> {
                 false => bound.push((binding, value)),
             }
         }
-        let (arguments, values) = self.words(simple, scope, statement, stdin);
+        let is_test = simple.words.first().is_some_and(|first| scope.is_test(&first.written.value));
+        let (arguments, values) =
+            self.testing(is_test, |walker| walker.words(simple, scope, statement, stdin));
         let mut plumbing = self.plumb(&simple.redirections, scope, statement, stdin);
         for binding in &simple.bindings {
             let value = binding.value.written.value.clone();
@@ -135,13 +140,13 @@ impl Walker<'_> {
     }
 
     /// The function that the line has defined under this name.
-    fn function(&self, word: &str, dialect: Dialect) -> Option<(String, Body)> {
+    fn function(&self, word: &str, dialect: Dialect) -> Option<(String, Function)> {
         if self.functions.is_empty() {
             return None;
         }
         let name = if dialect == Dialect::Posix { word.to_owned() } else { name_of(word) };
-        let body = self.functions.get(&name)?.clone();
-        Some((name, body))
+        let function = self.functions.get(&name)?.clone();
+        Some((name, function))
     }
 
     /// Lists the call at `slot`, then whatever it starts.
@@ -149,7 +154,7 @@ impl Walker<'_> {
         &mut self,
         call: &ExpandedCommand,
         slot: usize,
-        function: Option<(String, Body)>,
+        function: Option<(String, Function)>,
     ) -> Flow {
         let scope = call.scope;
         let mut command = self.inherit(scope, call.statement);
@@ -189,9 +194,10 @@ impl Walker<'_> {
             received.merge(&value.flow);
         }
         received.merge(&content);
-        // Merging takes time for each name, and a flow that is full may have lost the one that a rule looks for.
+        // Merging takes time for each name.
         self.budget.spend(received.files.len() + received.programs.len());
         let mut traits = invocation.traits.with(traits).with(scope.traits);
+        // A full list may lack the very name that a rule looks for.
         if received.programs.is_full() || received.files.is_full() && traits.has(Trait::Sends) {
             self.fail(format!("more than {REMEMBERED} files or programs feed one command"));
         }
@@ -211,9 +217,17 @@ impl Walker<'_> {
         self.mark_input(&invocation, call, &content);
         self.change_state(&mut command, &invocation, call);
         let mut started = self.start(&mut command, &invocation, call, &folder);
-        if function.is_none() {
+        if function
+            .as_ref()
+            .is_none_or(|(_, function)| function.origin.is_some() && self.scripts.current().is_none())
+        {
             self.guess(&mut started, &invocation, call);
         }
+        let mut steps = self.steps_of(&command, &invocation, call);
+        if matches!(command.program.as_str(), "git" | "gh" | "glab") && !invocation.traits.has(Trait::Help) {
+            steps.extend(self.follow_git(&mut command, &invocation, call, &folder, &mut output));
+        }
+        command.effects.complete &= self.lookups().take_complete();
         self.mark_words(&command.program, &invocation, call, &started);
 
         let shown = |word: &str| if word.contains(ITEM) { word.replace(ITEM, ",") } else { word.to_owned() };
@@ -234,8 +248,38 @@ impl Walker<'_> {
             // The launcher's own output may be anything.
             guessed.merge(&output);
         }
-        let called = function.map(|(name, body)| self.call_function(name, &body, call, slot));
-        called.or(launched).unwrap_or(output)
+        let found = self.run_steps(steps, call, slot);
+        let called = function.map(|(name, function)| self.call_function(name, &function, call, slot));
+        let mut output = called.or(launched).unwrap_or(output);
+        output.merge(&found);
+        output
+    }
+
+    /// Adds what a git command does to remotes and what it prints, and gives the text of its alias if it is one.
+    fn follow_git(
+        &mut self,
+        command: &mut Command,
+        invocation: &Invocation,
+        call: &ExpandedCommand,
+        folder: &str,
+        output: &mut Flow,
+    ) -> Option<Step> {
+        // Masking needs none of this.
+        if self.marks.is_some() {
+            return None;
+        }
+        let words: Vec<&str> = call.values.iter().map(Value::as_str).collect();
+        let lookups = Lookups::new(self.paths, if self.is_remote { None } else { self.lookups().machine() });
+        let git_call = GitCall::new(command, &words, folder, &lookups);
+        let (effects, alias) = self.git.follow(&git_call, invocation);
+        if call.scope.parent != 0
+            && let Some(text) = self.git.printed(&git_call)
+        {
+            output.text = Some(Text::from(text).into());
+        }
+        command.effects.add(&effects);
+        command.effects.complete &= lookups.take_complete();
+        alias
     }
 
     fn fill(&mut self, slot: usize, command: Command) {
@@ -245,7 +289,14 @@ impl Walker<'_> {
         }
     }
 
-    fn call_function(&mut self, name: String, body: &Body, call: &ExpandedCommand, slot: usize) -> Flow {
+    fn call_function(
+        &mut self,
+        name: String,
+        function: &Function,
+        call: &ExpandedCommand,
+        slot: usize,
+    ) -> Flow {
+        let body = &function.body;
         let mut output = Flow::default();
         let mut recursive = false;
         if let Some((_, calls_itself)) = self.calling.iter_mut().find(|(active, _)| *active == name) {
@@ -255,7 +306,12 @@ impl Walker<'_> {
             self.calling.push((name, false));
             let outer = self.parameters();
             self.set_parameters(call.values.get(1..).unwrap_or_default());
-            output = self.deeper(|walker| walker.node(&body.node, call.scope, call.stdin));
+            let walk =
+                |walker: &mut Self| walker.deeper(|walker| walker.node(&body.node, call.scope, call.stdin));
+            output = match &function.origin {
+                Some(origin) => self.within(origin.clone(), slot, walk),
+                None => walk(self),
+            };
             self.set_parameters(&outer);
             recursive = self.calling.pop().is_some_and(|(_, calls_itself)| calls_itself);
         }

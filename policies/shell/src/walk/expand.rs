@@ -4,6 +4,7 @@ use super::braces::{CLOSE, COMMA, OPEN};
 use super::budget::ITEM_BYTES;
 use super::flow::{Flow, Value};
 use super::{Scope, Walker};
+use crate::programs::Trait;
 use crate::syntax::{ITEM, Node, Part, Simple, UNKNOWN, Word};
 use crate::text::Text;
 use crate::{Dialect, programs};
@@ -102,8 +103,11 @@ impl Walker<'_> {
         // Masking needs each piece of text where it was written, and no list of paths.
         let has_braces =
             splits && parts.iter().any(opens) && parts.iter().any(divides) && self.marks.is_none();
-        for part in parts {
+        for (index, part) in parts.iter().enumerate() {
             match part {
+                Part::Variable { .. } if self.is_placeholder(parts, index) => {
+                    fields.value(&Value::unknown(UNKNOWN), true)
+                }
                 Part::Text { text, quoted: false } if has_braces => {
                     fields.text(&text.replace('{', OPEN).replace(',', COMMA).replace('}', CLOSE).into());
                 }
@@ -126,17 +130,7 @@ impl Walker<'_> {
                 if let Some(fallback) = &fallback {
                     self.mark_named(name, fallback);
                 }
-                let length = self.variables.get(name).map_or(0, |value| value.text.len());
-                let found =
-                    if self.afford(length) { self.variable(name, fields.scope.dialect()) } else { None };
-                let value = match (found, fallback) {
-                    (Some(value), _) if value.as_str() == UNKNOWN => value.with_text(spelling.as_str()),
-                    (Some(value), None) => value,
-                    (Some(value), _) if !value.text.is_empty() => value,
-                    (_, Some(fallback)) => Value { unknown: true, ..fallback },
-                    (_, None) => Value::unknown(spelling),
-                };
-                (value, *quoted)
+                (self.value_of_variable(name, spelling, fallback, fields.scope.dialect()), *quoted)
             }
             Part::Script { text, quoted } => {
                 let output = self.substitute(text, fields);
@@ -160,6 +154,49 @@ impl Walker<'_> {
             true => fields.value(&value, quoted),
             false => fields.value(&Value::unknown(UNKNOWN), true),
         }
+    }
+
+    fn value_of_variable(
+        &mut self,
+        name: &str,
+        spelling: &str,
+        fallback: Option<Value>,
+        dialect: Dialect,
+    ) -> Value {
+        if self.unset.is_testing || fallback.is_some() || spelling.contains('?') {
+            self.note_test_of(name);
+        }
+        let length = self.variables.get(name).map_or(0, |value| value.text.len());
+        let found = if self.afford(length) { self.variable(name, dialect) } else { None };
+        let is_in_script = self.scripts.current().is_some();
+        let mut value = match (found, fallback) {
+            (Some(value), _) if value.as_str() == UNKNOWN => value.with_text(spelling),
+            (Some(value), None) => value,
+            (Some(value), _) if !value.text.is_empty() => value,
+            (_, Some(fallback)) => Value { unknown: true, ..fallback },
+            (_, None) => self.unset_value(name, spelling, dialect),
+        };
+        if is_in_script
+            && self.calling.is_empty()
+            && name.starts_with(|c: char| c == '@' || ('1'..='9').contains(&c))
+        {
+            value.flow.kinds.add(Trait::Argument);
+        }
+        value
+    }
+
+    /// Whether `part` is a variable beside a `/` that a script on disk has left empty. Every branch of the script is
+    /// walked, so the variable may well have a value where it is used, and the path is not known.
+    fn is_placeholder(&self, parts: &[Part], index: usize) -> bool {
+        let (Some(Part::Variable { name, fallback, .. }), Some(_)) =
+            (parts.get(index), self.scripts.current())
+        else {
+            return false;
+        };
+        let has_slash = |part: &Part| matches!(part, Part::Text { text, .. } if text.contains(['/', '\\']));
+        fallback.is_empty()
+            && self.variables.get(name).is_some_and(|value| value.text.is_empty())
+            && parts[index.saturating_sub(2)..].iter().take(5).any(has_slash)
     }
 
     /// Expands parts whose text is not simply added to the word.
@@ -209,6 +246,7 @@ impl Walker<'_> {
             ("getfolderpath", Some("startup")) => {
                 "~/AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup".into()
             }
+            ("gettemppath", _) => "~/AppData/Local/Temp/".into(),
             ("combine", _) => Text::joined(given.iter().map(|value| &value.text), "/"),
             ("trim" | "tostring", _) => receiver.text.clone(),
             (name, _) if TRANSPARENT.contains(&name) => given.first().unwrap_or(&receiver).text.clone(),

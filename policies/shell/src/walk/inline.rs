@@ -51,7 +51,8 @@ pub(super) fn apply(code: &Text, touch: &mut Touch) -> Vec<Text> {
         }
         let name = cursor.take_while(is_name_char);
         let role = CALLS.iter().find(|(_, names)| names.contains(&name)).map(|(role, _)| *role);
-        match role.filter(|_| cursor.eat("(")).zip(first_argument(&mut cursor, role.is_some())) {
+        let argument = if role.is_some() && cursor.eat("(") { first_argument(&mut cursor) } else { None };
+        match role.zip(argument) {
             Some((Role::Script, text)) => scripts.push(unescape(code, &text)),
             Some((role, text)) => touch.one(refine(role, cursor), &text, &Value::default()),
             None if name.is_empty() => _ = cursor.bump(),
@@ -61,8 +62,8 @@ pub(super) fn apply(code: &Text, touch: &mut Touch) -> Vec<Text> {
     scripts
 }
 
-fn first_argument<'a>(cursor: &mut Cursor<'a>, wanted: bool) -> Option<Cow<'a, str>> {
-    let mut ahead = Some(*cursor).filter(|_| wanted)?;
+fn first_argument<'a>(cursor: &mut Cursor<'a>) -> Option<Cow<'a, str>> {
+    let mut ahead = *cursor;
     ahead.take_while(char::is_whitespace);
     PASSED_OVER.iter().any(|call| ahead.eat(call));
     let in_home = HOME.iter().any(|home| ahead.eat(home));

@@ -35,16 +35,24 @@ impl Walker<'_> {
             let Some(scope) = self.scope_of(&child, &started, call, slot) else { break };
             let is_builtin =
                 scope.wrappers.last().is_some_and(|last| matches!(&*last.name, "command" | "builtin"));
-            output = Some(if started.in_place || is_builtin {
+            let is_trap = self.commands.get(slot).is_some_and(|launcher| launcher.program == "trap");
+            output = Some(if is_trap {
+                self.deferred(|walker| walker.child(child, call, scope))
+            } else if started.in_place || is_builtin {
                 self.child(child, call, scope)
             } else {
                 self.isolated(|walker| {
                     walker.cwd =
                         if started.traits.has(Trait::Remote) { String::new() } else { folder.to_owned() };
-                    if let Kind::Script { parameters, .. } = &child.kind {
+                    if let Kind::Script { text, parameters, .. } = &child.kind {
+                        walker.note_inner_script(text);
                         walker.set_parameters(call.values.get(parameters.clone()).unwrap_or_default());
                     }
-                    walker.child(child, call, scope)
+                    let was_remote = walker.is_remote;
+                    walker.is_remote |= started.traits.has(Trait::Remote);
+                    let output = walker.child(child, call, scope);
+                    walker.is_remote = was_remote;
+                    output
                 })
             });
         }

@@ -9,6 +9,9 @@ use crate::syntax::{Grammar, HERE_DOCUMENT, ITEM_TEXT};
 use crate::text::Text;
 use crate::{Analysis, Command, Effects, MAX_BYTES};
 
+/// A longer line is not walked again with its unset variables empty.
+const MOST_BYTES_WALKED_TWICE: usize = 64 << 10;
+
 /// What one shell makes of the line.
 struct Reading {
     grammar: Grammar,
@@ -19,6 +22,23 @@ struct Reading {
 
 impl Walker<'_> {
     pub fn analyze(mut self, line: &str, readings: &Readings) -> Outcome<Analysis> {
+        let cwd = self.cwd.clone();
+        let mut analysis = self.read_line(line, readings);
+        let mut is_too_deep = self.too_deep || self.scripts.is_too_deep();
+        let empty = self.empty_variables(&analysis.commands);
+        if !empty.is_empty() && line.len() <= MOST_BYTES_WALKED_TWICE {
+            let mut second = Walker::new(self.paths, self.lookups().machine(), &cwd, self.max_nesting);
+            second.unset.empty = empty;
+            super::wipes::add_wipes(&mut analysis.commands, second.read_line(line, readings).commands);
+            is_too_deep |= second.too_deep;
+        }
+        analysis.effects.complete &= self.lookups().take_complete();
+        self.add_other_names(&mut analysis.commands);
+        (analysis.repository, analysis.branch) = self.git.first.unwrap_or_default();
+        Outcome { result: analysis, is_too_deep }
+    }
+
+    fn read_line(&mut self, line: &str, readings: &Readings) -> Analysis {
         let pieces = self.begin(line, Text::from);
         let mut all = Vec::new();
         for &grammar in &readings.grammars {
@@ -53,7 +73,7 @@ impl Walker<'_> {
         let past_limit = self.limit_problem();
         analysis.is_only_invalid = analysis.problem.is_some() && past_limit.is_none();
         analysis.problem = past_limit.or(analysis.problem);
-        Outcome { result: analysis, is_too_deep: self.too_deep }
+        analysis
     }
 
     /// Sets the budget for `line`, and gives as much of it as is analysed.
@@ -83,6 +103,9 @@ impl Walker<'_> {
         });
         self.functions.clear();
         self.files.clear();
+        self.overwritten.clear();
+        self.git.start_again();
+        self.unset.is_ruled_out = false;
         self.previous_folders.clear();
         Reading {
             grammar,

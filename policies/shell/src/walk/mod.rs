@@ -4,34 +4,47 @@ mod braces;
 mod budget;
 mod builtins;
 mod call;
+mod cases;
+mod converters;
 mod expand;
 mod flow;
 mod guess;
+mod inherited;
 mod inline;
 mod launch;
 mod line;
+mod links;
 mod lists;
 mod loops;
 mod marks;
 mod neighbours;
 mod redirect;
+mod scripts;
+mod searches;
 mod sensitive;
 mod start;
 mod touch;
 mod variables;
+mod wipes;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use budget::{Budget, SMALL_BYTES};
 use flow::{Flow, Joined, Value};
 use marks::Marks;
+use scripts::{Origin, Scripts};
 use variables::Variables;
+use wipes::Unset;
 
+use crate::git::Git;
+use crate::machine::Lookups;
 use crate::paths::Paths;
 use crate::programs::Traits;
+use crate::resolve::Resolver;
 use crate::syntax::{self, Allowance, Body, Fault, Grammar, Node, Simple, allowance};
 use crate::text::Text;
-use crate::{Assignment, Command, Dialect, Effects, MAX_NESTING, Redirect, Wrapper};
+use crate::{Assignment, Command, Dialect, Effects, MAX_NESTING, Machine, Redirect, Wrapper};
 
 const TOO_MUCH_TEXT: &str = "the command expands to too much text";
 
@@ -61,6 +74,13 @@ impl Scope {
     }
 }
 
+#[derive(Clone)]
+struct Function {
+    body: Body,
+    /// The script that defined it, unless the line itself did.
+    origin: Option<Rc<Origin>>,
+}
+
 pub(crate) struct Outcome<T> {
     pub result: T,
     /// Whether the line is nested more deeply than the walker might go.
@@ -73,11 +93,21 @@ pub(crate) struct Walker<'a> {
     cwd: String,
     previous_folders: Vec<String>,
     variables: Variables,
-    functions: HashMap<String, Body>,
+    functions: HashMap<String, Function>,
     /// The functions being walked, and whether each has called itself.
     calling: Vec<(String, bool)>,
     /// What the line itself has put into files.
     files: HashMap<String, Flow>,
+    /// Those of them that it has emptied first.
+    overwritten: HashSet<String>,
+    resolver: Resolver<'a>,
+    scripts: Scripts,
+    git: Git,
+    unset: Unset,
+    /// Whether the commands being walked run on another machine, of which nothing can be looked up.
+    is_remote: bool,
+    /// Whether the line has told its shell to match dot files with wildcards.
+    matches_dot_files: bool,
     commands: Vec<Command>,
     statements: i64,
     pipelines: i64,
@@ -96,7 +126,7 @@ pub(crate) struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(paths: &'a Paths, cwd: &str, max_nesting: usize) -> Self {
+    pub fn new(paths: &'a Paths, machine: Option<&'a Machine>, cwd: &str, max_nesting: usize) -> Self {
         Self {
             paths,
             cwd: cwd.to_owned(),
@@ -105,6 +135,13 @@ impl<'a> Walker<'a> {
             functions: HashMap::new(),
             calling: Vec::new(),
             files: HashMap::new(),
+            overwritten: HashSet::new(),
+            resolver: Resolver::new(paths, machine),
+            scripts: Scripts::default(),
+            git: Git::default(),
+            unset: Unset::default(),
+            is_remote: false,
+            matches_dot_files: false,
             commands: Vec::new(),
             statements: 0,
             pipelines: 0,
@@ -119,6 +156,10 @@ impl<'a> Walker<'a> {
             past_limit: None,
             marks: None,
         }
+    }
+
+    fn lookups(&self) -> &Lookups<'a> {
+        &self.resolver.lookups
     }
 
     /// Notes that the line is past a limit. The walk goes on with the rest of it.
@@ -163,6 +204,10 @@ impl<'a> Walker<'a> {
 
     /// Whether a command is to be walked. The parser has counted it, so only the budget can speak against it.
     fn admits_command(&mut self, simple: &Simple) -> bool {
+        if !self.scripts.admits_command() {
+            self.complete = false;
+            return false;
+        }
         let values = simple.bindings.iter().map(|binding| &binding.value);
         let targets = simple.redirections.iter().map(|redirection| &redirection.target);
         let words = values.chain(&simple.words).chain(targets);
@@ -254,14 +299,18 @@ impl<'a> Walker<'a> {
             Node::Isolated(body) => self.isolated(|walker| walker.node(body, scope, stdin)),
             Node::Redirected(body, redirections) => self.redirected(body, redirections, scope, stdin),
             Node::Loop { variable, values, body } => self.repeat(variable, values, body, scope, stdin),
+            Node::Case { subject, branches } => self.case(subject, branches, scope, stdin),
             Node::Function { name, body } => {
-                self.functions.insert(name.clone(), body.clone());
+                let origin = self.scripts.current().cloned();
+                self.functions.insert(name.clone(), Function { body: body.clone(), origin });
                 self.mark_function(body, scope);
                 Flow::empty()
             }
-            Node::Value(words) => self.expression(words, scope, stdin),
+            Node::Value(words) => self
+                .testing(scope.dialect() == Dialect::Posix, |walker| walker.expression(words, scope, stdin)),
             Node::Capture { name, label, append, source, body } => {
-                let output = self.node(body, scope, stdin);
+                // A condition is captured under no name.
+                let output = self.testing(label.is_empty(), |walker| walker.node(body, scope, stdin));
                 let value = self.value_of(output);
                 self.mark_named(label, &value);
                 self.assign(name, *append, value, scope.dialect());

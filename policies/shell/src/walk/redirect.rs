@@ -40,6 +40,8 @@ impl Walker<'_> {
             if matches!(op, RedirectOp::Write | RedirectOp::Append | RedirectOp::ReadWrite) {
                 touch.write(&value.text, &value);
             }
+            let emptied =
+                if *op == RedirectOp::Write { std::mem::take(&mut touch.written) } else { Vec::new() };
             plumbing.scope.effects.add(&touch.effects);
             plumbing.scope.traits = plumbing.scope.traits.with(touch.traits);
             plumbing.scope.bytes += 3 * target.written.source.len() + 128;
@@ -61,6 +63,7 @@ impl Walker<'_> {
                 }
                 _ => {}
             }
+            self.overwritten.extend(emptied);
             plumbing.scope.redirects.push(Redirect {
                 fd: *fd,
                 op: *op,

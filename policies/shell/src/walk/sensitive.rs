@@ -31,14 +31,14 @@ const PATCH_HEADS: &[&str] = &[
     "+++ /dev/null",
 ];
 
-pub(crate) struct Found {
+pub(crate) struct SensitiveParts {
     pub parts: Vec<Sensitive>,
     /// Whether the line is valid in the grammar that it was read in.
     pub is_valid: bool,
 }
 
 impl Walker<'_> {
-    pub fn find_sensitive(mut self, line: &str, grammar: Grammar) -> Outcome<Found> {
+    pub fn find_sensitive(mut self, line: &str, grammar: Grammar) -> Outcome<SensitiveParts> {
         self.marks = Some(Marks::for_line(line));
         self.allowance.spend(allowance::WORDS - WORDS);
         let scope = Scope { grammar, ..Scope::default() };
@@ -46,7 +46,10 @@ impl Walker<'_> {
             self.script(&piece.replacing("\r\n", "\n"), &scope, &Flow::default());
         }
         let parts = self.marks.take().map(|marks| marks.finish(line)).unwrap_or_default();
-        Outcome { result: Found { parts, is_valid: self.syntax_error.is_none() }, is_too_deep: self.too_deep }
+        Outcome {
+            result: SensitiveParts { parts, is_valid: self.syntax_error.is_none() },
+            is_too_deep: self.too_deep,
+        }
     }
 
     /// The marks, if this walk makes any and has the time to go through `text`.

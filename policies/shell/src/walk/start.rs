@@ -79,12 +79,8 @@ impl Walker<'_> {
         let traits = invocation.traits;
         let in_place = IN_PLACE.contains(&command.program.as_str());
         let mut started = Started { traits, in_place, ..Started::default() };
-        let grammar = match () {
-            () if traits.has(Trait::Powershell) => Grammar::Powershell,
-            () if traits.has(Trait::Cmd) => Grammar::Cmd,
-            () if traits.has(Trait::Fish) || in_place && call.scope.grammar == Grammar::Fish => Grammar::Fish,
-            () => Grammar::Posix,
-        };
+        let is_in_fish = in_place && call.scope.grammar == Grammar::Fish;
+        let grammar = if is_in_fish { Grammar::Fish } else { grammar_of(traits) };
         let mut runs = self.run_by_name(call, folder, &mut started);
         let sources = self.sources(invocation, call, folder, grammar, &mut runs);
         command.runs = runs.names();
@@ -115,6 +111,7 @@ impl Walker<'_> {
             ("start-process", _) => started.children.extend(start_process(invocation, call)),
             ("parallel", _) => started.children.extend(self.parallel(child, invocation, call, folder)),
             ("xargs", Some(index)) => started.children.push(self.xargs(index, invocation, call, folder)),
+            ("wsl", Some(index)) => started.children.push(self.wsl_child(index, invocation, call)),
             (_, Some(index)) => started.children.push(Child::program(index..end)),
             (_, None) => {}
         }
@@ -231,12 +228,29 @@ impl Walker<'_> {
     }
 }
 
+/// The syntax of the scripts that a program with these traits runs.
+pub(super) fn grammar_of(traits: Traits) -> Grammar {
+    if traits.has(Trait::Powershell) {
+        Grammar::Powershell
+    } else if traits.has(Trait::Cmd) {
+        Grammar::Cmd
+    } else if traits.has(Trait::Fish) {
+        Grammar::Fish
+    } else {
+        Grammar::Posix
+    }
+}
+
 /// `first`, a slice of the first of `words`, and the others as one line. cmd reads its own line, quotes included.
 pub(super) fn join_line(first: &str, words: &[Value], grammar: Grammar) -> Text {
     let mut line = Text::default();
     for (index, word) in words.iter().enumerate() {
         let text = if index == 0 { first } else { word.as_str() };
-        let needs_quotes = grammar == Grammar::Cmd && words.len() > 1 && text.contains(' ');
+        // cmd takes the quotes off a first word that is a command line, and leaves them on the path of a program.
+        let is_command_line =
+            index == 0 && !text.split(' ').next().is_some_and(|name| name.contains(['/', '\\']));
+        let needs_quotes =
+            grammar == Grammar::Cmd && words.len() > 1 && text.contains(' ') && !is_command_line;
         let quote = if needs_quotes { "\"" } else { "" };
         line.push_str(if index > 0 { " " } else { "" });
         line.push_str(quote);

@@ -1,14 +1,18 @@
 //! Turns the roles of a command's words into effects.
 
+use hookward_events::Os;
+
 use super::Walker;
 use super::flow::{Flow, Value};
 use crate::paths::{self, base_name, is_remote, is_stream};
 use crate::programs::{Invocation, Role, Trait, Traits, Use};
+use crate::resolve::{Search, may_be_folder};
 use crate::syntax::{ITEM, UNKNOWN};
+use crate::wildcards::Matching;
 use crate::{Dialect, Effects};
 
 pub(super) struct Touch<'t> {
-    walker: &'t Walker<'t>,
+    pub walker: &'t Walker<'t>,
     dialect: Dialect,
     stdin: &'t Flow,
     /// The folder that the command works in, which an option such as `-C` may change.
@@ -19,6 +23,8 @@ pub(super) struct Touch<'t> {
     pub content: Flow,
     /// The files that it writes, as `Walker::files` knows them.
     pub written: Vec<String>,
+    /// Which files it reads of a folder, if it reads folders.
+    search: Option<Search>,
 }
 
 impl<'t> Touch<'t> {
@@ -32,6 +38,7 @@ impl<'t> Touch<'t> {
             traits: Traits::default(),
             content: Flow::default(),
             written: Vec::new(),
+            search: None,
         }
     }
 
@@ -44,47 +51,118 @@ impl<'t> Touch<'t> {
         self.walker.paths.absolute(path, &self.folder, self.dialect != Dialect::Posix)
     }
 
-    /// The path as rules see it, unless it is no file or nothing is known of it.
-    fn resolve(&mut self, path: &str, origin: &Value) -> Option<String> {
-        self.effects.complete &= !origin.unknown;
+    /// `path`, a part of `origin`, made absolute with the agent's own variables filled in.
+    pub fn known_path(&self, path: &str, origin: &Value) -> String {
+        self.absolute(self.walker.inherited_path(path, origin).as_deref().unwrap_or(path))
+    }
+
+    /// The path as rules see it, and again with the agent's own variables filled in. There is neither if it is no
+    /// file or nothing is known of it.
+    fn resolve(&mut self, path: &str, origin: &Value) -> Vec<String> {
+        let inherited = self.walker.inherited_path(path, origin);
+        self.effects.complete &= !origin.unknown || inherited.is_some();
         if let Some(address) = path.strip_prefix("/dev/tcp/").or(path.strip_prefix("/dev/udp/")) {
             self.effects.hosts.extend(paths::host(address));
-            [Trait::Socket, Trait::Network].into_iter().for_each(|one| self.traits.add(one));
+            self.traits.add(Trait::Socket);
+            self.traits.add(Trait::Network);
             self.content.kinds.add(Trait::Socket);
+            return Vec::new();
+        }
+        [path].into_iter().chain(inherited.as_deref()).filter_map(|path| self.shown(path)).collect()
+    }
+
+    fn shown(&self, path: &str) -> Option<String> {
+        let path = paths::without_provider(path);
+        let is_drive = self.dialect == Dialect::Powershell
+            && is_remote(path)
+            && !path.contains("::")
+            && !path.starts_with('$');
+        if is_stream(path) || path == UNKNOWN || is_drive {
             return None;
         }
-        let path = paths::without_provider(path);
-        let is_drive = self.dialect == Dialect::Powershell && is_remote(path) && !path.contains("::");
-        (!is_stream(path) && path != UNKNOWN && !is_drive)
-            .then(|| self.walker.paths.shown(self.absolute(path)))
+        let shown = self.walker.paths.shown(self.absolute(path));
+        let mut notes = self.walker.resolver.notes.borrow_mut();
+        if self.dialect == Dialect::Posix && (path.ends_with('/') || path.ends_with("/.")) {
+            notes.entered.insert(shown.clone());
+        }
+        let first_up = if path.starts_with("../") { Some(0) } else { path.find("/../").map(|at| at + 1) };
+        if let Some(at) = first_up
+            && self.walker.paths.os != Os::Windows
+        {
+            let folder = self.walker.paths.shown(self.absolute(&path[..at]));
+            notes.climbing.insert(shown.clone(), (folder, path[at..].to_owned()));
+        }
+        Some(shown)
     }
 
     pub fn read(&mut self, path: &str, origin: &Value) {
-        let shown = self.resolve(path, origin);
-        if let Some(held) = self.walker.files.get(shown.as_deref().unwrap_or(path)) {
+        let names = self.resolve(path, origin);
+        if let Some(held) = self.walker.files.get(names.first().map_or(path, String::as_str)) {
             self.content.merge(held);
             self.content.text = held.text.clone();
         }
-        if let Some(shown) = shown {
+        for shown in names {
             if shown.starts_with("/proc/") && shown.ends_with("/environ") {
                 self.traits.add(Trait::Environment);
                 self.content.kinds.add(Trait::Environment);
             }
+            self.add_search(&shown, path);
+            self.content.files.add(shown.as_str().into());
+            self.effects.reads.push(shown);
+        }
+    }
+
+    /// Adds the recursive read of `shown`, if the command reads folders or is given what `find` has visited.
+    fn add_search(&mut self, shown: &str, written: &str) {
+        let walker = self.walker;
+        let is_found = walker.resolver.notes.borrow().searched.contains(shown);
+        if !is_found && self.search.is_none() {
+            return;
+        }
+        let mut search = self.search.clone().unwrap_or_default();
+        let mut top = shown;
+        let mut is_likely_folder = may_be_folder(written) || walker.paths.shown(self.folder.clone()) == shown;
+        if is_found && let Some((folder, name)) = shown.split_once("/**/") {
+            search = Search::default();
+            search.only(&format!("**/{name}"));
+            top = if folder.is_empty() { "/" } else { folder };
+            is_likely_folder = true;
+        }
+        if !walker.is_remote {
+            walker.resolver.search(
+                top,
+                is_likely_folder,
+                &search,
+                Matching::of_shell(self.dialect),
+                &mut self.effects,
+            );
+        } else if is_likely_folder {
+            self.effects.searches.push(top.to_owned());
+        }
+    }
+
+    /// Reads the pattern that picks a search's files. The search itself is that of the command's operands.
+    fn read_filter(&mut self, pattern: &str, origin: &Value) {
+        for shown in self.resolve(&format!("**/{}", pattern.trim_start_matches("**/")), origin) {
+            self.walker.resolver.notes.borrow_mut().searched.insert(shown.clone());
             self.content.files.add(shown.as_str().into());
             self.effects.reads.push(shown);
         }
     }
 
     pub fn write(&mut self, path: &str, origin: &Value) {
-        if let Some(shown) = self.resolve(path, origin) {
+        for shown in self.resolve(path, origin) {
             self.written.push(shown.clone());
             self.effects.writes.push(shown);
         }
     }
 
     pub fn delete(&mut self, path: &str, origin: &Value) {
-        let shown = self.resolve(path, origin);
-        self.effects.deletes.extend(shown);
+        for shown in self.resolve(path, origin) {
+            let drive = super::wipes::wiped_drive(&shown);
+            self.effects.deletes.push(shown);
+            self.effects.deletes.extend(drive);
+        }
     }
 
     fn send(&mut self, flow: &Flow) {
@@ -110,6 +188,7 @@ impl<'t> Touch<'t> {
             return self.read(&path, origin);
         }
         let host = paths::host(address).filter(|host| !host.contains('$'));
+        let host = host.or_else(|| self.walker.inherited_host(address, origin, true));
         self.effects.complete &= host.is_some() || !origin.unknown;
         self.effects.hosts.extend(host);
     }
@@ -118,6 +197,12 @@ impl<'t> Touch<'t> {
         let is_known = !invocation.traits.has(Trait::Unfamiliar);
         self.effects.complete &=
             !values.first().is_some_and(|first| first.unknown && base_name(&first.text).contains('$'));
+        // A folder that is moved is not opened.
+        if invocation.traits.has(Trait::Recursive)
+            && invocation.uses.iter().all(|one| !matches!(one.role, Role::Moved | Role::Delete))
+        {
+            self.search = Some(super::searches::search_of(program, invocation, values));
+        }
         let mut uses = invocation.uses.clone();
         for (index, value) in values.iter().enumerate().skip(1) {
             let text = value.as_str();
@@ -194,6 +279,7 @@ impl<'t> Touch<'t> {
                 _ => self.one(role, text, origin),
             }
         }
+        self.note_links(program, invocation);
         if matches!(program, "sftp" | "ftp" | "lftp") {
             let puts = self
                 .stdin
@@ -233,9 +319,7 @@ impl<'t> Touch<'t> {
                 self.read(text, origin);
                 self.delete(text, origin);
             }
-            Role::Filter if !text.starts_with('!') => {
-                self.read(&format!("**/{}", text.trim_start_matches("**/")), origin)
-            }
+            Role::Filter if !text.starts_with('!') => self.read_filter(text, origin),
             Role::Upload => self.upload(text, origin),
             Role::Data => {
                 self.traits.add(Trait::Sends);
@@ -247,14 +331,19 @@ impl<'t> Touch<'t> {
             Role::Remote if text.contains("://") || text.contains('@') && is_remote(text) => {
                 self.contact(text, origin)
             }
-            Role::Object => text.split_once(':').into_iter().for_each(|(_, path)| self.read(path, origin)),
+            Role::Remote => self.effects.hosts.extend(self.walker.inherited_host(text, origin, false)),
+            Role::Object => {
+                if let Some((_, path)) = text.split_once(':') {
+                    self.read(path, origin);
+                }
+            }
             Role::Patch => match crate::tools::patched_files(text).next() {
                 Some((role, path)) => self.one(role, path, origin),
                 None => self.effects.complete &= text.contains(' '),
             },
             // No system has a longer path.
             Role::Folder if self.folder.len() + text.len() <= paths::MAX_BYTES => {
-                self.folder = self.absolute(text)
+                self.folder = self.known_path(text, origin)
             }
             _ => {}
         }
@@ -293,7 +382,7 @@ fn attached_file(data: &str) -> Option<&str> {
     let (name, path) = data.split_once(['@', '<'])?;
     let plain = name.trim_end_matches(['=', ':']).chars().all(|c| c.is_alphanumeric() || "_-[].".contains(c));
     let is_markup = data.starts_with('<') || path.contains('>');
-    path.split(';').next().filter(|_| plain && !is_markup)
+    if plain && !is_markup { path.split(';').next() } else { None }
 }
 
 fn socat_address(address: &str) -> (Role, &str) {

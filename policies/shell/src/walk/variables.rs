@@ -68,6 +68,13 @@ impl Variables {
         self.replaced.len()
     }
 
+    /// The present values of the variables that have been set since `mark`.
+    pub fn set_since(&self, mark: usize) -> Vec<(String, Value)> {
+        let names = self.replaced.iter().skip(mark).map(|(name, _)| name);
+        let names: indexmap::IndexSet<&String> = names.collect();
+        names.into_iter().filter_map(|name| Some((name.clone(), self.get(name)?.clone()))).collect()
+    }
+
     pub fn restore(&mut self, mark: usize) {
         for (name, old) in self.replaced.drain(mark.min(self.replaced.len())..).rev() {
             if Environment::may_hold(&name) {
@@ -114,6 +121,8 @@ impl Walker<'_> {
         }
         match dialect {
             Dialect::Posix => self.variables.set(name, value),
+            // `$HOME` is read-only in any letter case. The assignment fails, and the script goes on.
+            Dialect::Powershell if name.eq_ignore_ascii_case("home") => {}
             Dialect::Powershell => self.variables.set(&name.to_lowercase(), value),
             Dialect::Cmd => self.variables.set(&format!("env:{}", name.to_lowercase()), value),
         }

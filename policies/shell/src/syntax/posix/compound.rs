@@ -3,7 +3,7 @@
 use super::Parser;
 use super::scan::{Span, Token};
 use super::words::Mode;
-use crate::syntax::{Fault, Node, Word};
+use crate::syntax::{Branch, Fault, Node, Word};
 
 const BRANCH_ENDS: &[&str] = &[";;", ";&", ";;&", ";|", "esac"];
 
@@ -190,9 +190,10 @@ impl Parser<'_, '_> {
     }
 
     fn case(&mut self) -> Node {
-        let mut nodes = Vec::new();
-        if let Some(subject) = self.take_word() {
-            self.value(&[subject.span], Mode::Whole).add_to(&mut nodes);
+        let mut subject = Vec::new();
+        let mut branches = Vec::new();
+        if let Some(word) = self.take_word() {
+            self.add_value(&mut subject, &word.span, Mode::Whole);
         }
         self.skip_line_ends();
         if !self.eat_word("in") {
@@ -204,20 +205,28 @@ impl Parser<'_, '_> {
                 break;
             }
             self.eat("(");
+            let mut patterns = Vec::new();
             while let Some(pattern) = self.take_word() {
-                self.value(&[pattern.span], Mode::Whole).add_to(&mut nodes);
+                self.add_value(&mut patterns, &pattern.span, Mode::Whole);
                 if !self.eat("|") {
                     break;
                 }
             }
             self.expect(")");
-            self.list(BRANCH_ENDS).add_to(&mut nodes);
+            let body = self.list(BRANCH_ENDS);
+            if !patterns.is_empty() || !body.is_empty() {
+                branches.push(Branch { patterns, body, falls_through: self.symbol() == ";&" });
+            }
             if self.symbol() != "esac" {
                 self.advance();
             }
         }
         self.expect("esac");
-        Node::listed(nodes)
+        if subject.is_empty() && branches.is_empty() {
+            Node::empty()
+        } else {
+            Node::Case { subject, branches }
+        }
     }
 
     fn coprocess(&mut self) -> Node {

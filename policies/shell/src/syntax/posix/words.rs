@@ -223,7 +223,8 @@ impl<'a> Reader<'a> {
         let name = if special { cursor.bump() } else { cursor.take_while(is_name_char) }.to_owned();
         let subscript =
             if cursor.eat("[") { enclosed(&mut cursor, Inside::Subscript, &mut self.limits) } else { "@" };
-        let is_variable = !indirect && (!special || name == "@") && matches!(subscript, "@" | "*");
+        let is_whole = matches!(subscript, "@" | "*") || name == "BASH_SOURCE" && subscript == "0";
+        let is_variable = !indirect && (!special || name == "@") && is_whole;
         let rest = cursor.rest();
         let sliced = cursor.eat(":");
         let operator = cursor.bump();

@@ -234,7 +234,13 @@ impl Reader<'_> {
             } else if self.cursor.peek().is_none_or(|c| "\n;|&)}".contains(c)) {
                 break;
             } else {
-                let word = self.word(is_expression);
+                let is_cmd = |first: &Word| {
+                    ["cmd", "cmd.exe"]
+                        .iter()
+                        .any(|name| name.eq_ignore_ascii_case(crate::paths::base_name(&first.written.value)))
+                };
+                let is_for_cmd = !is_expression && words.first().is_some_and(is_cmd);
+                let word = if is_for_cmd { self.word_for_cmd() } else { self.word(is_expression) };
                 if word.written.source != "--%" && is_admitted && self.admits(words.len(), &word) {
                     words.push(word);
                 }

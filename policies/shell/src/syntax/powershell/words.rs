@@ -9,6 +9,19 @@ fn ends_word(c: char) -> bool {
 }
 
 impl<'a> Reader<'a> {
+    /// An argument for cmd. PowerShell knows no `\"`, so in `"rd /s \"dir\""` the first string ends after the
+    /// backslash and is an argument by itself. cmd then takes that backslash for the top of the drive.
+    pub(super) fn word_for_cmd(&mut self) -> Word {
+        let start = self.cursor.at();
+        let string = self.cursor.rest().strip_prefix('"').and_then(|rest| rest.split_once('"'));
+        if !string.is_some_and(|(text, after)| text.ends_with(" \\") && !after.starts_with('"')) {
+            return self.word(false);
+        }
+        let mut word = WordBuilder::new(self.script);
+        self.string(&mut word);
+        word.finish(self.cursor.since(start))
+    }
+
     pub(super) fn word(&mut self, in_expression: bool) -> Word {
         let start = self.cursor.at();
         let mut word = WordBuilder::new(self.script);
