@@ -6,6 +6,9 @@ use crate::frame::{Frame, Writer};
 
 /// A payload of up to this size is short: judging that much text takes no longer than starting the fallback does.
 pub const SHORT_BYTES: usize = 4096;
+/// The most that is read of one line or one body of an input other than a hook, after any decoding.
+pub const MESSAGE_BYTES: usize = 16 << 20;
+pub const TOO_LARGE: &str = "the message is larger than the limit of 16 MiB";
 /// The `op` of a frame that holds a [`Request`].
 pub const HOOK: &str = "hook";
 /// The `hookward` subcommand that judges one [`Request`] from standard input.
@@ -21,6 +24,8 @@ pub struct Request<'a> {
     pub payload: &'a [u8],
     /// Why the payload is not whole; empty if it is.
     pub fault: Cow<'a, str>,
+    /// Whether the sender answers [look-ups](crate::lookup) on this connection. The first release's relay does not.
+    pub can_look: bool,
     /// For the fallback: when it must answer, in Unix milliseconds. A relay that gives this also reads [`Progress`].
     pub answer_by: Option<i64>,
     /// For the fallback.
@@ -77,6 +82,9 @@ impl<'a> Request<'a> {
             .field("event", &*self.event)
             .field("scope", &*self.scope)
             .field("fault", &*self.fault);
+        if self.can_look {
+            head = head.field("can_look", "");
+        }
         if let Some(time) = self.answer_by {
             head = head.field("answer_by", time.to_string());
         }
@@ -106,6 +114,7 @@ impl<'a> Request<'a> {
             env: frame.all("env").filter_map(variable).collect(),
             payload: frame.bytes("payload"),
             fault: frame.text("fault"),
+            can_look: frame.has("can_look"),
             answer_by: frame.text("answer_by").parse().ok(),
             daemon: match frame.bytes("daemon") {
                 b"busy" => Daemon::Busy,

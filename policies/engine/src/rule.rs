@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 use sha2::{Digest, Sha256};
 
-use crate::expr::{Condition, Options};
+use crate::expr::{Condition, Options, Phrase, Texts, Usage};
 use crate::problem::{File, Problem, Problems, suggest};
 use crate::ruleset::Language;
 
@@ -27,7 +27,9 @@ pub struct Rule {
     /// What its own keys ask for.
     pub(crate) verdict: Verdict,
     pub(crate) body: Body,
-    pub(crate) language: Language,
+    /// A sentence about the call, which follows `deny_message`.
+    pub(crate) detail: Option<Phrase>,
+    pub(crate) usage: Usage,
     /// Changes whenever what the rule matches does.
     pub(crate) fingerprint: String,
 }
@@ -39,6 +41,8 @@ pub(crate) enum Body {
 
 pub(crate) struct Sequence {
     pub steps: Vec<Condition>,
+    /// For two steps that must have a value in common, such as a path: the values of each.
+    pub about: Option<Box<[Texts; 2]>>,
     pub within_millis: Option<i64>,
     pub within_events: Option<u64>,
     pub max_matches: u64,
@@ -58,6 +62,7 @@ struct Keys {
     sequence: Option<Spanned<SequenceKeys>>,
     enforce: Option<bool>,
     deny_message: Option<Spanned<String>>,
+    detail: Option<Spanned<String>>,
     action: Option<Spanned<String>>,
     groups: Option<Vec<String>>,
 }
@@ -75,6 +80,7 @@ struct SequenceKeys {
 #[serde(deny_unknown_fields)]
 struct StepKeys {
     expr: Spanned<String>,
+    about: Option<Spanned<String>>,
 }
 
 pub(crate) struct RuleReader<'a> {
@@ -90,9 +96,20 @@ impl Rule {
 
     /// Its one condition, or its steps.
     pub(crate) fn conditions(&self) -> &[Condition] {
-        match &self.body {
-            Body::Single(condition) => std::slice::from_ref(condition),
-            Body::Sequence(sequence) => &sequence.steps,
+        self.body.conditions()
+    }
+
+    /// What a finding says, before anything about the call is added.
+    pub(crate) fn message(&self) -> &str {
+        if self.deny_message.is_empty() { &self.title } else { &self.deny_message }
+    }
+}
+
+impl Body {
+    fn conditions(&self) -> &[Condition] {
+        match self {
+            Self::Single(condition) => std::slice::from_ref(condition),
+            Self::Sequence(sequence) => &sequence.steps,
         }
     }
 }
@@ -115,12 +132,12 @@ impl RuleReader<'_> {
             file.at(&keys.severity, format!("unknown severity `{}`", keys.severity.value)).help(help).into()
         }));
         let mut action = Verdict::Deny;
-        let mut language = Language::V0_1;
+        let mut usage = Usage::default();
         if let Some(written) = &keys.action {
             let chosen = file.choice(written, &[Verdict::Deny, Verdict::Ask]);
             action = problems.note(chosen.map_err(Problems::from)).unwrap_or(action);
             if written.value != action.as_str() {
-                language = Language::V0_2;
+                usage.language = Language::V0_2;
             }
         }
         let mut digest = Sha256::new();
@@ -133,9 +150,23 @@ impl RuleReader<'_> {
                 }
                 (None, None) => Err(file.at(&keys.id, "the rule has neither `expr` nor `sequence`").into()),
             });
+        let detail = keys.detail.and_then(|detail| problems.note(self.detail(&detail, body.as_ref())));
         let (Some(severity), Some(body), true) = (severity, body, problems.0.is_empty()) else {
             return Err(problems);
         };
+        for condition in body.conditions() {
+            usage.add(&condition.usage);
+        }
+        if let Body::Sequence(Sequence { about: Some(about), .. }) = &body {
+            for texts in about.iter() {
+                usage.add(texts.usage());
+            }
+            usage.language = Language::V0_2;
+        }
+        if let Some(detail) = &detail {
+            usage.add(detail.usage());
+            usage.language = Language::V0_2;
+        }
         Ok(Rule {
             fingerprint: digest.finalize().iter().take(6).map(|byte| format!("{byte:02x}")).collect(),
             id: keys.id.value,
@@ -153,7 +184,8 @@ impl RuleReader<'_> {
             file: file.name.clone(),
             enabled: keys.enabled.unwrap_or(true),
             verdict: if keys.enforce == Some(true) { action } else { Verdict::Pass },
-            language,
+            detail,
+            usage,
             body,
         })
     }
@@ -204,6 +236,40 @@ impl RuleReader<'_> {
         Ok(condition)
     }
 
+    fn detail(&mut self, detail: &Spanned<String>, body: Option<&Body>) -> Result<Phrase, Problems> {
+        if matches!(body, Some(Body::Sequence(_))) {
+            return Err(self.file.at(detail, "`detail` goes only with `expr`").into());
+        }
+        let compiled = Phrase::compile(&detail.value, Options { thorough: self.thorough, is_step: false });
+        let (phrase, warnings) = compiled.map_err(|remark| self.file.within(detail, remark))?;
+        self.warnings.extend(warnings.into_iter().map(|remark| self.file.within(detail, remark)));
+        Ok(phrase)
+    }
+
+    fn about(
+        &mut self,
+        steps: &Spanned<Vec<StepKeys>>,
+        digest: &mut Sha256,
+    ) -> Result<Option<Box<[Texts; 2]>>, Problems> {
+        let file = self.file;
+        let options = Options { thorough: self.thorough, is_step: false };
+        let mut compile = |about: &Spanned<String>| -> Result<Texts, Problem> {
+            digest.update(&about.value);
+            digest.update([0]);
+            let (texts, warnings) =
+                Texts::compile(&about.value, options).map_err(|remark| file.within(about, remark))?;
+            self.warnings.extend(warnings.into_iter().map(|remark| file.within(about, remark)));
+            Ok(texts)
+        };
+        match &steps.value[..] {
+            [StepKeys { about: Some(first), .. }, StepKeys { about: Some(second), .. }] => {
+                Ok(Some(Box::new([compile(first)?, compile(second)?])))
+            }
+            all if all.iter().all(|step| step.about.is_none()) => Ok(None),
+            _ => Err(file.at(steps, "`about` goes on both steps of a sequence of two").into()),
+        }
+    }
+
     fn sequence(
         &mut self,
         sequence: &Spanned<SequenceKeys>,
@@ -247,7 +313,8 @@ impl RuleReader<'_> {
             .iter()
             .filter_map(|step| problems.note(self.condition(&step.expr, true, digest)));
         let steps = steps.collect();
-        problems.or(Sequence { steps, within_millis, within_events, max_matches })
+        let about = problems.note(self.about(&keys.steps, digest)).flatten();
+        problems.or(Sequence { steps, about, within_millis, within_events, max_matches })
     }
 }
 

@@ -16,6 +16,8 @@ use crate::{Context, Judgement, Policy, Rule};
 /// How many sightings are remembered: of those that matched a step, and of the others.
 const STEPS_REMEMBERED: usize = 256;
 const OTHERS_REMEMBERED: usize = 16;
+/// How many values of `about` a sequence remembers of its first steps.
+const VALUES_REMEMBERED: usize = 64;
 const MATCHES_REMEMBERED: usize = 32;
 /// Concurrent calls are not stored in quite the order of their times.
 const DISORDER: i64 = 5 * time::SECOND;
@@ -27,6 +29,10 @@ pub(crate) struct StepMatches {
     pub rule: usize,
     pub if_allowed: u8,
     pub if_denied: u8,
+    /// Whether it matches the last step.
+    pub may_finish: bool,
+    /// Where the steps have `about`: the fingerprints of what the event is about, as each step.
+    pub about: [Vec<u64>; 2],
     pub exemption: Exemption,
     /// What the rule would do to the event, if that turned out to be its last step.
     pub at_stake: Verdict,
@@ -61,6 +67,9 @@ struct Chain {
     began_count: u64,
     event_ids: Vec<String>,
     actions: Vec<u64>,
+    /// The fingerprints of what its first step was about, after those of the chains that it replaced.
+    #[serde(skip_serializing_if = "VecDeque::is_empty")]
+    about: VecDeque<u64>,
 }
 
 /// A finished chain, kept so that a second sighting of its last action is answered alike.
@@ -125,10 +134,19 @@ impl Progress {
         self.chains.iter().find(|chain| chain.event_ids.len() == index)?.extended(sequence, moment)
     }
 
+    /// Whether the first step was about one of these values.
+    fn was_about(&self, values: &[u64]) -> bool {
+        self.chains.iter().flat_map(|chain| &chain.about).any(|value| values.contains(value))
+    }
+
     /// Takes the event as each step in `steps` but the last, later steps first so that it fills only one.
-    fn extend(&mut self, steps: u8, sequence: &Sequence, moment: &Moment) {
+    fn extend(&mut self, steps: u8, about: &[u64], sequence: &Sequence, moment: &Moment) {
         for index in (0..sequence.steps.len() - 1).rev().filter(|index| steps >> index & 1 == 1) {
-            if let Some(chain) = self.reach(index, sequence, moment) {
+            if let Some(mut chain) = self.reach(index, sequence, moment) {
+                chain.about = self.chains.iter().flat_map(|other| &other.about).copied().collect();
+                for value in about {
+                    remember(&mut chain.about, *value, VALUES_REMEMBERED);
+                }
                 self.chains.retain(|other| other.event_ids.len() != index + 1);
                 self.chains.push(chain);
             }
@@ -153,9 +171,7 @@ impl Policy {
     ) {
         // A step that would only have matched had the action been denied is none.
         let is_step = judgement.steps.iter().any(|steps| steps.given(judgement) != 0);
-        if event.session_id.is_empty()
-            || (!is_step && state.rules.values().all(|rule| rule.chains.is_empty()))
-        {
+        if event.session_id.is_empty() || (!is_step && !state.is_under_way()) {
             return;
         }
         let steps = std::mem::take(&mut judgement.steps);
@@ -182,7 +198,9 @@ impl Policy {
                     .matches
                     .iter()
                     .find(|found| found.sighting == sighting && active.has_state_key(&found.rule));
-                earlier.into_iter().for_each(|found| report(judgement, steps, active, found));
+                if let Some(found) = earlier {
+                    report(judgement, steps, active, found);
+                }
             }
         } else {
             state.count += 1;
@@ -199,7 +217,10 @@ impl Policy {
             // Last steps first: a sequence that denies the action changes what the other steps see.
             for (steps, active, sequence) in matched() {
                 let last = sequence.steps.len() - 1;
+                let is_about_the_same = |progress: &Progress| progress.was_about(&steps.about[1]);
                 if steps.given(judgement) >> last & 1 == 1
+                    && (sequence.about.is_none()
+                        || state.rules.get(&active.state_key()).is_some_and(is_about_the_same))
                     && let Some(found) = state.finish(&active.state_key(), sequence, &moment, sighting)
                 {
                     report(judgement, steps, active, &found);
@@ -208,6 +229,7 @@ impl Policy {
             for (steps, active, sequence) in matched().filter(|(steps, ..)| steps.given(judgement) != 0) {
                 state.rules.entry(active.state_key()).or_default().extend(
                     steps.given(judgement),
+                    &steps.about[0],
                     sequence,
                     &moment,
                 );
@@ -219,6 +241,11 @@ impl Policy {
 }
 
 impl SequenceState {
+    /// Whether some sequence has had its first step.
+    pub fn is_under_way(&self) -> bool {
+        self.rules.values().any(|rule| !rule.chains.is_empty())
+    }
+
     /// Whether the sighting was seen before. If not, it is remembered.
     fn is_repeat(&mut self, sighting: Option<u64>, is_step: bool) -> bool {
         let Some(sighting) = sighting else { return false };
@@ -273,7 +300,7 @@ fn remember<T>(queue: &mut VecDeque<T>, item: T, most: usize) {
 }
 
 /// 48 bits, which every JSON reader keeps exact.
-fn fingerprint(text: impl AsRef<[u8]>) -> u64 {
+pub(crate) fn fingerprint(text: impl AsRef<[u8]>) -> u64 {
     Sha256::digest(text).iter().take(6).fold(0, |number, byte| number << 8 | u64::from(*byte))
 }
 
@@ -295,7 +322,17 @@ impl Sessions {
 
     /// Judges the next event, sequences included.
     pub fn judge(&mut self, policy: &Policy, event: &Event, context: &Context) -> Judgement {
-        let mut judgement = policy.judge(event, context);
+        self.advance(policy, event, policy.judge(event, context), context)
+    }
+
+    /// Adds the sequences that the next event finishes to its judgement.
+    pub fn advance(
+        &mut self,
+        policy: &Policy,
+        event: &Event,
+        mut judgement: Judgement,
+        context: &Context,
+    ) -> Judgement {
         let key = [&event.user, &event.source_agent, &event.session_id, &event.project_path];
         if self.current.0.each_ref() != key {
             self.turn_to(key.map(String::clone));

@@ -10,6 +10,7 @@
 mod arguments;
 mod environment;
 mod git;
+pub mod lost_work;
 mod machine;
 mod model;
 mod paths;
@@ -18,6 +19,7 @@ mod readings;
 mod recipes;
 mod resolve;
 mod syntax;
+mod targets;
 mod text;
 mod tools;
 mod walk;
@@ -35,6 +37,7 @@ pub use model::{
 use paths::Paths;
 use readings::Readings;
 use syntax::Grammar;
+pub use targets::package_id;
 use walk::{Outcome, Walker};
 
 const MAX_BYTES: usize = 8 << 20;
@@ -92,6 +95,9 @@ pub fn analyze(event: &Event, place: &Place) -> Analysis {
     }
     // A result or a permission event repeats its action's command, and touches nothing itself.
     if event.event_type.is_action() {
+        let lookups = machine::Lookups::new(&paths, place.machine);
+        targets::add(&mut analysis.commands, &paths, &lookups);
+        lost_work::add(&mut analysis.commands, &cwd, &paths, &lookups);
         tools::add_effects(event, &paths, machine, &cwd, &mut analysis.effects);
         for command in &analysis.commands {
             analysis.effects.add(&command.effects);

@@ -9,6 +9,7 @@ mod launchers;
 mod limits;
 mod lookups;
 mod padding;
+mod targets;
 
 use hookward_events::{Event, EventType, Os};
 use hookward_shell::{Analysis, Place, analyze};
