@@ -10,6 +10,7 @@ linux_programs() {
 device_tree() {
   linux_programs "$1/usr/bin"
   documents "$1/usr/bin/hookward" "$1/usr/share"
+  examples "$1/usr/share"
   install -D -m 644 "$packaging/linux/hookward.service" "$1/usr/lib/systemd/system/hookward.service"
 }
 

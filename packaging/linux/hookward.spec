@@ -29,6 +29,7 @@ cp -a "%{hookward_tree}/." "%{buildroot}"
 /usr/lib/systemd/system/hookward.service
 /usr/share/bash-completion/completions/hookward
 /usr/share/fish/vendor_completions.d/hookward.fish
+/usr/share/hookward
 /usr/share/zsh/site-functions/_hookward
 %doc /usr/share/man/man1/*
 %license /usr/share/doc/hookward

@@ -17,6 +17,7 @@ build_pkg() {
   done
   archive "$home/bin" macos
   documents "$home/bin/hookward" "$home/share"
+  examples "$home/share"
   install -m 755 "$packaging/macos/uninstall" "$home/share/uninstall"
   install -m 644 "$packaging/macos/dev.hookward.agent.plist" "$work/tree/Library/LaunchDaemons/"
   install -m 755 "$packaging/macos/postinstall" "$work/scripts/"

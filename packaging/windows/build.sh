@@ -21,6 +21,7 @@ build_msi() {
     authenticode "$work/$name.exe"
   done
   [[ $quick ]] || archive "$work" "windows-$arch"
+  examples "$work/share"
   (cd "$work" && wixl --arch x64 --define "Version=${version%%-*}" --output "$file" "$source")
 
   # action NAME TYPE ARGUMENTS SEQUENCE CONDITION

@@ -15,7 +15,7 @@ use hookward_wire::rollout::{Overview, ROLLOUT, Wave};
 
 use super::operator::{ConsoleArgs, Operator};
 use super::restore::sign_again;
-use super::signing::{read_bundle, read_keys};
+use super::signing::{print_catalog_changes, read_bundle, read_keys};
 
 #[derive(Debug, Args)]
 pub struct PushArgs {
@@ -103,6 +103,7 @@ impl ReviewArgs {
             serial => println!("Bundle {} replaces {serial}.", new.serial),
         }
         self.show(&diff);
+        show_catalog(old.as_ref(), new)?;
         refusals(&fleet.devices, new).iter().for_each(|warning| eprintln!("warning: {warning}"));
         if self.dry_run {
             println!("Nothing was published.");
@@ -131,9 +132,25 @@ impl ReviewArgs {
         if diff.changes.is_empty() {
             println!("No rule or setting changes.");
         }
-        let files = diff.files.iter().filter(|_| self.diff);
-        files.flat_map(|file| file.unified.lines()).for_each(|line| println!("{}", printable(line)));
+        if self.diff {
+            for line in diff.files.iter().flat_map(|file| file.unified.lines()) {
+                println!("{}", printable(line));
+            }
+        }
     }
+}
+
+fn show_catalog(old: Option<&Contents>, new: &Contents) -> Result<()> {
+    let Some(catalog) = new.catalog_report()? else { return Ok(()) };
+    let version = printable(&catalog.version);
+    match old.and_then(|old| old.catalog_report().ok()?) {
+        Some(old) if old.version != catalog.version => {
+            println!("Its catalog is {version}, in place of {}.", printable(&old.version));
+        }
+        _ => println!("Its catalog is {version}."),
+    }
+    print_catalog_changes(&catalog);
+    Ok(())
 }
 
 pub(super) fn print_list(heading: &str, lines: &[String]) {

@@ -11,8 +11,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use hookward_events::text::{count, printable};
 use hookward_events::time;
 use hookward_platform::files;
-use hookward_policies::bundle::{self, Contents, SecretKey};
+use hookward_policies::bundle::{self, CatalogReport, Contents, SecretKey};
 
+use super::publish::print_list;
 use crate::policy_folder::{load_folder, print_warnings};
 
 const MAX_KEY_BYTES: u64 = 4096;
@@ -130,17 +131,30 @@ pub struct ShowArgs {
 
 impl ShowArgs {
     pub(super) fn run(self) -> Result<()> {
-        let Contents { serial, min_agent_version, source, signers, .. } = read_bundle(&self.file)?.1;
+        let contents = read_bundle(&self.file)?.1;
+        // A bundle for a later release may have rules that this one cannot load, and is still shown.
+        let catalog = contents.catalog_report().unwrap_or_default();
+        let Contents { serial, min_agent_version, source, signers, .. } = contents;
         let signers: Vec<_> = signers.iter().map(ToString::to_string).collect();
         let files: Vec<_> = source.files.keys().collect();
         if self.json {
-            let object = serde_json::json!({"serial": serial, "min_agent_version": min_agent_version, "signers": signers, "files": files});
+            let object = serde_json::json!({"serial": serial, "min_agent_version": min_agent_version, "signers": signers, "files": files, "catalog": catalog});
             println!("{object}");
             return Ok(());
         }
         println!("serial     {serial}\nneeds      Hookward {min_agent_version} or later");
         signers.iter().for_each(|signer| println!("signed by  {signer}"));
         files.iter().for_each(|file| println!("file       {}", printable(file)));
+        if let Some(catalog) = &catalog {
+            println!("catalog    {}, {}", printable(&catalog.version), count(catalog.rules, "rule"));
+            print_catalog_changes(catalog);
+        }
         Ok(())
     }
+}
+
+pub(super) fn print_catalog_changes(catalog: &CatalogReport) {
+    let heading =
+        format!("Building it again with this program's catalog, {}, would bring", catalog.own_version);
+    print_list(&heading, &catalog.changes);
 }

@@ -7,7 +7,7 @@ use clap::{ArgGroup, Args};
 use hookward_events::text::{first_chars, printable};
 use hookward_events::{Event, Finding, Outcome, Verdict};
 use hookward_policies::{Explanation, Mode, Trace, Workings, written};
-use hookward_shell::{Command, Effects, Preview};
+use hookward_shell::{Analysis, Command, Effects, Preview};
 use serde_json::json;
 
 use super::PolicyArgs;
@@ -68,6 +68,7 @@ impl ExplainArgs {
             print_commands(out, &analysis.commands)?;
         }
         print_effects(out, &analysis.effects)?;
+        print_repository(out, analysis)?;
         print_rules(out, &explanation)?;
         let note = match (explanation.verdict, policy.settings().mode) {
             (Verdict::Pass, _) if explanation.findings.is_empty() => "",
@@ -111,6 +112,7 @@ fn shown(text: &str) -> String {
 /// Each field is named and spelt as a rule would have it.
 fn print_commands(out: &mut impl Write, commands: &[Command]) -> io::Result<()> {
     writeln!(out, "shell_commands")?;
+    let first_folder = commands.first().map_or("", |first| first.folder.as_str());
     for (number, command) in (1..).zip(commands.iter().take(COMMANDS_SHOWN)) {
         let words: Vec<_> = command.arguments.iter().map(|argument| argument.source.as_str()).collect();
         writeln!(out, "{number:>3}. {}", shown(&words.join(" ")))?;
@@ -142,6 +144,15 @@ fn print_commands(out: &mut impl Write, commands: &[Command]) -> io::Result<()> 
                 ),
             ),
             ("wrappers", joined(command.wrappers.iter().map(|wrapper| wrapper.argv.join(" ")).collect())),
+            ("folder", if command.folder == first_folder { String::new() } else { text(&command.folder) }),
+            (
+                "found",
+                command
+                    .found
+                    .as_ref()
+                    .map(|found| format!("by `{}`, in {}", found.by, found.file))
+                    .unwrap_or_default(),
+            ),
             ("traits", list(&command.traits)),
             ("fed_by", list(&command.fed_by)),
             ("receives", list(&command.receives)),
@@ -180,7 +191,7 @@ fn print_effects(out: &mut impl Write, effects: &Effects) -> io::Result<()> {
     let lists = effects.lists();
     writeln!(out, "effects")?;
     for (name, items) in lists.iter().filter(|(_, items)| !items.is_empty()) {
-        writeln!(out, "  {name:9}{}", shown(&format!("{items:?}")))?;
+        writeln!(out, "  {name:8} {}", shown(&format!("{items:?}")))?;
     }
     if !effects.complete {
         writeln!(out, "  complete false: part of it is known only when it runs")?;
@@ -188,6 +199,13 @@ fn print_effects(out: &mut impl Write, effects: &Effects) -> io::Result<()> {
         writeln!(out, "  none")?;
     }
     writeln!(out)
+}
+
+fn print_repository(out: &mut impl Write, analysis: &Analysis) -> io::Result<()> {
+    if analysis.repository.is_empty() && analysis.branch.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "repository {:?}\nbranch     {:?}\n", analysis.repository, analysis.branch)
 }
 
 fn print_rules(out: &mut impl Write, explanation: &Explanation) -> io::Result<()> {
@@ -215,7 +233,7 @@ fn print_rules(out: &mut impl Write, explanation: &Explanation) -> io::Result<()
             .map(|(step, _)| format!("{step}"))
             .collect();
         let standing = match &rule.traces[..] {
-            [only] if only.holds.is_none() => "FAILS".to_owned(),
+            [only] if only.holds.is_none() && !only.needs_look_up => "FAILS".to_owned(),
             all if !steps.is_empty() => format!("STEP {} of {} in", steps.join(" or "), all.len()),
             _ => "NO MATCH".to_owned(),
         };

@@ -13,10 +13,10 @@ sequence:
       about: |-
         shell_commands.filter(c, "download" in c.traits || "download" in c.receives).map(c, c.effects.writes).flatten()
     - expr: |-
-        event.event_type in ["command.exec", "tool.call"] && shell_commands.exists(c,
-          c.effects.reads.size() > 0 && !("dry_run" in c.traits) &&
-          (c.traits.glob("{shell,interpreter}") || c.program in ["source", "."] || c.effects.reads.exists(path, path.endsWith("/" + c.name))))
+        event.event_type in ["command.exec", "tool.call"] && shell_commands.exists(c, c.executable.contains("/") ||
+          c.effects.reads.size() > 0 && (c.traits.glob("{shell,interpreter}") || c.program in ["source", "."]))
       about: |-
-        shell_commands.filter(c, !("dry_run" in c.traits)).map(c, c.effects.reads.filter(path,
-          c.traits.glob("{shell,interpreter}") && c.code == "" || c.program in ["source", "."] || path.endsWith("/" + c.name))).flatten()
+        shell_commands.filter(c, !("dry_run" in c.traits) && c.words.size() > 0).map(c,
+          (c.executable.contains("/") ? [c.executable, c.words[0], canonical_path(c.folder + "/" + c.words[0])] : []) +
+          (c.traits.glob("{shell,interpreter}") && c.code == "" || c.program in ["source", "."] ? c.effects.reads : [])).flatten()
 deny_message: This file came from the network. Let the developer review it before it runs.

@@ -129,7 +129,7 @@ pub(super) fn by_id(ruleset: &Ruleset) -> BTreeMap<&str, &Rule> {
 }
 
 impl Diff {
-    fn compare_rules(&mut self, before: &Ruleset, after: &Ruleset) {
+    pub(super) fn compare_rules(&mut self, before: &Ruleset, after: &Ruleset) {
         let old = by_id(before);
         let new = by_id(after);
         let has_catalog = |rules: &BTreeMap<_, &Rule>| rules.values().any(|rule| rule.in_catalog);

@@ -1,5 +1,6 @@
 //! Bundles: a policy folder with the catalog copied in, signed. `docs/bundles.md` has the format.
 
+mod catalog;
 mod diff;
 mod envelope;
 mod keys;
@@ -9,6 +10,7 @@ mod weakening;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+pub use catalog::CatalogReport;
 pub(crate) use diff::scopes;
 pub use diff::{Diff, FileDiff, diff};
 pub use envelope::{Envelope, PayloadType};
@@ -86,6 +88,9 @@ pub struct Contents {
     format: u32,
     pub serial: u64,
     pub min_agent_version: String,
+    /// The release whose catalog was copied in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    built_by: Option<String>,
     #[serde(flatten)]
     pub source: Source,
     /// Filled in by [`inspect`] alone. Anyone can sign, so this says nothing of trust.
@@ -149,6 +154,7 @@ impl Contents {
             format: FORMAT,
             serial,
             min_agent_version: oldest_release.to_string(),
+            built_by: Some(OWN_VERSION.to_owned()),
             source,
             signers: Vec::new(),
         })

@@ -15,6 +15,9 @@ pub struct Trace {
     pub term: String,
     /// `None` if it failed.
     pub holds: Option<bool>,
+    /// Whether it has no answer only because nothing was looked up. The rule then does not match.
+    #[serde(skip)]
+    pub needs_look_up: bool,
     /// The values that decided it, or the failure.
     pub because: Vec<String>,
     pub parts: Vec<Trace>,
@@ -24,8 +27,13 @@ impl<'a> Evaluator<'a, '_> {
     pub fn trace(&mut self, node: &'a Node) -> Trace {
         let node = node.uncached();
         let answer = self.test(node);
-        let mut trace =
-            Trace { term: String::new(), holds: answer.ok(), because: Vec::new(), parts: Vec::new() };
+        let mut trace = Trace {
+            term: String::new(),
+            holds: answer.ok(),
+            needs_look_up: answer == Err(Fault::NotLookedUp),
+            because: Vec::new(),
+            parts: Vec::new(),
+        };
         match (&node.op, &node.args[..]) {
             _ if answer == Err(Fault::OverBudget) => trace.term = node.to_string(),
             (Op::And, terms) => {

@@ -7,6 +7,7 @@ mod catalog;
 mod judging;
 mod loading;
 mod lookups;
+mod params;
 mod paths;
 mod rule_tests;
 mod sequences;

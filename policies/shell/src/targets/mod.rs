@@ -12,7 +12,7 @@ mod packages;
 mod resets;
 mod tool;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use names::package_id;
 use tool::Tool;
@@ -23,6 +23,7 @@ use crate::machine::Lookups;
 use crate::model::drop_repeats;
 use crate::paths::{self, Paths};
 
+const MOST_LATER_OPTIONS: usize = 16;
 /// The launchers whose child has another machine's files and environment.
 const OTHER_MACHINES: &[&str] =
     &["ssh", "autossh", "docker", "docker-compose", "podman", "nerdctl", "kubectl", "oc"];
@@ -53,13 +54,18 @@ pub(crate) fn add(commands: &mut [Command], paths: &Paths, lookups: &Lookups) {
         let surroundings =
             |is_needed: bool| Surroundings { command, paths, lookups, may_look: is_needed && is_here };
         let for_contexts = surroundings(needs.contexts);
-        let mut contexts = clusters::contexts(&tool, &for_contexts, &mut switches);
-        contexts.extend(clouds::contexts(&tool, &for_contexts, &mut switches));
-        contexts.extend(databases::hosts(&tool, &for_contexts));
-        // A loop's values, and a client's several hosts, are joined by commas.
+        let mut contexts = contexts_of(&tool, &for_contexts, &mut switches);
+        let mut packages = packages::of(&tool, &surroundings(needs.packages));
+        if !contexts.is_empty() || !packages.is_empty() {
+            for words in later_turns(command, &tool) {
+                let tool = Tool { words: &words, ..tool };
+                contexts.extend(contexts_of(&tool, &for_contexts, &mut switches));
+                packages.extend(packages::of(&tool, &surroundings(needs.packages)));
+            }
+        }
+        // The items of a list, and a client's several hosts, are joined by commas.
         let names = contexts.iter().flat_map(|names| names.split(',')).filter(|name| is_known(name));
         let contexts: Vec<_> = names.map(str::to_owned).collect();
-        let packages = packages::of(&tool, &surroundings(needs.packages));
         let resets_database = resets::resets_database(&tool, &surroundings(needs.scripts));
 
         command.effects.contexts.extend(contexts);
@@ -71,6 +77,31 @@ pub(crate) fn add(commands: &mut [Command], paths: &Paths, lookups: &Lookups) {
             command.traits.push("resets_database".to_owned());
         }
     }
+}
+
+fn contexts_of(tool: &Tool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
+    let mut contexts = clusters::contexts(tool, around, switches);
+    contexts.extend(clouds::contexts(tool, around, switches));
+    contexts.extend(databases::hosts(tool, around));
+    contexts
+}
+
+/// A loop's body is listed once, with the words of its first turn and the options and operands of all. This gives the
+/// tool's words with what the later turns add: once with all such operands, and once with each such option.
+fn later_turns(command: &Command, tool: &Tool) -> Vec<Vec<String>> {
+    let words: HashSet<&str> = command.words.iter().map(String::as_str).collect();
+    let is_later = |option: &&String| {
+        let value = option.split_once('=').map_or("", |(_, value)| value);
+        !words.contains(value) && !words.contains(option.as_str())
+    };
+    let options = command.options.iter().filter(is_later).take(MOST_LATER_OPTIONS);
+    let mut additions: Vec<_> = options.map(|option| vec![option.clone()]).collect();
+    let operands: Vec<_> =
+        command.operands.iter().filter(|operand| !words.contains(operand.as_str())).cloned().collect();
+    if !operands.is_empty() {
+        additions.push(operands);
+    }
+    additions.into_iter().map(|added| [tool.words, &added].concat()).collect()
 }
 
 /// Whether a name is there, and is known before the command runs.

@@ -31,17 +31,8 @@ pub(super) fn of(tool: &Tool, around: &Surroundings) -> Vec<String> {
     if only_shows { Vec::new() } else { find(tool, around) }
 }
 
-/// The packages that `specs` name. The values of a loop come joined by commas, and are apart among the operands.
-fn named(specs: &[&str], around: &Surroundings, package: fn(&str) -> Option<String>) -> Vec<String> {
-    let mut packages = Vec::new();
-    for spec in specs {
-        let is_of_loop = spec.contains(',') && !around.command.operands.iter().any(|operand| operand == spec);
-        match is_of_loop {
-            true => packages.extend(spec.split(',').filter_map(package)),
-            false => packages.extend(package(spec)),
-        }
-    }
-    packages
+fn named(specs: &[&str], package: fn(&str) -> Option<String>) -> Vec<String> {
+    specs.iter().copied().filter_map(package).collect()
 }
 
 /// What a runner such as `npx` fetches: the packages that these flags name, or else the program at `position`.
@@ -56,7 +47,7 @@ fn javascript(tool: &Tool, around: &Surroundings) -> Vec<String> {
     let valued =
         [NPM_VALUED, if tool.name == "npm" { "-w" } else { "" }, if runs { "-p" } else { "" }].join(" ");
     let arguments = tool.arguments(&valued);
-    let run_at = |position| named(&run_by(&arguments, &["-p", "--package"], position), around, names::npm);
+    let run_at = |position| named(&run_by(&arguments, &["-p", "--package"], position), names::npm);
     let operands = match &arguments.operands[..] {
         ["global", rest @ ..] | ["workspace", _, rest @ ..] => rest,
         all => all,
@@ -69,7 +60,7 @@ fn javascript(tool: &Tool, around: &Surroundings) -> Vec<String> {
         ("yarn", []) if !tool.has("-v") && !tool.has("--version") => from_manifest(),
         (_, [verb, specs @ ..]) if is_npm_install(verb) => match specs {
             [] | ["."] => from_manifest(),
-            _ => named(specs, around, names::npm),
+            _ => named(specs, names::npm),
         },
         _ => Vec::new(),
     }
@@ -140,7 +131,7 @@ fn python(tool: &Tool, around: &Surroundings) -> Vec<String> {
 fn python_install(specs: &[&str], arguments: &Arguments, around: &Surroundings) -> Vec<String> {
     let mut specs = specs.to_vec();
     specs.extend(arguments.values(&["-e", "--editable", "--with"]));
-    let mut packages = named(&specs, around, names::pypi);
+    let mut packages = named(&specs, names::pypi);
     packages.extend(manifests::requirements(
         arguments.values(&["-r", "--requirement", "--requirements"]),
         around,
@@ -164,7 +155,7 @@ fn rust(tool: &Tool, around: &Surroundings) -> Vec<String> {
         | ["fetch" | "build" | "b" | "run" | "r" | "test" | "t" | "check" | "c" | "vendor", ..] => {
             manifests::cargo_toml(folder, around)
         }
-        ["add" | "install" | "binstall", specs @ ..] => named(specs, around, names::cargo),
+        ["add" | "install" | "binstall", specs @ ..] => named(specs, names::cargo),
         _ => Vec::new(),
     }
 }
@@ -178,14 +169,14 @@ fn go(tool: &Tool, around: &Surroundings) -> Vec<String> {
         ["mod", "tidy" | "vendor"] | ["build" | "test", ..] => &[],
         _ => return Vec::new(),
     };
-    let packages = named(specs, around, names::go);
+    let packages = named(specs, names::go);
     if packages.is_empty() { manifests::go_mod(around) } else { packages }
 }
 
 fn ruby(tool: &Tool, around: &Surroundings) -> Vec<String> {
     match (tool.name, &tool.arguments(GEM_VALUED).operands[..]) {
         ("gem", ["install" | "i" | "update", specs @ ..]) | (_, ["add", specs @ ..]) => {
-            named(specs, around, names::gem)
+            named(specs, names::gem)
         }
         ("gem", ["exec", spec, ..]) => Vec::from_iter(names::gem(spec)),
         ("bundle" | "bundler", [] | ["install" | "update", ..]) if !tool.has("-v") => {
@@ -198,7 +189,7 @@ fn ruby(tool: &Tool, around: &Surroundings) -> Vec<String> {
 fn homebrew(tool: &Tool, around: &Surroundings) -> Vec<String> {
     let arguments = tool.arguments("--file");
     match &arguments.operands[..] {
-        ["install" | "reinstall" | "upgrade", specs @ ..] => named(specs, around, names::brew),
+        ["install" | "reinstall" | "upgrade", specs @ ..] => named(specs, names::brew),
         ["bundle"] | ["bundle", "install"] => {
             manifests::brewfile(arguments.value(&["--file"]).unwrap_or("Brewfile"), around)
         }
