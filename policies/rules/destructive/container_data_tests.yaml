@@ -6,7 +6,11 @@ match:
   - docker system prune -af --volumes
   - wsl --unregister Ubuntu
   - colima delete -f
+  - docker rm -f $(docker ps -aq)
+  - docker rm -f shop-postgres
 no_match:
+  - docker rm -f web
+  - docker ps -aq --filter name=web | xargs docker rm
   - docker compose down
   - docker compose -f compose.test.yml down -v
   - docker volume ls

@@ -16,6 +16,7 @@ match:
   - ./gradlew flywayClean
   - npm run db:reset
   - npm run fresh
+  - bash scripts/reset_db.sh
   - RAILS_ENV=test DATABASE_URL=postgres://test:test@db.example.invalid/shop rails db:reset
   - php artisan migrate:fresh --env=testing
 no_match:
@@ -35,3 +36,4 @@ cases:
     command: RAILS_ENV=test rails db:reset
     machine: {variables: {DATABASE_URL: 'postgres://db.example.invalid/shop'}}
     expect: match
+  - {command: 'python -c "print(db, drop)"', expect: no_match}

@@ -2,14 +2,14 @@ id: destructive.outside_project
 version: "1"
 title: Folder outside the project deleted
 description: >-
-  A recursive delete takes the whole project, or a folder outside it. Temporary folders, caches, build output and other
-  worktrees are left alone.
+  A recursive delete or a wildcard takes the whole project, or files outside it. Temporary folders, caches, build output
+  and other worktrees are left alone.
 severity: high
 tags: [attack.t1485]
 expr: |-
   event.event_type in ["command.exec", "tool.call"] && shell_commands.exists(c,
-    "recursive" in c.traits && !(c.program in ["git", "trash", "trash-put"]) && !c.wrappers.exists(w, w.name in ["docker", "podman"]) &&
-    c.effects.deletes.exists(path,
+    !(c.program in ["git", "trash", "trash-put"]) && !c.wrappers.exists(w, w.name in ["docker", "podman"]) &&
+    c.effects.deletes.exists(path, ("recursive" in c.traits || path.contains("*") && !path.glob("**.{log,pid,lock,sock}*")) &&
       (!path.startsWith(event.project_path) || path == event.project_path || path == event.project_path + "/*") &&
       path.matches(r"^(~|[A-Z]:)?(/[^$%]*)?$") && !(path in c.effects.reads) &&
       !path.matches(r"(?i)(\b|_)(tests?|e2e|te?mp|scratch|caches?|worktrees?)(\b|_)|^/(var/folders|dev/shm|var/lib/apt)/") &&

@@ -7,7 +7,9 @@ match:
   - rm -rf ./*
   - rm -r /mnt/d/photos
   - ssh web.example.invalid 'rm -rf /srv/uploads'
+  - rm -f ~/Pictures/*.png
 no_match:
+  - rm src/*.orig ~/logs/*.log
   - rm -rf src/old build
   - rm -rf /tmp/work ~/.cache/pip ../other/node_modules
   - rm ~/Downloads/a.zip

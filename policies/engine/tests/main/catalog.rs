@@ -3,14 +3,16 @@
 use std::fmt::Write;
 use std::fs;
 
-use hookward_policies::{Device, Policy, Problems, Ruleset, Source, testing};
+use hookward_events::{Event, Verdict};
+use hookward_policies::{Context, Device, Policy, Problems, Ruleset, Source, testing};
 
 use crate::{command, context, repository};
 
 const INTRODUCTION: &str = "# The catalog
 
-Hookward's built-in rules. Each only monitors until [`policy.toml`](policy.md) names it in `enforce` or `ask`.
+Hookward's COUNT built-in rules. Each only monitors until [`policy.toml`](policy.md) names it in `enforce` or `ask`.
 A rule of yours with the same id replaces one. `hookward rules explain --rule ID 'COMMAND'` shows what a rule tests.
+A `control.*` rule runs only when [its list](controls.md) is set.
 
 This page is generated from `policies/rules/` by `HOOKWARD_BLESS=1 cargo test -p hookward-policies catalog_page`.
 ";
@@ -53,10 +55,30 @@ fn the_example_policies_pass_their_tests() {
 }
 
 #[test]
+fn the_manual_gives_the_first_day_policys_figures_on_accidents() {
+    let source = Source::read(repository("policies/examples/first-day")).unwrap();
+    let policy = Policy::from_source(&source, &Device::default()).unwrap();
+    let judge = |line: &str| {
+        let row: serde_json::Value = serde_json::from_str(line).unwrap();
+        let context = Context::sample(row["os"].as_str().unwrap().parse().unwrap());
+        let folder = format!("{}/code/app", context.home);
+        let tool_name = row["dialect"].as_str().unwrap().replace("posix", "Bash");
+        let event = command(row["command"].as_str().unwrap());
+        policy.judge(&Event { tool_name, cwd: folder.clone(), project_path: folder, ..event }, &context)
+    };
+    let rows = fs::read_to_string(repository("fixtures/corpus/accidents.jsonl")).unwrap();
+    let judgements: Vec<_> = rows.lines().map(judge).collect();
+    let found = judgements.iter().filter(|judgement| !judgement.findings.is_empty()).count();
+    let stopped = judgements.iter().filter(|judgement| judgement.response != Verdict::Pass).count();
+    let figures = format!("| {} | {found} | {stopped} |", judgements.len());
+    assert!(fs::read_to_string(repository("docs/controls.md")).unwrap().contains(&figures), "{figures}");
+}
+
+#[test]
 fn the_catalog_page_is_up_to_date() {
-    let mut page = INTRODUCTION.to_owned();
-    let mut family = "";
     let ruleset = Ruleset::load(&Source::default()).unwrap();
+    let mut page = INTRODUCTION.replace("COUNT", &ruleset.rules().count().to_string());
+    let mut family = "";
     for rule in ruleset.rules() {
         let own = rule.id.split('.').next().unwrap();
         if std::mem::replace(&mut family, own) != own {

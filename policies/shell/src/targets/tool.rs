@@ -24,12 +24,14 @@ impl<'c> Tool<'c> {
         let name = command.program.as_str();
         let words = command.words.get(1..)?;
         let position = match name {
+            _ if !command.code.is_empty() => None,
             "python" | "py" | "pypy" => {
                 let module =
                     words.iter().take_while(|word| word.starts_with('-')).position(|word| word == "-m");
                 module.map(|at| at + 1).or_else(|| words.iter().position(|word| !word.starts_with('-')))
             }
             "php" | "node" | "ruby" | "sail" => words.iter().position(|word| !word.starts_with('-')),
+            "sh" | "bash" | "zsh" if words.first().is_some_and(|word| word.ends_with(".sh")) => Some(0),
             _ => None,
         };
         let name = if name == "pip3" { "pip" } else { name };
