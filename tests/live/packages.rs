@@ -61,6 +61,7 @@ fn deb() {
         Path::new(ENABLED).exists() && Path::new("/usr/share/man/man1/hookward-mdm-export.1.gz").exists()
     );
     run("bash -n /usr/share/bash-completion/completions/hookward");
+    run("hookward rules test --policy /usr/share/hookward/examples/controls");
 
     // No systemd runs here, so the fleet starts the daemon as the unit would.
     let mut fleet = Fleet::enforcing();

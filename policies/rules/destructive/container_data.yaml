@@ -2,7 +2,7 @@ id: destructive.container_data
 version: "1"
 title: Container volumes or a virtual machine deleted
 description: >-
-  Docker's or Podman's volumes, all containers or a database's container are removed, everything unused is pruned, or a
+  Docker's or Podman's volumes or all containers are removed, everything unused is pruned, or a
   virtual machine or WSL distribution is deleted. Names with "test" in them are left alone.
 severity: high
 tags: [attack.t1485]
@@ -11,10 +11,8 @@ expr: |-
     c.program in ["docker", "podman", "nerdctl", "docker-compose", "podman-compose", "sail"] && (
       c.subcommand == "volume" && c.operands.glob("{rm,remove,prune}") ||
       c.subcommand == "system" && ("reset" in c.operands || "prune" in c.operands && c.flags.glob("--{volumes,all}")) ||
-      (c.subcommand == "rm" || c.subcommand == "container" && "rm" in c.operands) && (
-        c.operands.matches(r"(?i)(\b|_)(db|database|postgres\w*|mysql|mariadb|mongo\w*)(\b|_)") ||
-        c.program in c.fed_by && !shell_commands.exists(list, list.program == c.program && list.flags.glob("--filter") ||
-          list.program == "grep" || list.subcommand == "ps" && "-f" in list.flags)) ||
+      (c.subcommand == "rm" || c.subcommand == "container" && "rm" in c.operands) && c.program in c.fed_by &&
+        !shell_commands.exists(list, list.program == "grep" || "--filter" in list.flags || list.subcommand == "ps" && "-f" in list.flags) ||
       c.subcommand == "machine" && c.operands.glob("{rm,reset}") ||
       "down" in c.words && !c.words.glob("{exec,run}") && c.flags.glob("{-v,--volumes}")) ||
     c.program == "wsl" && "--unregister" in c.words ||

@@ -7,7 +7,6 @@ match:
   - wsl --unregister Ubuntu
   - colima delete -f
   - docker rm -f $(docker ps -aq)
-  - docker rm -f shop-postgres
 no_match:
   - docker rm -f web
   - docker ps -aq --filter name=web | xargs docker rm

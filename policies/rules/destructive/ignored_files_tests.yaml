@@ -4,6 +4,6 @@ match:
   - git submodule deinit -f web
   - npm create vite@latest . -- --overwrite
 no_match:
-  - git clean -ndx
+  - git clean -ndX
   - git clean -fd
   - npm create vite@latest web
