@@ -2,8 +2,8 @@ id: destructive.container_data
 version: "1"
 title: Container volumes or a virtual machine deleted
 description: >-
-  Docker's or Podman's volumes are removed or pruned, everything unused is pruned, or a virtual machine or WSL
-  distribution is deleted. Names with "test" in them are left alone.
+  Docker's or Podman's volumes or all containers are removed, everything unused is pruned, or a
+  virtual machine or WSL distribution is deleted. Names with "test" in them are left alone.
 severity: high
 tags: [attack.t1485]
 expr: |-
@@ -11,6 +11,8 @@ expr: |-
     c.program in ["docker", "podman", "nerdctl", "docker-compose", "podman-compose", "sail"] && (
       c.subcommand == "volume" && c.operands.glob("{rm,remove,prune}") ||
       c.subcommand == "system" && ("reset" in c.operands || "prune" in c.operands && c.flags.glob("--{volumes,all}")) ||
+      (c.subcommand == "rm" || c.subcommand == "container" && "rm" in c.operands) && c.program in c.fed_by &&
+        !shell_commands.exists(list, list.program == "grep" || "--filter" in list.flags || list.subcommand == "ps" && "-f" in list.flags) ||
       c.subcommand == "machine" && c.operands.glob("{rm,reset}") ||
       "down" in c.words && !c.words.glob("{exec,run}") && c.flags.glob("{-v,--volumes}")) ||
     c.program == "wsl" && "--unregister" in c.words ||

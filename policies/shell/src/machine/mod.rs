@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError};
 
 pub use described::DescribedMachine;
 pub use hookward_protocol::lookup::{Answer, FileKind, Question};
-pub(crate) use lookups::Lookups;
+pub(crate) use lookups::{Lookups, Resolved};
 
 /// The look-ups that some rule in force could use. No other is made.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
