@@ -52,9 +52,9 @@ jobs:
       - name: Build before any key is on the runner
         run: |
           for name in hookward hookward-hook; do
-            cargo build --release --locked --bin "$name" --target x86_64-apple-darwin --target aarch64-apple-darwin
+            cargo build --profile dist --locked --bin "$name" --target x86_64-apple-darwin --target aarch64-apple-darwin
             mkdir -p programs
-            lipo -create -output "programs/$name" target/*-apple-darwin/release/"$name"
+            lipo -create -output "programs/$name" target/*-apple-darwin/dist/"$name"
           done
       - name: Package, sign and notarize
         env:
@@ -103,11 +103,11 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: cargo build --release --locked --no-default-features
+      - run: cargo build --profile dist --locked --no-default-features
       - uses: actions/upload-artifact@v4
         with:
           name: windows-${{ matrix.arch }}
-          path: target/release/hookward*.exe
+          path: target/dist/hookward*.exe
 
   publish:
     needs: [linux, macos, windows]
