@@ -23,6 +23,7 @@ mod notices;
 pub mod policy;
 pub mod programs;
 pub mod proofs;
+pub mod protect;
 mod receiver;
 pub mod release;
 pub mod repair;

@@ -1,5 +1,7 @@
 //! Reads `policy.toml`: the settings, the tables that change them for a group, and the exceptions.
 
+mod protect;
+
 use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -13,7 +15,7 @@ use crate::ruleset::Language;
 use crate::settings::{Mode, Settings, Upload, admits};
 use crate::{params, toml_slips};
 
-const SETTING_KEYS: [&str; 17] = [
+const SETTING_KEYS: [&str; 18] = [
     "mode",
     "builtin_rules",
     "enforce",
@@ -31,6 +33,7 @@ const SETTING_KEYS: [&str; 17] = [
     "prove",
     "agents",
     "params",
+    "protect",
 ];
 const AGENT_KEYS: [&str; 5] = ["hooks", "managed_only", "trust_all_folders", "create_managed_file", "otlp"];
 const EXCEPTION_KEYS: [&str; 7] = ["rule", "groups", "users", "devices", "when", "expires", "reason"];
@@ -230,6 +233,7 @@ impl Reader<'_> {
                     self.expect(entry, millis, "hours or minutes in quotes, such as \"12h\"");
             }
             "help" => settings.help = self.text(entry).split_whitespace().collect::<Vec<_>>().join(" "),
+            "protect" => settings.protect = self.protect(entry),
             "prove" => settings.prove = self.flag(entry),
             "agents" => self.table(entry).into_iter().for_each(|agent| self.agent(settings, agent)),
             "params" => {

@@ -16,6 +16,7 @@ mod lookups;
 mod params;
 mod policy;
 mod problem;
+pub mod protect;
 mod provenance;
 mod rule;
 mod ruleset;

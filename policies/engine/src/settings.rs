@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::Rule;
 use crate::expr::Usage;
+use crate::protect::Protect;
 
 named_enum! {
     pub enum Mode {
@@ -49,6 +50,8 @@ pub struct Settings {
     /// The lists that rules read as `params.NAME`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub params: BTreeMap<String, Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub protect: Vec<Protect>,
 }
 
 impl Default for Settings {
@@ -71,6 +74,7 @@ impl Default for Settings {
             prove: false,
             agents: BTreeMap::new(),
             params: BTreeMap::new(),
+            protect: Vec::new(),
         }
     }
 }

@@ -22,6 +22,7 @@ use hookward_store::{Added, LateSource, Recorder};
 pub use self::latencies::Latencies;
 use crate::lock;
 use crate::policy::PolicyService;
+use crate::protect::projects::Projects;
 use crate::users::{Users, moved};
 
 /// The most calls that come after the fact and are stored in one transaction.
@@ -34,11 +35,19 @@ pub struct CallService {
     /// Held only while the sequence rules run, which touches no disk.
     sessions: Mutex<SessionMemory>,
     pub latencies: Arc<Latencies>,
+    pub projects: Arc<Projects>,
 }
 
 impl CallService {
     pub fn new(policy: Arc<PolicyService>, users: Arc<Users>, recorder: Arc<Recorder>) -> Self {
-        Self { policy, users, recorder, sessions: Mutex::default(), latencies: Arc::default() }
+        Self {
+            policy,
+            users,
+            recorder,
+            sessions: Mutex::default(),
+            latencies: Arc::default(),
+            projects: Arc::default(),
+        }
     }
 
     /// Fails if there is no policy to judge by. The relay then has a ready reply.
@@ -54,6 +63,9 @@ impl CallService {
         let mut hook = Hook::judge(request, &in_force, person, looker);
         self.run_sequences(&mut hook.call);
         let response = hook.response();
+        if let Some(sighting) = hook.call.sightings.first() {
+            self.projects.learn(&person.name, &sighting.event);
+        }
 
         hook.call.folder_variables = moved::in_hook(&request.env, &hook);
         self.users.moved.notice(&person.name, &hook.call.folder_variables);

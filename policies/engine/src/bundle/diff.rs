@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Contents, weakening};
-use crate::{Mode, Problems, Rule, Ruleset, Settings, Source, UNJUDGED, params};
+use crate::{Mode, Problems, Rule, Ruleset, Settings, Source, UNJUDGED, params, protect};
 
 /// Up to this many groups, every combination of them is compared.
 const COMBINED_GROUPS: usize = 7;
@@ -175,6 +175,11 @@ impl Diff {
             self.changes.extend((was != is).then(|| format!("{key}: {was} -> {is}")));
         }
         self.changes.extend(params::changes(&old.params, &new.params));
+        self.changes.extend(protect::changes::described(&old.protect, &new.protect));
+        let protected_before = if old.mode == Mode::Enforce { &old.protect[..] } else { &[] };
+        if new.mode == Mode::Enforce && protect::changes::is_tightened(protected_before, &new.protect) {
+            self.newly_enforced.push(format!("{} will deny more reads", protect::PROTECTED_READ));
+        }
         let is_tightened = |name: &String| match (old.params.get(name), new.params.get(name)) {
             (Some(was), Some(is)) => params::is_tightened(name, was, is),
             (was, is) => was != is,

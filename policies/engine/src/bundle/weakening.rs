@@ -5,7 +5,7 @@ use hookward_events::{AgentChoices, Cause, CommandsKept, Verdict, time};
 use super::diff::{acting, by_id};
 use crate::config::Exception;
 use crate::settings::{admits, covers};
-use crate::{Mode, Ruleset, Settings, UNJUDGED, Upload, params};
+use crate::{Mode, Ruleset, Settings, UNJUDGED, Upload, params, protect};
 
 /// What is weaker for a device in `groups`, a line for each thing.
 pub(super) fn in_groups(groups: &[String], before: &Ruleset, after: &Ruleset) -> Vec<String> {
@@ -14,6 +14,7 @@ pub(super) fn in_groups(groups: &[String], before: &Ruleset, after: &Ruleset) ->
     let mut lines = settings(&old, &new);
     lines.extend(agents(&old, &new));
     lines.extend(params::loosened(&old.params, &new.params));
+    lines.extend(protect::changes::loosened(&old.protect, &new.protect));
     let new_rules = by_id(after);
     let mut catalog_rules_off = Vec::new();
     for rule in before.rules() {
