@@ -1,0 +1,67 @@
+//! The daemon's end of one guard process.
+
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::process::{ChildStdin, ChildStdout, Command};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result};
+use hookward_platform::linux::opens;
+use hookward_platform::process::{self, Supervised};
+
+use super::messages::{Plan, Report};
+use crate::guard::GUARD_CHILD;
+use crate::lock;
+
+/// The process is ended when this is dropped.
+pub struct Link {
+    child: Supervised,
+    reports: BufReader<ChildStdout>,
+    /// The start of a line whose end has not been read yet.
+    line: Vec<u8>,
+    pub plans: PlanSender,
+}
+
+/// Apart from the [`Link`], since a send may wait, and reports must be read meanwhile.
+#[derive(Clone)]
+pub struct PlanSender(Arc<Mutex<ChildStdin>>);
+
+impl PlanSender {
+    pub fn send(&self, plan: &Plan) -> io::Result<()> {
+        let mut line = serde_json::to_vec(plan)?;
+        line.push(b'\n');
+        lock(&self.0).write_all(&line)
+    }
+}
+
+impl Link {
+    pub fn start() -> Result<Self> {
+        // This is the daemon's own program even after an upgrade has replaced the file, so the two understand each other.
+        let mut command = Command::new("/proc/self/exe");
+        std::os::unix::process::CommandExt::arg0(&mut command, "hookward").arg(GUARD_CHILD);
+        let mut child = process::spawn(command, None)?;
+        let plans = child.0.stdin.take().context("it has no input")?;
+        let reports = child.0.stdout.take().context("it has no output")?;
+        opens::never_wait_for(&reports)?;
+        let plans = PlanSender(Arc::new(Mutex::new(plans)));
+        Ok(Self { child, reports: BufReader::new(reports), line: Vec::new(), plans })
+    }
+
+    /// `None` when there is no more for now. It never waits.
+    pub fn next_report(&mut self) -> Option<Report> {
+        loop {
+            match self.reports.read_until(b'\n', &mut self.line) {
+                Ok(_) if self.line.ends_with(b"\n") => {}
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                _ => return None,
+            }
+            if let Ok(report) = serde_json::from_slice(&std::mem::take(&mut self.line)) {
+                return Some(report);
+            }
+        }
+    }
+
+    /// How the process ended, if it has.
+    pub fn ending(&mut self) -> Option<String> {
+        self.child.0.try_wait().ok().flatten().map(|status| status.to_string())
+    }
+}
