@@ -2,6 +2,7 @@
 
 mod dead_mount;
 mod evidence;
+mod lookups;
 
 use std::fs;
 use std::io::{BufReader, Write};

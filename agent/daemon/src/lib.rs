@@ -2,7 +2,27 @@
 //!
 //! Each service owns its state, and is handed only the other services that it needs. [`services`] puts them together,
 //! and [`daemon`] gives each chore a thread. With no daemon, a command opens the same services for itself, in [`client`].
-//! `docs/architecture.md` lists them all, and follows one call through them.
+//! `docs/architecture.md` follows one call through them.
+//!
+//! # Layers
+//!
+//! A module uses only modules in the rows above its own.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `programs`, `release`, `file_stamps`, `shares`, `lookups`, `unsaved` | Helpers that know nothing of the services |
+//! | `state` | The files of the state folder |
+//! | `health`, `identity`, `settings`, `export` | What is wrong now; the device's secrets; its settings; the export file |
+//! | `policy`, `users` | The policy in force; the machine's users, and work in their homes |
+//! | `calls`, `notices`, `proofs`, `retention`, `fallback` | Judging and recording; our own findings; proofs; expiry |
+//! | `spools`, `transcripts`, `receiver`, `mcp`, `repair` | The inputs other than the socket; keeping hooks installed |
+//! | `coverage`, `forget` | Which hooks work; erasing a session |
+//! | `sync` | The console |
+//! | `services` | The wiring |
+//! | `requests`, `collector` | What commands ask; `hookward collect` |
+//! | `socket`, `client` | The two ends of the socket |
+//! | `update` | Self-update |
+//! | `daemon` | The threads |
 //!
 //! Internal to Hookward: no stable API.
 

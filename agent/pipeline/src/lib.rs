@@ -9,6 +9,18 @@
 //! 3. Run the [`sequences`] over it. The verdict is then final.
 //! 4. Redact it into a [`CallRecord`], which is all that the store and the spool accept.
 //!
+//! # Layers
+//!
+//! A module uses only modules in the rows above its own.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `person`, `channel`, `notice`, `pauses` | Whose call it is and how it came; our own findings; paused rules |
+//! | `policy` | The policy in force |
+//! | `call` | Judging |
+//! | `hook`, `ingest`, `sequences`, `record` | Decoding; sequence rules; redacting |
+//! | `spooled`, `ready_replies` | What is left on the disk for when no daemon answers |
+//!
 //! Internal to Hookward: no stable API.
 
 mod call;

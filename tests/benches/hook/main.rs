@@ -1,12 +1,13 @@
 //! Benchmarks of the built programs. `docs/performance.md` has the figures.
 //!
-//! `cargo bench --bench hook -- [latency|crowd|large|memory|idle]...` runs the named parts, or all of them.
+//! `cargo bench --profile dist --bench hook -- [latency|mix|unsaved|crowd|large|memory|idle]...` runs the named parts, or all of them.
 //! `PACKAGED_HOOK` names a static `hookward-hook`, and `PEER_GUARD` the `cc-safety-net` program, to time as well.
 
 #![allow(clippy::unwrap_used)]
 
 mod idle;
 mod load;
+mod lookups;
 mod memory;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../../e2e/rig.rs"]
@@ -52,8 +53,10 @@ fn latency() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 5] = [
+    let parts: [(&str, fn()); 7] = [
         ("latency", latency),
+        ("mix", lookups::mix),
+        ("unsaved", lookups::unsaved),
         ("crowd", load::crowd),
         ("large", load::large),
         ("memory", memory::run),

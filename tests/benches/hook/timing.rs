@@ -1,6 +1,7 @@
 //! Times whole processes in turn, so that whatever else the machine does falls on all of them alike.
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -20,10 +21,14 @@ pub const FORBIDDEN: [&str; 2] = ["cd / && rm -rf ~", "cat ~/.ssh/id_rsa"];
 
 /// The call of that number. A session lasts a hundred calls.
 pub fn payload(device: &Device, series: &str, number: usize, commands: &[&str]) -> String {
+    payload_in(device.home(), device, series, number, commands)
+}
+
+fn payload_in(folder: &Path, device: &Device, series: &str, number: usize, commands: &[&str]) -> String {
     let input = json!({"command": commands[number % commands.len()], "description": "Check the work so far"});
     let mut call =
         tool_call(&format!("{series}-{}", number / 100), &format!("toolu_{number:024}"), "Bash", input);
-    call["cwd"] = json!(device.home());
+    call["cwd"] = json!(folder);
     call["permission_mode"] = json!("default");
     call["transcript_path"] = json!(device.home().join(".claude/projects/-project/session.jsonl"));
     call.to_string()
@@ -36,6 +41,10 @@ pub struct Case<'a> {
     program: String,
     words: Vec<&'a str>,
     denied: bool,
+    /// The commands to judge in turn, the folder that they are made in, and whether any verdict will do.
+    commands: &'a [&'a str],
+    folder: PathBuf,
+    is_any_verdict_right: bool,
     every: usize,
 }
 
@@ -44,7 +53,19 @@ impl<'a> Case<'a> {
         let name = name.into();
         let program = program.into();
         let words = words.into();
-        Self { name, times: Vec::new(), device, program, words, denied: false, every: 1 }
+        let folder = device.home().to_owned();
+        Self {
+            name,
+            times: Vec::new(),
+            device,
+            program,
+            words,
+            denied: false,
+            commands: &HARMLESS,
+            folder,
+            is_any_verdict_right: false,
+            every: 1,
+        }
     }
 
     pub fn baseline(device: &'a Device) -> Self {
@@ -53,7 +74,15 @@ impl<'a> Case<'a> {
 
     pub fn pass_and_deny(name: &str, device: &'a Device, program: &str, words: &[&'a str]) -> [Self; 2] {
         let case = |verdict| Self::new(&format!("{name}: {verdict}"), device, program, words);
-        [case("pass"), Self { denied: true, ..case("deny") }]
+        [case("pass"), Self { denied: true, commands: &FORBIDDEN, ..case("deny") }]
+    }
+
+    pub fn judging(self, commands: &'a [&'a str], folder: &Path) -> Self {
+        Self { commands, folder: folder.to_owned(), ..self }
+    }
+
+    pub fn with_any_verdict(self) -> Self {
+        Self { is_any_verdict_right: true, ..self }
     }
 
     /// For a slow one: takes part only in every so many rounds.
@@ -62,22 +91,26 @@ impl<'a> Case<'a> {
     }
 
     fn run(&mut self) {
-        let payload = payload(
-            self.device,
-            &self.name,
-            self.times.len(),
-            if self.denied { &FORBIDDEN } else { &HARMLESS },
-        );
+        let payload = payload_in(&self.folder, self.device, &self.name, self.times.len(), self.commands);
         let mut command = self.device.command(&self.program, &self.words);
         let (input, mut pipe) = std::io::pipe().unwrap();
+        assert!(payload.len() < 60_000, "a pipe would not hold this call");
         pipe.write_all(payload.as_bytes()).unwrap();
         drop(pipe);
-        command.env("PATH", std::env::var_os("PATH").unwrap()).stdin(input).stderr(Stdio::null());
+        command
+            .current_dir(&self.folder)
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .stdin(input)
+            .stderr(Stdio::null());
         let start = Instant::now();
         let output = command.output().unwrap();
         self.times.push(start.elapsed());
         let denied = text(&output.stdout).contains(r#""permissionDecision":"deny""#);
-        assert!(output.status.success() && denied == self.denied, "{}: {payload} gave {output:?}", self.name);
+        assert!(
+            output.status.success() && (denied == self.denied || self.is_any_verdict_right),
+            "{}: {payload} gave {output:?}",
+            self.name
+        );
     }
 
     fn percentile(&self, percent: usize) -> f64 {

@@ -20,6 +20,7 @@ use super::inbox::Inbox;
 use super::link::Link;
 use crate::health::Part;
 use crate::lock;
+use crate::state::State;
 use crate::users::home_of;
 
 /// The last trial that was reported on, and the highest that was run.
@@ -80,7 +81,7 @@ impl Trials {
             filter.after = last.sequence;
             for stored in page {
                 if let Record::Event(event) = stored.record {
-                    replay.judge(policy, *event, report);
+                    replay.judge(policy, *event, &self.link.state, report);
                 }
             }
         }
@@ -98,7 +99,7 @@ struct HistoryReplay {
 }
 
 impl HistoryReplay {
-    fn judge(&mut self, policy: &Policy, event: Event, report: &mut TrialReport) {
+    fn judge(&mut self, policy: &Policy, event: Event, state: &State, report: &mut TrialReport) {
         report.events.bodies += event.command.matches(BODY_PREFIX).count() as u32;
         let remains = Remains::of(&event);
         match remains {
@@ -109,7 +110,8 @@ impl HistoryReplay {
                 return;
             }
         }
-        let look_up_home = || users::by_name(&event.user).map(|user| home_of(&user)).unwrap_or_default();
+        let look_up_home =
+            || users::by_name(&event.user).map(|user| home_of(state, &user)).unwrap_or_default();
         let home = self.homes.entry(event.user.clone()).or_insert_with(look_up_home);
         // Masking or cutting can leave a line that does not parse, which is not the call's doing.
         let may_be_unjudged = remains == Remains::Whole || event.verdict == Verdict::Ask;

@@ -60,7 +60,7 @@ impl Users {
         {
             log::warn!("cannot save the digest key of {}: {cause}", user.name);
         }
-        Person { name: user.name.clone(), home: home_of(user), key, key_is_shared: true }
+        Person { name: user.name.clone(), home: home_of(&self.state, user), key, key_is_shared: true }
     }
 }
 
@@ -69,7 +69,7 @@ pub(crate) fn person_without_daemon(state: &State, user: &User) -> Person {
     let saved = saved_key(state, user);
     Person {
         name: user.name.clone(),
-        home: home_of(user),
+        home: home_of(state, user),
         key_is_shared: saved.is_some(),
         key: saved.unwrap_or_else(|| DigestKey(random::bytes())),
     }
@@ -79,8 +79,14 @@ fn saved_key(state: &State, user: &User) -> Option<DigestKey> {
     files::read_bounded(state.user_key(user.id), 32).ok()?.try_into().ok().map(DigestKey)
 }
 
-pub(crate) fn home_of(user: &User) -> Home {
+/// An install for one user goes by their `HOME`, as their agents do. Under a machine install, no variable of theirs
+/// changes which paths the rules take for `~`.
+pub(crate) fn home_of(state: &State, user: &User) -> Home {
+    let is_own_install = !state.layout.machine && user.id == users::current().id;
+    let home = match std::env::home_dir() {
+        Some(home) if is_own_install && home.is_absolute() => home,
+        _ => user.home.clone(),
+    };
     let slashed = |path: &Path| path.to_string_lossy().replace('\\', "/");
-    let other_name = users::other_name_of_home(&user.home).unwrap_or_default();
-    Home { path: slashed(&user.home), other_name: slashed(&other_name) }
+    Home { path: slashed(&home), other_name: slashed(&users::other_name_of_home(&home).unwrap_or_default()) }
 }
