@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use anyhow::{Result, anyhow, bail};
 use clap::{ArgGroup, Args};
+use hookward_daemon::lookups::look_here;
 use hookward_events::text::{first_chars, printable};
 use hookward_events::{Event, Finding, Outcome, Verdict};
 use hookward_policies::{Explanation, Mode, Trace, Workings, written};
-use hookward_shell::{Analysis, Command, Effects, Preview};
+use hookward_shell::{Analysis, Command, Effects, Machine, Needs, Preview};
 use serde_json::json;
 
 use super::PolicyArgs;
@@ -38,9 +39,12 @@ pub struct ExplainArgs {
     /// The tool's name, which sets the dialect: Bash, PowerShell or cmd
     #[arg(long, value_name = "NAME", conflicts_with = "event")]
     tool: Option<String>,
-    /// The folder that it would run in, which is also the project
+    /// The folder that it would run in, which is also the project [default: the current one]
     #[arg(long, value_name = "DIR", conflicts_with = "event")]
     cwd: Option<String>,
+    /// Judge the text alone, and look at no file, script or repository of this machine
+    #[arg(long)]
+    text_only: bool,
     #[command(flatten)]
     policy: PolicyArgs,
     #[command(flatten)]
@@ -52,13 +56,23 @@ pub struct ExplainArgs {
 
 impl ExplainArgs {
     pub(super) fn run(self, out: &mut impl Write) -> Result<bool> {
-        let event = self.event().map_err(|why| anyhow!("--event: {}", printable(&why)))?;
+        let mut event = self.event().map_err(|why| anyhow!("--event: {}", printable(&why)))?;
         let policy = self.policy.load()?;
         let mut place = self.place.resolve();
         if let Some((unknown, help)) = policy.unmatched(&self.rules) {
             bail!("--rule: `{}` matches no rule that runs here. {help}", printable(unknown));
         }
-        let explanation = policy.explain(&event, &place.context(&event), &self.rules);
+        let looks = !self.text_only && place.is_this_machine(&event);
+        if looks && event.cwd.is_empty() {
+            event.cwd = full_path(".").replace('\\', "/");
+            event.project_path.clone_from(&event.cwd);
+        }
+        let explanation = if looks {
+            let mut machine = Machine::new(Needs::ALL);
+            policy.explain_on_machine(&event, &place.own_context(), &self.rules, &mut machine, look_here)
+        } else {
+            policy.explain(&event, &place.context(&event), &self.rules)
+        };
         if self.json {
             writeln!(out, "{}", serde_json::to_string(&explanation)?)?;
             return Ok(true);

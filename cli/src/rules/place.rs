@@ -55,6 +55,18 @@ impl PlaceArgs {
 }
 
 impl Place {
+    /// Whether the event would be judged for this system and for your own home.
+    pub fn is_this_machine(&mut self, event: &Event) -> bool {
+        let own_names = [self.own_home.path.clone(), self.own_home.other_name.clone()];
+        let context = self.context(event);
+        let is_own = |name: &String| !name.is_empty() && Path::new(name) == Path::new(context.home);
+        context.os == Os::HOST && own_names.iter().any(is_own)
+    }
+
+    pub fn own_context(&self) -> Context<'_> {
+        Context { home: &self.own_home.path, real_home: &self.own_home.other_name, ..Context::sample(Os::HOST) }
+    }
+
     pub fn context(&mut self, event: &Event) -> Context<'_> {
         let paths = [&event.cwd, &event.project_path, &event.file_path];
         let is_own = paths.iter().any(|path| self.own_home.holds(path));

@@ -3,6 +3,19 @@ machine:
   files:
     .git/HEAD: "ref: refs/heads/main\n"
     src/a.rs: ""
-cases:
-  - {name: nothing is unsaved, command: git reset --hard, expect: no_match}
-  - {command: git status && git diff, machine: {unsaved: [1 changed file (src/a.rs)]}, expect: no_match}
+    Makefile: "fresh:\n\tgit clean -fd\n"
+  unsaved: [1 changed file (src/a.rs)]
+match:
+  - git reset --hard origin/main
+  - git checkout -- .
+  - git restore src
+  - git stash drop
+  - git branch -D topic
+  - rm -rf src
+  - make fresh
+no_match:
+  - git status && git diff
+  - git reset --soft HEAD~1
+  - git clean -n
+  - rm src/a.rs
+  - rm -rf /tmp/work

@@ -1,6 +1,6 @@
 //! The packages that a command would install or run.
 
-use super::tool::{Arguments, Tool};
+use super::tool::{ToolArguments, Tool};
 use super::{Surroundings, manifests, names};
 
 const NPM_VALUED: &str = "--package -c --call --prefix -C --dir --cwd --filter -F --workspace --registry --tag --omit \
@@ -36,7 +36,7 @@ fn named(specs: &[&str], package: fn(&str) -> Option<String>) -> Vec<String> {
 }
 
 /// What a runner such as `npx` fetches: the packages that these flags name, or else the program at `position`.
-fn run_by<'c>(arguments: &Arguments<'c>, flags: &[&str], position: usize) -> Vec<&'c str> {
+fn run_by<'c>(arguments: &ToolArguments<'c>, flags: &[&str], position: usize) -> Vec<&'c str> {
     let given: Vec<_> = arguments.values_before(flags, position).collect();
     if given.is_empty() { Vec::from_iter(arguments.operands.get(position).copied()) } else { given }
 }
@@ -128,7 +128,7 @@ fn python(tool: &Tool, around: &Surroundings) -> Vec<String> {
     }
 }
 
-fn python_install(specs: &[&str], arguments: &Arguments, around: &Surroundings) -> Vec<String> {
+fn python_install(specs: &[&str], arguments: &ToolArguments, around: &Surroundings) -> Vec<String> {
     let mut specs = specs.to_vec();
     specs.extend(arguments.values(&["-e", "--editable", "--with"]));
     let mut packages = named(&specs, names::pypi);

@@ -11,9 +11,10 @@ pub(super) struct Tool<'c> {
     pub words: &'c [String],
 }
 
-/// A tool's words, sorted.
+/// A tool's words, sorted. Unlike git's, they are not read as clusters of letters: `-chdir` is one flag, and no letter of
+/// the password in `-pSECRET` may be taken for `-h`.
 #[derive(Default)]
-pub(super) struct Arguments<'c> {
+pub(super) struct ToolArguments<'c> {
     pub operands: Vec<&'c str>,
     /// Each flag that has a value, and the number of operands before it.
     options: Vec<(&'c str, &'c str, usize)>,
@@ -46,9 +47,9 @@ impl<'c> Tool<'c> {
     }
 
     /// `valued` has the flags that take the next word, with spaces between them. Any flag can have a value after `=`.
-    pub fn arguments(&self, valued: &str) -> Arguments<'c> {
+    pub fn arguments(&self, valued: &str) -> ToolArguments<'c> {
         let takes_value = |flag: &str| valued.split_ascii_whitespace().any(|own| own == flag);
-        let mut arguments = Arguments::default();
+        let mut arguments = ToolArguments::default();
         let mut words = self.words.iter().map(String::as_str);
         while let Some(word) = words.next() {
             let before = arguments.operands.len();
@@ -76,7 +77,7 @@ impl<'c> Tool<'c> {
     }
 }
 
-impl<'c> Arguments<'c> {
+impl<'c> ToolArguments<'c> {
     /// The values of these spellings of a flag.
     pub fn values(&self, spellings: &[&str]) -> impl Iterator<Item = &'c str> {
         self.values_before(spellings, usize::MAX)
