@@ -1,7 +1,7 @@
 //! Accepts connections and sees that each one ends, so that the console needs no proxy in front of it.
 
-mod census;
 mod stall;
+mod tracker;
 
 use std::io::ErrorKind;
 use std::pin::pin;
@@ -22,18 +22,20 @@ use tokio::sync::watch;
 use tokio::time::{sleep_until, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use self::census::Census;
-pub use self::census::{Connection, Source};
 use self::stall::WriteTimeout;
-use crate::serve::App;
+use self::tracker::Tracker;
+use crate::shutdown::Shutdown;
+
+pub use self::tracker::{Connection, Source};
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
-/// From this age, a reply on a stranger's connection is its last. A busy one thus ends between two requests.
-const STRANGER_LAST_REPLY: Duration = Duration::from_secs(10);
-/// At this age a stranger's connection is closed, if no request is under way on it.
-const STRANGER_IDLE: Duration = Duration::from_secs(20);
+/// From this age, an anonymous connection is closed after its next reply, so that a busy one is not cut off in the
+/// middle of a request.
+const ANONYMOUS_LAST_REPLY: Duration = Duration::from_secs(10);
+/// At this age an anonymous connection is closed, if no request is under way on it.
+const ANONYMOUS_IDLE: Duration = Duration::from_secs(20);
 /// At this age it is closed in any case.
-const STRANGER_LIFETIME: Duration = Duration::from_secs(30);
+const ANONYMOUS_LIFETIME: Duration = Duration::from_secs(30);
 const WRITE_STALL: Duration = Duration::from_secs(20);
 const LINGER: Duration = Duration::from_secs(5);
 /// The most that a request's line and headers may take.
@@ -47,60 +49,66 @@ pub fn capacity() -> usize {
 }
 
 pub struct Server {
-    app: App,
+    idle_timeout: Duration,
+    shutdown: Shutdown,
     router: TowerToHyperService<Router>,
     certificate: Option<watch::Receiver<TlsAcceptor>>,
-    census: Arc<Census>,
+    tracker: Arc<Tracker>,
 }
 
 impl Server {
-    pub fn new(app: App, router: Router, certificate: Option<watch::Receiver<TlsAcceptor>>) -> Arc<Self> {
+    pub fn new(
+        router: Router,
+        certificate: Option<watch::Receiver<TlsAcceptor>>,
+        idle_timeout: Duration,
+        shutdown: Shutdown,
+    ) -> Arc<Self> {
         let router = TowerToHyperService::new(router);
-        Arc::new(Self { app, router, certificate, census: Census::new(capacity()) })
+        Arc::new(Self { idle_timeout, shutdown, router, certificate, tracker: Tracker::new(capacity()) })
     }
 
     /// Serves until the replica stops, and then until the requests under way are answered.
     pub async fn run(self: Arc<Self>, listener: TcpListener) {
         tokio::select! {
             () = self.keep_accepting(listener) => {}
-            () = self.app.stopped() => {}
+            () = self.shutdown.wait() => {}
         }
-        self.census.all_closed().await;
+        self.tracker.all_closed().await;
     }
 
     async fn keep_accepting(self: &Arc<Self>, listener: TcpListener) {
         for number in 0.. {
             match listener.accept().await {
                 Ok((socket, peer)) => {
-                    let connection = self.census.admit(Source::of(peer.ip()), number).await;
-                    tokio::spawn(Arc::clone(self).attend(socket, Arc::new(connection)));
+                    let connection = self.tracker.admit(Source::of(peer.ip()), number).await;
+                    tokio::spawn(Arc::clone(self).serve_until_closed(socket, Arc::new(connection)));
                 }
                 Err(cause) if cause.kind() == ErrorKind::ConnectionAborted => {}
                 Err(cause) => {
                     log::debug!("cannot accept a connection: {cause}");
-                    self.census.make_room().await;
+                    self.tracker.make_room().await;
                 }
             }
         }
     }
 
-    async fn attend(self: Arc<Self>, socket: TcpStream, connection: Arc<Connection>) {
+    async fn serve_until_closed(self: Arc<Self>, socket: TcpStream, connection: Arc<Connection>) {
         tokio::select! {
-            () = self.converse(socket, &connection) => {}
+            () = self.serve_socket(socket, &connection) => {}
             () = connection.evicted() => {}
-            () = still_a_stranger(&connection, STRANGER_LIFETIME) => {}
+            () = still_anonymous(&connection, ANONYMOUS_LIFETIME) => {}
         }
     }
 
-    async fn converse(&self, mut socket: TcpStream, connection: &Arc<Connection>) {
+    async fn serve_socket(&self, mut socket: TcpStream, connection: &Arc<Connection>) {
         drop(socket.set_nodelay(true));
         let stream = WriteTimeout::new(&mut socket, WRITE_STALL);
         let acceptor = self.certificate.as_ref().map(|newest| newest.borrow().clone());
         let ended = match acceptor {
-            None => self.answer(stream, connection).await,
+            None => self.serve_http(stream, connection).await,
             // On the heap, so that a connection without TLS does not carry its state.
             Some(acceptor) => match timeout(HANDSHAKE, Box::pin(acceptor.accept(stream))).await {
-                Ok(Ok(stream)) => self.answer(Box::new(stream), connection).await,
+                Ok(Ok(stream)) => self.serve_http(Box::new(stream), connection).await,
                 _ => return,
             },
         };
@@ -112,11 +120,11 @@ impl Server {
         let mut nowhere = tokio::io::sink();
         tokio::select! {
             _ = timeout(LINGER, tokio::io::copy(&mut socket, &mut nowhere)) => {}
-            () = self.app.stopped() => {}
+            () = self.shutdown.wait() => {}
         }
     }
 
-    async fn answer(
+    async fn serve_http(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
         connection: &Arc<Connection>,
@@ -131,30 +139,30 @@ impl Server {
             })
         });
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(self.app.options.idle()).max_buf_size(HEAD_BYTES);
+        http.timer(TokioTimer::new()).header_read_timeout(self.idle_timeout).max_buf_size(HEAD_BYTES);
         let mut requests = pin!(http.serve_connection(TokioIo::new(stream), service));
         tokio::select! {
             ended = requests.as_mut() => return ended,
-            () = self.app.stopped() => {}
-            () = still_a_stranger(connection, STRANGER_IDLE) => {}
+            () = self.shutdown.wait() => {}
+            () = still_anonymous(connection, ANONYMOUS_IDLE) => {}
         }
         requests.as_mut().graceful_shutdown();
         requests.await
     }
 
     fn may_stay_open(&self, connection: &Connection) -> bool {
-        if connection.is_known() {
-            self.census.has_room_to_idle()
+        if connection.is_authenticated() {
+            self.tracker.has_room_to_idle()
         } else {
-            connection.opened_at.elapsed() < STRANGER_LAST_REPLY
+            connection.opened_at.elapsed() < ANONYMOUS_LAST_REPLY
         }
     }
 }
 
 /// Ready when the connection reaches `age` without a valid credential, and otherwise never.
-async fn still_a_stranger(connection: &Connection, age: Duration) {
+async fn still_anonymous(connection: &Connection, age: Duration) {
     sleep_until((connection.opened_at + age).into()).await;
-    if connection.is_known() {
+    if connection.is_authenticated() {
         std::future::pending().await
     }
 }

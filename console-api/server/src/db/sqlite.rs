@@ -4,12 +4,13 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use rusqlite::types::{Value as Sql, ValueRef};
-use rusqlite::{Statement, TransactionBehavior};
+use rusqlite::types::ValueRef;
+use rusqlite::{Statement, ToSql, TransactionBehavior};
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Args, Connection, EachRow, Mode, Tx, Work, integer, storable};
+use super::tx::{Driver, EachRow, Mode, Work};
+use super::{Args, Param, Tx};
 use crate::problem::{Problem, Result};
 
 const READERS: usize = 4;
@@ -62,7 +63,8 @@ fn connect(path: &Path) -> rusqlite::Result<rusqlite::Connection> {
         }
         std::thread::sleep(Duration::from_millis(fastrand::u64(5..50)));
     }
-    // FULL, because a device forgets what the console has acknowledged.
+    // `synchronous = FULL` makes each commit durable, because a device does not send again what the console has
+    // acknowledged.
     connection.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY;
          PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 8000;",
@@ -93,16 +95,18 @@ impl Drop for Lease {
     }
 }
 
-/// To SQLite, `$2` is a name, numbered by where it first stands.
+/// SQLite reads `$2` as a name and numbers it by its first appearance, so it is given `?2`.
 fn dialect(sql: &str) -> String {
     sql.strip_suffix("FOR UPDATE").unwrap_or(sql).replace('$', "?")
 }
 
-fn step(statement: &mut Statement, args: &[Value], each: EachRow) -> Result<()> {
+fn step(statement: &mut Statement, args: &[Param], each: EachRow) -> Result<()> {
     let width = statement.column_count();
-    let args = args.iter().map(|arg| match arg {
-        Value::String(text) => Sql::Text(storable(text)),
-        number => Sql::Integer(integer(number)),
+    let args = args.iter().map(|arg| -> &dyn ToSql {
+        match arg {
+            Param::Text(text) => text,
+            Param::Integer(number) => number,
+        }
     });
     let mut rows = statement.query(rusqlite::params_from_iter(args))?;
     while let Some(row) = rows.next()? {
@@ -118,12 +122,12 @@ fn step(statement: &mut Statement, args: &[Value], each: EachRow) -> Result<()> 
     Ok(())
 }
 
-impl Connection for rusqlite::Connection {
+impl Driver for rusqlite::Connection {
     fn script(&self, sql: &str) -> Result<()> {
         Ok(self.execute_batch(sql)?)
     }
 
-    fn query(&self, sql: &str, args: &[Value], each: EachRow) -> Result<u64> {
+    fn query(&self, sql: &str, args: &[Param], each: EachRow) -> Result<u64> {
         step(&mut *self.prepare_cached(&dialect(sql))?, args, each)?;
         Ok(self.changes())
     }
@@ -131,7 +135,7 @@ impl Connection for rusqlite::Connection {
     fn batch(&self, columns: &str, rows: &[Args], sql: &str, each: EachRow) -> Result<()> {
         let Some(first) = rows.first() else { return Ok(()) };
         let places = vec!["?"; first.len()].join(", ");
-        // Spelled out, an insert needs no temporary table for its one row.
+        // A plain `VALUES` spares SQLite a temporary table for each row.
         let sql = match sql.split_once("SELECT * FROM batch WHERE true") {
             Some((head, tail)) => format!("{head} VALUES ({places}) {tail}"),
             None => format!("WITH batch ({columns}) AS (SELECT {places}) {}", dialect(sql)),

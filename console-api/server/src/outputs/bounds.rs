@@ -3,7 +3,7 @@
 use hookward_events::time::{self, DAY};
 
 use super::{OutputSettings, queue};
-use crate::db::{Db, Doc, Tx, args};
+use crate::db::{AsJson, Db, Tx, args, saturating};
 use crate::problem::Result;
 
 const KEPT: i64 = 7 * DAY;
@@ -11,9 +11,9 @@ const EXPIRED_AT_ONCE: i64 = 20_000;
 const OVERFLOWED_AT_ONCE: usize = 5000;
 
 pub async fn trim(db: &Db) -> Result<()> {
-    let outputs: Vec<(String, Doc<OutputSettings>)> =
+    let outputs: Vec<(String, AsJson<OutputSettings>)> =
         db.read(|tx| tx.all("SELECT name, settings FROM outputs", args![])).await?;
-    for (name, Doc(settings)) in outputs {
+    for (name, AsJson(settings)) in outputs {
         let output = name.clone();
         db.write(move |tx| drop_expired(tx, &output)).await?;
         // Choosing sorts the whole queue, so it happens outside the transaction that others wait for.
@@ -31,7 +31,7 @@ pub async fn trim(db: &Db) -> Result<()> {
     Ok(())
 }
 
-/// A turn's end locks the output's row before those of its queue, so this must too.
+/// Delivery locks the output's row before the rows of its queue. The same order here avoids a deadlock.
 fn lock(tx: &Tx, name: &str) -> Result<()> {
     tx.run("SELECT name FROM outputs WHERE name = $1 FOR UPDATE", args![name]).map(drop)
 }
@@ -47,7 +47,8 @@ fn drop_expired(tx: &Tx, name: &str) -> Result<()> {
                AND seq IN (SELECT seq FROM output_queue WHERE output = $1 ORDER BY seq LIMIT $2)";
     let expired = tx.run(sql, args![name, EXPIRED_AT_ONCE, cutoff])?;
     log::warn!("output {name}: dropped {expired} records that had waited for too long");
-    tx.run("UPDATE outputs SET expired = expired + $2 WHERE name = $1", args![name, expired]).map(drop)
+    tx.run("UPDATE outputs SET expired = expired + $2 WHERE name = $1", args![name, saturating(expired)])
+        .map(drop)
 }
 
 /// The records to drop. Each is taken from the device that then has the most waiting, and is that device's
@@ -70,5 +71,9 @@ fn drop_overflowed(tx: &Tx, name: &str, numbers: &[i64]) -> Result<()> {
     let rows: Vec<_> = numbers.iter().map(|seq| args![seq]).collect();
     let sql = "DELETE FROM output_queue WHERE seq IN (SELECT seq FROM batch) RETURNING seq";
     let dropped = tx.batch::<i64>("seq", &rows, sql)?.len();
-    tx.run("UPDATE outputs SET overflowed = overflowed + $2 WHERE name = $1", args![name, dropped]).map(drop)
+    tx.run(
+        "UPDATE outputs SET overflowed = overflowed + $2 WHERE name = $1",
+        args![name, saturating(dropped)],
+    )
+    .map(drop)
 }

@@ -7,7 +7,9 @@ use axum::response::IntoResponse;
 use maud::{DOCTYPE, Markup, html};
 
 use super::ui;
-use crate::access::{Caller, Role, secret};
+use crate::access::{Access, Caller, Role};
+use crate::http::Route;
+use crate::secret;
 
 const STYLE: &str = include_str!("../../assets/style.css");
 const ICON: &str = include_str!("../../assets/icon.svg");
@@ -25,15 +27,22 @@ const NAVIGATION: &[(&str, &str, Role, &str)] = &[
     ("/admin/tokens", "Administration", Role::Admin, "M2 5h12M2 11h12M6 3v4M10.5 9v4"),
 ];
 
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/assets/style.css", Access::Open, style),
+        Route::get("/assets/icon.svg", Access::Open, icon),
+    ]
+}
+
 fn asset(media_type: &'static str, text: &'static str) -> impl IntoResponse {
     ([(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, "max-age=86400")], text)
 }
 
-pub async fn style() -> impl IntoResponse {
+async fn style() -> impl IntoResponse {
     asset("text/css; charset=utf-8", STYLE)
 }
 
-pub async fn icon() -> impl IntoResponse {
+async fn icon() -> impl IntoResponse {
     asset("image/svg+xml", ICON)
 }
 
@@ -63,7 +72,7 @@ pub fn alone(title: &str, body: &Markup) -> Markup {
     document(title, html! { main.alone { (brand()) div.card { (body) } } })
 }
 
-pub fn framed(title: &str, caller: &Caller, path: &str, is_demo: bool, body: &Markup) -> Markup {
+pub fn framed(title: &str, caller: &Caller, path: &str, body: &Markup) -> Markup {
     let section = |path: &str| path.split('/').nth(1).map(str::to_owned);
     let page = html! {
         a.skip href="#content" { "Skip to content" }
@@ -87,11 +96,17 @@ pub fn framed(title: &str, caller: &Caller, path: &str, is_demo: bool, body: &Ma
             }
         }
         main #content tabindex="-1" {
-            @if is_demo {
-                p.notice.demo { strong { "Simulated fleet. " } "Devices named " code { "demo-…" } " and their records are made up." }
-            }
             (body)
         }
     };
     document(title, page)
+}
+
+pub fn demo_banner() -> Markup {
+    html! {
+        p.notice.demo {
+            strong { "Simulated fleet. " }
+            "Devices named " code { "demo-…" } " and their records are made up."
+        }
+    }
 }

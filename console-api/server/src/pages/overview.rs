@@ -6,47 +6,54 @@ use hookward_events::time::DAY;
 use maud::{Markup, html};
 
 use super::charts::{self, Part};
-use super::ui::{self, Toned};
+use super::tone::Toned;
 use super::visit::Visit;
-use super::{admin, findings};
-use crate::bundles::Published;
+use super::{admin, findings, ui};
+use crate::access::VIEWER;
+use crate::bundles;
 use crate::db::Tx;
-use crate::fleet::facets::{self, Facet, Standings};
-use crate::fleet::{Standing, history, roster};
+use crate::devices::Standing;
+use crate::fleet::{history, roster};
+use crate::http::Route;
 use crate::list::{List, Paging, Time};
 use crate::problem::Result;
 use crate::records::findings::FindingFilter;
 use crate::records::rollups::{RuleMatches, Rules};
+use crate::tallies::{self, Facet, FacetKind, Standings};
 
 const TREND_DAYS: i64 = 30;
 
-pub async fn page(visit: Visit) -> Result<Markup> {
-    visit
-        .page("Overview", |tx, visit| {
-            let standings = Standings::load(tx)?;
-            Ok(html! {
-                (ui::heading("Overview", html! {}))
-                (admin::expiry_warnings(tx, visit)?)
-                (super::outputs::warnings(tx, visit)?)
-                (refusals(tx)?)
-                @if standings.counted() == 0 {
-                    (first_steps(visit))
-                } @else {
-                    div.columns { (share(tx, &standings)?) (trend(tx, visit)?) }
-                    (week(tx, visit)?)
-                    div.columns { (agents(tx)?) (gaps(tx)?) }
-                    (recent(tx, visit)?)
-                }
-            })
-        })
-        .await
+pub fn routes() -> Vec<Route> {
+    vec![Route::get("/", VIEWER, page), Route::get("/find", VIEWER, find)]
+}
+
+async fn page(visit: Visit) -> Result<Markup> {
+    visit.page("Overview", body).await
+}
+
+fn body(tx: &Tx, visit: &Visit) -> Result<Markup> {
+    let standings = Standings::load(tx)?;
+    Ok(html! {
+        (ui::heading("Overview", html! {}))
+        (admin::expiry_warnings(tx, visit)?)
+        (super::outputs::warnings(tx, visit)?)
+        (refusals(tx)?)
+        @if standings.counted() == 0 {
+            (first_steps(visit))
+        } @else {
+            div.columns { (share(tx, &standings)?) (trend(tx, visit)?) }
+            (week(tx, visit)?)
+            div.columns { (agents(tx)?) (gaps(tx)?) }
+            (recent(tx, visit)?)
+        }
+    })
 }
 
 /// The search box: the id in a deny message leads to its finding, and anything else to devices.
-pub async fn find(visit: Visit) -> Result<Redirect> {
+async fn find(visit: Visit) -> Result<Redirect> {
     let q = visit.value("q").trim_matches(|c: char| c.is_whitespace() || "()[]`'\".,".contains(c)).to_owned();
     let filter = FindingFilter { id: Some(q.clone()), ..FindingFilter::default() };
-    let found = visit.app.db.read(move |tx| filter.page(tx, &Paging::first(2))).await?;
+    let found = visit.signed_in.app.db.read(move |tx| filter.page(tx, &Paging::first(2))).await?;
     Ok(Redirect::to(&match found.items.as_slice() {
         [] => ui::url("/devices", &[("q", &q)]),
         [only] => format!("/findings/{}", only.number),
@@ -73,7 +80,9 @@ fn first_steps(visit: &Visit) -> Markup {
             li {
                 "Put this in " code { "/etc/hookward/hookward.toml" } " on the device, and start "
                 code { "hookward daemon" } " as root."
-                pre.copy { "console_url = \"" (origin) "\"\nenroll_token = \"hwt_…\"\ntrusted_keys = [\"the public key\"]" }
+                pre.copy {
+                    "console_url = \"" (origin) "\"\nenroll_token = \"hwt_…\"\ntrusted_keys = [\"the public key\"]"
+                }
             }
         }
         p.muted {
@@ -85,9 +94,9 @@ fn first_steps(visit: &Visit) -> Markup {
 }
 
 fn refusals(tx: &Tx) -> Result<Markup> {
-    let published = Published::load(tx)?.serial.to_string();
+    let published = bundles::published_serial(tx)?.to_string();
     Ok(html! {
-        @for refusal in facets::top(tx, "refusal", 20)?.iter().filter(|refusal| refusal.name == published).take(3) {
+        @for refusal in tallies::top(tx, FacetKind::Refusal, 20)?.iter().filter(|refusal| refusal.name == published).take(3) {
             p.notice.bad {
                 a href={ "/devices?facet=" (refusal.facet) } { (ui::counted(refusal.count, "device")) }
                 " refused the published bundle: " (ui::text(&refusal.detail))
@@ -105,19 +114,29 @@ fn share(tx: &Tx, standings: &Standings) -> Result<Markup> {
         let size = standings.of(standing);
         Part { tone: standing.tone(), size, title: format!("{} {standing}", ui::number(size)), href: None }
     };
-    let unsupported = facets::count(tx, Facet::new("state", CoverageState::Unsupported, "").id())?;
+    let unsupported = tallies::count(tx, Facet::new(FacetKind::State, CoverageState::Unsupported).id())?;
     let missing = roster::summary(tx)?.missing;
     let body = html! {
-        p.hero { strong { (ui::percent(protected, fleet)) } span { (ui::number(protected)) " of " (ui::counted(fleet, "device")) } }
+        p.hero {
+            strong { (ui::percent(protected, fleet)) }
+            span { (ui::number(protected)) " of " (ui::counted(fleet, "device")) }
+        }
         (charts::bar(&counted().map(part).collect::<Vec<_>>(), fleet))
         ul.legend.counts { @for standing in counted() {
-            li class=(standing.tone()) { a href=(href(standing)) { (standing) strong { (ui::number(standings.of(standing))) } } }
+            li class=(standing.tone()) {
+                a href=(href(standing)) { (standing) strong { (ui::number(standings.of(standing))) } }
+            }
         } }
         p.muted.foot {
             @if unsupported > 0 {
-                span { a href="/devices?state=unsupported" { (ui::counted(unsupported, "device")) } " with an agent that offers no hook" }
+                span {
+                    a href="/devices?state=unsupported" { (ui::counted(unsupported, "device")) }
+                    " with an agent that offers no hook"
+                }
             }
-            @if missing > 0 { span { a href="/roster" { (ui::counted(missing, "machine")) } " on the roster, but not enrolled" } }
+            @if missing > 0 {
+                span { a href="/roster" { (ui::counted(missing, "machine")) } " on the roster, but not enrolled" }
+            }
         }
     };
     Ok(ui::card("Protected now", html! {}, body))
@@ -151,8 +170,8 @@ fn week(tx: &Tx, visit: &Visit) -> Result<Markup> {
 }
 
 fn agents(tx: &Tx) -> Result<Markup> {
-    let agents = facets::top(tx, "agent", 10)?;
-    let states = facets::top(tx, "agent_state", 500)?;
+    let agents = tallies::top(tx, FacetKind::Agent, 10)?;
+    let states = tallies::top(tx, FacetKind::AgentState, 500)?;
     let parts = |agent: &str| -> Vec<Part> {
         let part = |state: &CoverageState| {
             let size =
@@ -181,11 +200,14 @@ fn agents(tx: &Tx) -> Result<Markup> {
 }
 
 fn gaps(tx: &Tx) -> Result<Markup> {
-    let gaps = facets::top(tx, "problem", 6)?;
+    let gaps = tallies::top(tx, FacetKind::Problem, 6)?;
     let body = html! {
         @if gaps.is_empty() { p.empty { "Every device is protected." } }
         ul.reasons { @for gap in &gaps {
-            li { a href={ "/devices?facet=" (gap.facet) } { span.clip { (ui::text(&gap.name)) } strong { (ui::number(gap.count)) } } }
+            li {
+                a href={ "/devices?facet=" (gap.facet) }
+                { span.clip { (ui::text(&gap.name)) } strong { (ui::number(gap.count)) } }
+            }
         } }
     };
     Ok(ui::card(

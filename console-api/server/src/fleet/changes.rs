@@ -1,0 +1,221 @@
+//! Changing devices. Every change but an unchanged heartbeat goes through [`LockedDevices`], which keeps the facets,
+//! tallies, histories and roster in step with it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hookward_events::{Coverage, Finding};
+
+use super::{alarms, facets, history, identity, roster};
+use crate::db::{Args, AsJson, Tx, args};
+use crate::devices::report::{ChainPosition, Report, has_changed, same_row};
+use crate::devices::{self, Device, DeviceState};
+use crate::outputs::queue;
+use crate::problem::Result;
+use crate::records::store::{self, Arrival};
+use crate::tallies::TallyChanges;
+
+/// Devices that are locked for a change.
+#[derive(Default)]
+pub struct LockedDevices {
+    stored: BTreeMap<String, Device>,
+    changed: BTreeMap<String, Device>,
+    findings: Vec<(String, Finding)>,
+}
+
+impl LockedDevices {
+    pub fn lock(tx: &Tx, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let stored =
+            devices::load_locked(tx, ids)?.into_iter().map(|device| (device.id.clone(), device)).collect();
+        Ok(Self { stored, ..Self::default() })
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Device> {
+        self.changed.get(id).or_else(|| self.stored.get(id))
+    }
+
+    /// Adds a device, or replaces the one with its id.
+    pub fn put(&mut self, device: Device) {
+        self.changed.insert(device.id.clone(), device);
+    }
+
+    /// Records something that the console itself noticed about a device.
+    pub fn raise(&mut self, device_id: &str, finding: Finding) {
+        self.findings.push((device_id.to_owned(), finding));
+    }
+
+    pub fn save(self, tx: &Tx, now: i64) -> Result<()> {
+        let mut writes = Writes::default();
+        for (id, device) in self.changed {
+            let stored = self.stored.get(&id);
+            // The old standing ends here, and the sweep may not yet have recorded the day of its last heartbeat in
+            // the history.
+            if let Some(Device { state: old, last_seen, .. }) = stored
+                && old.has_reported
+                && old.standing().is_online()
+                && old.standing() != device.state.standing()
+            {
+                writes.last_days.push(history::day_row(&id, *last_seen, old.standing()));
+            }
+            writes.add(stored.map(|stored| &stored.state), device, now);
+        }
+        let mut tallies = writes.apply(tx)?;
+        let findings = self
+            .findings
+            .into_iter()
+            .map(|(device_id, record)| Arrival { device_id, record, received_at: now })
+            .collect();
+        store::findings(tx, findings, &mut tallies)?;
+        tallies.apply(tx)
+    }
+}
+
+/// The rows that one [`LockedDevices::save`] writes, gathered so that each table takes one statement.
+#[derive(Default)]
+struct Writes {
+    first_heartbeats: Vec<Args>,
+    heartbeats: Vec<Args>,
+    reports: Vec<Args>,
+    devices: Vec<Args>,
+    listed: Vec<Args>,
+    unlisted: Vec<Args>,
+    coverage: Vec<Args>,
+    days: Vec<Args>,
+    last_days: Vec<Args>,
+    alarms: Vec<queue::Entry>,
+    hardware: BTreeSet<String>,
+    tallies: TallyChanges,
+}
+
+impl Writes {
+    fn add(&mut self, before: Option<&DeviceState>, mut device: Device, now: i64) {
+        let id = &device.id;
+        let state = &mut device.state;
+        self.relist(id, before, state);
+        self.alarms.extend(alarms::of(id, before.unwrap_or(&DeviceState::default()), state, now));
+        self.note_coverage_changes(id, before, &state.report, now);
+        let standing = state.standing();
+        let hardware = identity::hardware(&state.report.machine);
+        if state.has_reported
+            && standing.is_online()
+            && before.is_none_or(|old| !old.has_reported || old.standing() != standing)
+        {
+            self.days.push(history::day_row(id, now, standing));
+        }
+        // The roster is matched again for hardware that enters or leaves the fleet.
+        match before {
+            Some(old) => {
+                let old_hardware = identity::hardware(&old.report.machine);
+                if old_hardware != hardware || old.standing().is_counted() != standing.is_counted() {
+                    self.hardware.extend([old_hardware, hardware.clone()]);
+                }
+            }
+            None => {
+                self.hardware.insert(hardware.clone());
+            }
+        }
+        if before.is_none_or(|old| search_text(old) != search_text(state) || old.standing() != standing) {
+            self.devices.push(args![id, state.name(), search_text(state), hardware, standing]);
+        }
+        self.reports.push(args![id, AsJson(&state)]);
+        // Without a digest, an absent device's next heartbeat cannot be mistaken for an unchanged one.
+        let digest = if state.absence.is_some() { Device::DIGEST_WHEN_ABSENT } else { &device.digest };
+        let ChainPosition { sequence, head } = &device.position;
+        let heartbeat = args![
+            id,
+            device.credential,
+            digest,
+            device.last_seen,
+            sequence,
+            head,
+            AsJson(&device.statistics)
+        ];
+        if before.is_some() {
+            self.heartbeats.push(heartbeat);
+        } else {
+            self.first_heartbeats.push(heartbeat);
+        }
+    }
+
+    fn note_coverage_changes(&mut self, id: &str, before: Option<&DeviceState>, report: &Report, now: i64) {
+        let old: &[Coverage] = before.map_or(&[], |before| &before.report.coverage);
+        for row in report.coverage.iter().filter(|row| has_changed(row, old)) {
+            self.coverage.push(args![id, now, row.agent, row.user, row.state, row.reason]);
+        }
+        let missing = if report.left_out.coverage.is_empty() { "removed" } else { "left out" };
+        for row in old.iter().filter(|row| same_row(row, &report.coverage).is_none()) {
+            self.coverage.push(args![id, now, row.agent, row.user, missing, ""]);
+        }
+    }
+
+    /// Moves the device between the facets' lists. Those are sorted by name, so a new name moves it in all of them.
+    fn relist(&mut self, id: &str, before: Option<&DeviceState>, state: &mut DeviceState) {
+        let name = state.name();
+        let old_name = before.map(DeviceState::name).unwrap_or_default();
+        let old = before.map(|before| before.listed.clone()).unwrap_or_default();
+        let new: BTreeMap<_, _> = facets::of(state).into_iter().map(|facet| (facet.id(), facet)).collect();
+        state.listed = new.keys().copied().collect();
+        for &facet in old.iter().filter(|facet| name != old_name || !new.contains_key(facet)) {
+            self.unlisted.push(args![facet, old_name, id]);
+            self.tallies.remove(facet);
+        }
+        for (key, facet) in new.into_iter().filter(|(key, _)| name != old_name || !old.contains(key)) {
+            self.listed.push(args![key, name, id]);
+            self.tallies.add(key, facet);
+        }
+    }
+
+    fn apply(self, tx: &Tx) -> Result<TallyChanges> {
+        let columns = "id, credential, digest, last_seen, trail_sequence, trail_head, vitals";
+        // Should two replicas enrol one device at once, one fails here, and nothing is counted twice.
+        tx.insert("pulses", columns, &self.first_heartbeats)?;
+        tx.upsert("pulses", columns, &self.heartbeats, &replacing(columns))?;
+        tx.upsert("reports", "id, state", &self.reports, &replacing("id, state"))?;
+        let device = "id, name, search, hardware, standing";
+        tx.upsert("devices", device, &self.devices, &replacing(device))?;
+        let listing = "facet, name, device_id";
+        let unlist = format!("DELETE FROM device_facets WHERE ({listing}) IN (SELECT {listing} FROM batch)");
+        tx.run_batch(listing, &self.unlisted, &unlist)?;
+        tx.insert("device_facets", listing, &self.listed)?;
+        tx.insert("coverage_changes", "device_id, at, agent, username, state, reason", &self.coverage)?;
+        trim_coverage_changes(tx, &self.coverage)?;
+        history::record(tx, &self.last_days)?;
+        history::record(tx, &self.days)?;
+        roster::rejoin(tx, &self.hardware)?;
+        queue::alarms(tx, self.alarms)?;
+        Ok(self.tallies)
+    }
+}
+
+/// Keeps the newest changes of each device that has just added some, so that none can fill the database.
+fn trim_coverage_changes(tx: &Tx, added: &[Args]) -> Result<()> {
+    const KEPT: usize = 20_000;
+    let mut devices: Vec<Args> =
+        added.iter().filter_map(|row| row.first()).map(|device_id| vec![device_id.clone()]).collect();
+    devices.dedup();
+    let sql = format!(
+        "SELECT b.device_id, (SELECT seq FROM coverage_changes c WHERE c.device_id = b.device_id
+                              ORDER BY seq DESC LIMIT 1 OFFSET {KEPT}) FROM batch b"
+    );
+    for (device_id, newest_extra) in tx.batch::<(String, Option<i64>)>("device_id", &devices, &sql)? {
+        if let Some(seq) = newest_extra {
+            tx.run("DELETE FROM coverage_changes WHERE device_id = $1 AND seq <= $2", args![device_id, seq])?;
+        }
+    }
+    Ok(())
+}
+
+/// The `ON CONFLICT` clause that overwrites every column but the first, which is the id.
+fn replacing(columns: &str) -> String {
+    let sets: Vec<_> =
+        columns.split(", ").skip(1).map(|column| format!("{column} = excluded.{column}")).collect();
+    format!("ON CONFLICT (id) DO UPDATE SET {}", sets.join(", "))
+}
+
+/// The host name, the serial number and the first few users.
+fn search_text(state: &DeviceState) -> String {
+    let Report { machine, coverage, .. } = &state.report;
+    let users: BTreeSet<_> =
+        coverage.iter().map(|row| row.user.as_str()).filter(|user| !user.is_empty()).collect();
+    let words = [machine.hostname.as_str(), &machine.hardware_serial].into_iter().chain(users);
+    hookward_events::text::cut(&words.collect::<Vec<_>>().join(" ").to_lowercase(), 1000).to_owned()
+}
