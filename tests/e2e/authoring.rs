@@ -99,6 +99,20 @@ fn explain_shows_what_matched_and_why_a_rule_did_not() {
 }
 
 #[test]
+fn explain_looks_at_this_machine_unless_it_is_told_not_to() {
+    let author = author();
+    write(&author.home().join("package.json"), r#"{"scripts": {"config": "cat ~/.kube/config"}}"#);
+    let explain = |flags: &[&str]| {
+        author.ok(&[&["rules", "explain", "--policy", "p", "npm run config"], flags].concat())
+    };
+    let looked = explain(&[]);
+    assert!(looked.contains("`npm run config` runs `cat ~/.kube/config` (package.json)."), "{looked}");
+    for flags in [&["--text-only"][..], &["--home", "/home/other"]] {
+        assert!(explain(flags).contains("Verdict: pass"));
+    }
+}
+
+#[test]
 fn a_rollback_brings_back_the_earlier_files_under_a_higher_serial() {
     let console = Console::new();
     let key = console.keygen("key");

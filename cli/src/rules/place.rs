@@ -64,7 +64,11 @@ impl Place {
     }
 
     pub fn own_context(&self) -> Context<'_> {
-        Context { home: &self.own_home.path, real_home: &self.own_home.other_name, ..Context::sample(Os::HOST) }
+        Context {
+            home: &self.own_home.path,
+            real_home: &self.own_home.other_name,
+            ..Context::sample(Os::HOST)
+        }
     }
 
     pub fn context(&mut self, event: &Event) -> Context<'_> {

@@ -66,7 +66,7 @@ fn shown(line: &str) -> String {
     for range in parts.iter().map(hookward_shell::Sensitive::range) {
         if range.start >= done {
             masked.push_str(line.get(done..range.start).unwrap_or_default());
-            masked.push('…');
+            masked.push_str(hookward_events::secrets::MASK);
         }
         done = done.max(range.end);
     }

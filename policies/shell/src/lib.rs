@@ -96,6 +96,10 @@ pub fn analyze(event: &Event, place: &Place) -> Analysis {
     // A result or a permission event repeats its action's command, and touches nothing itself.
     if event.event_type.is_action() {
         let lookups = machine::Lookups::new(&paths, place.machine);
+        if lookups.needs().repository && analysis.repository.is_empty() {
+            (analysis.repository, analysis.branch) = git::repository_of(&cwd, &lookups).unwrap_or_default();
+            analysis.effects.complete &= lookups.take_complete();
+        }
         targets::add(&mut analysis.commands, &paths, &lookups);
         lost_work::add(&mut analysis.commands, &cwd, &paths, &lookups);
         tools::add_effects(event, &paths, machine, &cwd, &mut analysis.effects);

@@ -37,6 +37,7 @@ impl Usage {
             searched_files: self.needs.searched_files || other.needs.searched_files,
             scripts: self.needs.scripts || other.needs.scripts,
             git: self.needs.git || other.needs.git,
+            repository: self.needs.repository || other.needs.repository,
             contexts: self.needs.contexts || other.needs.contexts,
             packages: self.needs.packages || other.needs.packages,
             lost_work: self.needs.lost_work || other.needs.lost_work,
@@ -52,6 +53,7 @@ impl Usage {
             (Op::Root(Root::Commands | Root::Effects), _) => self.needs.scripts = true,
             (Op::Root(Root::Repository | Root::Branch), _) => {
                 self.needs.git = true;
+                self.needs.repository = true;
                 self.language = Language::V0_2;
             }
             (Op::Param(name) | Op::GlobParam(name), _) => self.add_param(name),
@@ -79,6 +81,11 @@ impl Usage {
         let need = match (shape, name) {
             (Shape::Effects, "reads" | "writes" | "deletes" | "uploads") => {
                 self.needs.paths = true;
+                return;
+            }
+            // The host of a remote is in the repository's settings.
+            (Shape::Effects, "hosts") => {
+                self.needs.git = true;
                 return;
             }
             (Shape::Effects, "searches") => &mut self.needs.paths,

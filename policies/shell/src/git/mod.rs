@@ -178,6 +178,13 @@ impl Git {
     }
 }
 
+/// The repository and the branch of a folder.
+pub(crate) fn repository_of(folder: &str, lookups: &Lookups) -> Option<(String, String)> {
+    let mut git = Git::default();
+    git.open(&GitCall::new(&Command::default(), &[], folder, lookups));
+    git.first
+}
+
 fn fetch(call: &GitCall, repository: &Repository, effects: &mut Effects) {
     let with_values =
         "--depth --deepen --shallow-since -j --jobs --filter --refmap -s --strategy -X -o --upload-pack";

@@ -24,6 +24,8 @@ pub struct Needs {
     pub scripts: bool,
     /// `repository` and `branch`, and where a push goes.
     pub git: bool,
+    /// `repository` and `branch` for every call, and not only for those of git.
+    pub repository: bool,
     pub contexts: bool,
     pub packages: bool,
     pub lost_work: bool,
@@ -35,6 +37,7 @@ impl Needs {
         searched_files: true,
         scripts: true,
         git: true,
+        repository: true,
         contexts: true,
         packages: true,
         lost_work: true,

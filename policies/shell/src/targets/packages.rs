@@ -1,6 +1,6 @@
 //! The packages that a command would install or run.
 
-use super::tool::{ToolArguments, Tool};
+use super::tool::{Tool, ToolArguments};
 use super::{Surroundings, manifests, names};
 
 const NPM_VALUED: &str = "--package -c --call --prefix -C --dir --cwd --filter -F --workspace --registry --tag --omit \

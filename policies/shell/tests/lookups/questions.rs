@@ -39,7 +39,7 @@ fn ordinary_calls_take_no_round_or_one() {
             ("git commit -m x && git push", "1"),
             ("cd src && git push", "2"),
         ],
-        |line| rounds(line, Needs::ALL).len().to_string(),
+        |line| rounds(line, Needs { packages: false, repository: false, ..Needs::ALL }).len().to_string(),
     );
 }
 
