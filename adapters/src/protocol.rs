@@ -203,6 +203,9 @@ impl ExitCode {
             }
         };
         let rest = from_code.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-');
-        from_code.strip_suffix(rest).filter(|_| rest.starts_with(after))?.parse().ok()
+        if !rest.starts_with(after) {
+            return None;
+        }
+        from_code.strip_suffix(rest)?.parse().ok()
     }
 }

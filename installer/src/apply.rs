@@ -94,9 +94,9 @@ impl Target {
             let given_away = self.for_everyone && rights.owner != users::ADMIN && users::is_admin();
             given_away || rights.mode & needed != needed || rights.mode & 0o022 != 0
         };
-        let metadata = fs::symlink_metadata(&self.path).ok().filter(|_| self.ours);
-        metadata
-            .is_some_and(|metadata| metadata.is_symlink() || files::rights(&metadata).is_some_and(is_wrong))
+        self.ours
+            && fs::symlink_metadata(&self.path)
+                .is_ok_and(|metadata| metadata.is_symlink() || files::rights(&metadata).is_some_and(is_wrong))
     }
 
     pub fn read(&self) -> io::Result<Option<Vec<u8>>> {

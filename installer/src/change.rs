@@ -218,8 +218,10 @@ pub fn alone(host: &Host, person: &Person, jobs: &[Job]) -> Report {
             env: Vec::clone(env),
             settings: None,
         };
-        let mut due: Vec<Job> =
-            asked.iter().filter(|_| jobs.is_empty()).map(|install| again(install, Action::Hook)).collect();
+        let mut due = Vec::new();
+        if jobs.is_empty() {
+            due.extend(asked.iter().map(|install| again(install, Action::Hook)));
+        }
         for job in jobs {
             let moves_it = |(name, _): &&(String, String)| {
                 vendor(&job.agent).is_some_and(|vendor| vendor.setup.variables().any(|known| known == name))

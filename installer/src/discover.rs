@@ -143,7 +143,10 @@ fn is_version(text: &str) -> bool {
 }
 
 fn package_version(setup: &Setup, program: &Path) -> Option<String> {
-    let real = program.canonicalize().ok().filter(|_| !setup.packages.is_empty())?;
+    if setup.packages.is_empty() {
+        return None;
+    }
+    let real = program.canonicalize().ok()?;
     let npm = |folder: PathBuf| {
         let manifest: Value =
             serde_json::from_str(&files::read_text(folder.join("package.json")).ok()?).ok()?;
@@ -152,7 +155,10 @@ fn package_version(setup: &Setup, program: &Path) -> Option<String> {
         let is_known = |package: &&str| {
             name.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
         };
-        manifest["version"].as_str().filter(|_| setup.packages.iter().any(is_known)).map(str::to_owned)
+        if !setup.packages.iter().any(is_known) {
+            return None;
+        }
+        manifest["version"].as_str().map(str::to_owned)
     };
     let above = || real.ancestors().skip(1).take(PACKAGE_DEPTH);
     // On Windows, npm's programs are scripts beside `node_modules`.

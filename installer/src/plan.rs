@@ -78,7 +78,7 @@ pub fn plan(
             };
             if *ours && !file.format.parse(&loosely).is_ok_and(|document| file.all.has_others(&document)) {
                 let text = file.edit("", edits, &mut Vec::new())?;
-                return Ok(whole(Some(text).filter(|_| !edits.is_empty())));
+                return Ok(whole((!edits.is_empty()).then_some(text)));
             }
             // A broken file that has nothing of ours, and is to have nothing, is not our concern.
             if edits.is_empty() && (existing.is_none() || (undo.is_none() && !loosely.contains("hookward"))) {
@@ -139,7 +139,8 @@ impl Shared<'_> {
         }
         // Taking our part out is tried now, so that we never write what we could not undo.
         let original = restore(self.bare(before, &old.marks)?, old.layout.as_ref());
-        undo.layout = layout(&self.bare(&after, &undo.marks)?, &original).filter(|_| !undo.created);
+        let undone = self.bare(&after, &undo.marks)?;
+        undo.layout = if undo.created { None } else { layout(&undone, &original) };
         Ok(Planned { bytes: Some(after.into_bytes()), undo })
     }
 }

@@ -185,8 +185,8 @@ impl Inspector<'_> {
             Some(Fault::new(cause, format!("{remedy}, then run {}.", install_command(view))))
         };
         if !want.in_home
-            && let Some(part) =
-                closed_to_users(&real, 0o004, self.disk.root.as_deref()).filter(|_| real.exists())
+            && let Some(part) = closed_to_users(&real, 0o004, self.disk.root.as_deref())
+            && real.exists()
         {
             return fault(
                 format!("{path} is unreadable to ordinary users, because of the mode of {}.", part.display()),

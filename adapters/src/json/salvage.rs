@@ -86,7 +86,8 @@ impl<'a> Reader<'a> {
                 break;
             }
             let key = (self.peek() == Some(b'"')).then(|| self.string());
-            let Some(key) = key.filter(|_| self.eat(b':')) else {
+            let has_colon = key.is_some() && self.eat(b':');
+            let (Some(key), true) = (key, has_colon) else {
                 self.give_up();
                 break;
             };

@@ -23,7 +23,7 @@ pub(super) fn events(record: &Record, os: Os) -> Vec<Event> {
         None => {
             let permission = mapping::permission(record, std::slice::from_ref(&context));
             // `decision` alone is too common a word to mean a permission.
-            let permission = permission.filter(|_| record.value(&["decision"]).is_none());
+            let permission = if record.value(&["decision"]).is_some() { None } else { permission };
             turns(record, &context).chain(permission).collect()
         }
     }
@@ -46,7 +46,9 @@ fn action(record: &Record, context: &Event, os: Os) -> Option<Event> {
     if !command.is_empty() {
         event.event_type = EventType::CommandExec;
         event.command = command.to_owned();
-    } else if let Some(event_type) = on_file.filter(|_| !path.is_empty()) {
+    } else if let Some(event_type) = on_file
+        && !path.is_empty()
+    {
         event.event_type = event_type;
         event.file_path = with_slashes(path, os);
         event.diff_sha256 = record.label(&["diff.sha256"]);
@@ -77,7 +79,7 @@ fn parsed(value: &Value) -> Value {
 
 /// The newest prompt and the reply of a model's turn.
 fn turns(record: &Record, context: &Event) -> impl Iterator<Item = Event> {
-    let own_event = Some(&record.body).filter(|_| record.name() == "gen_ai.user.message");
+    let own_event = (record.name() == "gen_ai.user.message").then_some(&record.body);
     let sides = [
         (
             EventType::PromptUser,

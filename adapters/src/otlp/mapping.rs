@@ -176,6 +176,6 @@ pub(super) fn with_outcome(record: &Record, actions: Vec<Event>, ran: bool) -> V
         duration_ms: record.number(&["duration_ms"]).map(i64::unsigned_abs),
         ..into_result(without_arguments(action), record.flag(&["success"]) == Some(false), exit_code)
     };
-    let results: Vec<Event> = actions.iter().filter(|_| ran).map(result).collect();
+    let results: Vec<Event> = if ran { actions.iter().map(result).collect() } else { Vec::new() };
     actions.into_iter().chain(permission).chain(results).collect()
 }

@@ -92,7 +92,10 @@ impl Budget {
 
     /// An `AnyValue`.
     fn value(&mut self, message: &[u8], depth: usize) -> Option<Value> {
-        self.0 = self.0.checked_sub(1).filter(|_| depth < DEEPEST)?;
+        if depth >= DEEPEST {
+            return None;
+        }
+        self.0 = self.0.checked_sub(1)?;
         // Fields of a newer OTLP may stand beside the value, and are passed over.
         let is_unknown = |field: &Option<(u64, Field)>| field.as_ref().is_some_and(|(number, _)| *number > 7);
         let Some(field) = fields(message).find(|field| !is_unknown(field)) else { return Some(Value::Null) };

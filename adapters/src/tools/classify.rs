@@ -229,7 +229,7 @@ pub fn into_result(mut action: Event, failed: bool, exit_code: Option<i64>) -> E
     let is_command = action.event_type == EventType::CommandExec;
     action.event_type = if is_command { EventType::CommandResult } else { EventType::ToolResult };
     action.actor = Actor::Tool;
-    action.exit_code = exit_code.filter(|_| is_command);
+    action.exit_code = if is_command { exit_code } else { None };
     if failed || action.exit_code.is_some_and(|code| code != 0) {
         action.tag("tool_error");
     }

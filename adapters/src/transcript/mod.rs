@@ -133,7 +133,10 @@ impl Format {
     pub fn ignores_start(&self, line: &[u8]) -> bool {
         const KEY: &[u8] = br#""type":""#;
         const SEARCHED_BYTES: usize = 256;
-        let Some(fields) = line.strip_prefix(b"{").filter(|_| !self.ignored.is_empty()) else { return false };
+        if self.ignored.is_empty() {
+            return false;
+        }
+        let Some(fields) = line.strip_prefix(b"{") else { return false };
         let start = fields.get(..SEARCHED_BYTES).unwrap_or(fields);
         // After a bracket, a `type` may be that of something inside the record.
         let flat = memchr::memchr(b'{', start).and_then(|end| start.get(..end)).unwrap_or(start);

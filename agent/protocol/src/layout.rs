@@ -50,7 +50,7 @@ impl Layout {
 
     /// Where the system keeps what a configuration profile sets, if it has such a thing.
     pub fn profile(&self) -> Option<&'static Path> {
-        system::PROFILE.filter(|_| self.machine).map(Path::new)
+        if self.machine { system::PROFILE.map(Path::new) } else { None }
     }
 
     pub fn spools(&self) -> PathBuf {

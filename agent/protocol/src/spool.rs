@@ -39,7 +39,8 @@ impl Place {
 
     /// The usual one, and on a Linux machine a reserve in memory for when the disk is full or read-only.
     pub fn all(layout: &Layout) -> impl Iterator<Item = Self> + use<> {
-        let reserve = system::MEMORY_FOLDER.filter(|_| layout.machine).map(|folder| Self {
+        let in_memory = if layout.machine { system::MEMORY_FOLDER } else { None };
+        let reserve = in_memory.map(|folder| Self {
             folder: folder.into(),
             prefix: "hookward-spool.",
             ordinary_bytes: RESERVE_BYTES,

@@ -140,7 +140,8 @@ impl Source<'_> {
         } else {
             format!("{}{key}{value}{comma}", if last.is_some() { " " } else { "" })
         };
-        let separator = last.filter(|_| !trailing_comma).map(|last| (last.end..last.end, ",".to_owned()));
+        let separator =
+            if trailing_comma { None } else { last.map(|last| (last.end..last.end, ",".to_owned())) };
         Some(separator.into_iter().chain([(place..place, added)]).collect())
     }
 

@@ -165,7 +165,7 @@ fn no_choice_for_one_agent_switches_off_the_hook_of_another() {
             kinds(change::on_request(&machine.host, &machine.people, &everything));
             let rows = machine.rows(&ids).into_iter().filter(|row| row.agent != but);
             // VS Code moves to its plugin when Copilot's `managed_only` would stop its user-scope hook.
-            rows.map(|row| (row.scope.filter(|_| row.agent != "vscode"), row.state, row.agent))
+            rows.map(|row| (if row.agent == "vscode" { None } else { row.scope }, row.state, row.agent))
                 .collect::<Vec<_>>()
         };
         let plain = states(&machine, "");

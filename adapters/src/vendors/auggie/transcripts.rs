@@ -47,5 +47,5 @@ fn ending(result: &Object, is_command: bool) -> Ending {
         return Ending::Denied;
     }
     let head = text.split_once("</return-code>").map_or("", |(head, _)| head);
-    Ending::of(is_error, number_after(head, "<return-code>\\n").filter(|_| is_command))
+    Ending::of(is_error, if is_command { number_after(head, "<return-code>\\n") } else { None })
 }

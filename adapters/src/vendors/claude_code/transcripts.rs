@@ -155,7 +155,7 @@ fn ending(row: &Object, block: &Object, is_command: bool) -> Ending {
     }
     let first_line = block.name("content").split('\\').next().unwrap_or_default();
     let is_error = block.get("is_error").is_true();
-    let code = first_line.strip_prefix("Exit code ").filter(|_| is_error && is_command);
+    let code = if is_error && is_command { first_line.strip_prefix("Exit code ") } else { None };
     Ending::of(is_error, code.and_then(|code| code.parse().ok()))
 }
 

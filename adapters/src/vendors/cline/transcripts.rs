@@ -53,7 +53,8 @@ fn ending(block: &Object, is_command: bool) -> Ending {
     let successes = outcomes.iter().filter(|outcome| outcome.get("success").is_true()).count();
     let code =
         outcomes.iter().find_map(|outcome| outcome.name("error").strip_prefix("Command exited with code "));
-    match code.and_then(|code| code.parse().ok()).filter(|_| is_command) {
+    let code = if is_command { code.and_then(|code| code.parse().ok()) } else { None };
+    match code {
         Some(code) if outcomes.len() == 1 => Ending::Exited(code),
         None if successes == 0 => Ending::Error,
         None if successes == outcomes.len() => Ending::Succeeded,

@@ -75,7 +75,9 @@ fn header(row: &Object, meta: &Object, reader: &mut Reader) {
     state.provider.set(meta.text("model_provider"));
     state.entrypoint.set(meta.text("originator"));
     state.branch.set(meta.object("git").text("branch"));
-    if let Some(start) = time::parse(row.name("timestamp")).filter(|_| meta.has("forked_from_id")) {
+    if meta.has("forked_from_id")
+        && let Some(start) = time::parse(row.name("timestamp"))
+    {
         state.inherited = Inherited::Before(start + COPYING_TIME);
     }
     reader.session_start();

@@ -48,8 +48,11 @@ fn read(row: &Object, reader: &mut Reader) {
 
 fn ending(block: &Object, is_command: bool) -> Ending {
     let output = block.name("content");
-    let code =
-        number_after(output, "[Process exited with code ").filter(|_| is_command && output.ends_with(']'));
+    let code = if is_command && output.ends_with(']') {
+        number_after(output, "[Process exited with code ")
+    } else {
+        None
+    };
     // Older versions mark an error only in the text.
     let is_error = block.get("is_error");
     Ending::of(is_error.is_true() || !is_error.exists() && output.starts_with("Error:"), code)

@@ -88,8 +88,9 @@ fn ending(call: &Object, is_command: bool) -> Ending {
     let response = first.object("functionResponse").object("response");
     if call.name("status") == "success" {
         // The line is there only for a failure, after the output and before the process group.
-        let mut last_lines = response.name("output").rsplit("\\n").take(3).filter(|_| is_command);
-        return Ending::of(false, last_lines.find_map(|line| line.strip_prefix("Exit Code: ")?.parse().ok()));
+        let mut last_lines = response.name("output").rsplit("\\n").take(3);
+        let code = last_lines.find_map(|line| line.strip_prefix("Exit Code: ")?.parse().ok());
+        return Ending::of(false, if is_command { code } else { None });
     }
     if response.name("error").starts_with("Tool execution blocked") { Ending::Denied } else { Ending::Error }
 }

@@ -58,6 +58,6 @@ fn ending(content: &str) -> Ending {
     match result.get("exit_code").integer() {
         // A command that was refused, or waits for approval, is given -1.
         Some(..0) => Ending::Error,
-        code => Ending::of(is_error, code.filter(|_| !is_error)),
+        code => Ending::of(is_error, if is_error { None } else { code }),
     }
 }

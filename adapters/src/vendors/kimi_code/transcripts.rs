@@ -41,7 +41,9 @@ fn begin(path: &Path, summary: &str, reader: &mut Reader) {
         state.sub_agent.set(folder_name(path, 1));
     }
     state.cwd.set(summary.text("cwd"));
-    if let Some(start) = summary.get("createdAt").integer().filter(|_| summary.has("forkedFrom")) {
+    if summary.has("forkedFrom")
+        && let Some(start) = summary.get("createdAt").integer()
+    {
         state.inherited = Inherited::Before(start);
     }
 }
@@ -89,7 +91,8 @@ fn step(event: &Object, time: Raw, reader: &mut Reader) {
             let result = event.object("result");
             let is_error = result.get("isError").is_true();
             reader.result(&event.text("toolCallId"), |is_command| {
-                Ending::of(is_error, exit_code(result.get("output")).filter(|_| is_error && is_command))
+                let code = if is_error && is_command { exit_code(result.get("output")) } else { None };
+                Ending::of(is_error, code)
             });
         }
         _ => {}
@@ -116,7 +119,8 @@ fn read_printed(row: &Object, reader: &mut Reader) {
         "meta" => reader.state.version.set(row.text("version")),
         "assistant" => chat::assistant(row, reader),
         "tool" => reader.result(&row.text("tool_call_id"), |is_command| {
-            exit_code(row.get("content")).filter(|_| is_command).map_or(Ending::Unknown, Ending::Exited)
+            let code = if is_command { exit_code(row.get("content")) } else { None };
+            code.map_or(Ending::Unknown, Ending::Exited)
         }),
         _ => {}
     }

@@ -23,7 +23,7 @@ pub(in crate::vendors) fn header(header: &Object, reader: &mut Reader) {
     let state = &mut reader.state;
     state.session.set(header.text("id"));
     state.cwd.replace(header.text("cwd"));
-    let forked_at = time::parse(header.name("timestamp")).filter(|_| header.has("parentSession"));
+    let forked_at = if header.has("parentSession") { time::parse(header.name("timestamp")) } else { None };
     state.inherited = forked_at.map_or(Inherited::Nothing, Inherited::Before);
 }
 
@@ -66,5 +66,5 @@ fn ending(message: &Object, is_command: bool) -> Ending {
         output.rsplit("\\n").next()?.strip_prefix("Command exited with code ")?.parse().ok()
     };
     let code = details.get("exitCode").integer().or_else(|| is_error.then(stated).flatten());
-    Ending::of(is_error, code.filter(|_| is_command))
+    Ending::of(is_error, if is_command { code } else { None })
 }

@@ -186,7 +186,9 @@ fn user_hooks_suppressed(view: &View) -> Option<Fault> {
     }
     let (name, found) = policy::managed_only(view).or_else(|| policy::plugins_only(view))?;
     let mut fault = Fault::managed_only(&format!("`{name}` is true"), &found.place);
-    if let Some((name, list)) = policy::plugins(view).filter(|_| policy::route(view) == Route::Closed) {
+    if let Some((name, list)) = policy::plugins(view)
+        && policy::route(view) == Route::Closed
+    {
         fault.remedy += &format!(" That needs `\"{PLUGIN_ID}\": true` in `{name}` in {}.", list.place);
     }
     Some(fault)
