@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::hook_event::on;
 use crate::normalize::Payload;
 use crate::protocol::LABEL_BYTES;
-use crate::{HookEvent, Meaning, Reply, Vendor, json, vendor};
+use crate::{HookEvent, Meaning, Output, Reply, Vendor, json, vendor};
 
 /// What `hookward-hook` was given.
 pub struct HookCall<'a> {
@@ -43,6 +43,8 @@ pub struct Decoded {
     pub unreadable: Option<Obstacle>,
     /// Where the agent says that it writes this session down. Empty if it does not say.
     pub transcript: String,
+    /// What the tool returned, if the call reports a result.
+    pub output: Option<Output>,
     hook: HookEvent,
     neutral: &'static str,
 }
@@ -71,7 +73,13 @@ pub fn decode(call: &HookCall) -> Decoded {
     };
     let transcript =
         text::cut(json::text(&value, &["transcript_path", "transcriptPath"]), LABEL_BYTES).to_owned();
-    let (mut events, in_call) = Payload { call, caller, value }.normalize(&hook);
+    // What an agent obeys from another agent's entry has not been tried.
+    if caller.is_none_or(|caller| caller.id != call.agent) {
+        hook.replacement = None;
+    }
+    let mut payload = Payload { call, caller, value };
+    let (mut events, in_call) = payload.normalize(&hook);
+    let output = Output::take(call, &hook, payload.fields().output, &mut payload.value);
     let unreadable = Obstacle::gravest([in_payload, in_call]);
     if unreadable.is_some() {
         events.iter_mut().for_each(|event| event.confidence = Confidence::Low);
@@ -81,7 +89,16 @@ pub fn decode(call: &HookCall) -> Decoded {
     let unattended = protocol.map(|protocol| protocol.unattended).unwrap_or_default();
     hook.asks &= !events.iter().any(|event| unattended.contains(&event.permission_mode.as_str()));
     let neutral = protocol.map_or("", |protocol| protocol.neutral);
-    Decoded { events, can_block: hook.can_block(), can_ask: hook.asks, unreadable, transcript, hook, neutral }
+    Decoded {
+        events,
+        can_block: hook.can_block(),
+        can_ask: hook.asks,
+        unreadable,
+        transcript,
+        output,
+        hook,
+        neutral,
+    }
 }
 
 impl Vendor {
@@ -90,7 +107,7 @@ impl Vendor {
         Reply::new(self.event(event).unwrap_or(&UNKNOWN_EVENT), self.protocol.neutral, verdict, message)
     }
 
-    fn known_events(&self) -> impl Iterator<Item = &'static HookEvent> + Clone {
+    pub(crate) fn known_events(&self) -> impl Iterator<Item = &'static HookEvent> + Clone {
         self.events.iter().chain(self.protocol.unhooked)
     }
 

@@ -1,5 +1,6 @@
 //! A vendor's event: what it reports, and whether our answer to it counts.
 
+use crate::output::{PLUGIN_CANNOT, Repeated, Replacement};
 use crate::protocol::Sign;
 use crate::reply::Form;
 
@@ -50,6 +51,13 @@ pub struct HookEvent {
     pub(crate) reports_mode: bool,
     /// "No opinion", where it differs from that of the vendor's other events.
     pub(crate) neutral: Option<&'static str>,
+    /// The reply that takes the place of the tool's output here.
+    pub(crate) replacement: Option<Replacement>,
+    /// What a payload shows when the agent would ignore that reply.
+    pub(crate) cannot_replace: Option<Sign>,
+    pub(crate) repeated: Repeated,
+    /// See [`Output::is_extra_call`](crate::Output::is_extra_call).
+    pub(crate) is_extra_call: bool,
 }
 
 /// An event that we only observe.
@@ -65,6 +73,10 @@ pub(crate) const fn on(name: &'static str, meaning: Meaning) -> HookEvent {
         when: None,
         reports_mode: matches!(meaning, Meaning::Prompt),
         neutral: None,
+        replacement: None,
+        cannot_replace: None,
+        repeated: Repeated::Never,
+        is_extra_call: false,
     }
 }
 
@@ -80,6 +92,26 @@ impl HookEvent {
 
     pub(crate) const fn denies(self, form: Form) -> Self {
         Self { deny: Some(form), ..self }
+    }
+
+    pub(crate) const fn masks(self, replacement: Replacement) -> Self {
+        Self { replacement: Some(replacement), ..self }
+    }
+
+    pub(crate) const fn masks_unless(self, sign: Sign, replacement: Replacement) -> Self {
+        Self { cannot_replace: Some(sign), ..self.masks(replacement) }
+    }
+
+    pub(crate) const fn masks_by_plugin(self) -> Self {
+        self.masks_unless(PLUGIN_CANNOT, Replacement::Plugin)
+    }
+
+    pub(crate) const fn repeated(self, repeated: Repeated) -> Self {
+        Self { repeated, ..self }
+    }
+
+    pub(crate) const fn extra_call(self) -> Self {
+        Self { is_extra_call: true, ..self }
     }
 
     pub(crate) const fn asks(self) -> Self {

@@ -19,7 +19,7 @@ pub(crate) struct Payload<'a> {
 
 impl Payload<'_> {
     /// The events, and why a tool call's may not be all that it does.
-    pub fn normalize(mut self, hook: &HookEvent) -> (Vec<Event>, Option<Obstacle>) {
+    pub fn normalize(&mut self, hook: &HookEvent) -> (Vec<Event>, Option<Obstacle>) {
         let event = self.context(hook);
         let Some(vendor) = self.caller.filter(|_| hook.when.is_none_or(|sign| sign.shows_in(&self.value, 0)))
         else {
@@ -76,7 +76,7 @@ impl Payload<'_> {
         (events, None)
     }
 
-    fn fields(&self) -> &'static Fields {
+    pub fn fields(&self) -> &'static Fields {
         self.caller.map_or(&Fields::SNAKE_CASE, |caller| &caller.protocol.fields)
     }
 

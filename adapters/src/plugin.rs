@@ -9,7 +9,7 @@ use crate::protocol::{Fields, Protocol, Sign};
 
 const RELAY_JS: &str = include_str!("plugin/relay.js");
 /// How a plugin names the shared code in the repository. An installed plugin is one file.
-const RELAY_IMPORT: &str = "import { relay } from \"../../plugin/relay.js\";";
+const RELAY_IMPORT_END: &str = " from \"../../plugin/relay.js\";";
 
 /// A plugin's files: each one's path within the agent's folder for plugins, and its source.
 pub(crate) type Plugin = &'static [(&'static str, &'static str)];
@@ -28,6 +28,7 @@ impl Protocol {
             reply: &["event.messages.-1.content"],
             tool: &["event.toolName"],
             input: &["event.input"],
+            output: &["event.content", "event.result", "event.output", "event.error"],
             call_id: &["event.toolCallId"],
             ..Fields::SNAKE_CASE
         },
@@ -47,7 +48,10 @@ impl Vendor {
     /// agent has command hooks.
     pub fn plugin_files(&self, program: &str, scope: Scope) -> Vec<PluginFile> {
         let render = |&(path, source): &(&'static str, &str)| {
-            let whole = source.replace(RELAY_IMPORT, &RELAY_JS.replace("\nexport ", "\n"));
+            let whole = match source.lines().find(|line| line.ends_with(RELAY_IMPORT_END)) {
+                Some(import) => source.replace(import, &RELAY_JS.replace("\nexport ", "\n")),
+                None => source.to_owned(),
+            };
             // A JSON string is a string in JavaScript and in Python too. The path goes in last, so that
             // nothing in it is taken for a placeholder.
             let values =

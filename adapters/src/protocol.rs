@@ -13,6 +13,7 @@ pub(crate) mod prelude {
     pub(crate) use super::{Dispatcher, ExitCode as Exit, Fields, Protocol};
     pub(crate) use crate::hook_event::Meaning::*;
     pub(crate) use crate::hook_event::on;
+    pub(crate) use crate::output::{Repeated, Replacement};
     pub(crate) use crate::reply::Form::*;
     pub(crate) use crate::tools::McpName::*;
     pub(crate) use crate::tools::{
@@ -108,6 +109,8 @@ pub(crate) struct Fields {
     pub reply: Keys,
     pub tool: Keys,
     pub input: Keys,
+    /// What the tool returned. A reply replaces the first of these that has a value.
+    pub output: Keys,
     pub call_id: Keys,
     /// Starts an ending of the call id that the agent's transcript leaves out.
     pub call_id_suffix: Option<&'static str>,
@@ -138,6 +141,17 @@ impl Fields {
         reply: &["last_assistant_message"],
         tool: &["tool_name"],
         input: &["tool_input"],
+        output: &[
+            "tool_response",
+            "tool_output",
+            "tool_result",
+            "toolResult",
+            "result_json",
+            "output",
+            "tool_error",
+            "error",
+            "error_message",
+        ],
         call_id: &["tool_call_id", "tool_use_id"],
         call_id_suffix: None,
         mcp_server: &[],

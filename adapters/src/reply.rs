@@ -76,7 +76,7 @@ impl Reply {
 }
 
 /// JSON in ASCII alone, so that a Windows shell that recodes our output cannot spoil a deny.
-fn ascii_json(body: &Value) -> String {
+pub(crate) fn ascii_json(body: &Value) -> String {
     let mut text = String::new();
     for c in body.to_string().chars() {
         if c.is_ascii() {

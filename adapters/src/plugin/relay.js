@@ -11,18 +11,7 @@ const DEEPEST = 200;
 
 /** @typedef {{decision: "deny" | "ask", reason: string}} Objection */
 
-/**
- * @param {string} output
- * @returns {Objection | undefined}
- */
-function objectionIn(output) {
-  try {
-    const { decision, reason } = JSON.parse(output);
-    return decision === "deny" || decision === "ask" ? { decision, reason: String(reason) } : undefined;
-  } catch {
-    return undefined;
-  }
-}
+/** @typedef {{output?: any, reason?: string}} Replacement The output with masks, or else why it is withheld. */
 
 /**
  * JSON for a payload that may hold a cycle, a BigInt or very deep nesting, which would leave the call unjudged.
@@ -45,13 +34,13 @@ function serialize(payload) {
 }
 
 /**
- * Reports one event and waits for the verdict. It never rejects: agents take a plugin's exception for a deny,
+ * Reports one event and waits for the answer. It never rejects: agents take a plugin's exception for a deny,
  * so every fault, in `describe` too, ends as no objection.
  * @param {string} event The agent's name for the event.
  * @param {() => unknown} describe Gives the payload, or nothing if there is nothing to report.
- * @returns {Promise<Objection | undefined>}
+ * @returns {Promise<Record<string, any>>}
  */
-export function relay(event, describe) {
+function ask(event, describe) {
   /** @type {Promise<string>} */
   const answered = new Promise((resolve) => {
     const payload = describe();
@@ -81,5 +70,28 @@ export function relay(event, describe) {
     // A program that answers without reading everything breaks the pipe, and its answer still counts.
     child.stdin.on("error", () => {}).end(input);
   });
-  return answered.then(objectionIn, () => undefined);
+  return answered.then((output) => JSON.parse(output) ?? {}).catch(() => ({}));
+}
+
+/**
+ * Reports an event, and gives the objection to it if there is one.
+ * @param {string} event
+ * @param {() => unknown} describe
+ * @returns {Promise<Objection | undefined>}
+ */
+export async function relay(event, describe) {
+  const { decision, reason } = await ask(event, describe);
+  return decision === "deny" || decision === "ask" ? { decision, reason: String(reason) } : undefined;
+}
+
+/**
+ * Reports a tool's result, and gives what the model must get in its place, if anything.
+ * @param {string} event
+ * @param {() => object} describe
+ * @returns {Promise<Replacement | undefined>}
+ */
+export async function relayResult(event, describe) {
+  const { decision, output, reason } = await ask(event, () => ({ replaceable: true, ...describe() }));
+  if (decision === "withhold") return { reason: String(reason) };
+  return decision === "mask" ? { output } : undefined;
 }

@@ -23,12 +23,12 @@ const EVENTS: &[HookEvent] = &[
     on("SessionEnd", SessionEnd),
     on("UserPromptSubmit", Prompt).denies(DecisionBlock),
     on("PreToolUse", Call).denies(NestedDecision).asks(),
-    on("PostToolUse", Result),
+    on("PostToolUse", Result).masks(Replacement::UpdatedToolOutput),
     on("Stop", Reply),
     // Compaction sends it too, with no type.
     on("SubagentStop", SubagentEnd).when(Not(&Is("agent_type", ""))),
     // Before 2.1.101, one event name that it does not know makes it ignore the whole file.
-    on("PostToolUseFailure", Failure).since("2.1.0"),
+    on("PostToolUseFailure", Failure).since("2.1.0").repeated(Repeated::ToManagedHooks),
     on("SubagentStart", SubagentStart).since("2.0.43"),
     on("PermissionRequest", PermissionRequest).since("2.0.45"),
     on("PermissionDenied", PermissionDenied).since("2.1.89"),

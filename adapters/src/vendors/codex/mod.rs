@@ -23,7 +23,8 @@ const EVENTS: &[HookEvent] = &[
     on("UserPromptSubmit", Prompt).denies(DecisionBlock),
     // It counts `ask` as a failed hook, and runs the tool.
     on("PreToolUse", Call).denies(NestedDecision),
-    on("PostToolUse", Result),
+    on("PostToolUse", Result)
+        .masks_unless(Flag("tool_response.isError", true), Replacement::Decision("block")),
     on("PermissionRequest", PermissionRequest),
     on("Stop", Reply),
     on("SubagentStart", SubagentStart),

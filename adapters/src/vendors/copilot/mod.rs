@@ -25,7 +25,7 @@ const EVENTS: &[HookEvent] = &[
     on("sessionEnd", SessionEnd),
     on("userPromptSubmitted", Prompt).denies(DecisionBlock),
     on("preToolUse", Call).denies(FlatDecision).asks(),
-    on("postToolUse", Result),
+    on("postToolUse", Result).masks(Replacement::ModifiedResult),
     on("postToolUseFailure", Failure),
     on("permissionRequest", PermissionCheck),
     on("agentStop", Reply),
@@ -63,6 +63,7 @@ static PROTOCOL: Protocol = Protocol {
         version: &["$COPILOT_CLI_BINARY_VERSION"],
         tool: &["toolName", "tool_name"],
         input: &["toolArgs", "toolInput", "tool_input"],
+        output: &["toolResult.textResultForLlm", "tool_result.text_result_for_llm", "error"],
         exit_code: &[
             Exit::Last("toolResult.textResultForLlm", " completed with exit code ", ">"),
             Exit::Last("tool_result.text_result_for_llm", " completed with exit code ", ">"),

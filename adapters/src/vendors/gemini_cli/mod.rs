@@ -23,7 +23,7 @@ const EVENTS: &[HookEvent] = &[
     on("SessionEnd", SessionEnd),
     on("BeforeAgent", Prompt).denies(DecisionDeny),
     on("BeforeTool", Call).denies(DecisionDeny).asks(),
-    on("AfterTool", Result),
+    on("AfterTool", Result).masks(Replacement::Decision("deny")),
     on("Notification", PermissionRequest).when(Is("notification_type", "ToolPermission")),
     on("AfterAgent", Reply),
 ];
@@ -65,6 +65,7 @@ static PROTOCOL: Protocol = Protocol {
         reply: &["prompt_response"],
         tool: &["tool_name", "details.type"],
         input: &["tool_input", "details"],
+        output: &["tool_response.llmContent", "tool_response"],
         mcp_server: &["mcp_context.server_name", "details.serverName"],
         mcp_tool: &["mcp_context.tool_name", "details.toolName"],
         exit_code: &[Exit::Last("tool_response.llmContent", "\nExit Code: ", "\nProcess Group")],

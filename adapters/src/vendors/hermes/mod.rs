@@ -24,7 +24,7 @@ const EVENTS: &[HookEvent] = &[
     on("on_session_finalize", SessionEnd),
     on("pre_llm_call", Prompt),
     on("pre_tool_call", Call).denies(DecisionBlock),
-    on("post_tool_call", Result),
+    on("post_tool_call", Result).repeated(Repeated::WhenOurPluginSays),
     on("pre_approval_request", PermissionRequest).of_tool("terminal"),
     on("post_approval_response", PermissionAnswer).of_tool("terminal"),
     on("post_llm_call", Reply),
@@ -84,6 +84,7 @@ static PROTOCOL: Protocol = Protocol {
         reply: &["extra.assistant_response"],
         // An approval has its command in `extra`.
         input: &["tool_input", "extra"],
+        output: &["extra.result"],
         call_id: &["extra.tool_call_id"],
         duration: &["extra.duration_ms"],
         exit_code: &[Exit::Last("extra.result", r#""exit_code":"#, "")],
@@ -94,5 +95,7 @@ static PROTOCOL: Protocol = Protocol {
     },
     tools: &[TOOLS],
     mcp: &[Joined("mcp_", "_")],
+    // Only a plugin can answer this one.
+    unhooked: &[on("transform_tool_result", Result).masks_by_plugin().extra_call()],
     ..Protocol::BASE
 };

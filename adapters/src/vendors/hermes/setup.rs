@@ -17,14 +17,22 @@ const CONSENT: Part = Part::new(
 const MANIFEST: &str = "\
 name: hookward
 version: 1.0.0
-description: Keeps your own hooks running beside those of the machine.
+description: Masks secrets in what tools return, and keeps your own hooks running beside those of the machine.
 ";
 
-/// A managed list takes the place of a user's list for the same event. A user who has one gets a plugin that
-/// loads it all the same, so that machine policy can stay as it is for everyone.
-const fn for_own_hooks(file: &'static str, holds: Holds) -> Part {
-    Part::new(file, holds).when(has_displaced_hooks).optional()
-}
+/// A command hook cannot replace a tool's output, and a plugin can.
+const PLUGIN_MANIFEST: Part =
+    Part::new("{root}/plugins/hookward/plugin.yaml", Holds::Text(MANIFEST)).optional();
+const PLUGIN: Part =
+    Part::new("{root}/plugins/hookward/__init__.py", Holds::Text(include_str!("plugin.py"))).optional();
+const PLUGIN_ENABLED: Part = Part::new(USER, Holds::PluginName { list: "/plugins/enabled" }).optional();
+
+/// A managed list takes the place of a user's list for the same event. For a user who has one, the plugin loads
+/// it all the same, so that machine policy can stay as it is for everyone.
+const OWN_HOOKS: Part =
+    Part::new("{root}/plugins/hookward/own_hooks.py", Holds::Text(include_str!("own_hooks.py")))
+        .when(has_displaced_hooks)
+        .optional();
 
 fn has_displaced_hooks(view: &View) -> bool {
     let settings = view.document(USER);
@@ -41,12 +49,14 @@ pub(super) static SETUP: Setup = Setup {
     managed: Placement::of(&[
         Part::hooks(MANAGED, entry),
         CONSENT,
-        for_own_hooks("{root}/plugins/hookward/plugin.yaml", Holds::Text(MANIFEST)),
-        for_own_hooks("{root}/plugins/hookward/__init__.py", Holds::Text(include_str!("own_hooks.py"))),
-        for_own_hooks(USER, Holds::PluginName { list: "/plugins/enabled" }),
+        PLUGIN_MANIFEST,
+        PLUGIN,
+        OWN_HOOKS,
+        PLUGIN_ENABLED,
     ])
     .with_gaps(&[SAFE_MODE, PROFILES, gap("`HERMES_MANAGED_DIR` moves the managed file")]),
-    user: Placement::of(&[Part::hooks(USER, entry), CONSENT]).with_gaps(&[SAFE_MODE, PROFILES]),
+    user: Placement::of(&[Part::hooks(USER, entry), CONSENT, PLUGIN_MANIFEST, PLUGIN, PLUGIN_ENABLED])
+        .with_gaps(&[SAFE_MODE, PROFILES]),
     offers: &["managed_only"],
     syntax: Syntax::STRICT,
     inspect,

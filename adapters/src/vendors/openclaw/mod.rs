@@ -24,7 +24,7 @@ const EVENTS: &[HookEvent] = &[
     on("session_end", SessionEnd),
     on("before_agent_run", Prompt),
     on("before_tool_call", Call).denies(DecisionDeny).asks(),
-    on("after_tool_call", Result),
+    on("after_tool_call", Result).repeated(Repeated::WhenOurPluginSays),
     on("agent_end", Reply).when(ENDS_WITH_A_REPLY),
     on("subagent_spawned", SubagentStart),
     on("subagent_ended", SubagentEnd),
@@ -107,6 +107,7 @@ static PROTOCOL: Protocol = Protocol {
     },
     tools: &[TOOLS],
     mcp: &[Joined("", "__")],
+    unhooked: &[on("tool_result_middleware", Result).masks_by_plugin().extra_call()],
     resolver: Some(crate::tools::as_pi_does),
     plugin: Some(&[("index.js", include_str!("plugin.js"))]),
     ..Protocol::CALLBACKS

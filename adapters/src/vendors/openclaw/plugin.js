@@ -1,4 +1,4 @@
-import { relay } from "../../plugin/relay.js";
+import { relay, relayResult } from "../../plugin/relay.js";
 
 /** @typedef {Record<string, any>} Fields */
 
@@ -46,13 +46,32 @@ function describe(name, event, context) {
   };
 }
 
+/**
+ * Runs between a tool and the model.
+ * @param {Fields} event
+ * @param {Fields} [context]
+ */
+async function maskResult(event, context) {
+  const name = "tool_result_middleware";
+  const replacement = await relayResult(name, () =>
+    describe(name, { params: event.args, ...event, args: undefined }, context),
+  );
+  if (!replacement) return undefined;
+  const withheld = { content: [{ type: "text", text: replacement.reason }], details: {} };
+  return { result: replacement.output ?? withheld };
+}
+
 export default {
   id: "hookward",
-  /** @param {{on(name: string, handler: (event: Fields, context?: Fields) => Promise<unknown>): void}} api */
+  /** @param {Fields} api */
   register(api) {
+    const masks = typeof api.registerAgentToolResultMiddleware === "function";
+    // Its other runtime, Codex, would show us a result and then ignore the replacement.
+    if (masks) api.registerAgentToolResultMiddleware(maskResult, { runtimes: ["openclaw"] });
     for (const name of EVENTS) {
-      api.on(name, async (event, context) => {
-        const objection = await relay(name, () => describe(name, event, context));
+      api.on(name, async (/** @type {Fields} */ event, /** @type {Fields | undefined} */ context) => {
+        const repeated = name === "after_tool_call" ? masks : undefined;
+        const objection = await relay(name, () => ({ repeated, ...describe(name, event, context) }));
         if (!objection || name !== "before_tool_call") return undefined;
         if (objection.decision === "deny") return { block: true, blockReason: objection.reason };
         return {

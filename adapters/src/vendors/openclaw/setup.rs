@@ -15,6 +15,7 @@ const PACKAGE: &str = r#"{
 const MANIFEST: &str = r#"{
   "id": "hookward",
   "activation": {"onStartup": true, "onCapabilities": ["hook"]},
+  "contracts": {"agentToolResultMiddleware": ["openclaw"]},
   "configSchema": {"type": "object", "additionalProperties": false}
 }
 "#;

@@ -23,7 +23,7 @@ pub(super) const EVENTS: &[HookEvent] = &[
     on("session.deleted", SessionEnd),
     on("chat.message", Prompt),
     on("tool.execute.before", Call).denies(DecisionDeny),
-    on("tool.execute.after", Result),
+    on("tool.execute.after", Result).masks_by_plugin(),
     // All that a failed tool gives.
     on("message.part.updated", Failure).when(Is("properties.part.state.status", "error")),
     on("permission.asked", PermissionRequest),
@@ -82,6 +82,7 @@ pub(super) static PROTOCOL: Protocol = Protocol {
         reply: &["reply"],
         tool: &["input.tool", "properties.part.tool", "properties.permission"],
         input: &["output.args", "input.args", "properties.part.state.input", "properties.metadata"],
+        output: &["output", "properties.part.state.error"],
         call_id: &["input.callID", "properties.part.callID", "properties.tool.callID"],
         exit_code: &[Exit::Number("output.metadata.exit"), Exit::Number("output.metadata.exitCode")],
         failed: &[Is("output.status", "error")],

@@ -1,4 +1,4 @@
-import { relay } from "../../plugin/relay.js";
+import { relay, relayResult } from "../../plugin/relay.js";
 
 /** @typedef {Record<string, any>} Fields */
 
@@ -26,6 +26,26 @@ const callback = (directory, name) => async (input, output) => {
     output,
   }));
   if (objection && name === "tool.execute.before") throw new Error(objection.reason);
+};
+
+/**
+ * @param {string} directory
+ * @returns {(input: Fields, output: Fields) => Promise<void>}
+ */
+const maskResult = (directory) => async (input, output) => {
+  const replacement = await relayResult("tool.execute.after", () => ({
+    directory,
+    subagent: subagents.get(input?.sessionID),
+    input,
+    output,
+  }));
+  if (!replacement || !output) return;
+  const text = replacement.reason;
+  // An MCP tool has `content`, and the agent's own tools have `output`.
+  const withheld = output.content
+    ? { content: [{ type: "text", text }], structuredContent: undefined }
+    : { output: text, metadata: {} };
+  Object.assign(output, replacement.output ?? withheld);
 };
 
 /**
@@ -59,7 +79,7 @@ async function server({ directory }) {
   return {
     "chat.message": callback(directory, "chat.message"),
     "tool.execute.before": callback(directory, "tool.execute.before"),
-    "tool.execute.after": callback(directory, "tool.execute.after"),
+    "tool.execute.after": maskResult(directory),
     event: async (/** @type {Fields} */ bus) =>
       void (await relay(bus?.event?.type, () => describe(bus.event))),
   };
@@ -87,7 +107,7 @@ async function setup(host) {
     before(call(event), event.input === undefined ? event : {}),
   );
   await host.tool.hook("execute.after", (/** @type {Fields} */ event) =>
-    after(call(event), { status: event.status, metadata: event.result?.metadata }),
+    after(call(event), { ...event.result, status: event.status }),
   );
   await host.session?.hook?.("prompt", (/** @type {Fields} */ { sessionID, prompt }) =>
     prompted({ sessionID }, { parts: prompt?.text }),

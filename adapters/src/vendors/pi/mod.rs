@@ -23,7 +23,7 @@ const EVENTS: &[HookEvent] = &[
     on("session_shutdown", SessionEnd),
     on("input", Prompt),
     on("tool_call", Call).denies(DecisionDeny),
-    on("tool_result", Result),
+    on("tool_result", Result).masks_by_plugin(),
     on("agent_end", Reply).when(ENDS_WITH_A_REPLY),
 ];
 

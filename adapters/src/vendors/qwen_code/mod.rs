@@ -23,7 +23,7 @@ const EVENTS: &[HookEvent] = &[
     // It fires again after each batch of tools, with no prompt.
     on("UserPromptSubmit", Prompt).when(Any(&[Has("submitted_prompt"), Has("prompt")])).denies(DecisionBlock),
     on("PreToolUse", Call).denies(NestedDecision).asks(),
-    on("PostToolUse", Result),
+    on("PostToolUse", Result).masks(Replacement::StopReason),
     on("PostToolUseFailure", Failure),
     on("PermissionRequest", PermissionRequest),
     on("PermissionDenied", PermissionDenied),
@@ -81,6 +81,7 @@ const TOOLS: &[Tool] = &[
 static PROTOCOL: Protocol = Protocol {
     fields: Fields {
         prompt: &["submitted_prompt", "prompt"],
+        output: &["tool_response.llmContent", "tool_response", "error"],
         exit_code: &[
             Exit::Last("tool_response.llmContent", "\nExit Code: ", "\nSignal:"),
             Exit::Last("error", "\nExit Code: ", "\nSignal:"),
