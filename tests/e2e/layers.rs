@@ -16,9 +16,10 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("installer", &["events", "adapters", "platform"]),
     ("console-api/wire", &["events"]),
     ("console-api/server", &["events", "policies", "wire"]),
+    ("agent/masking", &["events"]),
     ("agent/redact", &["events", "shell"]),
     // It has neither `platform` nor `store`, since it does no I/O.
-    ("agent/pipeline", &["events", "adapters", "policies", "protocol", "redact", "shell", "wire"]),
+    ("agent/pipeline", &["events", "adapters", "masking", "policies", "protocol", "redact", "shell", "wire"]),
     ("agent/store", &["events", "pipeline", "platform", "protocol", "redact"]),
     ("agent/client", &["events", "platform", "wire"]),
     ("agent/inputs", &["events", "adapters", "installer", "platform", "protocol"]),
