@@ -25,7 +25,12 @@ pub fn bar(parts: &[Part], whole: i64) -> Markup {
     let widths: Vec<f64> =
         parts.iter().map(|part| (100.0 * part.size as f64 / whole.max(1) as f64).max(least)).collect();
     let scale = (100.0 / widths.iter().sum::<f64>()).min(1.0);
-    let starts = widths.iter().scan(0.0, |end, width| Some(std::mem::replace(end, *end + width)));
+    let mut starts = Vec::new();
+    let mut end = 0.0;
+    for width in &widths {
+        starts.push(end);
+        end += width;
+    }
     let summary: Vec<_> = parts.iter().take(10).map(|part| part.title.as_str()).collect();
     html! {
         svg.bar role="group" aria-label=(summary.join(", ")) {
@@ -65,22 +70,23 @@ pub fn trend(shares: &[(i64, f64)], first: i64, last: i64) -> Markup {
     let point = |(day, share): &(i64, f64)| format!("{:.2},{:.2}", x(*day), 100.0 * (1.0 - share));
     let line = shares.iter().map(point).collect::<Vec<_>>().join(" ");
     let [from, to] = [shares.first(), shares.last()].map(|end| end.map_or(0.0, |(day, _)| x(*day)));
-    let said = |(day, share): &(i64, f64)| {
+    let caption = |(day, share): &(i64, f64)| {
         format!("{}: {}", Time(day * DAY).date(), ui::percent((share * 1e4) as i64, 10_000))
     };
+    let ends: Vec<_> = [shares.first(), shares.last()].into_iter().flatten().map(caption).collect();
     let step = x(first + 1);
     html! {
         figure.trend {
             div.axis aria-hidden="true" { span { "100%" } span { "50%" } span { "0%" } }
             svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img"
-                aria-label=([shares.first(), shares.last()].into_iter().flatten().map(said).collect::<Vec<_>>().join(" to ")) {
+                aria-label=(ends.join(" to ")) {
                 path.grid d="M0 0H100M0 50H100M0 100H100" {}
                 polygon points=(format!("{from:.2},100 {line} {to:.2},100")) {}
                 polyline points=(line) {}
                 @if let Some(today) = shares.last() { path.dot d={ "M" (point(today)) "h0" } {} }
                 @for share in shares {
                     rect x=(format!("{:.2}", x(share.0) - step / 2.0)) width=(format!("{step:.2}")) height="100" {
-                        title { (said(share)) }
+                        title { (caption(share)) }
                     }
                 }
             }

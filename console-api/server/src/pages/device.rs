@@ -45,7 +45,8 @@ fn body(tx: &Tx, visit: &Visit, id: String) -> Result<Markup> {
             (ui::table(&headings, &device.coverage, "No AI agent is reported.", |row| coverage(row, visit.now)))
             @for counted in &device.left_out.coverage {
                 p.notice {
-                    (ui::badge(counted.state)) " Rows left out of the report: " (ui::number(counted.rows)) ". " (where_to_look("hookward status"))
+                    (ui::badge(counted.state)) " Rows left out of the report: " (ui::number(counted.rows)) ". "
+                    (where_to_look("hookward status"))
                 }
             }
         }))
@@ -246,7 +247,10 @@ fn past(tx: &Tx, visit: &Visit, id: &str) -> Result<Markup> {
             td { (ui::text(&change.agent)) }
             td { (ui::text(&change.user)) }
             td.wide {
-                (change.state.parse::<CoverageState>().map_or_else(|_| ui::label(Tone::Plain, &change.state), ui::badge))
+                @match change.state.parse::<CoverageState>() {
+                    Ok(state) => (ui::badge(state)),
+                    Err(_) => (ui::label(Tone::Plain, &change.state)),
+                }
                 " " (ui::text(&change.reason))
             }
         }))

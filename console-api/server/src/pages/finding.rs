@@ -8,7 +8,7 @@ use hookward_events::time::DAY;
 use maud::{Markup, html};
 
 use super::visit::Visit;
-use super::{events, findings, ui};
+use super::{events, findings, rollout, ui};
 use crate::access::{OPERATOR, Role, VIEWER};
 use crate::db::Tx;
 use crate::http::Route;
@@ -45,7 +45,8 @@ fn body(tx: &Tx, visit: &Visit, number: i64) -> Result<Markup> {
             (ui::card("Details", html! {}, details(&view)))
             div {
                 (ui::card("Triage", html! {}, triage_form(&view, visit)))
-                // What Hookward itself notices is no rule of the policy, but a call that it could not judge can be let through.
+                // Findings that Hookward raises itself are not rules, so no exception applies to them. The one for
+                // a call that could not be judged does take exceptions.
                 @if !finding.rule_id.starts_with("hookward.") || finding.rule_id == hookward_policies::UNJUDGED {
                     (ui::card("If this should be allowed", html! {}, html! {
                         p.muted {
@@ -54,7 +55,7 @@ fn body(tx: &Tx, visit: &Visit, number: i64) -> Result<Markup> {
                         pre.copy #exception { (exception(&view, visit.now)) }
                     }))
                     @if visit.may(Role::Operator) && matches!(finding.outcome, Outcome::Blocked | Outcome::Asked) {
-                        (super::rollout::pause_form(tx, &view)?)
+                        (rollout::pause_form(tx, &view)?)
                     }
                 }
             }

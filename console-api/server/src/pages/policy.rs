@@ -53,6 +53,7 @@ fn who_runs_what(tx: &Tx, visit: &Visit) -> Result<Markup> {
     let empty = "No bundle has been pushed. Sign a policy folder with `hookward bundle build`, then run `hookward bundle push`.";
     let table = ui::table(&headings, &page.items, empty, |bundle| {
         let tone = if bundle.published { Tone::Good } else { Tone::Warn };
+        let part = Part { tone, size: bundle.devices, title: ui::percent(bundle.devices, fleet), href: None };
         html! {
             td {
                 span.short {
@@ -61,7 +62,7 @@ fn who_runs_what(tx: &Tx, visit: &Visit) -> Result<Markup> {
             }
             td { (ui::ago(bundle.pushed_at, visit.now)) small { (ui::text(&bundle.pushed_by)) } }
             td.chart {
-                (charts::bar(&[Part { tone, size: bundle.devices, title: ui::percent(bundle.devices, fleet), href: None }], fleet))
+                (charts::bar(&[part], fleet))
             }
             (ui::count_cell(bundle.devices, &format!("/devices?bundle_serial={}", bundle.serial)))
             td { a.short href={ "/policy/changes?to=" (bundle.serial) } { "What changed" } }

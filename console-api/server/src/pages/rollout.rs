@@ -72,9 +72,15 @@ fn waves_card(overview: &Overview, rollout: &Rollout, visit: &Visit) -> Markup {
         RolloutState::Aborted => Tone::Warn,
     };
     let waves = html! { @for (index, wave) in rollout.waves.iter().enumerate() {
-        @let begun = index < rollout.reached;
-        (ui::label(if begun { Tone::Good } else { Tone::Plain }, &format!("{}{}", ui::text(&wave.to_string()), if begun { "" } else { ", not yet" }))) " "
+        @if index < rollout.reached {
+            (ui::label(Tone::Good, &wave.to_string()))
+        } @else {
+            (ui::label(Tone::Plain, &format!("{wave}, not yet")))
+        }
+        " "
     } };
+    let uptake_label =
+        if rollout.state == RolloutState::Aborted { "Back on the earlier rules" } else { "Running it" };
     let uptake = format!(
         "{} of {}; {} refused it",
         ui::number(overview.running),
@@ -86,7 +92,7 @@ fn waves_card(overview: &Overview, rollout: &Rollout, visit: &Visit) -> Markup {
         (ui::facts([
             ("Bundle", html! { code { (rollout.serial) } " " (ui::label(tone, rollout.state.as_str())) }),
             ("Waves", waves),
-            (if rollout.state == RolloutState::Aborted { "Back on the earlier rules" } else { "Running it" }, ui::plain(&uptake)),
+            (uptake_label, ui::plain(&uptake)),
         ]))
     };
     ui::card("Rollout", actions, body)
@@ -114,8 +120,10 @@ fn trial_card(trial: &TrialResults) -> Markup {
     let body = html! {
         p.muted {
             (ui::number(trial.reported)) " of " (ui::counted(trial.devices, "device")) " went over "
-            (ui::counted(trial.days.into(), "day")) " of history. " (ui::counted(trial.whole, "event")) " judged in full, "
-            (ui::number(trial.redacted)) " with parts redacted, and " (ui::number(trial.hashed)) " hashed and not judged."
+            (ui::counted(trial.days.into(), "day")) " of history. "
+            (ui::counted(trial.whole, "event")) " judged in full, "
+            (ui::number(trial.redacted)) " with parts redacted, and "
+            (ui::number(trial.hashed)) " hashed and not judged."
             @if trial.bodies > 0 {
                 " Bodies of commands, which are not kept and were not judged: " (ui::number(trial.bodies)) "."
             }
