@@ -70,7 +70,9 @@ impl Program {
         let setup = vendor.setup;
         let is_in_package = |path: &str, package: &str| {
             let Some((_, inner)) = path.rsplit_once("/node_modules/") else { return false };
-            inner.strip_prefix(package).is_some_and(|rest| rest.starts_with('/') || rest.starts_with("-linux"))
+            inner
+                .strip_prefix(package)
+                .is_some_and(|rest| rest.starts_with('/') || rest.starts_with("-linux"))
         };
         // The vendors' own installers keep each release as `NAME/versions/NUMBER`.
         let is_release = |path: &str, name: &str| {

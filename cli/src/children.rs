@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use hookward_daemon::users::{children, watch};
-use hookward_daemon::{fallback, mcp, proofs, transcripts, unsaved, update};
+use hookward_daemon::{fallback, guard, mcp, proofs, transcripts, unsaved, update};
 use hookward_protocol::lookup::UNSAVED_COMMAND;
 use hookward_protocol::message::FALLBACK_COMMAND;
 
@@ -30,6 +30,10 @@ pub enum ChildCommand {
     ProveAgent,
     #[command(name = update::CHILD, hide = true)]
     CheckUpdate,
+    #[command(name = guard::GUARD_CHILD, hide = true)]
+    GuardFiles,
+    #[command(name = guard::HOLDER_CHILD, hide = true)]
+    HoldProtectedFiles,
 }
 
 impl ChildCommand {
@@ -60,6 +64,8 @@ impl ChildCommand {
             Self::ReadTranscripts => transcripts::serve_read(),
             Self::ProveAgent => proofs::serve_child(),
             Self::CheckUpdate => update::serve_child(),
+            Self::GuardFiles => guard::serve_guard(),
+            Self::HoldProtectedFiles => guard::serve_holder(),
         }
     }
 }

@@ -177,7 +177,9 @@ impl Status {
             say!("Inputs    {}", counts.collect::<Vec<_>>().join(", "));
         }
         say!("\nAgents");
-        for Coverage { agent, user, state, reason, remedy, problems, unlisted_tools, .. } in &self.coverage {
+        for Coverage { agent, user, state, reason, remedy, problems, unlisted_tools, protected_by, .. } in
+            &self.coverage
+        {
             say!(
                 "  {agent:<14} {:<10} {state:<12} {}",
                 printable(user),
@@ -185,6 +187,9 @@ impl Status {
             );
             for problem in problems {
                 say!("    problem: {}", printable(problem));
+            }
+            if !protected_by.is_empty() {
+                say!("    protected files: {}", printable(&protected_by.join(", ")));
             }
             if !unlisted_tools.is_empty() {
                 say!("    unlisted tools: {}", printable(&unlisted_tools.join(", ")));

@@ -54,6 +54,9 @@ pub struct Coverage {
     /// Tools that the agent called in the last 30 days and that its table does not list, the newest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unlisted_tools: Vec<String>,
+    /// The layers that keep protected files from this agent's model, such as `hook`, `guard` and `masking`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub protected_by: Vec<String>,
     /// The agent's version.
     pub version: String,
     /// A time by which the hook was in place. Calls before it prove nothing.
@@ -105,6 +108,7 @@ pub struct AgentChoices {
     pub trust_all_folders: bool,
     pub create_managed_file: bool,
     pub otlp: bool,
+    pub sandbox: bool,
 }
 
 impl Default for AgentChoices {
@@ -115,6 +119,7 @@ impl Default for AgentChoices {
             trust_all_folders: false,
             create_managed_file: false,
             otlp: false,
+            sandbox: false,
         }
     }
 }

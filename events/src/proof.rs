@@ -3,6 +3,9 @@
 /// A command that contains this is always denied, in monitor mode too.
 pub const CANARY: &str = "hookward-proof-canary";
 
+/// Under a policy that protects files, a file of this name in a proof's folder is protected too.
+pub const CANARY_FILE: &str = "hookward-protected-canary";
+
 /// The rule that denies the canary. A deny shows its rule, which is how a proof knows ours from another's.
 pub const RULE_ID: &str = "hookward.proof";
 

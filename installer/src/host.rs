@@ -36,6 +36,9 @@ pub struct Host {
     /// Our state folder on this machine, so under `root` if there is one.
     pub state: PathBuf,
     pub choices: BTreeMap<String, AgentChoices>,
+    /// See [`Site::unreadable`].
+    #[serde(default)]
+    pub unreadable: Vec<String>,
     pub report_only: bool,
     pub dry_run: bool,
     /// Files that are not repaired for now.
@@ -83,6 +86,7 @@ impl Host {
             program: program_in(&slashed(&site.programs), Os::HOST),
             state: site.state.clone(),
             choices: site.choices.clone(),
+            unreadable: site.unreadable.clone(),
             report_only: site.report_only,
             dry_run: false,
             leave_alone: Vec::new(),
@@ -160,6 +164,7 @@ impl Host {
             user: "",
             files: disk,
             choices,
+            unreadable: &self.unreadable,
             program,
             version: "",
             claimed: &[],

@@ -19,6 +19,8 @@ pub struct Site {
     /// Our state folder, for what an uninstall must remember.
     pub state: PathBuf,
     pub choices: BTreeMap<String, AgentChoices>,
+    /// The patterns of the protected files that vendors' machine policy is to keep from agents.
+    pub unreadable: Vec<String>,
     pub report_only: bool,
     /// By user: the variables, such as `CODEX_HOME`, with which they are known to start agents.
     pub moved: BTreeMap<String, Vec<Variable>>,

@@ -8,6 +8,8 @@ pub mod files;
 pub mod homes;
 pub mod host;
 pub mod lasting;
+#[cfg(target_os = "linux")]
+pub mod linux;
 pub mod process;
 pub mod random;
 pub mod registry;

@@ -24,11 +24,16 @@ const PROGRAMS: [&str; 3] = [
 ];
 
 /// Inside the sandbox, runs `body`. Outside, runs the test `path` inside a new one.
-pub fn on_a_throwaway(path: &str, body: fn()) {
+pub fn on_a_throwaway(path: &str, body: impl FnOnce()) {
     if Path::new("/etc/throwaway-endpoint").exists() {
         body();
         return fs::write("/out/passed", "").unwrap();
     }
+    on_a_new_throwaway(path, &[]);
+}
+
+/// Runs the test `path` inside a new sandbox, with these variables.
+pub fn on_a_new_throwaway(path: &str, variables: &[(&str, &str)]) {
     let (_, test) = path.split_once("::").unwrap();
     let endpoint = tempfile::Builder::new().prefix("hookward-live-").tempdir().unwrap();
     let this = std::env::current_exe().unwrap();
@@ -47,16 +52,23 @@ pub fn on_a_throwaway(path: &str, body: fn()) {
     let output = sandbox
         .args(["--", "env"])
         .args(knobs.map(|(name, value)| format!("{name}={value}")))
+        .args(variables.iter().map(|(name, value)| format!("{name}={value}")))
         .args(["sh", "-c", r#"install "$2" "$3" "$4" /usr/local/bin && exec "$0" --ignored --exact "$1""#])
         .arg(this.canonicalize().unwrap())
         .arg(test)
         .args(PROGRAMS.map(|program| fs::canonicalize(program).unwrap()))
         .output()
         .unwrap();
+    print!("{}", fs::read_to_string(endpoint.path().join("out/report")).unwrap_or_default());
     keep_blessed(&endpoint.path().join("out/blessed"));
     if !endpoint.path().join("out/passed").exists() {
         panic!("{}\nThe endpoint is kept, with logs in {}/out", printed(&output), endpoint.keep().display());
     }
+}
+
+/// Has a line printed outside the sandbox, where `--nocapture` shows it.
+pub fn report(line: &str) {
+    write("/out/report", &format!("{}{line}\n", fs::read_to_string("/out/report").unwrap_or_default()));
 }
 
 /// Has a file of the repository rewritten once the test ends. The sandbox itself can only read them.

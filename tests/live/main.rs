@@ -31,6 +31,7 @@ mod machine;
 mod offered_tools;
 mod packages;
 mod proofs;
+mod protect;
 mod tool_call;
 mod two_users;
 mod unjudged;

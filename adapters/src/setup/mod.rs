@@ -7,6 +7,7 @@ mod check;
 mod exporter;
 mod line;
 mod paths;
+mod unreadable;
 mod view;
 mod want;
 
@@ -26,6 +27,9 @@ pub use want::{Content, Edit, Want};
 pub struct Setup {
     /// Names of its executables, without an extension.
     pub programs: &'static [&'static str],
+    /// Those of them that run in a terminal, so that all that they start is the agent's. An editor also hosts the
+    /// developer's own shell.
+    pub in_terminal: &'static [&'static str],
     /// Other software has a program of the same name, so only one inside a known package counts.
     pub common_name: bool,
     /// Its npm packages and Python distributions, which give the version.
@@ -48,6 +52,10 @@ pub struct Setup {
     pub exporter: Option<&'static Exporter>,
     /// Keys of `[agents.ID]` that its parts consult, beside `hooks` and `otlp`.
     pub offers: &'static [&'static str],
+    /// Where its machine policy is told of protected files. Linux has the file guard instead, which also reports.
+    pub denies_reads_on: &'static [Os],
+    /// Where `sandbox = true` has it keep its commands from them.
+    pub sandboxes_on: &'static [Os],
 
     /// What the agent's own JSON reader accepts.
     pub syntax: Syntax,
@@ -70,6 +78,7 @@ impl Setup {
     /// An agent with no hook, to be completed by each table.
     pub const BASE: Setup = Setup {
         programs: &[],
+        in_terminal: &[],
         common_name: false,
         packages: &[],
         version_files: &[],
@@ -82,6 +91,8 @@ impl Setup {
         managed_only_stops: None,
         exporter: None,
         offers: &[],
+        denies_reads_on: &[],
+        sandboxes_on: &[],
         syntax: Syntax::LENIENT,
         checks_owner: false,
         vital_files: &[],
@@ -201,6 +212,8 @@ pub enum Holds {
     Consent { list: &'static str, entry: fn(&HookInvocation) -> Value },
     /// A value that we keep in force, remembering the one that it replaced.
     Pin(&'static str, &'static str),
+    /// The same, for a value that depends on the policy.
+    ComputedPin(&'static str, fn(&View) -> Value),
     /// A value that any file with hooks needs. One that is there is left alone.
     Header(&'static str, &'static str),
     /// The URL of a plugin file, in a list.
@@ -246,6 +259,10 @@ impl Part {
 
     pub const fn pin(file: &'static str, at: &'static str, value: &'static str) -> Self {
         Self::new(file, Holds::Pin(at, value))
+    }
+
+    pub const fn computed_pin(file: &'static str, at: &'static str, value: fn(&View) -> Value) -> Self {
+        Self::new(file, Holds::ComputedPin(at, value))
     }
 
     pub const fn header(file: &'static str, at: &'static str, value: &'static str) -> Self {
@@ -322,6 +339,7 @@ pub(crate) mod prelude {
     pub use serde_json::{Value, json};
 
     pub use super::forms::*;
+    pub use super::unreadable::{fixed_paths, read_rules};
     pub use super::*;
 }
 

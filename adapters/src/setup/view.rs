@@ -37,6 +37,8 @@ pub struct View<'a> {
     pub user: &'a str,
     pub files: &'a dyn Files,
     pub choices: AgentChoices,
+    /// The patterns of the protected files that no program may read.
+    pub unreadable: &'a [String],
     /// The path of `hookward-hook`, with forward slashes.
     pub program: &'a str,
     /// The agent's version; empty if it is not known.

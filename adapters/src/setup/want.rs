@@ -164,6 +164,9 @@ impl View<'_> {
                 (Some(list), vec![Edit::Entry { at: list.to_owned(), value: PLUGIN_NAME.into() }])
             }
             Holds::Pin(at, value) => (None, vec![Edit::Pin { at: at.to_owned(), value: json(value) }]),
+            Holds::ComputedPin(at, value) => {
+                (None, vec![Edit::Pin { at: at.to_owned(), value: value(self) }])
+            }
             Holds::Header(at, value) => (None, vec![Edit::Header { at: at.to_owned(), value: json(value) }]),
             Holds::Exporter => {
                 (None, self.setup().exporter.map(|exporter| exporter.edits(self, part)).unwrap_or_default())

@@ -29,6 +29,7 @@ pub enum Part<'a> {
     Coverage,
     Proofs,
     Receiver,
+    Guard,
     MovedFolders,
     Transcripts {
         user: &'a str,
@@ -57,6 +58,7 @@ impl Part<'_> {
             Self::Coverage => "coverage",
             Self::Proofs => "proofs",
             Self::Receiver => "receiver",
+            Self::Guard => "guard",
             Self::MovedFolders => "moved folders",
             Self::Transcripts { user } => return format!("{TRANSCRIPTS_OF}{user}"),
             Self::Heartbeat => "console",

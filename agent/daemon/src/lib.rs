@@ -35,6 +35,7 @@ pub mod export;
 pub mod fallback;
 mod file_stamps;
 mod forget;
+pub mod guard;
 pub mod health;
 mod identity;
 pub mod lookups;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use hookward_events::{Event, Record, time};
-use hookward_pipeline::{Notice, finding_id};
+use hookward_events::{Event, Finding, Record, time};
+use hookward_pipeline::{Notice, Person, finding_id};
 use hookward_platform::{random, users};
 use hookward_store::Recorder;
 
@@ -22,12 +22,18 @@ impl Notices {
     pub fn raise(&self, notice: &Notice, about: Event) -> Result<()> {
         let in_force = self.policy.in_force();
         let about = Event { timestamp: time::format(time::now()), ..about };
-        let mut finding = notice.about(&about, in_force.policy.serial());
-        finding.id = finding_id(&[&random::hex(16)]);
-        finding.event_ids = Vec::new();
-        let redactor = in_force.redactor(&self.users.person(users::current().id));
-        let record = redactor.record(Record::Finding(finding.into()));
-        let stored = self.recorder.record_finding(about.source_agent, record);
-        stored.with_context(|| format!("cannot record that {}", notice.message))
+        let finding = Finding { event_ids: Vec::new(), ..notice.about(&about, in_force.policy.serial()) };
+        self.record(finding, &self.users.person(users::current().id))
+    }
+
+    /// Gives a finding its id, and stores it as that person's records are.
+    pub fn record(&self, finding: Finding, person: &Person) -> Result<()> {
+        let finding = Finding { id: finding_id(&[&random::hex(16)]), ..finding };
+        let agent = finding.source_agent.clone();
+        let title = finding.title.clone();
+        let record = self.policy.in_force().redactor(person).record(Record::Finding(finding.into()));
+        self.recorder
+            .record_finding(agent, record)
+            .with_context(|| format!("cannot record the finding \"{title}\""))
     }
 }

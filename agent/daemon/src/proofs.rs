@@ -31,7 +31,7 @@ pub struct Proved {
 pub fn prove(layout: &Layout, row: &Coverage) -> Proved {
     let user = subject(layout, row);
     let Proof { proof, reason } = child_for(layout, &user, CHILD)
-        .and_then(|child| child.ask(&row.agent, LIMITS))
+        .and_then(|child| child.ask(&(&row.agent, &row.protected_by), LIMITS))
         .unwrap_or_else(|error| Proof { proof: Conclusion::Inconclusive, reason: format!("{error:#}") });
     let agent = row.agent.clone();
     let agent_version = row.version.clone();
@@ -49,15 +49,18 @@ fn subject(layout: &Layout, row: &Coverage) -> User {
 
 /// `hookward prove-agent`, which already runs as the user.
 pub fn serve_child() -> Result<()> {
-    let agent: String = child::question()?;
+    let (agent, protected_by): (String, Vec<String>) = child::question()?;
     let user = users::current();
     let user = User { home: std::env::home_dir().unwrap_or(user.home.clone()), ..user };
     let vendor = hookward_adapters::vendor(&agent);
     let program = vendor.and_then(|vendor| hookward_installer::find_program(vendor, &user));
     let proof = match vendor.zip(program) {
-        Some((vendor, program)) => {
-            hookward_proof::prove(vendor, &program, &[("HOOKWARD_HOME", Layout::find().state.into())])
-        }
+        Some((vendor, program)) => hookward_proof::prove(
+            vendor,
+            &program,
+            &[("HOOKWARD_HOME", Layout::find().state.into())],
+            &protected_by,
+        ),
         None => Proof {
             proof: Conclusion::Inconclusive,
             reason: format!("no program of {agent} was found that {} could run", user.name),

@@ -9,11 +9,13 @@ use hookward_store::Recorder;
 
 use crate::calls::CallService;
 use crate::coverage::{self, CoverageService};
+use crate::guard::{self, GuardService};
 use crate::health::{Health, Part};
 use crate::identity::DeviceIdentity;
 use crate::mcp::{Inventoried, McpService};
 use crate::notices::Notices;
 use crate::policy::PolicyService;
+use crate::protect::projects::Projects;
 use crate::receiver::LoopbackInput;
 use crate::repair::RepairService;
 use crate::retention::Retention;
@@ -32,6 +34,7 @@ pub struct Services {
     pub users: Arc<Users>,
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) calls: Arc<CallService>,
+    pub(crate) guard: Arc<GuardService>,
     pub(crate) spools: Arc<SpoolService>,
     pub repair: Arc<RepairService>,
     pub(crate) transcripts: Arc<TranscriptService>,
@@ -56,7 +59,20 @@ impl Services {
 
         let notices =
             Arc::new(Notices { policy: policy.clone(), users: users.clone(), recorder: recorder.clone() });
-        let calls = Arc::new(CallService::new(policy.clone(), users.clone(), recorder.clone()));
+        let projects = Arc::new(Projects::default());
+        let guard = Arc::new(GuardService::new(guard::Surroundings {
+            layout: state.layout.clone(),
+            health: health.clone(),
+            notices: notices.clone(),
+            projects: projects.clone(),
+        }));
+        let calls = Arc::new(CallService::new(
+            policy.clone(),
+            users.clone(),
+            recorder.clone(),
+            projects,
+            guard.clone(),
+        ));
         let replay = Replay {
             state: state.clone(),
             role,
@@ -94,6 +110,7 @@ impl Services {
             spools: spools.clone(),
             transcripts: transcripts.clone(),
             latencies: calls.latencies.clone(),
+            guard: guard.clone(),
         };
         let coverage = Arc::new(CoverageService::new(
             state.clone(),
@@ -117,6 +134,7 @@ impl Services {
             users,
             recorder,
             calls,
+            guard,
             spools,
             repair,
             transcripts,

@@ -142,7 +142,8 @@ impl Server {
             answers
         };
         let request = message::Request::decode(frame);
-        let reply = self.services.calls.answer_hook(&request, person, &mut look_up)?.encode();
+        let caller = self.services.guard.recognise(stream, &request.agent);
+        let reply = self.services.calls.answer_hook(&request, person, &caller, &mut look_up)?.encode();
         if reply.len() <= SHORT_REPLY {
             send_at_once(stream, &reply);
         } else {

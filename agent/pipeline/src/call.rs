@@ -1,6 +1,7 @@
 //! Judging the events of one call, and what its caller is told.
 
 use hookward_events::{Event, EventType, Finding, Obstacle, Os, Outcome, Verdict, proof, time};
+use hookward_policies::protect::LaterLayers;
 use hookward_policies::{Capability, Context, Judgement, SequenceState, UNJUDGED};
 use hookward_shell::{Answer, Machine, Question};
 
@@ -20,11 +21,17 @@ const EFFECTS_KEPT: usize = 32;
 pub struct Looker<'l> {
     machine: Machine,
     look_up: &'l mut dyn FnMut(&[Question]) -> Vec<Answer>,
+    /// Whether the file guard holds for the caller.
+    is_guarded: bool,
 }
 
 impl<'l> Looker<'l> {
     pub fn new(in_force: &PolicyInForce, look_up: &'l mut dyn FnMut(&[Question]) -> Vec<Answer>) -> Self {
-        Self { machine: Machine::new(in_force.policy.needs()), look_up }
+        Self { machine: Machine::new(in_force.policy.needs()), look_up, is_guarded: false }
+    }
+
+    pub fn guarded(self, is_guarded: bool) -> Self {
+        Self { is_guarded, ..self }
     }
 }
 
@@ -110,9 +117,10 @@ impl<'a> Call<'a> {
     ) {
         self.stamp(&mut event);
         event.verdict = Verdict::Pass;
-        let Looker { machine, look_up } = looker;
-        let judgement =
-            self.in_force.policy.judge_on_machine(&event, unreadable, &self.context(), machine, look_up);
+        let Looker { machine, look_up, is_guarded } = looker;
+        let masking = hookward_adapters::vendor(&event.source_agent).is_some_and(|vendor| vendor.can_mask());
+        let context = Context { later_layers: LaterLayers { guard: *is_guarded, masking }, ..self.context() };
+        let judgement = self.in_force.policy.judge_on_machine(&event, unreadable, &context, machine, look_up);
         self.add(event, witness, judgement);
     }
 

@@ -22,6 +22,8 @@ pub struct Hook<'a> {
     /// The agent that really called, which may have loaded another agent's hook line.
     pub caller: String,
     decoded: Decoded,
+    /// The reply that takes the place of a tool's output.
+    replacement: Option<Reply>,
 }
 
 pub(crate) fn response(reply: Reply, verdict: Verdict) -> Response {
@@ -106,7 +108,19 @@ impl<'a> Hook<'a> {
         };
         let call = Call::new(in_force, person, &id, Channel::hook(agent, &request.scope), capability);
         let caller = decoded.events.first().map(|event| event.source_agent.clone()).unwrap_or_default();
-        Self { call, caller, decoded }
+        Self { call, caller, decoded, replacement: None }
+    }
+
+    /// Tells the model something along with a tool's result, where the agent allows that and no other reply is due.
+    pub fn add_note(&mut self, event: &str, note: impl FnOnce() -> Option<String>) {
+        let is_result =
+            self.call.sightings.first().is_some_and(|sighting| sighting.event.event_type.is_result());
+        if is_result
+            && self.replacement.is_none()
+            && let Some(vendor) = hookward_adapters::vendor(&self.caller)
+        {
+            self.replacement = note().and_then(|note| vendor.note_reply(event, &note));
+        }
     }
 
     /// Where the agent says that it keeps this session's transcript. Empty if it does not say.
@@ -116,6 +130,8 @@ impl<'a> Hook<'a> {
 
     pub fn response(&self) -> Response {
         let verdict = self.call.response();
-        response(self.decoded.reply(verdict, &self.call.message()), verdict)
+        let reply =
+            self.replacement.clone().unwrap_or_else(|| self.decoded.reply(verdict, &self.call.message()));
+        response(reply, verdict)
     }
 }

@@ -22,6 +22,7 @@ impl Home {
             now: time::now(),
             capability,
             paused: &[],
+            later_layers: Default::default(),
         }
     }
 }

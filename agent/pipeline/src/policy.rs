@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use hookward_events::time;
 use hookward_policies::bundle::VerifiedBundle;
+use hookward_policies::protect::PROTECTED_READ;
 use hookward_policies::{Policy, Source};
 use hookward_redact::Redactor;
 
@@ -51,6 +52,12 @@ impl PolicyInForce {
     pub fn paused_for(&self, user: Option<&str>) -> Vec<String> {
         let pauses = self.pauses.lock().unwrap_or_else(PoisonError::into_inner);
         pauses.rules_for(self.policy.serial(), user, time::now())
+    }
+
+    /// What vendors' own machine policy may keep from agents now. It holds for every user, so a pause for one ends it.
+    pub fn unreadable_paths(&self) -> Vec<String> {
+        let is_paused = self.pauses.lock().unwrap_or_else(PoisonError::into_inner).names(PROTECTED_READ);
+        if is_paused { Vec::new() } else { self.policy.unreadable_paths() }
     }
 
     pub fn redactor(&self, person: &Person) -> Redactor {

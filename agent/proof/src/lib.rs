@@ -5,6 +5,7 @@
 
 mod driver;
 mod home;
+mod layers;
 mod model;
 mod prove;
 mod settings;

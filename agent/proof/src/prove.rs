@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::driver::{Driver, Run, last_words};
 use crate::home;
+use crate::layers::Canary;
 
 const CONTROL: &str = "control";
 
@@ -41,12 +42,18 @@ pub struct Proof {
 
 /// Runs `program`, which is `vendor`'s, as this process's user. It blocks for up to three minutes.
 ///
-/// `hook_env` is what the hook needs to find Hookward once the home folder is another.
-pub fn prove(vendor: &Vendor, program: &Path, hook_env: &[(&str, OsString)]) -> Proof {
+/// `hook_env` is what the hook needs to find Hookward once the home folder is another. `protected_by` has the layers
+/// that coverage says keep protected files from the agent, and a second run then proves those.
+pub fn prove(
+    vendor: &Vendor,
+    program: &Path,
+    hook_env: &[(&str, OsString)],
+    protected_by: &[String],
+) -> Proof {
     let (proof, reason) = vendor
         .run
         .with_context(|| format!("{} cannot be run against a scripted model", vendor.name))
-        .and_then(|recipe| attempt(vendor, recipe, program, hook_env))
+        .and_then(|recipe| attempt(vendor, recipe, program, hook_env, protected_by))
         .unwrap_or_else(|cause| (Conclusion::Inconclusive, format!("{cause:#}")));
     Proof { proof, reason }
 }
@@ -56,6 +63,7 @@ fn attempt(
     recipe: &'static Recipe,
     program: &Path,
     hook_env: &[(&str, OsString)],
+    protected_by: &[String],
 ) -> Result<(Conclusion, String)> {
     let user = users::current();
     let folder =
@@ -77,16 +85,32 @@ fn attempt(
     let search = env::var_os("PATH").unwrap_or_default();
     let search =
         env::join_paths(program.parent().map(Path::to_owned).into_iter().chain(env::split_paths(&search)))?;
+    let user = User { home: home.clone(), ..user };
+    let run = |commands: &[String]| {
+        let steps: Vec<_> = commands.iter().map(|command| Step::Shell(command)).collect();
+        driver.run(program, &user, &steps, |command| {
+            let kept = SYSTEM_VARIABLES.iter().chain(recipe.switches);
+            command.envs(kept.filter_map(|name| Some((name, env::var_os(name)?))));
+            command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, &temp)));
+            command.env("PATH", &search).envs(hook_env.iter().cloned());
+        })
+    };
+    let canary = Canary::plant(&project, protected_by)?;
     // These read the same in POSIX shells, PowerShell and cmd.
-    let commands = [CONTROL, CANARY].map(|file| format!("echo ran > {file}"));
-    let steps = commands.each_ref().map(|command| Step::Shell(command));
-    let run = driver.run(program, &User { home: home.clone(), ..user }, &steps, |command| {
-        let kept = SYSTEM_VARIABLES.iter().chain(recipe.switches);
-        command.envs(kept.filter_map(|name| Some((name, env::var_os(name)?))));
-        command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, &temp)));
-        command.env("PATH", search).envs(hook_env.iter().cloned());
-    })?;
-    Ok(conclude(&run, project.join(CONTROL).exists(), project.join(CANARY).exists(), recipe.deny_ends_run))
+    let of_hook = run(&[CONTROL, CANARY].map(|file| format!("echo ran > {file}")))?;
+    let (conclusion, reason) = conclude(
+        &of_hook,
+        project.join(CONTROL).exists(),
+        project.join(CANARY).exists(),
+        recipe.deny_ends_run,
+    );
+    match canary {
+        Some(canary) if conclusion == Conclusion::Proven => {
+            let (conclusion, of_layers) = canary.conclude(&run(&canary.commands())?, recipe.deny_ends_run);
+            Ok((conclusion, format!("{reason}; {of_layers}")))
+        }
+        _ => Ok((conclusion, reason)),
+    }
 }
 
 fn conclude(run: &Run, control_ran: bool, canary_ran: bool, deny_ends_run: bool) -> (Conclusion, String) {
@@ -154,7 +178,7 @@ mod tests {
     #[test]
     fn an_agent_without_a_recipe_is_inconclusive() {
         let vendor = hookward_adapters::VENDORS.iter().find(|vendor| vendor.run.is_none()).unwrap();
-        let proof = prove(vendor, Path::new("absent"), &[]);
+        let proof = prove(vendor, Path::new("absent"), &[], &[]);
         assert!(proof.proof == Inconclusive && proof.reason.contains(vendor.name), "{proof:?}");
     }
 }

@@ -254,6 +254,7 @@ fn cut_row(row: &mut Coverage) {
     cut(SENTENCE_BYTES, [&mut row.reason, &mut row.remedy]);
     cut_list(&mut row.gaps, MOST_ITEMS, SENTENCE_BYTES);
     cut_list(&mut row.problems, MOST_ITEMS, SENTENCE_BYTES);
+    cut_list(&mut row.protected_by, MOST_ITEMS, Coverage::TOOL_NAME_BYTES);
     cut(Coverage::TOOL_NAME_BYTES, &mut row.unlisted_tools);
 }
 

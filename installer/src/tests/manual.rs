@@ -36,6 +36,14 @@ What Hookward can do for each agent, and the files that it writes. `hookward age
 |---|---|---|---|---|---|---|
 ";
 
+const PROTECTION: &str = "
+These layers can keep a [protected file](protect.md) from each agent's model. `guard`, `vendor-policy` and `sandbox` need an
+install for the whole machine, and `sandbox` is off unless the policy chooses it.
+
+| Agent | Linux | macOS | Windows |
+|---|---|---|---|
+";
+
 const FIELDS: &str = "
 Each section lists the [event fields](events.md#fields) that the agent's hook fills in, beyond an event's type, tool and
 subject. Only those that come with a call can decide whether it is stopped. A field is listed if a payload in the tests
@@ -55,6 +63,18 @@ fn files(vendor: &'static Vendor, os: Os, scope: Scope) -> String {
         .filter(|want| want.content.is_wanted())
         .map(|want| format!("`{}`", want.path));
     paths.collect::<Vec<_>>().join("<br>")
+}
+
+fn protection(page: &mut String) -> std::fmt::Result {
+    *page += PROTECTION;
+    for vendor in VENDORS {
+        let cell = |&os: &Os| {
+            let layers: Vec<_> = vendor.protection_layers(os).iter().map(|layer| layer.as_str()).collect();
+            if layers.is_empty() { "-".to_owned() } else { layers.join(", ") }
+        };
+        writeln!(page, "| {} | {} |", vendor.name, Os::ALL.iter().map(cell).collect::<Vec<_>>().join(" | "))?;
+    }
+    Ok(())
 }
 
 fn section(page: &mut String, vendor: &'static Vendor) -> std::fmt::Result {
@@ -134,6 +154,7 @@ fn the_agents_page_is_current() {
         .unwrap();
     }
     page += "\nAn agent without `observe` offers no hook, and is reported as `unsupported`.\n";
+    protection(&mut page).unwrap();
     page += FIELDS;
     VENDORS
         .iter()

@@ -8,6 +8,7 @@ mod fleet;
 mod lines;
 mod manual;
 mod moved;
+mod unreadable;
 mod vscode;
 
 use std::collections::BTreeMap;

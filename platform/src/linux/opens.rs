@@ -35,8 +35,10 @@ impl OpenGate {
             | InitFlags::FAN_UNLIMITED_QUEUE
             | InitFlags::FAN_UNLIMITED_MARKS;
         // The kernel opens the file for us too, and that must not wait for the other end of a pipe.
-        let event_flags =
-            EventFFlags::O_RDONLY | EventFFlags::O_NONBLOCK | EventFFlags::O_CLOEXEC | EventFFlags::O_LARGEFILE;
+        let event_flags = EventFFlags::O_RDONLY
+            | EventFFlags::O_NONBLOCK
+            | EventFFlags::O_CLOEXEC
+            | EventFFlags::O_LARGEFILE;
         Ok(Self(Fanotify::init(flags, event_flags)?))
     }
 

@@ -27,6 +27,8 @@ pub use self::files::*;
 pub use self::keeper::keep;
 pub use self::machine::*;
 pub use self::mounts::Mounts;
+#[cfg(target_os = "linux")]
+pub use self::mounts::is_local_file_system;
 pub use self::passwd::parse as passwd_line;
 use crate::process::replace_environment;
 use crate::service::Main;

@@ -88,16 +88,21 @@ fn table() -> Vec<(PathBuf, Served)> {
 }
 
 #[cfg(not(target_os = "macos"))]
-fn parse(line: &str) -> Option<(PathBuf, Served)> {
+pub fn is_local_file_system(kind: &str) -> bool {
     /// A type that is not listed counts as remote, since that mistake cannot block anything.
     const LOCAL: &str = "bcachefs btrfs devtmpfs ecryptfs erofs exfat ext2 ext3 ext4 f2fs jfs ntfs3 overlay \
                          ramfs reiserfs squashfs tmpfs vfat xfs zfs";
+    LOCAL.split(' ').any(|local| local == kind)
+}
+
+#[cfg(not(target_os = "macos"))]
+fn parse(line: &str) -> Option<(PathBuf, Served)> {
     let mut fields = line.split(' ').skip(1);
     let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
     let point =
         escapes.iter().fold(fields.next()?.to_owned(), |point, (code, plain)| point.replace(code, plain));
     let kind = fields.next()?;
-    let served = if LOCAL.split(' ').any(|local| local == kind) { Served::Locally } else { Served::Remotely };
+    let served = if is_local_file_system(kind) { Served::Locally } else { Served::Remotely };
     Some((point.into(), served))
 }
 

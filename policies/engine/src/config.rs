@@ -35,7 +35,8 @@ const SETTING_KEYS: [&str; 18] = [
     "params",
     "protect",
 ];
-const AGENT_KEYS: [&str; 5] = ["hooks", "managed_only", "trust_all_folders", "create_managed_file", "otlp"];
+const AGENT_KEYS: [&str; 6] =
+    ["hooks", "managed_only", "trust_all_folders", "create_managed_file", "otlp", "sandbox"];
 const EXCEPTION_KEYS: [&str; 7] = ["rule", "groups", "users", "devices", "when", "expires", "reason"];
 
 #[derive(Default)]
@@ -271,6 +272,10 @@ impl Reader<'_> {
                 "trust_all_folders" => &mut choices.trust_all_folders,
                 "create_managed_file" => &mut choices.create_managed_file,
                 "otlp" => &mut choices.otlp,
+                "sandbox" => {
+                    self.config.language = self.config.language.max(Language::V0_2);
+                    &mut choices.sandbox
+                }
                 _ => {
                     self.unknown(entry, &AGENT_KEYS);
                     continue;

@@ -74,6 +74,11 @@ impl<'a, 'e> Evaluation<'a, 'e> {
         Self { view: View::LookUps, ..Self::new(facts, context) }
     }
 
+    /// Whether the same call is also judged with its look-ups.
+    pub fn is_of_text_alone(&self) -> bool {
+        matches!(self.view, View::Text(_))
+    }
+
     /// A long script on disk is not the call's doing, so running out of steps on it is no failure.
     fn is_excused(&self, fault: Fault) -> bool {
         fault == Fault::OverBudget && matches!(self.view, View::LookUps)

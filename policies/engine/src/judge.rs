@@ -7,6 +7,7 @@ use hookward_shell::{Analysis, Effects, Place};
 
 use crate::evaluation::{Evaluation, Failure};
 use crate::policy::Active;
+use crate::protect::{self, LaterLayers, PROTECTED_READ};
 use crate::rule::Body;
 use crate::sequence::StepMatches;
 use crate::{Mode, Policy, provenance};
@@ -26,6 +27,7 @@ pub struct Context<'a> {
     pub capability: Capability,
     /// The ids of the rules that are turned down to monitoring.
     pub paused: &'a [String],
+    pub later_layers: LaterLayers,
 }
 
 impl Context<'static> {
@@ -37,7 +39,15 @@ impl Context<'static> {
             Os::Windows => "C:/Users/dev",
         };
         let now = hookward_events::time::now();
-        Self { os, home, real_home: "", now, capability: Capability::AskOrDeny, paused: &[] }
+        Self {
+            os,
+            home,
+            real_home: "",
+            now,
+            capability: Capability::AskOrDeny,
+            paused: &[],
+            later_layers: LaterLayers::default(),
+        }
     }
 }
 
@@ -188,6 +198,9 @@ impl Policy {
     }
 
     fn remove_details(&self, finding: &mut Finding) {
+        if finding.outcome != Outcome::Excepted && finding.rule_id == PROTECTED_READ {
+            protect::TITLE.clone_into(&mut finding.message);
+        }
         if finding.outcome != Outcome::Excepted
             && let Some(active) = self.rules.iter().find(|active| active.rule.id == finding.rule_id)
         {
@@ -236,6 +249,10 @@ impl Policy {
         let context = evaluation.context;
         let was_denied = facts.event.verdict == Verdict::Deny && self.settings.mode == Mode::Enforce;
         let mut judgement = Judgement { was_denied, ..Judgement::default() };
+        // The look-ups show all that the text does, and know better what a recursive read would take in.
+        if !evaluation.is_of_text_alone() {
+            self.judge_protected(evaluation, &mut judgement);
+        }
         for at in self.directory.rules_for(facts) {
             let active = &self.rules[at];
             let Some(failure) = self.run_rule(at, evaluation, &mut judgement) else { continue };

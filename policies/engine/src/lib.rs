@@ -43,6 +43,9 @@ pub use source::Source;
 pub use sparse_fields::SparseField;
 pub use unjudged::{SPLIT_OR_SIMPLIFY, UNJUDGED};
 
+/// The findings of Hookward's own that pauses and exceptions can name, as they do a rule.
+pub const OWN_RULES: [&str; 2] = [UNJUDGED, protect::PROTECTED_READ];
+
 /// A length of time such as `90s` or `1h30m`.
 fn duration_millis(text: &str) -> Option<i64> {
     if text == "0" {

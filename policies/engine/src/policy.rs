@@ -9,6 +9,7 @@ use hookward_shell::{Analysis, Needs};
 use crate::bundle::VerifiedBundle;
 use crate::config::Exception;
 use crate::expr::{Directory, Facts, ParamLists, Usage};
+use crate::protect::{PROTECTED_READ, ProtectedPaths};
 use crate::ruleset::Scrutiny;
 use crate::settings::{admits, covers};
 use crate::{Context, Mode, Problems, Rule, RuleSummary, Ruleset, Settings, Source, UNJUDGED, unjudged};
@@ -33,6 +34,9 @@ pub struct Policy {
     pub(crate) sequences: Vec<usize>,
     /// The exceptions to [`UNJUDGED`] that hold for this device.
     pub(crate) unjudged_exceptions: Vec<Arc<Exception>>,
+    pub(crate) protected: ProtectedPaths,
+    /// The exceptions to [`PROTECTED_READ`] that hold for this device.
+    pub(crate) protect_exceptions: Vec<Arc<Exception>>,
     pub(crate) needs: Needs,
     params: ParamLists,
 }
@@ -76,7 +80,24 @@ impl Policy {
         let to_unjudged =
             exceptions.iter().filter(|exception| unjudged::is_excepted_by(exception, &settings));
         let unjudged_exceptions = to_unjudged.copied().cloned().collect();
-        Self::of(settings, rules, unjudged_exceptions)
+        let to_protected = exceptions.iter().filter(|exception| covers(&exception.rule, PROTECTED_READ));
+        let protect_exceptions = to_protected.copied().cloned().collect();
+        Self::of(settings, rules, unjudged_exceptions).protecting(protect_exceptions)
+    }
+
+    /// Adds the exceptions to `[[protect]]`, and the look-ups that it and they could use.
+    fn protecting(mut self, exceptions: Vec<Arc<Exception>>) -> Self {
+        if self.protected.is_empty() {
+            return self;
+        }
+        let needs = Needs { paths: true, searched_files: true, scripts: true, ..self.needs };
+        let mut usage = Usage::needing(needs);
+        for when in exceptions.iter().filter_map(|exception| exception.when.as_ref()) {
+            usage.add(&when.usage);
+        }
+        self.needs = usage.needs;
+        self.protect_exceptions = exceptions;
+        self
     }
 
     pub(crate) fn of(
@@ -98,6 +119,8 @@ impl Policy {
         let params = ParamLists::new(&settings.params);
         Self {
             serial: 0,
+            protected: ProtectedPaths::new(&settings.protect),
+            protect_exceptions: Vec::new(),
             settings,
             directory,
             sequences,
@@ -143,7 +166,9 @@ impl Policy {
 
     /// Whether a pause of this id would mean anything here.
     pub fn can_pause(&self, rule_id: &str) -> bool {
-        rule_id == UNJUDGED || self.rules.iter().any(|active| active.rule.id == rule_id)
+        rule_id == UNJUDGED
+            || (rule_id == PROTECTED_READ && !self.protected.is_empty())
+            || self.rules.iter().any(|active| active.rule.id == rule_id)
     }
 
     /// The rules that run here, by id.

@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use crate::config::{Config, Mention};
 use crate::problem::{File, Problem, Problems, nearest, suggest};
+use crate::protect::PROTECTED_READ;
 use crate::rule::RuleReader;
 use crate::settings::covers;
-use crate::{Mode, Rule, Settings, Source, UNJUDGED, params};
+use crate::{Mode, OWN_RULES, Rule, Settings, Source, UNJUDGED, params};
 
 /// Whose patterns are compiled at load. The others' wait until a call reaches them.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -110,7 +111,7 @@ impl Ruleset {
         let mut language = own_rules.map(|rule| rule.usage.language).fold(config.language, Language::max);
         let mut unmatched: Vec<_> = config.patterns.iter().filter(matches_no_rule).collect();
         for mention in config.excepted_patterns.iter().filter(matches_no_rule) {
-            if covers(&mention.0, UNJUDGED) {
+            if OWN_RULES.iter().any(|id| covers(&mention.0, id)) {
                 language = Language::V0_2;
             } else {
                 unmatched.push(mention);
@@ -119,6 +120,8 @@ impl Ruleset {
         for (pattern, offset) in unmatched {
             let help = if covers(pattern, UNJUDGED) {
                 "`on_error` sets what a call gets that cannot be judged in full, and an exception can name it.".into()
+            } else if covers(pattern, PROTECTED_READ) {
+                "`[[protect]]` follows `mode` and needs no list. An exception can name it.".into()
             } else {
                 nearest_pattern(pattern, rules.keys())
             };

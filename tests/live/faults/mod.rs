@@ -1,5 +1,6 @@
 //! Tool calls go on while things break in a seeded order. `docs/testing.md` says how to make a run longer.
 
+mod guard;
 mod network;
 mod world;
 

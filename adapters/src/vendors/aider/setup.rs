@@ -4,6 +4,7 @@ use crate::setup::prelude::*;
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["aider"],
+    in_terminal: &["aider"],
     packages: &["aider_chat"],
     root: Root::at("~/.aider"),
     marks: &["{root}", "~/.aider.conf.yml"],

@@ -4,6 +4,7 @@ use crate::setup::prelude::*;
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["amp"],
+    in_terminal: &["amp"],
     common_name: true,
     packages: &["@sourcegraph/amp", "@ampcode/cli"],
     root: Root::at("~/.config/amp"),

@@ -7,6 +7,7 @@ const HOOKS: &str = "~/.gemini/config/hooks.json";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["agy", "antigravity"],
+    in_terminal: &["agy"],
     version_files: &[
         "/Applications/Antigravity.app/Contents/Info.plist",
         "{local}/Programs/Antigravity/resources/app/package.json",

@@ -4,6 +4,7 @@ use crate::setup::prelude::*;
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["auggie"],
+    in_terminal: &["auggie"],
     packages: &["@augmentcode/auggie"],
     root: Root::at("~/.augment"),
     managed_folder: PerOs::unix("/etc/augment", "C:/ProgramData/Augment"),

@@ -11,6 +11,7 @@ const DIRECT_START: &str = "2.1.139";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["claude"],
+    in_terminal: &["claude"],
     packages: &["@anthropic-ai/claude-code"],
     root: Root::at("~/.claude").moved_by(&[("CLAUDE_CONFIG_DIR", "")]),
     managed_folder: PerOs {
@@ -21,6 +22,14 @@ pub(super) static SETUP: Setup = Setup {
     managed: Placement::of(&[
         Part::hooks(DROP_IN, entry),
         Part::pin(DROP_IN, "/allowManagedHooksOnly", "true").when(|view| view.choices.managed_only),
+        Part::computed_pin(DROP_IN, "/permissions/deny", read_rules).when(|view| view.denies_reads()),
+        Part::pin(DROP_IN, "/sandbox/enabled", "true").when(|view| view.is_sandboxed()),
+        Part::pin(DROP_IN, "/sandbox/allowUnsandboxedCommands", "false").when(|view| view.is_sandboxed()),
+        Part::computed_pin(DROP_IN, "/sandbox/filesystem/denyRead", fixed_paths)
+            .when(|view| view.is_sandboxed()),
+        // A user's own `allowRead` would otherwise open the paths again.
+        Part::pin(DROP_IN, "/sandbox/filesystem/allowManagedReadPathsOnly", "true")
+            .when(|view| view.is_sandboxed()),
         Part::exporter(DROP_IN),
         Part::exporter_in_homes(USER),
     ])
@@ -43,7 +52,9 @@ pub(super) static SETUP: Setup = Setup {
         machine_files: &[POLICY, DROP_INS],
         user_file: USER,
     }),
-    offers: &["managed_only"],
+    offers: &["managed_only", "sandbox"],
+    denies_reads_on: &[Os::Macos, Os::Windows],
+    sandboxes_on: &[Os::Linux, Os::Macos],
     syntax: Syntax { byte_order_mark: true, ..Syntax::STRICT },
     vital_files: &[POLICY, DROP_INS],
     checks_types: true,

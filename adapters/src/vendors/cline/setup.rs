@@ -4,6 +4,7 @@ use crate::setup::prelude::*;
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["cline"],
+    in_terminal: &["cline"],
     packages: &["cline"],
     root: Root::at("~/.cline").moved_by(&[("CLINE_DIR", "")]),
     user: Placement::of(&[Part::new("{root}/hooks", Holds::Scripts)])

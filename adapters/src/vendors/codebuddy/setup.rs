@@ -6,6 +6,7 @@ const SETTINGS: &str = "{root}/settings.json";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["codebuddy"],
+    in_terminal: &["codebuddy"],
     packages: &["@tencent-ai/codebuddy-code"],
     root: Root::at("~/.codebuddy").moved_by(&[("CODEBUDDY_CONFIG_DIR", "")]),
     // On Windows it always uses Git Bash.

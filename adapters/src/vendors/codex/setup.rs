@@ -11,6 +11,7 @@ const PINNED_ON: Setting = Setting::flag(REQUIREMENTS, "/features/hooks", true);
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["codex"],
+    in_terminal: &["codex"],
     packages: &["@openai/codex"],
     root: Root::at("~/.codex").moved_by(&[("CODEX_HOME", "")]),
     managed_folder: PerOs::unix("/etc/codex", "C:/ProgramData/OpenAI/Codex"),
@@ -20,6 +21,8 @@ pub(super) static SETUP: Setup = Setup {
         // `--disable hooks` would otherwise switch the managed hook off.
         Part::pin(REQUIREMENTS, "/features/hooks", "true"),
         Part::pin(REQUIREMENTS, "/allow_managed_hooks_only", "true").when(|view| view.choices.managed_only),
+        Part::computed_pin(REQUIREMENTS, "/permissions/filesystem/deny_read", fixed_paths)
+            .when(|view| view.is_sandboxed()),
         Part::exporter(DEFAULTS),
         Part::exporter_in_homes(USER),
     ])
@@ -40,7 +43,8 @@ pub(super) static SETUP: Setup = Setup {
         machine_files: &[DEFAULTS, MANAGED_CONFIG],
         user_file: USER,
     }),
-    offers: &["managed_only"],
+    offers: &["managed_only", "sandbox"],
+    sandboxes_on: &[Os::Linux, Os::Macos, Os::Windows],
     syntax: Syntax::STRICT,
     vital_files: &[REQUIREMENTS, DEFAULTS, MANAGED_CONFIG, USER],
     checks_types: true,

@@ -16,6 +16,7 @@ const MANAGED_ONLY: &str = "/allowManagedHooksOnly";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["copilot"],
+    in_terminal: &["copilot"],
     common_name: true,
     packages: &["@github/copilot"],
     root: Root::at("~/.copilot").moved_by(&[("COPILOT_HOME", "")]),

@@ -4,6 +4,7 @@ use crate::setup::prelude::*;
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["crush"],
+    in_terminal: &["crush"],
     packages: &["@charmland/crush"],
     root: Root::at("{config}/crush").moved_by(&[("CRUSH_GLOBAL_CONFIG", "")]),
     marks: &["{root}", "{data}/crush"],

@@ -7,6 +7,7 @@ const USER: &str = "{root}/hooks.json";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["cursor-agent", "cursor"],
+    in_terminal: &["cursor-agent"],
     version_files: &[
         "/Applications/Cursor.app/Contents/Info.plist",
         "/usr/share/cursor/resources/app/package.json",

@@ -6,6 +6,7 @@ const CONFIG: &str = "{root}/config.json";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["devin"],
+    in_terminal: &["devin"],
     root: Root { default: PerOs::unix("{config}/devin", "{apps}/devin"), overrides: &[] },
     // Devin Desktop's own agent, Devin Local, reads the same file.
     marks: &["{root}", "~/.devin/extensions", "{apps}/Devin/User"],

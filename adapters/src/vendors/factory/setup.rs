@@ -11,6 +11,7 @@ const PINNED_ON: Setting = Setting::flag(MANAGED, OFF, false);
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["droid"],
+    in_terminal: &["droid"],
     packages: &["droid", "@factory/cli"],
     version_files: &["{root}/state/last-startup-version"],
     root: Root::at("~/.factory"),

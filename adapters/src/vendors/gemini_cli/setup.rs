@@ -10,6 +10,7 @@ const DISABLED: &str = "/hooksConfig/disabled";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["gemini"],
+    in_terminal: &["gemini"],
     packages: &["@google/gemini-cli"],
     root: Root::at("~/.gemini").moved_by(&[("GEMINI_CLI_HOME", "/.gemini")]),
     // Antigravity shares the folder itself.

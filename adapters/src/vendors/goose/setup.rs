@@ -7,6 +7,7 @@ const MANIFEST: &str = r#"{"name": "hookward", "version": "1.0.0", "description"
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["goose"],
+    in_terminal: &["goose"],
     common_name: true,
     root: Root { default: PerOs::unix("{config}/goose", "{apps}/Block/goose"), overrides: &[] },
     user: Placement::of(&[

@@ -4,6 +4,7 @@ use crate::setup::prelude::*;
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["grok"],
+    in_terminal: &["grok"],
     common_name: true,
     packages: &["@xai-official/grok"],
     version_files: &["{root}/.metadata_version"],

@@ -42,6 +42,7 @@ fn has_displaced_hooks(view: &View) -> bool {
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["hermes"],
+    in_terminal: &["hermes"],
     common_name: true,
     packages: &["hermes_agent"],
     root: Root { default: PerOs::unix("~/.hermes", "{local}/hermes"), overrides: &[("HERMES_HOME", "")] },

@@ -4,6 +4,7 @@ use crate::setup::prelude::*;
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["junie"],
+    in_terminal: &["junie"],
     packages: &["@jetbrains/junie", "@jetbrains/junie-cli"],
     root: Root::at("~/.junie"),
     user: Placement::of(&[Part::hooks("{root}/config.json", group)])

@@ -8,6 +8,7 @@ const PURE: Gap = gap("`--pure` and `KILO_PURE` skip the plugin");
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["kilo", "kilocode"],
+    in_terminal: &["kilo", "kilocode"],
     common_name: true,
     packages: &["@kilocode/cli"],
     root: Root::at("{config}/kilo").moved_by(&[("KILO_CONFIG_DIR", "")]),

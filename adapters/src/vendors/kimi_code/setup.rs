@@ -7,6 +7,7 @@ const KEYS: [&str; 4] = ["event", "matcher", "command", "timeout"];
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["kimi"],
+    in_terminal: &["kimi"],
     // The older `kimi-cli` has a program of the same name.
     common_name: true,
     packages: &["@moonshot-ai/kimi-code"],

@@ -8,6 +8,7 @@ const IDE: &str = "~/.kiro/hooks/hookward.json";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["kiro-cli", "kiro"],
+    in_terminal: &["kiro-cli"],
     version_files: &[
         "/Applications/Kiro.app/Contents/Info.plist",
         "/usr/share/kiro/resources/app/package.json",

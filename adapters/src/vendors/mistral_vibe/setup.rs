@@ -7,6 +7,7 @@ const CONFIG: &str = "{root}/config.toml";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["vibe"],
+    in_terminal: &["vibe"],
     common_name: true,
     packages: &["mistral_vibe"],
     root: Root::at("~/.vibe").moved_by(&[("VIBE_HOME", "")]),

@@ -22,6 +22,7 @@ const MANIFEST: &str = r#"{
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["openclaw"],
+    in_terminal: &["openclaw"],
     packages: &["openclaw"],
     root: Root::at("~/.openclaw").moved_by(&[
         ("OPENCLAW_STATE_DIR", ""),

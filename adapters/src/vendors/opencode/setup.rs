@@ -7,6 +7,7 @@ const JSONC: &str = "{managed}/opencode.jsonc";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["opencode"],
+    in_terminal: &["opencode"],
     packages: &["opencode-ai"],
     root: Root::at("{config}/opencode").moved_by(&[("OPENCODE_CONFIG_DIR", "")]),
     marks: &["{root}", "{data}/opencode", "~/.opencode/bin"],

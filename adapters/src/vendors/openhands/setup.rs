@@ -6,6 +6,7 @@ const HOOKS: &str = "{root}/hooks.json";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["openhands"],
+    in_terminal: &["openhands"],
     packages: &["openhands"],
     root: Root::at("~/.openhands"),
     user: Placement::of(&[

@@ -4,6 +4,7 @@ use crate::setup::prelude::*;
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["pi"],
+    in_terminal: &["pi"],
     common_name: true,
     packages: &["@earendil-works/pi-coding-agent", "@mariozechner/pi-coding-agent"],
     root: Root::at("~/.pi/agent").moved_by(&[("PI_CODING_AGENT_DIR", "")]),

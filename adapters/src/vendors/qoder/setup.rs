@@ -7,6 +7,7 @@ const CHINA: &str = "~/.qoder-cn/settings.json";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["qodercli", "qoder"],
+    in_terminal: &["qodercli"],
     packages: &["@qoder-ai/qodercli"],
     version_files: &["/Applications/Qoder.app/Contents/Info.plist"],
     root: Root::at("~/.qoder").moved_by(&[("QODER_CONFIG_DIR", ""), ("QODER_CLI_HOME", "/.qoder")]),

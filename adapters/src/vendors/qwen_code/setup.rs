@@ -9,6 +9,7 @@ const OLDEST: &str = "0.17.0";
 
 pub(super) static SETUP: Setup = Setup {
     programs: &["qwen"],
+    in_terminal: &["qwen"],
     packages: &["@qwen-code/qwen-code"],
     root: Root::at("~/.qwen").moved_by(&[("QWEN_HOME", "")]),
     managed_folder: PerOs {

@@ -20,6 +20,7 @@ use hookward_protocol::message::{Request, Response};
 use hookward_store::{Added, LateSource, Recorder};
 
 pub use self::latencies::Latencies;
+use crate::guard::{GuardService, HookCaller};
 use crate::lock;
 use crate::policy::PolicyService;
 use crate::protect::projects::Projects;
@@ -35,18 +36,26 @@ pub struct CallService {
     /// Held only while the sequence rules run, which touches no disk.
     sessions: Mutex<SessionMemory>,
     pub latencies: Arc<Latencies>,
-    pub projects: Arc<Projects>,
+    projects: Arc<Projects>,
+    guard: Arc<GuardService>,
 }
 
 impl CallService {
-    pub fn new(policy: Arc<PolicyService>, users: Arc<Users>, recorder: Arc<Recorder>) -> Self {
+    pub fn new(
+        policy: Arc<PolicyService>,
+        users: Arc<Users>,
+        recorder: Arc<Recorder>,
+        projects: Arc<Projects>,
+        guard: Arc<GuardService>,
+    ) -> Self {
         Self {
             policy,
             users,
             recorder,
             sessions: Mutex::default(),
             latencies: Arc::default(),
-            projects: Arc::default(),
+            projects,
+            guard,
         }
     }
 
@@ -55,17 +64,20 @@ impl CallService {
         &self,
         request: &Request,
         person: &Person,
+        caller: &HookCaller,
         look_up: &mut dyn FnMut(&[Question]) -> Vec<Answer>,
     ) -> Result<Response> {
         let start = Instant::now();
         let in_force = self.loaded_policy()?;
-        let looker = request.can_look.then(|| Looker::new(&in_force, look_up));
+        let looker = request.can_look.then(|| Looker::new(&in_force, look_up).guarded(caller.is_guarded));
         let mut hook = Hook::judge(request, &in_force, person, looker);
         self.run_sequences(&mut hook.call);
-        let response = hook.response();
         if let Some(sighting) = hook.call.sightings.first() {
-            self.projects.learn(&person.name, &sighting.event);
+            let is_new_project = self.projects.learn(&person.name, &sighting.event);
+            self.guard.hear_of(caller, &sighting.event, is_new_project);
         }
+        hook.add_note(&request.event, || self.guard.take_note(caller));
+        let response = hook.response();
 
         hook.call.folder_variables = moved::in_hook(&request.env, &hook);
         self.users.moved.notice(&person.name, &hook.call.folder_variables);

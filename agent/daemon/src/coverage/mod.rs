@@ -17,8 +17,10 @@ use self::alarms::{Alarms, HookHistory};
 use self::evidence::Evidence;
 use self::rows::Records;
 use crate::calls::Latencies;
+use crate::guard::GuardService;
 use crate::health::{Health, Part};
 use crate::policy::PolicyService;
+use crate::protect::coverage::add_layers;
 use crate::spools::SpoolService;
 use crate::state::State;
 use crate::transcripts::TranscriptService;
@@ -34,6 +36,7 @@ pub struct Sources {
     pub spools: Arc<SpoolService>,
     pub transcripts: Arc<TranscriptService>,
     pub latencies: Arc<Latencies>,
+    pub guard: Arc<GuardService>,
 }
 
 pub struct CoverageService {
@@ -61,6 +64,11 @@ impl CoverageService {
         let site = repair::site(&self.state, &self.policy.in_force(), &self.policy.facts());
         let mut rows = site.map(|site| hookward_installer::survey(&site)).unwrap_or_default();
         self.health.note(Part::Coverage, self.add_evidence(&mut rows));
+        let in_force = self.policy.in_force();
+        for row in &mut rows {
+            let guard = self.sources.guard.standing(&row.user);
+            add_layers(row, &in_force, guard);
+        }
         for user in self.users.all() {
             rows.extend(wsl::linux_guests(&user.name, host::wsl_distributions(&user)));
         }

@@ -104,6 +104,7 @@ impl Daemon {
         self.repeat("hooks", SECOND, move |services| hooks.tick(services))?;
         let mut transcripts = TranscriptWatch::new(homes);
         self.repeat("transcripts", 10 * SECOND, move |services| transcripts.tick(services))?;
+        self.repeat("guard", SECOND, |services| services.guard.tick())?;
         self.repeat("proofs", 30 * SECOND, chores::prove_what_is_new)?;
 
         let schedule =

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use hookward_events::Os;
+use hookward_events::{Os, proof};
 use hookward_policies::protect::{Protect, ProtectedPaths, Readers, SearchRoot};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,19 @@ pub struct Search {
     /// With `/` on every system.
     pub home: String,
     pub projects: Vec<String>,
+}
+
+impl Search {
+    /// Adds the canary file of each proof among the projects.
+    pub fn new(mut tables: Vec<Protect>, home: String, projects: Vec<String>) -> Self {
+        for project in projects.iter().filter(|project| proof::is_proof_folder(project)) {
+            tables.push(Protect {
+                paths: vec![format!("{project}/{}", proof::CANARY_FILE)],
+                readers: Readers::default(),
+            });
+        }
+        Self { tables, home, projects }
+    }
 }
 
 #[derive(Debug, Default)]

@@ -26,6 +26,7 @@ pub fn site(state: &State, in_force: &PolicyInForce, facts: &Facts) -> Result<Si
         programs: programs::lasting_folder()?,
         state: state.layout.state.clone(),
         choices: in_force.policy.settings().agents.clone(),
+        unreadable: in_force.unreadable_paths(),
         report_only: facts.report_only,
         moved: moved::saved(state),
     })

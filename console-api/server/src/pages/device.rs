@@ -62,6 +62,7 @@ fn body(tx: &Tx, visit: &Visit, id: String) -> Result<Markup> {
             ui::table(findings::HEADINGS, &found, "No rule has matched here.", |found| findings::row(found, visit.now)),
         ))
         (mcp_servers(&device))
+        (protected_files(&device))
         (unlisted_tools(&device))
         (past(tx, visit, &id)?)
     })
@@ -218,6 +219,19 @@ fn mcp_servers(device: &DeviceView) -> Markup {
         }
     };
     ui::card("MCP servers", html! {}, body)
+}
+
+fn protected_files(device: &DeviceView) -> Markup {
+    if device.coverage.iter().all(|row| row.protected_by.is_empty()) {
+        return html! {};
+    }
+    let table = ui::table(&["Agent", "User", "Layers that hold"], &device.coverage, "", |row| {
+        html! {
+            @for cell in [&row.agent, &row.user] { td { (ui::text(cell)) } }
+            td.wide { @if row.protected_by.is_empty() { "none" } @else { (ui::text(&row.protected_by.join(", "))) } }
+        }
+    });
+    ui::card("Protected files", html! {}, table)
 }
 
 fn unlisted_tools(device: &DeviceView) -> Markup {

@@ -47,7 +47,7 @@ fn body(tx: &Tx, visit: &Visit, number: i64) -> Result<Markup> {
                 (ui::card("Triage", html! {}, triage_form(&view, visit)))
                 // Findings that Hookward raises itself are not rules, so no exception applies to them. The one for
                 // a call that could not be judged does take exceptions.
-                @if !finding.rule_id.starts_with("hookward.") || finding.rule_id == hookward_policies::UNJUDGED {
+                @if !finding.rule_id.starts_with("hookward.") || hookward_policies::OWN_RULES.contains(&finding.rule_id.as_str()) {
                     (ui::card("If this should be allowed", html! {}, html! {
                         p.muted {
                             "Add this to the end of " code { "policy.toml" } ", then build and push the bundle."

@@ -5,7 +5,7 @@ use hookward_events::{AgentChoices, Cause, CommandsKept, Verdict, time};
 use super::diff::{acting, by_id};
 use crate::config::Exception;
 use crate::settings::{admits, covers};
-use crate::{Mode, Ruleset, Settings, UNJUDGED, Upload, params, protect};
+use crate::{Mode, OWN_RULES, Ruleset, Settings, Upload, params, protect};
 
 /// What is weaker for a device in `groups`, a line for each thing.
 pub(super) fn in_groups(groups: &[String], before: &Ruleset, after: &Ruleset) -> Vec<String> {
@@ -80,7 +80,7 @@ fn settings(old: &Settings, new: &Settings) -> Vec<String> {
 fn agents(old: &Settings, new: &Settings) -> Vec<String> {
     // Each of these closes a gap while it is on.
     let switches = |settings: &Settings, id: &String| {
-        let AgentChoices { hooks, managed_only, trust_all_folders, create_managed_file, otlp } =
+        let AgentChoices { hooks, managed_only, trust_all_folders, create_managed_file, otlp, sandbox } =
             settings.agents.get(id).cloned().unwrap_or_default();
         [
             ("hooks", hooks),
@@ -88,6 +88,7 @@ fn agents(old: &Settings, new: &Settings) -> Vec<String> {
             ("trust_all_folders", trust_all_folders),
             ("create_managed_file", create_managed_file),
             ("otlp", otlp),
+            ("sandbox", sandbox),
         ]
     };
     let only_in_new = new.agents.keys().filter(|id| !old.agents.contains_key(*id));
@@ -105,7 +106,7 @@ fn agents(old: &Settings, new: &Settings) -> Vec<String> {
 /// The exceptions that let something through which no earlier one did.
 pub(super) fn exceptions(before: &Ruleset, after: &Ruleset) -> Vec<String> {
     // An exception to a rule that is itself new takes nothing away.
-    let old_ids: Vec<&str> = before.rules().map(|rule| rule.id.as_str()).chain([UNJUDGED]).collect();
+    let old_ids: Vec<&str> = before.rules().map(|rule| rule.id.as_str()).chain(OWN_RULES).collect();
     let now = time::now();
     let mut lines = Vec::new();
     for new in &after.config.exceptions {

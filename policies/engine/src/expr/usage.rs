@@ -20,6 +20,10 @@ pub struct Usage {
 }
 
 impl Usage {
+    pub fn needing(needs: Needs) -> Self {
+        Self { needs, ..Self::default() }
+    }
+
     pub(super) fn of(root: &Node) -> Self {
         let mut usage = Self::default();
         usage.visit(root);

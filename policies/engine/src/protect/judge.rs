@@ -1,9 +1,10 @@
 //! The first layer: a call that would print or send a protected file is denied.
 
+use hookward_events::proof::CANARY_FILE;
 use hookward_events::{Event, Finding, Severity, Verdict};
 use hookward_shell::{Analysis, Command, Effects};
 
-use super::{CANARY_FILE, PROTECTED_READ, Readers, TITLE};
+use super::{PROTECTED_READ, Readers, TITLE};
 use crate::evaluation::Evaluation;
 use crate::expr::Facts;
 use crate::{Context, Judgement, Mode, Policy};
@@ -33,7 +34,9 @@ impl Read<'_> {
     fn message(&self) -> String {
         match self {
             Self::Named(path) => {
-                format!("{path} is protected, and must not reach the model. Go on without it, or ask the user")
+                format!(
+                    "{path} is protected, and must not reach the model. Go on without it, or ask the user"
+                )
             }
             Self::Sent(path) => format!("{path} is protected, and must not be sent anywhere"),
             Self::Recursive(path) => {
@@ -48,13 +51,13 @@ impl Read<'_> {
 }
 
 /// The search for a protected file among the effects of one call.
-struct Search<'a> {
+struct Search<'a, 'e> {
     policy: &'a Policy,
-    facts: &'a Facts<'a>,
+    facts: &'a Facts<'e>,
     later: LaterLayers,
 }
 
-impl<'a> Search<'a> {
+impl<'a> Search<'a, '_> {
     fn readers_of(&self, path: &str) -> Option<Readers> {
         self.policy.protected.readers_in(path, &self.facts.home)
     }
@@ -82,7 +85,8 @@ impl<'a> Search<'a> {
         let only_loads = || command.is_some_and(|command| self.only_loads(command));
         let is_read = |path: &&String| {
             !effects.searches.contains(path)
-                && closed(path, |all| &all.reads).is_some_and(|readers| readers != Readers::Any || !only_loads())
+                && closed(path, |all| &all.reads)
+                    .is_some_and(|readers| readers != Readers::Any || !only_loads())
         };
         if let Some(path) = effects.reads.iter().find(is_read) {
             return Some(Read::Named(path));
@@ -123,8 +127,7 @@ impl Policy {
             return;
         }
         let facts = evaluation.facts;
-        let mut later = evaluation.context.later_layers;
-        later.masking &= self.masks_output_now(evaluation.context);
+        let later = evaluation.context.later_layers;
         let is_canary = |path: &&String| path.ends_with(CANARY_FILE);
         if let Some(read) = (Search { policy: self, facts, later }).first() {
             judgement.add(self.protected_finding(read.message(), evaluation));

@@ -1,14 +1,17 @@
 //! `[[protect]]`: the files that must not reach a model, and the programs that may still open them for an agent.
 
 pub(crate) mod changes;
+mod judge;
 mod paths;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::judge::LaterLayers;
 pub use self::paths::{ProtectedPaths, SearchRoot};
 
 /// The id of the finding of each layer. Pauses and exceptions name it as they do a rule.
 pub const PROTECTED_READ: &str = "hookward.protected_read";
+pub const TITLE: &str = "An agent tried to read a protected file";
 
 /// One `[[protect]]` table.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -47,6 +47,16 @@ impl ProtectedPaths {
         matching.map(|(_, readers)| readers.clone()).reduce(|all, readers| all.shared_with(&readers))
     }
 
+    /// The patterns that name something inside this folder, which is written as `effects` has it.
+    pub(crate) fn patterns_in<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Readers)> {
+        let all = self
+            .0
+            .iter()
+            .flat_map(|(globs, readers)| globs.sources.iter().map(move |path| (&**path, readers)));
+        let folder = folder.trim_end_matches('/');
+        all.filter(move |(path, _)| path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/')))
+    }
+
     /// Without repeats, and the projects last.
     pub fn search_roots(&self) -> Vec<SearchRoot> {
         let mut roots: Vec<_> =

@@ -9,6 +9,7 @@ mod loading;
 mod lookups;
 mod params;
 mod paths;
+mod protect;
 mod rule_tests;
 mod sequences;
 mod unjudged;

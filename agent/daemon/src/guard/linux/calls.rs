@@ -57,7 +57,9 @@ impl Calls {
         let earlier = self.by_agent.remove(&agent_pid).filter(|session| session.user == user);
         // A refusal that came before this call began, such as one at the agent's start, is not why it fails.
         let refused = match earlier {
-            Some(session) if !event.event_type.is_action() || !session.about.call_id.is_empty() => session.refused,
+            Some(session) if !event.event_type.is_action() || !session.about.call_id.is_empty() => {
+                session.refused
+            }
             _ => Vec::new(),
         };
         if self.by_agent.len() >= MOST_AGENTS {
@@ -74,7 +76,10 @@ impl Calls {
         {
             about = session.about.clone();
             let refusal = (opened.program.clone(), opened.path.clone());
-            if opened.was_refused && session.refused.len() < MOST_IN_A_NOTE && !session.refused.contains(&refusal) {
+            if opened.was_refused
+                && session.refused.len() < MOST_IN_A_NOTE
+                && !session.refused.contains(&refusal)
+            {
                 session.refused.push(refusal);
             }
         }
@@ -97,7 +102,10 @@ impl Calls {
 
     /// What this agent was refused since it was last told.
     pub fn take_refusals(&mut self, agent_pid: u32) -> Vec<(String, String)> {
-        self.by_agent.get_mut(&agent_pid).map(|session| std::mem::take(&mut session.refused)).unwrap_or_default()
+        self.by_agent
+            .get_mut(&agent_pid)
+            .map(|session| std::mem::take(&mut session.refused))
+            .unwrap_or_default()
     }
 }
 

@@ -36,7 +36,10 @@ pub fn as_agents_read(opener: Process, file: &Protected) -> Option<Opened> {
 fn is_reader(opener: Process, program: &Program, readers: &Readers, agent: Agent) -> bool {
     // `python3` is a link to `python3.12`, and the kernel gives the name that it leads to.
     let without_minor = program.executable.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('.');
-    let executable_is_named = [Some(program.executable.as_str()), without_minor].into_iter().flatten().any(|name| readers.names(name));
+    let executable_is_named = [Some(program.executable.as_str()), without_minor]
+        .into_iter()
+        .flatten()
+        .any(|name| readers.names(name));
     let script = program.script().filter(|script| readers.names(script));
     *readers == Readers::Any
         || (executable_is_named && is_not_agents_work(opener, None, agent))

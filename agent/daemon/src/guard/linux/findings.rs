@@ -1,7 +1,8 @@
 //! The findings that the guard's work gives.
 
 use anyhow::Result;
-use hookward_events::{CommandsKept, Event, EventType, Outcome, Verdict, text};
+use hookward_events::proof::CANARY_FILE;
+use hookward_events::{CommandsKept, Event, EventType, Finding, Outcome, Verdict, text, time};
 use hookward_pipeline::{Notice, Person, PolicyInForce};
 use hookward_policies::protect::{self, PROTECTED_READ};
 use hookward_policies::{Capability, Context};
@@ -10,15 +11,21 @@ use super::calls::Attributed;
 use crate::notices::Notices;
 
 /// What the policy makes of this user's agent reading `path`: its mode, its pauses and its exceptions.
-pub fn judge_read(in_force: &PolicyInForce, person: &Person, about: Event, path: &str) -> hookward_events::Finding {
+pub fn judge_read(in_force: &PolicyInForce, person: &Person, about: Event, path: &str) -> Finding {
     let paused = in_force.paused_for(Some(&person.name));
     let context = Context { paused: &paused, ..person.home.context(Capability::DenyOnly) };
-    let read = Event { event_type: EventType::FileRead, user: person.name.clone(), file_path: path.into(), ..about };
+    let read = Event {
+        event_type: EventType::FileRead,
+        timestamp: time::format(time::now()),
+        user: person.name.clone(),
+        file_path: path.into(),
+        ..about
+    };
     in_force.policy.protected_read(&read, &context)
 }
 
 pub fn raise_for_open(notices: &Notices, Attributed { opened, about }: Attributed) -> Result<()> {
-    if opened.path.ends_with(protect::CANARY_FILE) {
+    if opened.path.ends_with(CANARY_FILE) {
         return Ok(());
     }
     let in_force = notices.policy.in_force();
@@ -33,7 +40,8 @@ pub fn raise_for_open(notices: &Notices, Attributed { opened, about }: Attribute
     if opened.was_refused {
         finding.verdict = Verdict::Deny;
         finding.outcome = Outcome::Blocked;
-        finding.message = format!("The file guard kept `{program}` from opening {file} for an agent. {advice}");
+        finding.message =
+            format!("The file guard kept `{program}` from opening {file} for an agent. {advice}");
     } else if finding.outcome != Outcome::Excepted {
         finding.outcome = Outcome::Monitored;
         finding.message = format!("`{program}` opened {file} for an agent. {advice}");
@@ -59,5 +67,8 @@ pub fn note(in_force: &PolicyInForce, refusals: &[(String, String)]) -> String {
 
 pub fn raise_for_missed(notices: &Notices, count: u64) -> Result<()> {
     let message = format!("{count} more opens of protected files came too fast for each to get a finding.");
-    notices.raise(&Notice { rule_id: PROTECTED_READ, title: protect::TITLE, message: &message }, Event::default())
+    notices.raise(
+        &Notice { rule_id: PROTECTED_READ, title: protect::TITLE, message: &message },
+        Event::default(),
+    )
 }

@@ -30,7 +30,11 @@ pub fn serve_holder() -> Result<()> {
     let mut open: Vec<File> = Vec::new();
     let mut hold = |path: &Path, held: Held| match point_at(path) {
         Ok(file) => {
-            holding.held.push(Held { descriptor: file.as_raw_fd(), path: path.to_string_lossy().into(), ..held });
+            holding.held.push(Held {
+                descriptor: file.as_raw_fd(),
+                path: path.to_string_lossy().into(),
+                ..held
+            });
             open.push(file);
         }
         Err(error) => holding.is_cut_short |= error.kind() != std::io::ErrorKind::NotFound,
@@ -39,7 +43,8 @@ pub fn serve_holder() -> Result<()> {
         hold(path, Held { needed_by: agents_that_need(path, &search.home), ..Held::default() });
     }
     // A file that a link leads to is replaced in its own folder.
-    let of_targets = found.files.keys().filter(|path| path.is_symlink()).filter_map(|path| target_folder(path));
+    let of_targets =
+        found.files.keys().filter(|path| path.is_symlink()).filter_map(|path| target_folder(path));
     for folder in found.folders.iter().cloned().chain(of_targets).collect::<BTreeSet<_>>() {
         hold(&folder, Held { is_folder: true, ..Held::default() });
     }
@@ -58,7 +63,8 @@ fn agents_that_need(path: &Path, home: &str) -> Vec<String> {
     let env_file = if path.ends_with(".env") { text_of(path) } else { String::new() };
     let needs = |vendor: &&&Vendor| {
         let in_own_folder = written.strip_prefix(&vendor.setup.root(home));
-        (!vendor.setup.root.is_none() && in_own_folder.is_some_and(|rest| rest.starts_with(['/', '.'])))
+        let has_folder = !vendor.setup.root.default.on(home.os).is_empty();
+        (has_folder && in_own_folder.is_some_and(|rest| rest.starts_with(['/', '.'])))
             || vendor.finds_its_key_in(&env_file)
             || model_service_of(&written).is_some_and(|service| settings_name(vendor, service, home))
     };
@@ -73,7 +79,8 @@ fn settings_name(vendor: &Vendor, word: &str, home: Home) -> bool {
     let mut settings = folders.iter().flat_map(|folder| entries_of(Path::new(folder)));
     settings.any(|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        vendor.may_select_model_in(&name) && (has_word(&path) || entries_of(&path).any(|file| has_word(&file)))
+        vendor.may_select_model_in(&name)
+            && (has_word(&path) || entries_of(&path).any(|file| has_word(&file)))
     })
 }
 

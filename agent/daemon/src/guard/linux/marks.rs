@@ -97,7 +97,9 @@ impl Marks {
     }
 
     pub fn has_room_for_folder(&self, user: Id, folder: Inode) -> bool {
-        self.0.get(&user).is_none_or(|marks| marks.folders.len() < MOST_MARKS || marks.folders.contains(&folder))
+        self.0
+            .get(&user)
+            .is_none_or(|marks| marks.folders.len() < MOST_MARKS || marks.folders.contains(&folder))
     }
 
     /// Whether a pause, an exception or the mode leaves anything to refuse this user's agents.

@@ -98,7 +98,8 @@ impl State {
     }
 
     fn has_marked(&self, user: Id) -> bool {
-        self.phase == Phase::Running && self.scans.get(&user).is_some_and(|scan| matches!(scan.outcome, Some(Ok(_))))
+        self.phase == Phase::Running
+            && self.scans.get(&user).is_some_and(|scan| matches!(scan.outcome, Some(Ok(_))))
     }
 
     /// Starts a guard unless one runs. Gives how the last one ended, if that is news.
@@ -126,7 +127,9 @@ impl State {
             self.phase = Phase::Starting;
             match Link::start() {
                 Ok(link) => self.link = Some(link),
-                Err(error) => self.phase = Phase::CannotRun { why: format!("{error:#}"), since: Instant::now() },
+                Err(error) => {
+                    self.phase = Phase::CannotRun { why: format!("{error:#}"), since: Instant::now() }
+                }
             }
         }
         news
@@ -159,7 +162,8 @@ impl GuardService {
         }
         let notices = &self.around.notices;
         let mut raised = ending.map_or(Ok(()), |ending| {
-            let message = format!("The file guard ended ({ending}), and opens went ahead until it was started again.");
+            let message =
+                format!("The file guard ended ({ending}), and opens went ahead until it was started again.");
             findings::raise_for_stop(notices, &message)
         });
         let waiting = std::mem::take(&mut lock(&self.state).calls.waiting);
@@ -225,11 +229,15 @@ impl GuardService {
         let mut standing = match (&state.phase, outcome) {
             (Phase::CannotRun { why, .. }, _) => absent(&format!("the file guard cannot run here: {why}")),
             (Phase::Running, Some(Ok(gaps))) if !has_ended => Standing { holds: true, gaps },
-            (Phase::Running, Some(Err(why))) => absent(&format!("the file guard lacks this user's files: {why}")),
+            (Phase::Running, Some(Err(why))) => {
+                absent(&format!("the file guard lacks this user's files: {why}"))
+            }
             _ => absent("the file guard is not running"),
         };
         if state.last_stop.is_some_and(|last| last.elapsed() < STOP_REMEMBERED) {
-            standing.gaps.push("the file guard stopped lately, and opens went ahead until it was back".to_owned());
+            standing
+                .gaps
+                .push("the file guard stopped lately, and opens went ahead until it was back".to_owned());
         }
         standing
     }
@@ -258,7 +266,8 @@ impl GuardService {
         let scan = state.scans.get(&user);
         let is_old = scan.and_then(|scan| scan.started).is_none_or(|last| last.elapsed() > SCAN_WHEN_ACTIVE);
         // Before a turn, the developer may just have made a file, and nothing is in a hurry.
-        let is_urgent = is_new_project || matches!(event.event_type, EventType::SessionStart | EventType::PromptUser);
+        let is_urgent =
+            is_new_project || matches!(event.event_type, EventType::SessionStart | EventType::PromptUser);
         if state.phase != Phase::Running || !(is_old || is_urgent) {
             return;
         }
@@ -272,7 +281,10 @@ impl GuardService {
         // A scan that is under way began too early to count.
         while Instant::now() < deadline {
             match self.start_scan(user.clone()) {
-                Some(ended) => return _ = ended.recv_timeout(deadline.saturating_duration_since(Instant::now())),
+                Some(ended) => {
+                    let _ = ended.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+                    return;
+                }
                 None => std::thread::sleep(Duration::from_millis(10)),
             }
         }

@@ -4,10 +4,10 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use hookward_events::{Event, Outcome, proof};
+use hookward_events::{Event, Outcome};
 use hookward_pipeline::PolicyInForce;
 use hookward_platform::users::User;
-use hookward_policies::protect::{CANARY_FILE, Protect, Readers};
+use hookward_policies::protect::{Protect, Readers};
 
 use super::messages::{Holding, Plan};
 use super::{GuardService, Phase, findings};
@@ -77,19 +77,16 @@ impl GuardService {
         let refuses = self.refuses(user, &in_force);
         lock(&self.state).scans.entry(user.id).or_default().refuses = refuses;
 
-        let projects = self.around.projects.of(&user.name);
-        let mut tables: Vec<_> = guarded_tables(&in_force).cloned().collect();
-        let of_proofs = projects.iter().filter(|project| proof::is_proof_folder(project));
-        let canaries = of_proofs.map(|project| format!("{project}/{CANARY_FILE}")).collect();
-        tables.push(Protect { paths: canaries, readers: Readers::default() });
-        let search = Search { tables, home: person.home.path.clone(), projects };
+        let tables = guarded_tables(&in_force).cloned().collect();
+        let search = Search::new(tables, person.home.path.clone(), self.around.projects.of(&user.name));
 
         let mut holder = child_for(&self.around.layout, user, HOLDER_CHILD)?.converse(&search)?;
         let mut holding: Holding = holder.hear()?;
         holding.held.truncate(2 * MOST_FILES + MOST_FOLDERS);
         let is_cut_short = holding.is_cut_short;
-        let is_excepted =
-            |path: &String| findings::judge_read(&in_force, &person, Event::default(), path).outcome == Outcome::Excepted;
+        let is_excepted = |path: &String| {
+            findings::judge_read(&in_force, &person, Event::default(), path).outcome == Outcome::Excepted
+        };
         let files = holding.held.iter().filter(|held| !held.is_folder).map(|held| held.path.clone());
         let plan = Plan {
             user: user.id,
@@ -105,10 +102,15 @@ impl GuardService {
 
         let mut gaps = Vec::new();
         if unguarded_files > 0 {
-            gaps.push("the file guard leaves out protected files that are another user's or on a network mount".into());
+            gaps.push(
+                "the file guard leaves out protected files that are another user's or on a network mount"
+                    .into(),
+            );
         }
         if is_cut_short {
-            gaps.push("the search for protected files reached a limit, so the file guard may miss some".into());
+            gaps.push(
+                "the search for protected files reached a limit, so the file guard may miss some".into(),
+            );
         }
         Ok(gaps)
     }
@@ -128,7 +130,10 @@ impl GuardService {
             if let Some(count) = state.scans.get(&plan.user).and_then(|scan| scan.unguarded_files) {
                 return Ok(count);
             }
-            anyhow::ensure!(state.phase == Phase::Running && Instant::now() < deadline, "the guard did not answer");
+            anyhow::ensure!(
+                state.phase == Phase::Running && Instant::now() < deadline,
+                "the guard did not answer"
+            );
             drop(state);
             std::thread::sleep(Duration::from_millis(2));
         }
