@@ -161,7 +161,7 @@ pub fn sensitive_parts(line: &str) -> Option<Vec<Sensitive>> {
 
 /// Walks on this thread, and again on one with a large stack if the line is deeply nested. A panic gives nothing.
 fn with_enough_stack<T: Send>(walk: impl Fn(usize) -> Outcome<T> + Sync) -> Option<T> {
-    // A panic here must not become the developer's.
+    // A bug in the analysis must not crash the hook, and with it the developer's call.
     let attempt = |nesting| catch_unwind(AssertUnwindSafe(|| walk(nesting))).ok();
     let shallow = attempt(SHALLOW_NESTING)?;
     if !shallow.is_too_deep {

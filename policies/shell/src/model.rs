@@ -114,7 +114,9 @@ impl Effects {
     }
 
     pub(crate) fn drop_repeats(&mut self) {
-        self.lists_mut().into_iter().for_each(drop_repeats);
+        for list in self.lists_mut() {
+            drop_repeats(list);
+        }
     }
 }
 

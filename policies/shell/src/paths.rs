@@ -106,7 +106,7 @@ impl Paths {
                 _ => {}
             }
         }
-        // The link itself is a path that rules know.
+        // A path that ends at the link is left as it is, since rules match `/proc/PID/root` itself.
         if path.starts_with('/') && !segments.is_empty() {
             path = format!("/{}", segments.join("/"));
         }

@@ -82,7 +82,7 @@ impl Text {
         let mut places = source.places_of(spelling);
         let Some(mut written) = places.next() else { return };
         for place in places {
-            // Pieces from all over the line have no one place.
+            // Only adjacent pieces extend the place. Pieces from elsewhere in the line are left out of it.
             if place.start >= written.end && place.start - written.end <= 2 {
                 written.end = place.end;
             }

@@ -149,12 +149,12 @@ fn class_has(class: &str, letter: char) -> bool {
 
 /// The patterns that a search tool's `*.{js,ts}` stands for.
 pub(crate) fn alternatives(pattern: &str) -> Vec<String> {
-    const MOST: usize = 64;
+    const MOST_BYTES: usize = 4096;
     let mut done = vec![String::new()];
     let mut rest = pattern;
     while let Some((head, tail)) = rest.split_once('{')
         && let Some((choices, after)) = tail.split_once('}')
-        && done.len() * choices.split(',').count() <= MOST
+        && done.len() * choices.split(',').count() * pattern.len() <= MOST_BYTES
     {
         let extended = |start| choices.split(',').map(move |choice| format!("{start}{head}{choice}"));
         done = done.iter().flat_map(extended).collect();

@@ -1,6 +1,6 @@
 //! What earlier commands of the line have done to a repository: settings, remotes, the branch, a new clone.
 
-use super::config::Entry;
+use super::config::ConfigEntry;
 use super::repository::Location;
 use super::{GitCall, Repository};
 use crate::arguments::Arguments;
@@ -15,7 +15,7 @@ pub(super) struct Changes {
     /// The clones and working trees that the line has made.
     created: Vec<Location>,
     /// Each with its repository's [`Location::settings_key`], or with `None` if it is the user's.
-    settings: Vec<(Option<String>, Entry)>,
+    settings: Vec<(Option<String>, ConfigEntry)>,
     /// The top of a working tree, and the branch that it has been switched to if that is known.
     branches: Vec<(String, Option<String>)>,
 }
@@ -55,7 +55,7 @@ impl Changes {
     }
 
     /// The settings of one repository, or with `None` those of the user.
-    pub fn settings(&self, location: Option<&Location>) -> impl Iterator<Item = Entry> {
+    pub fn settings(&self, location: Option<&Location>) -> impl Iterator<Item = ConfigEntry> {
         let wanted = location.map(Location::settings_key);
         self.settings.iter().filter(move |(key, _)| key.as_deref() == wanted).map(|(_, entry)| entry.clone())
     }
@@ -63,7 +63,7 @@ impl Changes {
     fn add(&mut self, location: Option<&Location>, key: &str, value: Option<&str>) {
         let owner = location.map(|location| location.settings_key().to_owned());
         let value = value.map(|value| if value.len() > paths::MAX_BYTES { UNKNOWN } else { value });
-        remember(&mut self.settings, (owner, Entry::new(key, value)));
+        remember(&mut self.settings, (owner, ConfigEntry::new(key, value)));
     }
 
     fn replace(&mut self, location: Option<&Location>, key: &str, value: Option<&str>) {
@@ -74,6 +74,14 @@ impl Changes {
     pub fn switch(&mut self, location: &Location, branch: Option<&str>) {
         let branch = branch.filter(|name| !name.contains(['$', '~', '^', '@']) && *name != "-");
         remember(&mut self.branches, (location.root.clone(), branch.map(str::to_owned)));
+    }
+
+    /// Takes back the line's last switch. The branch before the one on the machine is not known.
+    fn switch_back(&mut self, location: &Location) {
+        match self.branches.iter().rposition(|(root, _)| *root == location.root) {
+            Some(last) => _ = self.branches.remove(last),
+            None => self.switch(location, None),
+        }
     }
 
     pub fn record(&mut self, call: &GitCall, repository: &Repository) {
@@ -223,6 +231,7 @@ impl Changes {
             (None, [_]) if !arguments.rest.is_empty() || arguments.has("-p --patch --ours --theirs") => {}
             (None, [name]) if call.subcommand == "checkout" && call.is_file(name, repository) => {}
             (None, ["HEAD"]) => {}
+            (None, ["-"]) => self.switch_back(location),
             (None, [name]) => self.switch(location, Some(name)),
             _ => {}
         }

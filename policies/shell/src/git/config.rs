@@ -10,7 +10,7 @@ use crate::wildcards::Matching;
 const MOST_INCLUDES: usize = 16;
 
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(super) struct ConfigEntry {
     /// As [`normal_key`] gives it.
     pub key: String,
     /// `None` takes back the earlier values of the key.
@@ -19,7 +19,7 @@ pub(super) struct Entry {
     pub file: Rc<str>,
 }
 
-impl Entry {
+impl ConfigEntry {
     pub fn new(key: &str, value: Option<&str>) -> Self {
         Self { key: normal_key(key), value: value.map(str::to_owned), file: "".into() }
     }
@@ -38,11 +38,11 @@ fn normal_key(key: &str) -> String {
 /// Later entries go before earlier ones.
 #[derive(Clone, Default)]
 pub(super) struct Config {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ConfigEntry>,
 }
 
 impl Config {
-    pub fn entry(&self, key: &str) -> Option<&Entry> {
+    pub fn entry(&self, key: &str) -> Option<&ConfigEntry> {
         self.entries.iter().rfind(|entry| entry.key == key)
     }
 
@@ -89,12 +89,12 @@ impl Loader<'_> {
         let Some(text) = self.lookups.read(path) else { return };
         let file: Rc<str> = path.into();
         for (key, value) in parse(text) {
-            let entry = Entry { key, value: Some(value), file: file.clone() };
+            let entry = ConfigEntry { key, value: Some(value), file: file.clone() };
             self.add(entry);
         }
     }
 
-    pub fn add(&mut self, entry: Entry) {
+    pub fn add(&mut self, entry: ConfigEntry) {
         let folder = paths::parent(&entry.file).unwrap_or_default();
         let condition = entry.key.strip_prefix("includeif.").and_then(|rest| rest.strip_suffix(".path"));
         let is_include =

@@ -117,6 +117,9 @@ impl GitCall<'_> {
                 refspecs.extend(default_refspec(repository));
             }
         }
+        let uses_own_branch = push.refspecs.is_empty() || push.refspecs.contains(&"HEAD");
+        let is_on_the_machine = !repository.location.git_folder.is_empty();
+        effects.complete &= !(uses_own_branch && is_on_the_machine && repository.branch.is_none());
         for refspec in &refspecs {
             let plain = refspec.trim_start_matches('+');
             let is_deleted = plain.len() > 1 && plain.starts_with(':');

@@ -1,6 +1,6 @@
 //! Finds the repository that a command works in, with its settings and its branch.
 
-use super::config::{Config, Entry, Loader};
+use super::config::{Config, ConfigEntry, Loader};
 use super::{Changes, GitCall};
 use crate::FileKind;
 use crate::paths::{self, join};
@@ -140,23 +140,24 @@ impl GitCall<'_> {
     }
 
     /// The settings that hold for this command alone.
-    fn own_settings(&self, uses_disk: bool) -> Vec<Entry> {
+    fn own_settings(&self, uses_disk: bool) -> Vec<ConfigEntry> {
         let variable = |name: &str| self.variable(name, uses_disk);
         let count = variable("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
         let mut entries = Vec::new();
         for index in 0..MOST_SETTINGS_IN_VARIABLES.min(count) {
             let value = variable(&format!("GIT_CONFIG_VALUE_{index}"));
             entries.extend(
-                variable(&format!("GIT_CONFIG_KEY_{index}")).map(|key| Entry::new(&key, value.as_deref())),
+                variable(&format!("GIT_CONFIG_KEY_{index}"))
+                    .map(|key| ConfigEntry::new(&key, value.as_deref())),
             );
         }
         for (key, name) in self.options.values("--config-env").filter_map(|setting| setting.rsplit_once('='))
         {
-            entries.push(Entry::new(key, variable(name).as_deref()));
+            entries.push(ConfigEntry::new(key, variable(name).as_deref()));
         }
         for setting in self.options.values("-c") {
             let (key, value) = setting.split_once('=').unwrap_or((setting, "true"));
-            entries.push(Entry::new(key, Some(value)));
+            entries.push(ConfigEntry::new(key, Some(value)));
         }
         entries
     }

@@ -46,27 +46,27 @@ impl DescribedMachine {
         let absolute = |path: &str| paths.absolute(if path == "~" { "~/" } else { path }, &cwd, false);
         let mut tree = Tree { described: self, entries: BTreeMap::new() };
         for folder in self.folders.iter().chain([&cwd, &paths.home]) {
-            tree.add(absolute(folder), Entry::Folder);
+            tree.add(absolute(folder), TreeEntry::Folder);
         }
         for (path, text) in &self.files {
-            tree.add(absolute(path), Entry::File(text));
+            tree.add(absolute(path), TreeEntry::File(text));
         }
         for (path, target) in &self.links {
             let path = absolute(path);
             let target = paths.absolute(target, paths::parent(&path).unwrap_or_default(), false);
-            tree.add(path, Entry::Link(target));
+            tree.add(path, TreeEntry::Link(target));
         }
         move |questions| questions.iter().map(|question| tree.answer(question)).collect()
     }
 }
 
-enum Entry<'m> {
+enum TreeEntry<'m> {
     File(&'m str),
     Folder,
     Link(String),
 }
 
-impl Entry<'_> {
+impl TreeEntry<'_> {
     fn kind(&self) -> FileKind {
         match self {
             Self::File(_) => FileKind::File,
@@ -79,13 +79,13 @@ impl Entry<'_> {
 struct Tree<'m> {
     described: &'m DescribedMachine,
     /// By absolute path.
-    entries: BTreeMap<String, Entry<'m>>,
+    entries: BTreeMap<String, TreeEntry<'m>>,
 }
 
 impl<'m> Tree<'m> {
-    fn add(&mut self, path: String, entry: Entry<'m>) {
+    fn add(&mut self, path: String, entry: TreeEntry<'m>) {
         for folder in paths::ancestors(&path).skip(1) {
-            self.entries.entry(folder.to_owned()).or_insert(Entry::Folder);
+            self.entries.entry(folder.to_owned()).or_insert(TreeEntry::Folder);
         }
         self.entries.insert(path, entry);
     }
@@ -110,7 +110,7 @@ impl<'m> Tree<'m> {
     }
 
     fn kind(&self, real: &str) -> Option<FileKind> {
-        self.entries.get(real).map(Entry::kind)
+        self.entries.get(real).map(TreeEntry::kind)
     }
 
     /// `None` for a loop of links.
@@ -118,7 +118,7 @@ impl<'m> Tree<'m> {
         let mut path = path.to_owned();
         for _ in 0..MOST_LINKS {
             let followed = paths::ancestors(&path).find_map(|link| match self.entries.get(link)? {
-                Entry::Link(target) => Some(paths::join(target, &path[link.len()..])),
+                TreeEntry::Link(target) => Some(paths::join(target, &path[link.len()..])),
                 _ => None,
             });
             match followed {
@@ -142,7 +142,7 @@ impl<'m> Tree<'m> {
     fn read(&self, path: &str) -> Option<Answer> {
         match self.entries.get(&self.real(path)?) {
             None => Some(Answer::Missing),
-            Some(Entry::File(text)) if !text.contains('\0') => Some(Answer::Text((*text).to_owned())),
+            Some(TreeEntry::File(text)) if !text.contains('\0') => Some(Answer::Text((*text).to_owned())),
             Some(_) => None,
         }
     }

@@ -22,7 +22,7 @@ pub struct Needs {
     pub searched_files: bool,
     /// The commands in scripts, recipes and aliases.
     pub scripts: bool,
-    /// `repository` and `branch`, and where a push goes.
+    /// `repository` and `branch`, where a push goes, and the hosts of remotes and variables.
     pub git: bool,
     /// `repository` and `branch` for every call, and not only for those of git.
     pub repository: bool,

@@ -33,7 +33,7 @@ pub(crate) struct Invocation<'a> {
 impl<'a> Invocation<'a> {
     /// `words` begins with the program's name.
     pub fn read(program: Option<&'static Program>, words: &[&'a str]) -> Self {
-        let mut reader = Reader {
+        let mut reader = OptionReader {
             call: Invocation::default(),
             words,
             next: 1,
@@ -74,7 +74,7 @@ impl<'a> Invocation<'a> {
     }
 }
 
-struct Reader<'a, 'w> {
+struct OptionReader<'a, 'w> {
     call: Invocation<'a>,
     words: &'w [&'a str],
     next: usize,
@@ -83,7 +83,7 @@ struct Reader<'a, 'w> {
     positional: Vec<(usize, &'a str)>,
 }
 
-impl<'a> Reader<'a, '_> {
+impl<'a> OptionReader<'a, '_> {
     fn enter(&mut self, program: &'static Program) {
         self.call.traits = self.call.traits.with(program.traits);
         self.slots = program.operands.as_deref().unwrap_or_default();

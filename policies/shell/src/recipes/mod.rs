@@ -8,6 +8,7 @@ mod sources;
 mod task;
 mod workspaces;
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 pub(crate) use script::{ScriptUse, may_be_script, script};
@@ -20,6 +21,9 @@ use crate::syntax::{Grammar, UNKNOWN};
 const MOST_STEPS: usize = 500;
 /// How deep recipes may depend on one another, and files include one another.
 const MOST_DEPTH: usize = 16;
+
+/// The variables of a justfile or a Taskfile, by name.
+type Values = HashMap<String, String>;
 
 /// A command whose recipes are wanted.
 pub(crate) struct Request<'r> {

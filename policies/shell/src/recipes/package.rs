@@ -72,7 +72,10 @@ enum Wanted<'w> {
 }
 
 pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
-    let words = request.words.get(1..)?;
+    // npm has one flag of two letters that matters here.
+    let words: Vec<&str> =
+        request.words.iter().skip(1).map(|&word| if word == "-ws" { "--workspaces" } else { word }).collect();
+    let words = words.as_slice();
     let mut selectors = Vec::new();
     let arguments = match request.program {
         // npm reads its own flags wherever they stand. The others hand on what follows the script's name.

@@ -1,12 +1,12 @@
 //! The commands that `task` would run from a Taskfile.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde_json::Value;
 
 use super::{
-    MOST_DEPTH, MOST_STEPS, Request, SourceFile, Sources, Step, fill_template, quoted_words, unless_secret,
+    MOST_DEPTH, MOST_STEPS, Request, SourceFile, Sources, Step, Values, fill_template, quoted_words,
+    unless_secret,
 };
 use crate::arguments::Arguments;
 use crate::syntax::UNKNOWN;
@@ -24,8 +24,6 @@ const RUNS_NOTHING: &str = "-l --list -a --list-all -n --dry --summary -i --init
 /// No more of one table's variables are read.
 const MOST_VARIABLES: usize = 200;
 
-type Values = HashMap<String, String>;
-
 struct Taskfile {
     file: Rc<SourceFile>,
     yaml: Value,
@@ -33,7 +31,7 @@ struct Taskfile {
     folder: String,
 }
 
-struct Run<'r> {
+struct TaskRun<'r> {
     sources: &'r Sources<'r>,
     /// The variables from the command line, which go before a Taskfile's own.
     given: Values,
@@ -74,7 +72,7 @@ pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
     if names.is_empty() {
         names.push("default");
     }
-    let mut run = Run { sources, given, tasks_left: MOST_STEPS, steps: Vec::new() };
+    let mut run = TaskRun { sources, given, tasks_left: MOST_STEPS, steps: Vec::new() };
     let globals = run.globals(&taskfile, &Values::new());
     for name in names {
         run.task(&taskfile, name, &globals, 0);
@@ -113,7 +111,7 @@ fn filled(text: &str, values: &Values) -> String {
     })
 }
 
-impl Run<'_> {
+impl TaskRun<'_> {
     fn globals(&mut self, taskfile: &Taskfile, inherited: &Values) -> Values {
         let mut values = inherited.clone();
         values.extend(self.given.clone());

@@ -5,6 +5,9 @@ use crate::FileKind;
 use crate::paths;
 use crate::wildcards::Matching;
 
+/// No system has a longer name, and a longer pattern would be slow to match.
+const LONGEST_NAME: usize = 255;
+
 pub(crate) struct Match {
     pub path: String,
     pub kind: FileKind,
@@ -37,6 +40,10 @@ impl Resolver<'_> {
     }
 
     pub fn matches(&self, pattern: &str, matching: Matching) -> Vec<Match> {
+        if pattern.len() > paths::MAX_BYTES || pattern.split('/').any(|name| name.len() > LONGEST_NAME) {
+            self.lookups.mark_incomplete();
+            return Vec::new();
+        }
         let Some(folder) = fixed_folder(pattern, matching) else { return Vec::new() };
         let mut rest = pattern[folder.len()..].trim_start_matches('/');
         let mut found =

@@ -107,6 +107,9 @@ impl<'a> Resolver<'a> {
     }
 
     fn other_names(&self, path: &str, matching: Matching, last_link: LastLink) -> Vec<String> {
+        if path.len() > paths::MAX_BYTES {
+            return Vec::new();
+        }
         let notes = self.notes.borrow();
         let last_link = if notes.entered.contains(path) { LastLink::Followed } else { last_link };
         let mut starts = vec![path.to_owned()];

@@ -53,7 +53,7 @@ impl Walker<'_> {
             let bytes = steps.len() * (text.len() + ITEM_BYTES);
             spent += bytes;
             if words.len() + pending.len() + steps.len() > MAX_WORDS || !self.budget.allows(spent) {
-                // The time is gone, but not the memory.
+                // The words made so far are dropped, so only a share is charged, for the time that they took.
                 self.budget.spend(spent / 16);
                 return None;
             }

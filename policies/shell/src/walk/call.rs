@@ -2,37 +2,16 @@
 
 use super::budget::{SMALL_BYTES, weight, words_weight};
 use super::flow::{Flow, REMEMBERED, Value};
+use super::names::{identify, name_of};
 use super::touch::Touch;
 use super::{Function, Scope, Walker};
 use crate::git::GitCall;
 use crate::machine::Lookups;
-use crate::paths::base_name;
-use crate::programs::{self, Invocation, Trait, Use};
+use crate::programs::{Invocation, Trait, Use};
 use crate::recipes::Step;
 use crate::syntax::{ITEM, Simple, declares, split_binding};
 use crate::text::Text;
-use crate::{Argument, Assignment, Command, Dialect, Preview};
-
-const SUFFIXES: &[&str] = &[".exe", ".cmd", ".bat", ".com"];
-/// The verbs of the cmdlets that honour `-WhatIf`.
-const CHANGING_VERBS: &[&str] = &[
-    "add",
-    "clear",
-    "copy",
-    "disable",
-    "enable",
-    "format",
-    "move",
-    "new",
-    "out",
-    "register",
-    "remove",
-    "rename",
-    "restart",
-    "set",
-    "stop",
-    "unregister",
-];
+use crate::{Argument, Assignment, Command, Dialect};
 
 /// A program and its words, as written and as expanded.
 pub(super) struct ExpandedCommand<'c> {
@@ -172,7 +151,7 @@ impl Walker<'_> {
         command.program = program_name;
         let invocation = Invocation::read(program, &words);
 
-        // Each relative path is joined to the folder.
+        // The folder is copied into each relative path, and those copies count against the budget.
         let knows_folder = self.afford(self.cwd.len() * invocation.uses.len() / 4);
         let mut touch = Touch::new(self, scope.dialect(), call.stdin);
         if !knows_folder {
@@ -201,7 +180,7 @@ impl Walker<'_> {
         if received.programs.is_full() || received.files.is_full() && traits.has(Trait::Sends) {
             self.fail(format!("more than {REMEMBERED} files or programs feed one command"));
         }
-        if super::builtins::prints_environment(&command.program, &invocation, scope.dialect()) {
+        if super::builtins::prints_environment(&command.program, &invocation, call) {
             traits.add(Trait::Environment);
         }
         command.fed_by = received.programs.iter().map(str::to_owned).collect();
@@ -245,7 +224,7 @@ impl Walker<'_> {
         let mut launched = self.launch(started, call, slot, &folder);
         self.budget.refund(held);
         if let (true, Some(guessed)) = (is_guessed, &mut launched) {
-            // The launcher's own output may be anything.
+            // The program may not be a launcher at all, so the origins of its own output still count.
             guessed.merge(&output);
         }
         let found = self.run_steps(steps, call, slot);
@@ -321,61 +300,4 @@ impl Walker<'_> {
         }
         output
     }
-
-    fn preview(&self, program: &str, invocation: &Invocation) -> Preview {
-        let changes = program.split_once('-').is_some_and(|(verb, _)| CHANGING_VERBS.contains(&verb));
-        if !changes || !invocation.traits.has(Trait::Cmdlet) {
-            return Preview::Normal;
-        }
-        let asked = invocation.value_of("-whatif").or(invocation.has_flag("-whatif").then_some("true"));
-        match asked.or(self.variables.get("whatifpreference").map(Value::as_str)) {
-            None | Some("false" | "0") => Preview::Normal,
-            Some("true" | "1") => Preview::Preview,
-            Some(_) => Preview::Uncertain,
-        }
-    }
-}
-
-pub(super) fn name_of(word: &str) -> String {
-    let mut name = base_name(word).to_lowercase();
-    if let Some(stem) = SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)) {
-        name.truncate(stem.len());
-    }
-    // A program that is only known at run time has no name.
-    if name.starts_with('$') { String::new() } else { name }
-}
-
-fn identify(name: &str, words: &[&str], dialect: Dialect) -> (String, Option<&'static programs::Program>) {
-    // `npx tool@1.2` runs `tool`.
-    let name = name.split('@').next().unwrap_or_default();
-    if dialect != Dialect::Powershell {
-        return programs::identify(name, dialect);
-    }
-    // `curl` and `wget` are aliases in Windows PowerShell and the real programs in later versions.
-    let is_parameter = |word: &&str| {
-        let names = ["-uri", "-outfile", "-infile", "-method", "-body", "-useb", "-usebasicparsing"];
-        names.iter().any(|known| known.eq_ignore_ascii_case(word))
-    };
-    let name = if matches!(name, "curl" | "wget") && words.iter().any(is_parameter) { "iwr" } else { name };
-    let is_native =
-        words.first().is_some_and(|first| first.contains('/') || first.to_lowercase().ends_with(".exe"))
-            || name == "sc"
-                && words.get(1).is_some_and(|verb| {
-                    ["config", "create", "delete", "query", "start", "stop"].contains(verb)
-                });
-    match programs::identify(name, if is_native { Dialect::Posix } else { dialect }) {
-        (name, None) if !is_native && words.first().is_some_and(|first| is_cmdlet(first)) => {
-            (name, programs::find("ps."))
-        }
-        known => known,
-    }
-}
-
-pub(super) fn is_cmdlet(word: &str) -> bool {
-    word.split_once('-').is_some_and(|(verb, _)| {
-        verb.starts_with(char::is_uppercase)
-            || CHANGING_VERBS.contains(&verb)
-            || verb == "get"
-            || verb == "invoke"
-    })
 }

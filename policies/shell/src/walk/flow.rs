@@ -68,7 +68,7 @@ impl Names {
     }
 
     pub fn add(&mut self, name: Rc<str>) {
-        // Credentials live in dot files and dot folders, so there is room for those after a crowd of others.
+        // Credentials live in dot files and dot folders, so those get extra room once the list is full.
         let is_hidden = name.starts_with('.') || name.contains("/.");
         let room = if is_hidden { 2 * REMEMBERED } else { REMEMBERED };
         let set = self.0.get_or_insert_default();

@@ -2,8 +2,9 @@
 //! unknown one is judged too.
 
 use super::Walker;
-use super::call::{ExpandedCommand, is_cmdlet, name_of};
+use super::call::ExpandedCommand;
 use super::flow::Value;
+use super::names::{is_cmdlet, name_of};
 use super::start::{Child, Input, Started};
 use crate::programs::{self, Invocation, Program, Role, Trait};
 use crate::syntax::split_binding;

@@ -52,7 +52,7 @@ fn may_be_secret(name: &str, value: &str) -> bool {
 impl Walker<'_> {
     /// `path`, a part of `origin`, with the agent's variables filled in. `None` unless they make all of it known.
     pub(super) fn inherited_path(&self, path: &str, origin: &Value) -> Option<String> {
-        if !self.may_inherit(path, origin) {
+        if !self.lookups().needs().paths || !self.may_inherit(path, origin) {
             return None;
         }
         self.fill_in_variables(path, |name, value, is_first| {
@@ -66,7 +66,8 @@ impl Walker<'_> {
     pub(super) fn inherited_host(&self, address: &str, origin: &Value, is_url: bool) -> Option<String> {
         let after_scheme = address.split_once("://").map_or(address, |(_, rest)| rest);
         let authority = after_scheme.split('/').next()?.rsplit('@').next()?;
-        if !self.may_inherit(authority, origin) {
+        let needs = self.lookups().needs();
+        if !(needs.paths || needs.git) || !self.may_inherit(authority, origin) {
             return None;
         }
         // Only the host of a whole URL is kept, so the password in one goes nowhere.
@@ -78,7 +79,7 @@ impl Walker<'_> {
     }
 
     fn may_inherit(&self, text: &str, origin: &Value) -> bool {
-        origin.unknown && !self.is_remote && self.lookups().needs().paths && paths::has_unknown_part(text)
+        origin.unknown && !self.is_remote && text.len() <= paths::MAX_BYTES && paths::has_unknown_part(text)
     }
 
     /// `is_usable` gets a variable's name, its value, and whether it starts the text.

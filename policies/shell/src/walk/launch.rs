@@ -6,7 +6,7 @@ use super::budget::{ITEM_BYTES, list_weight, words_weight};
 use super::builtins::written_assignment;
 use super::call::ExpandedCommand;
 use super::flow::{Flow, Value};
-use super::start::{Child, Input, Kind, Started};
+use super::start::{Child, ChildKind, Input, Started};
 use super::{Scope, Walker, guess};
 use crate::programs::Trait;
 use crate::syntax::{UNKNOWN, split_binding};
@@ -26,7 +26,7 @@ impl Walker<'_> {
     ) -> Option<Flow> {
         let mut output = None;
         for child in std::mem::take(&mut started.children) {
-            // Each child's wrapper is made from all the launcher's words.
+            // Each child's wrapper copies all the launcher's words, and those copies count against the budget.
             if output.is_some()
                 && !self.afford(call.values.len() + call.values.first().map_or(0, |name| name.text.len()))
             {
@@ -44,7 +44,7 @@ impl Walker<'_> {
                 self.isolated(|walker| {
                     walker.cwd =
                         if started.traits.has(Trait::Remote) { String::new() } else { folder.to_owned() };
-                    if let Kind::Script { text, parameters, .. } = &child.kind {
+                    if let ChildKind::Script { text, parameters, .. } = &child.kind {
                         walker.note_inner_script(text);
                         walker.set_parameters(call.values.get(parameters.clone()).unwrap_or_default());
                     }
@@ -78,11 +78,11 @@ impl Walker<'_> {
             scope.traits.add(Trait::Recursive);
         }
         let words = call.values.get(child.words.clone()).unwrap_or_default();
-        scope.guessed = started.guessed && !matches!(child.kind, Kind::Script { .. });
+        scope.guessed = started.guessed && !matches!(child.kind, ChildKind::Script { .. });
         scope.partial |= started.traits.has(Trait::Interpreter)
             || started.traits.has(Trait::Foreign)
             || started.guessed
-            || matches!(&child.kind, Kind::Script { text, .. } if text.contains(UNKNOWN))
+            || matches!(&child.kind, ChildKind::Script { text, .. } if text.contains(UNKNOWN))
             || words.iter().any(|word| word.unknown);
         if !started.in_place {
             scope.wrappers.push(Wrapper {
@@ -98,15 +98,15 @@ impl Walker<'_> {
         let nothing = Flow::default();
         let stdin = if child.input == Input::UsedUp { &nothing } else { call.stdin };
         match &child.kind {
-            Kind::Words => {
+            ChildKind::Words => {
                 self.launched(call.values.get(child.words).unwrap_or_default(), call, scope, stdin)
             }
-            Kind::Filled(values) => self.launched(values, call, scope, stdin),
-            Kind::Script { text, .. } if text.trim() == UNKNOWN => {
+            ChildKind::Filled(values) => self.launched(values, call, scope, stdin),
+            ChildKind::Script { text, .. } if text.trim() == UNKNOWN => {
                 self.complete = false;
                 Flow::default()
             }
-            Kind::Script { text, grammar, .. } => {
+            ChildKind::Script { text, grammar, .. } => {
                 self.mark_script(text);
                 self.script(text, &Scope { grammar: *grammar, pipeline: 0, ..scope }, stdin)
             }

@@ -3,14 +3,11 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::{Flow, Outcome, Scope, Walker};
+use super::{Flow, Outcome, Scope, Walker, wipes};
 use crate::readings::{Confidence, Readings, is_windows_path};
 use crate::syntax::{Grammar, HERE_DOCUMENT, ITEM_TEXT};
 use crate::text::Text;
 use crate::{Analysis, Command, Effects, MAX_BYTES};
-
-/// A longer line is not walked again with its unset variables empty.
-const MOST_BYTES_WALKED_TWICE: usize = 64 << 10;
 
 /// What one shell makes of the line.
 struct Reading {
@@ -25,11 +22,12 @@ impl Walker<'_> {
         let cwd = self.cwd.clone();
         let mut analysis = self.read_line(line, readings);
         let mut is_too_deep = self.too_deep || self.scripts.is_too_deep();
-        let empty = self.empty_variables(&analysis.commands);
-        if !empty.is_empty() && line.len() <= MOST_BYTES_WALKED_TWICE {
+        let is_short = line.len() <= wipes::MOST_BYTES;
+        let empty = if is_short { self.empty_variables(&analysis.commands) } else { HashSet::new() };
+        if !empty.is_empty() {
             let mut second = Walker::new(self.paths, self.lookups().machine(), &cwd, self.max_nesting);
             second.unset.empty = empty;
-            super::wipes::add_wipes(&mut analysis.commands, second.read_line(line, readings).commands);
+            wipes::add_wipes(&mut analysis.commands, second.read_line(line, readings).commands);
             is_too_deep |= second.too_deep;
         }
         analysis.effects.complete &= self.lookups().take_complete();
@@ -150,7 +148,7 @@ fn without_returns(command: &Command) -> Vec<String> {
 /// Whether a command of a less likely reading is more than a misreading of another shell's syntax.
 fn is_meant_for(grammar: Grammar, command: &Command) -> bool {
     let has_no_program = command.name.is_empty() && !command.words.is_empty();
-    // Less its backslash, `rm $HOME\tmp` would delete a user's whole folder.
+    // A POSIX shell drops the backslash of `rm $HOME\tmp`, and what is left would look like a user's home folder.
     let sources = command.arguments.iter().map(|argument| &argument.source);
     let targets = command.redirects.iter().map(|redirect| &redirect.target_source);
     let loses_backslashes =

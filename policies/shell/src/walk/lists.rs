@@ -4,7 +4,7 @@ use super::Walker;
 use super::budget::ITEM_BYTES;
 use super::call::ExpandedCommand;
 use super::flow::Value;
-use super::start::{Child, Input, Kind, Started, join_line};
+use super::start::{Child, ChildKind, Input, Started, join_line};
 use crate::Command;
 use crate::programs::{Invocation, Role, Trait};
 use crate::syntax::{Cursor, Grammar, ITEM, ITEM_TEXT, unescape};
@@ -37,7 +37,7 @@ impl Walker<'_> {
             Some(marker) => self.fill_in(words, marker, &items),
             None => words.iter().cloned().chain(items.drain(..)).collect(),
         };
-        Child { words: index..call.values.len(), input: Input::UsedUp, kind: Kind::Filled(values) }
+        Child { words: index..call.values.len(), input: Input::UsedUp, kind: ChildKind::Filled(values) }
     }
 
     /// `parallel` hands its command to a shell, once for each item of its input or after `:::`.
@@ -175,7 +175,7 @@ impl Walker<'_> {
                 started.children.push(Child {
                     words: range,
                     input: Input::UsedUp,
-                    kind: Kind::Filled(values),
+                    kind: ChildKind::Filled(values),
                 });
                 started.traits.add(Trait::Recursive);
             }

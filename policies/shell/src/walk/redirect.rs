@@ -29,7 +29,8 @@ impl Walker<'_> {
     ) -> Plumbing {
         let mut plumbing = Plumbing { scope: self.copy(scope), stdin: stdin.clone(), sinks: Vec::new() };
         for Redirection { fd, op, target, document } in redirections {
-            // Where no body follows, the text may be arithmetic's `<<`, and what it takes for a delimiter is run.
+            // A `<<` without a body may be a shift in arithmetic. The supposed delimiter is then expanded, since the
+            // shell would run the substitutions in it.
             let parts = document.as_ref().and_then(|document| document.get()).unwrap_or(&target.parts);
             let (value, subcommands) = self.expand_whole(parts, scope, statement, stdin);
             let nothing = Flow::default();

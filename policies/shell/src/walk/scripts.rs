@@ -10,12 +10,9 @@ use hookward_events::secrets;
 use super::budget::{Budget, list_weight};
 use super::call::ExpandedCommand;
 use super::flow::{Flow, Value};
-use super::touch::Touch;
 use super::{Scope, Walker};
-use crate::paths::{self, base_name};
-use crate::programs::{Invocation, Role, Trait};
-use crate::recipes::{self, Request, ScriptUse, SourceFile, Sources, Step};
-use crate::resolve::LastLink;
+use crate::paths::base_name;
+use crate::recipes::{SourceFile, Step};
 use crate::syntax::{Allowance, UNKNOWN};
 use crate::text::Text;
 use crate::{Command, Dialect, Found, Wrapper};
@@ -33,13 +30,13 @@ pub(super) struct Scripts {
     /// The scripts being walked, outermost first.
     stack: Vec<Rc<Origin>>,
     /// The scripts' limits while the line is walked, and the line's while a script is.
-    waiting: Limits,
+    waiting: WalkLimits,
     commands_left: usize,
     script_bytes_left: usize,
-    file_bytes_left: Cell<usize>,
+    pub file_bytes_left: Cell<usize>,
 }
 
-struct Limits {
+struct WalkLimits {
     budget: Budget,
     allowance: Allowance,
     too_deep: bool,
@@ -57,7 +54,7 @@ pub(super) struct Origin {
 
 impl Default for Scripts {
     fn default() -> Self {
-        let waiting = Limits {
+        let waiting = WalkLimits {
             budget: Budget::for_line(0),
             allowance: Allowance::default(),
             too_deep: false,
@@ -99,47 +96,6 @@ impl Scripts {
 }
 
 impl Walker<'_> {
-    /// What `command` runs that is not in its words.
-    pub(super) fn steps_of(
-        &self,
-        command: &Command,
-        invocation: &Invocation,
-        call: &ExpandedCommand,
-    ) -> Vec<Step> {
-        let does_nothing = invocation.traits.has(Trait::Help) || invocation.traits.has(Trait::DryRun);
-        if does_nothing || self.is_remote || !self.lookups().needs().scripts {
-            return Vec::new();
-        }
-        let words: Vec<&str> = call.values.iter().map(Value::as_str).collect();
-        let folder = self.paths.on_disk(&command.folder).unwrap_or_default();
-        let request = Request { program: &command.program, words: &words, folder: &folder, command };
-        let rewritten = |path: &str| {
-            let held = self.files.get(path)?.literal()?;
-            self.overwritten.contains(path).then(|| held.to_owned())
-        };
-        let sources = Sources::new(self.paths, &self.resolver, &rewritten, &self.scripts.file_bytes_left);
-        let mut steps = recipes::steps(&request, &sources);
-        let (index, text, usage) = match invocation.with_role(Role::Program).next() {
-            Some(file) if is_sourced(&command.program) => {
-                (file.index, file.text, ScriptUse::By(call.scope.grammar))
-            }
-            Some(file) if invocation.traits.has(Trait::Shell) && !invocation.traits.has(Trait::Foreign) => {
-                (file.index, file.text, ScriptUse::By(super::start::grammar_of(invocation.traits)))
-            }
-            _ if recipes::may_be_script(&request, invocation.traits) => (0, words[0], ScriptUse::ByName),
-            _ => return steps,
-        };
-        let Some(origin) = call.values.get(index) else { return steps };
-        let touch = Touch::new(self, call.scope.dialect(), call.stdin).within(&folder);
-        let path = self.paths.shown(touch.known_path(text, origin));
-        let path = self.resolver.through_links_made(&path, LastLink::Followed).unwrap_or(path);
-        // A script that the line has written is walked as part of the line.
-        if rewritten(&path).is_none() && !paths::is_stream(text) {
-            steps.extend(recipes::script(&path, usage, index + 1, &request, &sources));
-        }
-        steps
-    }
-
     /// Walks the steps of the command at `slot`, and gives the origins of their output.
     pub(super) fn run_steps(&mut self, steps: Vec<Step>, call: &ExpandedCommand, slot: usize) -> Flow {
         let mut output = Flow::default();
@@ -310,7 +266,7 @@ impl Walker<'_> {
     }
 }
 
-fn is_sourced(program: &str) -> bool {
+pub(super) fn is_sourced(program: &str) -> bool {
     matches!(program, "source" | ".")
 }
 

@@ -1,9 +1,11 @@
 //! Which files each program reads when it is given a folder.
 
 use super::flow::Value;
+use super::touch::Touch;
 use crate::programs::{Invocation, Role};
-use crate::resolve::Search;
+use crate::resolve::{Search, may_be_folder};
 use crate::syntax::ITEM;
+use crate::wildcards::Matching;
 
 /// The ripgrep types that agents use most. A search for any other type is taken to read every file.
 const FILE_TYPES: &[(&str, &str)] = &[
@@ -20,6 +22,47 @@ const FILE_TYPES: &[(&str, &str)] = &[
 ];
 /// Filters past this many are not applied, so the search is taken to read every file.
 const MOST_FILTERS: usize = 64;
+
+impl Touch<'_> {
+    /// Adds the recursive read of `shown`, if the command reads folders or is given what `find` has visited.
+    pub(super) fn add_search(&mut self, shown: &str, written: &str) {
+        let walker = self.walker;
+        let is_found = walker.resolver.notes.borrow().searched.contains(shown);
+        if !is_found && self.search.is_none() {
+            return;
+        }
+        let mut found = Search::default();
+        let mut search = self.search.as_ref();
+        let mut top = shown;
+        let mut is_likely_folder = may_be_folder(written) || walker.paths.shown(self.folder.clone()) == shown;
+        if is_found && let Some((folder, name)) = shown.split_once("/**/") {
+            search = None;
+            found.only(&format!("**/{name}"));
+            top = if folder.is_empty() { "/" } else { folder };
+            is_likely_folder = true;
+        }
+        if !walker.is_remote {
+            walker.resolver.search(
+                top,
+                is_likely_folder,
+                search.unwrap_or(&found),
+                Matching::of_shell(self.dialect),
+                &mut self.effects,
+            );
+        } else if is_likely_folder {
+            self.effects.searches.push(top.to_owned());
+        }
+    }
+
+    /// Reads the pattern that picks a search's files. The search itself is that of the command's operands.
+    pub(super) fn read_filter(&mut self, pattern: &str, origin: &Value) {
+        for shown in self.resolve(&format!("**/{}", pattern.trim_start_matches("**/")), origin) {
+            self.walker.resolver.notes.borrow_mut().searched.insert(shown.clone());
+            self.content.files.add(shown.as_str().into());
+            self.effects.reads.push(shown);
+        }
+    }
+}
 
 pub(super) fn search_of(program: &str, invocation: &Invocation, values: &[Value]) -> Search {
     let has_any = |flags: &[&str]| flags.iter().any(|flag| invocation.has_flag(flag));

@@ -8,7 +8,7 @@ use super::call::ExpandedCommand;
 use super::flow::{Flow, Value};
 use super::marks::{Mark, Marks};
 use super::neighbours::{OwnWord, mark_by_neighbours};
-use super::start::{Kind, Started};
+use super::start::{ChildKind, Started};
 use super::{Outcome, Scope, Walker};
 use crate::Sensitive;
 use crate::programs::{Invocation, Role, Trait, Use};
@@ -144,7 +144,7 @@ impl Walker<'_> {
         let prints = invocation.traits.has(Trait::Prints) || matches!(program, "printf" | "write-host");
         let only_holds =
             declares(program) || matches!(program, "[" | "test") || self.functions.contains_key(program);
-        let handed_on = |index: usize, is_counted: &dyn Fn(&Kind) -> bool| {
+        let handed_on = |index: usize, is_counted: &dyn Fn(&ChildKind) -> bool| {
             started
                 .children
                 .iter()
@@ -154,7 +154,7 @@ impl Walker<'_> {
         let mut own = Vec::new();
         for (index, (value, role)) in call.values.iter().zip(roles).enumerate() {
             let text = &value.text;
-            if handed_on(index, &|kind| !started.guessed || matches!(kind, Kind::Script { .. })) {
+            if handed_on(index, &|kind| !started.guessed || matches!(kind, ChildKind::Script { .. })) {
                 continue;
             }
             match role {

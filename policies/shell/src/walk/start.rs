@@ -28,7 +28,7 @@ pub(super) struct Child {
     /// Which of the launcher's words are the child's.
     pub words: Range<usize>,
     pub input: Input,
-    pub kind: Kind,
+    pub kind: ChildKind,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,7 +38,7 @@ pub(super) enum Input {
     UsedUp,
 }
 
-pub(super) enum Kind {
+pub(super) enum ChildKind {
     /// A program, with the launcher's words as they are.
     Words,
     /// A program, with words that the launcher has filled in.
@@ -52,11 +52,11 @@ pub(super) enum Kind {
 
 impl Child {
     pub fn program(words: Range<usize>) -> Self {
-        Self { words, input: Input::Inherited, kind: Kind::Words }
+        Self { words, input: Input::Inherited, kind: ChildKind::Words }
     }
 
     pub fn script(text: Text, grammar: Grammar, words: Range<usize>, input: Input) -> Self {
-        Self { words, input, kind: Kind::Script { text, grammar, parameters: 0..0 } }
+        Self { words, input, kind: ChildKind::Script { text, grammar, parameters: 0..0 } }
     }
 }
 
@@ -99,8 +99,11 @@ impl Walker<'_> {
         } else {
             for Source { text, words, input } in sources {
                 for script in text.split(ITEM).take(crate::syntax::allowance::WORDS) {
-                    let kind =
-                        Kind::Script { text: text.slice(script), grammar, parameters: words.end + 1..end };
+                    let kind = ChildKind::Script {
+                        text: text.slice(script),
+                        grammar,
+                        parameters: words.end + 1..end,
+                    };
                     started.children.push(Child { words: words.clone(), input, kind });
                 }
             }
@@ -212,7 +215,7 @@ impl Walker<'_> {
                 names_shell || !first_line.starts_with("#!") && call.scope.grammar == Grammar::Posix;
             if is_posix {
                 let end = call.values.len();
-                let kind = Kind::Script { text, grammar: Grammar::Posix, parameters: 1..end };
+                let kind = ChildKind::Script { text, grammar: Grammar::Posix, parameters: 1..end };
                 started.children.push(Child { words: end..end, input: Input::Inherited, kind });
             } else {
                 self.mark_code(&text);

@@ -20,8 +20,8 @@ use crate::text::Text;
 use crate::{Command, Dialect};
 
 const MOST_VARIABLES: usize = 64;
-/// A longer script is not searched for the variables that it sets.
-const MOST_SCRIPT_BYTES: usize = 16 << 10;
+/// A longer line is not walked twice, and no more of its inner scripts is searched for the variables that they set.
+pub(super) const MOST_BYTES: usize = 64 << 10;
 /// Variables that a shell or a package manager sets itself, in lower case.
 const AUTOMATIC: &[&str] = &[
     "_",
@@ -55,6 +55,7 @@ pub(super) struct Unset {
     pub is_testing: bool,
     /// Whether an unset variable stops the shell, or text that we cannot see may have set it.
     pub is_ruled_out: bool,
+    searched_bytes: usize,
     /// In the second walk, the variables that are empty.
     pub empty: HashSet<String>,
 }
@@ -117,7 +118,8 @@ impl Walker<'_> {
 
     /// Notes the variables in an inner shell's script that an outer shell has already expanded.
     pub(super) fn note_inner_script(&mut self, script: &str) {
-        if script.len() <= MOST_SCRIPT_BYTES {
+        self.unset.searched_bytes += script.len();
+        if self.unset.searched_bytes <= MOST_BYTES {
             for (name, usage) in &mut self.unset.used {
                 usage.is_expanded_early |= assigns(script, name);
             }
@@ -133,8 +135,8 @@ impl Walker<'_> {
     ) -> Child {
         let end = call.values.len();
         let words = call.values.get(index..).unwrap_or_default();
-        let is_short = words.iter().map(|word| word.text.len()).sum::<usize>() <= MOST_SCRIPT_BYTES;
-        if invocation.has_flag("--exec") || !is_short {
+        self.unset.searched_bytes += words.iter().map(|word| word.text.len()).sum::<usize>();
+        if invocation.has_flag("--exec") || self.unset.searched_bytes > MOST_BYTES {
             return Child::program(index..end);
         }
         let quoted = |word: &Value| match word.text.contains(' ') {
@@ -180,15 +182,19 @@ impl Walker<'_> {
         if self.unset.used.is_empty() || deletes.clone().next().is_none() {
             return HashSet::new();
         }
-        let unknown: Vec<&String> = deletes.filter(|path| paths::has_unknown_part(path)).collect();
+        let unknown: Vec<&String> = deletes
+            .filter(|path| path.len() <= paths::MAX_BYTES && paths::has_unknown_part(path))
+            .take(MOST_VARIABLES * 4)
+            .collect();
         let is_empty = |name: &str, usage: &Usage| {
             let is_deleted = unknown.iter().any(|path| mentions(path, name).next().is_some());
-            let may_be_set = usage.file.as_ref().is_some_and(|file| names_bare(&file.text, name));
+            let may_be_set = || usage.file.as_ref().is_some_and(|file| names_bare(&file.text, name));
             if !self.lookups().needs().paths {
                 return usage.is_expanded_early;
             }
             let exported = name.strip_prefix("env:").map_or(name.to_owned(), str::to_uppercase);
-            (usage.is_expanded_early || is_deleted && !may_be_set) && self.lookups().lacks_variable(&exported)
+            (usage.is_expanded_early || is_deleted && !may_be_set())
+                && self.lookups().lacks_variable(&exported)
         };
         let empty = self.unset.used.iter().filter(|(name, usage)| is_empty(name, usage));
         empty.map(|(name, _)| name.clone()).collect()

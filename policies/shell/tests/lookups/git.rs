@@ -73,6 +73,8 @@ fn every_spelling_of_a_push_gives_its_destination() {
             ("git switch topic && git push", "ORIGIN | topic |"),
             ("git switch topic && git -c push.default=upstream push", "ORIGIN | main |"),
             ("git config --global push.default upstream; git push origin topic", "ORIGIN | main |"),
+            ("git checkout topic && git checkout - && git push", "ORIGIN | main |"),
+            ("git checkout - && git push", "ORIGIN | | ?"),
             ("git checkout -b new; git push origin @", "ORIGIN | new |"),
             ("git checkout src; git checkout topic -- a; git push", "ORIGIN | main |"),
             ("git remote add x https://u:hunter2@h/r; cd src; git push x", "h/r | main |"),

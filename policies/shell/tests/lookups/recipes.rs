@@ -29,6 +29,8 @@ fn package_scripts_run_with_their_pre_and_post() {
             ("npm run loop", "npm run loop ?"),
             ("npm --prefix apps/api run a; pnpm -C apps/api a; bun --cwd apps/api a", "api; api; api"),
             ("npm run a -w apps/api; yarn workspace api a; pnpm --filter web a", "api; api; cat .env"),
+            ("npm -ws run a", "api; cat .env"),
+            ("yarn a --dry-run", "before; own --dry-run; after"),
             ("pnpm -r run a", "api; cat .env"),
             ("cd apps/api; pnpm -w test", "unit"),
             ("cd broken; npm test", "?"),
@@ -177,4 +179,28 @@ tasks:
         |line| found(&run_on(&machine, "Bash", line)),
     );
     assert_eq!(lists(&run_on(&machine, "Bash", "task docs:show"), "reads"), "docs/a");
+}
+
+/// A file that is being written may end anywhere.
+#[test]
+fn a_file_that_is_cut_short_is_no_problem() {
+    let justfile =
+        "a := \"é\" + `b`\n[no-cd]\nall x='é': (b \"é\") && c\n  é {{ a / 'é' }}\nb +y:\n\t#!/bin/sh\n";
+    let config = "[alias \"é\\\"\"]\nx = \"é\\\n\" ; é\n[alias]\nx = !é\n";
+    let files = [
+        ("Makefile", MAKEFILE, "make all hello"),
+        ("justfile", justfile, "just"),
+        (".git/config", config, "git x"),
+    ];
+    for (name, text, line) in files {
+        for (end, _) in text.char_indices() {
+            // A crash would leave only the call's own command, and mark the call as incomplete.
+            let analysis = run_on(
+                &machine(&[(name, &text[..end]), ("last.sh", "finish")]),
+                "Bash",
+                &format!("{line}; ./last.sh"),
+            );
+            assert!(found(&analysis).contains("finish"), "{}", &text[..end]);
+        }
+    }
 }

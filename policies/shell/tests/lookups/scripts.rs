@@ -7,6 +7,7 @@ use crate::{check, run};
 fn a_script_is_walked_with_its_arguments() {
     let machine = machine(&[
         ("x.sh", "\u{feff}#!/usr/bin/env bash\r\ncat \"$1\"\r\n"),
+        ("y.sh", "one # It has a --help."),
         ("tool", "#!/usr/bin/env python3\ncat(1)"),
         ("bin/here", "cd \"$(dirname \"${BASH_SOURCE[0]}\")/..\"; . lib.sh; clean out"),
         ("lib.sh", "DIR=/data; clean() { rm -r \"$1\"; }"),
@@ -18,6 +19,8 @@ fn a_script_is_walked_with_its_arguments() {
             ("./x.sh .env", "cat .env"),
             ("sudo bash -e x.sh a", "cat a"),
             ("source x.sh a", "cat a"),
+            ("sh < y.sh; cat y.sh | bash; sh -c : < y.sh; head -0 y.sh | sh", "one; one"),
+            ("./x.sh --help; ./y.sh --help", "cat --help"),
             ("bash -n x.sh; ./tool; ./missing; x.sh; ssh h /srv/app/x.sh", ""),
             (
                 "cd bin; ./here",
@@ -116,4 +119,18 @@ fn no_secret_gets_into_a_command() {
         assert!(!format!("{:?}", run_on(&machine, "Bash", line)).contains("hunter2"), "{line}");
     }
     assert_eq!(run_on(&machine, "Bash", "./set.sh").effects.hosts, ["h"]);
+}
+
+#[test]
+fn masking_a_secret_hides_no_command_beside_it() {
+    let script = "TOKEN=abcd1234efgh;cat a\necho password: $(cat b) && cat c\nKEY_FILE=d; cat $KEY_FILE\n\
+        grep 'BEGIN RSA PRIVATE KEY' e\ncurl -H \"Authorization: Bearer $(cat f)\" h\ncat g";
+    let reads = run_on(&machine(&[("x", script)]), "Bash", "./x").effects.reads;
+    assert_eq!(reads.join(" ").replace("/srv/app/", ""), "a b c d e f g");
+}
+
+#[test]
+fn setting_a_scripts_arguments_prints_no_environment() {
+    let prints = |line| run("Bash", line).commands[0].traits.iter().any(|name| name == "environment");
+    assert_eq!((prints("set"), prints("set --")), (true, false));
 }

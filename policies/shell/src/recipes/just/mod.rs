@@ -2,12 +2,12 @@
 
 mod read;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use read::{Justfile, Recipe, split_words};
 
 use super::script::grammar_of_first_line;
-use super::{MOST_DEPTH, MOST_STEPS, Request, Sources, Step, fill_template, unless_secret};
+use super::{MOST_DEPTH, MOST_STEPS, Request, Sources, Step, Values, fill_template, unless_secret};
 use crate::arguments::Arguments;
 use crate::syntax::UNKNOWN;
 
@@ -18,9 +18,7 @@ const RUNS_NOTHING: &str = "-l --list -n --dry-run -s --show --summary --dump --
     -e --edit -V --version -h --help --groups";
 const LONGEST_VALUE: usize = 4096;
 
-type Values = HashMap<String, String>;
-
-struct Run<'r> {
+struct JustRun<'r> {
     sources: &'r Sources<'r>,
     justfile: &'r Justfile,
     /// Where `just` was started.
@@ -48,7 +46,7 @@ pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
         None => sources.absolute(justfile.folder.as_deref().unwrap_or("."), file.folder()),
     };
     let overrides = arguments.operands.iter().filter_map(|word| word.split_once('='));
-    let mut run = Run {
+    let mut run = JustRun {
         sources,
         justfile: &justfile,
         started_in: request.folder,
@@ -86,7 +84,7 @@ pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
     Some(run.steps)
 }
 
-impl Run<'_> {
+impl JustRun<'_> {
     fn recipe(&mut self, recipe: &Recipe, given: &[String], depth: usize) {
         if depth > MOST_DEPTH || self.steps.len() > MOST_STEPS || self.visited.len() > MOST_STEPS {
             return self.sources.mark_incomplete();

@@ -25,7 +25,7 @@ enum Definition {
     Fixed(String),
 }
 
-pub(super) struct Variables<'m> {
+pub(super) struct MakeVariables<'m> {
     request: &'m Request<'m>,
     definitions: HashMap<String, Definition>,
     exported: Vec<String>,
@@ -65,7 +65,7 @@ fn split_at_commas(mut text: &str) -> Vec<&str> {
     pieces
 }
 
-impl<'m> Variables<'m> {
+impl<'m> MakeVariables<'m> {
     pub fn new(request: &'m Request<'m>) -> Self {
         Self {
             request,

@@ -6,7 +6,7 @@ mod read;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use expand::{Locals, Variables};
+use expand::{Locals, MakeVariables};
 
 use super::{MOST_DEPTH, MOST_STEPS, Request, SourceFile, Sources, Step};
 use crate::arguments::Arguments;
@@ -27,7 +27,7 @@ struct Rule {
 struct Makefile<'m> {
     sources: &'m Sources<'m>,
     folder: &'m str,
-    variables: Variables<'m>,
+    variables: MakeVariables<'m>,
     rules: Vec<Rule>,
     /// The places in `rules` of each target's rules.
     targets: HashMap<String, Vec<usize>>,
@@ -48,7 +48,7 @@ pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
     let mut makefile = Makefile {
         sources,
         folder: request.folder,
-        variables: Variables::new(request),
+        variables: MakeVariables::new(request),
         rules: Vec::new(),
         targets: HashMap::new(),
         patterns: Vec::new(),

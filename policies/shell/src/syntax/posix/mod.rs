@@ -87,7 +87,7 @@ impl Parser<'_, '_> {
         taken
     }
 
-    fn document(&mut self, body: &scan::Body) -> Vec<Part> {
+    fn document(&mut self, body: &scan::DocumentBody) -> Vec<Part> {
         let mut text = Text::default();
         for piece in &body.pieces {
             text.push(self.script.text, self.script.text.get(piece.clone()).unwrap_or_default());

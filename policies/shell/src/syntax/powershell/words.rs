@@ -256,10 +256,12 @@ impl<'a> Reader<'a> {
 
 fn here_string<'a>(cursor: &mut Cursor<'a>) -> Option<(&'a str, Quote)> {
     let mut ahead = *cursor;
-    let (end, quote) = match () {
-        () if ahead.eat("@'") => ("\n'@", Quote::Single),
-        () if ahead.eat("@\"") => ("\n\"@", Quote::Double),
-        () => return None,
+    let (end, quote) = if ahead.eat("@'") {
+        ("\n'@", Quote::Single)
+    } else if ahead.eat("@\"") {
+        ("\n\"@", Quote::Double)
+    } else {
+        return None;
     };
     ahead.take_while(|c| c == ' ' || c == '\r');
     if !ahead.sees("\n") {

@@ -8,13 +8,13 @@ use crate::text::Text;
 /// bash itself takes no more than 16 in a line.
 const MOST_WAITING: usize = 1000;
 
-pub struct Body {
+pub struct DocumentBody {
     /// Its text, less the tabs and continued lines that bash takes out.
     pub pieces: Vec<Span>,
     pub expands: bool,
 }
 
-impl Body {
+impl DocumentBody {
     fn add(&mut self, piece: Span) {
         match self.pieces.last_mut() {
             Some(last) if last.end == piece.start => last.end = piece.end,
@@ -59,8 +59,8 @@ impl Scanner<'_, '_> {
         }
     }
 
-    fn body(&mut self, waiting: &Waiting) -> Body {
-        let mut body = Body { pieces: Vec::new(), expands: waiting.expands };
+    fn body(&mut self, waiting: &Waiting) -> DocumentBody {
+        let mut body = DocumentBody { pieces: Vec::new(), expands: waiting.expands };
         let mut line = String::new();
         let mut pieces = Vec::new();
         let mut has_near_miss = false;

@@ -9,7 +9,7 @@ mod word;
 use std::ops::Range;
 
 use commands::Next;
-pub(super) use documents::Body;
+pub(super) use documents::DocumentBody;
 use documents::Waiting;
 
 use crate::syntax::{Cursor, Fault};
@@ -142,7 +142,7 @@ pub(super) struct Scanner<'a, 'l> {
     /// The here-documents whose bodies begin on the next line.
     waiting: Vec<Waiting>,
     /// The bodies that were passed, in the order of their redirections, for the parser to take.
-    pub bodies: Vec<Body>,
+    pub bodies: Vec<DocumentBody>,
     /// After an error in an array, bash drops the line and goes on. This is where, if no statement begins there anyway.
     pub resumes: Option<usize>,
     /// The bracket that ends these commands, in a substitution.
