@@ -60,6 +60,7 @@ impl Judge {
         let (os, home) = self.machines.of(event);
         let real_home = if home == self.own_home { self.own_real_home.as_str() } else { "" };
         let context = Context {
+            later_layers: Default::default(),
             os,
             home: &home,
             real_home,

@@ -32,7 +32,7 @@ pub fn begin(tx: &Tx, actor: &str, new: NewPause) -> Result<Pause> {
         Problem::invalid(format!("This console cannot read the published bundle; upgrade it. {cause}"))
     };
     let is_in_bundle = contents.rules().map_err(unreadable)?.iter().any(|rule| rule.id == rule_id);
-    if !is_in_bundle && !hookward_policies::OWN_RULES.contains(&rule_id) {
+    if !is_in_bundle && !hookward_policies::OWN_RULES.contains(&rule_id.as_str()) {
         return Err(Problem::not_found(format!("rule `{rule_id}` in the published bundle")));
     }
     let allowed = contents.longest_pause().map_err(unreadable)?;
