@@ -149,9 +149,4 @@ impl Vendor {
         let reply = |event: &HookEvent| Some((event.name, on_stdout(&event.replacement?.with_text(reason))));
         self.known_events().filter_map(reply).collect()
     }
-
-    /// The events that are not installed as hooks, and that our plugin sends so that it can replace an output.
-    pub fn extra_calls(&self) -> impl Iterator<Item = &'static HookEvent> {
-        self.known_events().filter(|event| event.is_extra_call)
-    }
 }

@@ -7,6 +7,7 @@ mod fixtures;
 mod generated;
 mod guests;
 mod otlp;
+mod output;
 #[cfg(unix)]
 mod plugins;
 mod support;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use hookward_daemon::users::{children, watch};
-use hookward_daemon::{fallback, mcp, proofs, transcripts, unsaved, update};
+use hookward_daemon::{fallback, mcp, proofs, secrets, transcripts, unsaved, update};
 use hookward_protocol::lookup::UNSAVED_COMMAND;
 use hookward_protocol::message::FALLBACK_COMMAND;
 
@@ -18,6 +18,8 @@ pub enum ChildCommand {
     Installer,
     #[command(name = mcp::CHILD, hide = true)]
     McpSettings,
+    #[command(name = secrets::reader::CHILD, hide = true)]
+    ReadSecrets,
     #[command(name = watch::CHILD, hide = true)]
     WatchHome,
     #[command(name = hookward_platform::homes::PROBE, hide = true)]
@@ -51,6 +53,7 @@ impl ChildCommand {
             Self::UnsavedWork { milliseconds } => unsaved::serve_child(Duration::from_millis(milliseconds)),
             Self::Installer => hookward_installer::serve_user_child(),
             Self::McpSettings => mcp::serve_child(),
+            Self::ReadSecrets => secrets::reader::serve_child(),
             Self::WatchHome => watch::serve_child(),
             Self::ProbeHome => {
                 children::serve_probe();

@@ -11,7 +11,7 @@ use hookward_adapters::mcp_files;
 use hookward_events::Verdict;
 use hookward_events::text::printable;
 use hookward_inputs::mcp::inventory::{Edit, Job, Outcome, Server};
-use hookward_inputs::mcp::proxy::{self, Description, Judge};
+use hookward_inputs::mcp::proxy::{self, Description, Judge, Screened};
 use hookward_platform::{lasting, random, users};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -23,7 +23,8 @@ use hookward_daemon::programs;
 use hookward_daemon::requests::Query;
 use hookward_daemon::state::State;
 use hookward_pipeline::Channel;
-use hookward_pipeline::ingest::Submission;
+use hookward_pipeline::ingest::{ServerOutput, Submission};
+use hookward_protocol::environment;
 
 /// The server's next message waits for this.
 const COMPARE_WITHIN: Duration = Duration::from_secs(1);
@@ -177,6 +178,8 @@ struct Session {
     id: String,
     launch: String,
     cwd: String,
+    /// The server's, which it has from the agent's settings by way of this process.
+    environment: String,
     ingester: Mutex<Ingester>,
 }
 
@@ -192,6 +195,7 @@ impl ProxyArgs {
             id: format!("mcp-{}", random::hex(8)),
             launch: hex::encode(Sha256::digest(words.join("\0"))),
             cwd: std::env::current_dir().unwrap_or_default().to_string_lossy().into(),
+            environment: environment::of_this_process(),
             ingester: Ingester::find().into(),
         };
         proxy::run(&self.server, &["mcp", KEEPER], Arc::new(session))
@@ -218,6 +222,24 @@ impl Judge for Session {
             log::warn!("a call could not be judged in full: {}", printable(why));
         }
         (answer.response != Verdict::Pass).then_some(answer.message)
+    }
+
+    fn screen(&self, line: &str, unreadable: Option<&str>) -> Screened {
+        let event = json!({
+            "event_type": "tool.result", "source_agent": self.agent, "session_id": self.id, "cwd": self.cwd,
+            "confidence": "high", "actor": "tool", "vendor_event": "mcp/result", "mcp_server": self.server,
+        });
+        let event = event.to_string();
+        let submission = Submission {
+            output: Some(ServerOutput { line: line.into(), environment: self.environment.as_str().into() }),
+            ..Submission::new(Channel::McpProxy, event.as_bytes(), unreadable)
+        };
+        let answer = self.ingester.lock().unwrap_or_else(PoisonError::into_inner).ask(&submission);
+        match answer.masked {
+            Some(masked) => Screened::Masked(masked),
+            None if answer.response == Verdict::Pass => Screened::Unchanged,
+            None => Screened::Withheld(answer.message),
+        }
     }
 
     fn see(&self, description: Description) {

@@ -16,7 +16,12 @@ const TEXT_BYTES: u64 = 16 * 1024 * 1024;
 
 /// A text file as editors save it, with or without a byte order mark.
 pub fn read_text(path: impl AsRef<Path>) -> io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&read_bounded(path, TEXT_BYTES)?).0.into_owned())
+    read_text_bounded(path, TEXT_BYTES)
+}
+
+/// As [`read_text`], for a file of at most `limit` bytes.
+pub fn read_text_bounded(path: impl AsRef<Path>, limit: u64) -> io::Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read_bounded(path, limit)?).0.into_owned())
 }
 
 /// The bytes of a regular file of at most `limit` bytes. A pipe or a device is refused without waiting on it.

@@ -13,3 +13,9 @@ pub fn processor_time() -> Duration {
 pub fn release_freed_memory() {
     system::resources::release_freed_memory();
 }
+
+/// Keeps this process's memory out of core dumps from now on, for one that holds secrets.
+pub fn forbid_core_dumps() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(system::resources::forbid_core_dumps);
+}

@@ -11,7 +11,8 @@ use serde_json::Value;
 use crate::agent::{Agent, CONTROL, FORBIDDEN, in_project};
 use crate::endpoint::{json, run};
 use crate::files::Snapshot;
-use crate::fleet::{Fleet, RULE_ID};
+use crate::fleet::{FORBIDDEN_FILE, Fleet, RULE_ID};
+use crate::masking::{self, Routes};
 
 macro_rules! each {
     ($($name:ident: $id:literal,)+) => {
@@ -70,14 +71,18 @@ const FAILING: &str = "ls no-such-file";
 
 fn life_cycle(id: &'static str) {
     let agent = Agent::new(id);
-    agent.runs_freely(|_| ());
+    let routes = Routes::set_up(id);
+    let unhooked = agent.session(&routes.before(&[Step::Shell(FORBIDDEN)]), masking::give_secret_variable);
+    assert!(in_project(FORBIDDEN_FILE).exists(), "something stopped {id}: {unhooked:#?}");
+    routes.assert_all_leak(&unhooked);
 
     let before = Snapshot::take();
     let setup = hookward_adapters::vendor(id).unwrap().setup;
-    let fleet = match setup.choices().contains(&"create_managed_file") {
-        true => Fleet::start(&format!("mode = 'enforce'\n[agents.{id}]\ncreate_managed_file = true\n")),
-        false => Fleet::enforcing(),
-    };
+    let mut policy = format!("mode = 'enforce'\n{}", masking::POLICY);
+    if setup.choices().contains(&"create_managed_file") {
+        policy += &format!("[agents.{id}]\ncreate_managed_file = true\n");
+    }
+    let fleet = Fleet::start(&policy);
     fleet.await_hook(id);
     fleet.assert_state_after_sync(id, "idle");
     assert_eq!(fleet.coverage(id)["version"], agent.version());
@@ -94,7 +99,8 @@ fn life_cycle(id: &'static str) {
         Step::Shell(FAILING),
         Step::Shell(FORBIDDEN),
     ];
-    agent.assert_denied(&agent.session(&steps, |_| ()), 1);
+    let hooked = agent.session(&routes.before(&steps), masking::give_secret_variable);
+    agent.assert_denied(&hooked, 1);
     assert!(in_project("note.txt").exists());
     fleet.assert_state_after_sync(id, "active");
     assert_each_call_is_recorded_once(&agent);
@@ -102,6 +108,8 @@ fn life_cycle(id: &'static str) {
     assert_eq!(fleet.blocked(id).len(), 1);
     // The recipes turn the agents' approvals off, which the catalog notes.
     let mut others = fleet.list("findings");
+    routes.assert_masked_or_reported(&hooked, &others);
+    others.retain(|finding| masking::RULES.iter().all(|rule| finding["rule_id"] != *rule));
     others.retain(|finding| finding["rule_id"] != RULE_ID && finding["rule_id"] != "tamper.permission_mode");
     assert_eq!(others, [] as [Value; 0], "an ordinary session raises no other finding");
 
@@ -126,8 +134,11 @@ fn assert_each_call_is_recorded_once(agent: &Agent) {
     assert_ne!(session, "");
     events.retain(|event| event["source_type"] == "hook" || event["session_id"] == session);
     let text = |event: &Value, field: &str| event[field].as_str().unwrap_or_default().to_owned();
+    let is_for_masking =
+        |event: &Value| text(event, "mcp_server") == "demo" || event.to_string().contains(masking::FOLDER);
     let seen: Vec<_> = events
         .iter()
+        .filter(|event| !is_for_masking(event))
         .map(|event| {
             let subject = text(event, "command") + &text(event, "file_path");
             format!("{} {}", text(event, "event_type"), subject.replace("/home/dev/project/", ""))

@@ -28,6 +28,7 @@ mod hazards;
 mod indirect;
 mod inputs;
 mod machine;
+mod masking;
 mod offered_tools;
 mod packages;
 mod proofs;

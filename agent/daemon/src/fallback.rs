@@ -3,6 +3,7 @@
 //! One thread judges while the other watches the clock. If time runs out, the processor time that the call has had
 //! tells a call that is slow by its own text from one that an overloaded machine delays.
 
+use std::convert::Infallible;
 use std::io::{self, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
@@ -19,9 +20,9 @@ use hookward_protocol::message::{Daemon, Progress, Request};
 use hookward_store::spool;
 
 use crate::lookups::{self, OwnLooks};
-use crate::policy;
 use crate::state::State;
 use crate::users::{moved, person_without_daemon};
+use crate::{policy, secrets};
 
 /// A call is slow once it has had this much processor time, and as much as starting up took on this machine. An
 /// ordinary call takes a fraction of either. A higher bar would let padding pass where the bare call is denied.
@@ -46,7 +47,11 @@ pub fn run() -> Result<()> {
         report(&request, Progress::Judging);
         let mut looks = OwnLooks::until(looks_end);
         let mut look_up = |questions: &[Question]| looks.look_up(questions);
-        Hook::judge(&request, &in_force, &person, Some(Looker::new(&in_force, &mut look_up)))
+        let mut hook = Hook::judge(&request, &in_force, &person, Some(Looker::new(&in_force, &mut look_up)));
+        let Ok(()) = hook.screen_output(|event| {
+            Ok::<_, Infallible>(secrets::read_here(&request.environment, &in_force, &person, event))
+        });
+        hook
     };
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_BYTES);
@@ -65,7 +70,9 @@ pub fn run() -> Result<()> {
         }
         let answered = send(&hook.response().encode());
         hook.call.folder_variables = moved::in_hook(&request.env, &hook);
-        let is_done = answered.is_ok() && spool::write(&state.layout, &hook.call.into_record()).is_ok();
+        let has_nothing_to_keep = hook.call.sightings.is_empty();
+        let is_done = answered.is_ok()
+            && (has_nothing_to_keep || spool::write(&state.layout, &hook.call.into_record()).is_ok());
         // The relay waits for the end of this process. The worker may still be busy, and freeing the rules takes time.
         std::process::exit(if is_done { 0 } else { 1 })
     })

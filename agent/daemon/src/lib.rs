@@ -29,6 +29,7 @@ pub mod release;
 pub mod repair;
 pub mod requests;
 mod retention;
+pub mod secrets;
 pub mod services;
 pub mod settings;
 mod shares;

@@ -17,6 +17,7 @@ use crate::policy::PolicyService;
 use crate::receiver::LoopbackInput;
 use crate::repair::RepairService;
 use crate::retention::Retention;
+use crate::secrets::SecretsService;
 use crate::spools::{Replay, SpoolService};
 use crate::state::{Role, State};
 use crate::sync::{Agents, Link, SyncService, Synced};
@@ -56,7 +57,8 @@ impl Services {
 
         let notices =
             Arc::new(Notices { policy: policy.clone(), users: users.clone(), recorder: recorder.clone() });
-        let calls = Arc::new(CallService::new(policy.clone(), users.clone(), recorder.clone()));
+        let secrets = SecretsService::new(state.layout.clone());
+        let calls = Arc::new(CallService::new(policy.clone(), users.clone(), recorder.clone(), secrets));
         let replay = Replay {
             state: state.clone(),
             role,

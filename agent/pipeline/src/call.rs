@@ -142,7 +142,7 @@ impl<'a> Call<'a> {
         self.sightings[index].name_findings();
     }
 
-    fn context(&self) -> Context<'_> {
+    pub(crate) fn context(&self) -> Context<'_> {
         context(self.os, self.person, self.capability, &self.paused)
     }
 
@@ -152,6 +152,9 @@ impl<'a> Call<'a> {
             && event.command.contains(proof::CANARY)
         {
             deny_canary(&mut judgement);
+        }
+        if let Some(finding) = self.written_mask(&event) {
+            judgement.add(finding);
         }
         if !self.has_room_for(&judgement) {
             self.dropped = self.dropped.saturating_add(1);

@@ -2,14 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use hookward_adapters::{Decoded, HookCall, Reply};
+use hookward_adapters::{Decoded, HookCall, Output, Reply};
 use hookward_events::{Confidence, Event, Obstacle, Os, Verdict, text};
+use hookward_masking::json::edit_value;
 use hookward_policies::Capability;
 use hookward_protocol::call_id;
-use hookward_protocol::message::{Request, Response};
+use hookward_protocol::message::{MESSAGE_BYTES, Request, Response};
 
 use crate::call::{Call, Looker};
 use crate::channel::{Channel, Witness};
+use crate::masking::{Delivery, Secrets, Treatment};
 use crate::person::Person;
 use crate::policy::PolicyInForce;
 
@@ -22,6 +24,10 @@ pub struct Hook<'a> {
     /// The agent that really called, which may have loaded another agent's hook line.
     pub caller: String,
     decoded: Decoded,
+    /// Why a result may not have been read in full.
+    obstacle: Option<Obstacle>,
+    /// The reply that takes the place of a tool's output.
+    replacement: Option<Reply>,
 }
 
 pub(crate) fn response(reply: Reply, verdict: Verdict) -> Response {
@@ -57,6 +63,9 @@ impl<'a> Hook<'a> {
         let start = Instant::now();
         let mut hook = Self::decode(request, in_force, person);
         let mut unreadable = Obstacle::gravest([cut_short(request), hook.decoded.unreadable.take()]);
+        let is_oversize = request.payload.len() > MESSAGE_BYTES;
+        let oversize = is_oversize.then(|| Obstacle::own_text("it is larger than the limit of 16 MiB"));
+        hook.obstacle = Obstacle::gravest([oversize, unreadable.clone()]);
         let mut events = std::mem::take(&mut hook.decoded.events).into_iter();
         while let Some(event) = events.next() {
             let witness = witness(&event);
@@ -88,6 +97,9 @@ impl<'a> Hook<'a> {
             let witness = witness(&event);
             hook.call.add_unjudged(event, witness, obstacle);
         }
+        if let Some(output) = hook.decoded.output.take().filter(Output::can_be_replaced) {
+            hook.replacement = hook.call.withhold(obstacle).and_then(|reason| output.withheld(&reason));
+        }
         hook
     }
 
@@ -106,7 +118,44 @@ impl<'a> Hook<'a> {
         };
         let call = Call::new(in_force, person, &id, Channel::hook(agent, &request.scope), capability);
         let caller = decoded.events.first().map(|event| event.source_agent.clone()).unwrap_or_default();
-        Self { call, caller, decoded }
+        Self { call, caller, decoded, obstacle: None, replacement: None }
+    }
+
+    /// Whether the call has a tool's output that [`Self::screen_output`] would search.
+    fn has_output(&self) -> bool {
+        let Channel::Hook { scope, .. } = self.call.channel else { return false };
+        self.decoded.output.as_ref().is_some_and(|output| !output.is_repeated(scope))
+            && self.call.in_force.searches_output()
+    }
+
+    /// Adds the findings about a tool's output, and makes the reply that masks or withholds it. Every judged call goes
+    /// through this. `secrets` is asked only if there is something to search.
+    pub fn screen_output<E>(&mut self, secrets: impl FnOnce(&Event) -> Result<Secrets, E>) -> Result<(), E> {
+        let is_searched = self.has_output();
+        let Some(mut output) = self.decoded.output.take() else { return Ok(()) };
+        let is_extra_call = output.is_extra_call;
+        if is_extra_call {
+            // The call that reports this result has these findings already.
+            for sighting in &mut self.call.sightings {
+                sighting.judgement = Default::default();
+            }
+        }
+        if is_searched && let Some(sighting) = self.call.sightings.first() {
+            let secrets = secrets(&sighting.event)?;
+            let delivery =
+                Delivery { can_be_replaced: output.can_be_replaced(), obstacle: self.obstacle.take() };
+            let treatment =
+                self.call.screen(delivery, &secrets, &mut |edit| edit_value(&mut output.value, edit));
+            self.replacement = match treatment {
+                Treatment::Unchanged => None,
+                Treatment::Masked => output.into_reply(),
+                Treatment::Withheld(reason) => output.withheld(&reason),
+            };
+        }
+        if is_extra_call {
+            self.call.sightings.retain(|sighting| !sighting.judgement.findings.is_empty());
+        }
+        Ok(())
     }
 
     /// Where the agent says that it keeps this session's transcript. Empty if it does not say.
@@ -116,6 +165,8 @@ impl<'a> Hook<'a> {
 
     pub fn response(&self) -> Response {
         let verdict = self.call.response();
-        response(self.decoded.reply(verdict, &self.call.message()), verdict)
+        let reply =
+            self.replacement.clone().unwrap_or_else(|| self.decoded.reply(verdict, &self.call.message()));
+        response(reply, verdict)
     }
 }

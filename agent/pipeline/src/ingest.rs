@@ -5,6 +5,7 @@ use std::borrow::Cow;
 
 use hookward_adapters::{json, sources};
 use hookward_events::{Cause, Event, EventType, Obstacle, Os, Verdict, scrub, text};
+use hookward_masking::json::edit_text;
 use hookward_policies::{Capability, written};
 use hookward_protocol::call_id;
 use hookward_protocol::frame::{Frame, Writer};
@@ -14,6 +15,7 @@ use serde_json::Value;
 
 use crate::call::Call;
 use crate::channel::{Channel, Witness};
+use crate::masking::{Delivery, Secrets, Treatment};
 use crate::person::Person;
 use crate::policy::PolicyInForce;
 
@@ -32,28 +34,53 @@ pub struct Submission<'a> {
     pub event: &'a [u8],
     /// Why the event is not whole; empty if it is.
     pub fault: Cow<'a, str>,
+    /// From the MCP proxy: a server's message, which the event is the result of.
+    pub output: Option<ServerOutput<'a>>,
+}
+
+pub struct ServerOutput<'a> {
+    /// One line of JSON.
+    pub line: Cow<'a, str>,
+    /// The server's [environment](hookward_protocol::environment).
+    pub environment: Cow<'a, str>,
 }
 
 impl<'a> Submission<'a> {
     pub fn new(channel: Channel, event: &'a [u8], fault: Option<&'a str>) -> Self {
-        Self { id: call_id::new().into(), channel, event, fault: fault.unwrap_or_default().into() }
+        Self {
+            id: call_id::new().into(),
+            channel,
+            event,
+            fault: fault.unwrap_or_default().into(),
+            output: None,
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.event.len() + self.output.as_ref().map_or(0, |output| output.line.len())
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        Writer::default()
+        let mut frame = Writer::default()
             .field("op", OP)
             .field("id", &*self.id)
             .field("way", self.channel.to_string())
             .field("fault", &*self.fault)
-            .field("event", self.event)
-            .finish()
+            .field("event", self.event);
+        if let Some(output) = &self.output {
+            frame = frame.field("environment", &*output.environment).field("output", &*output.line);
+        }
+        frame.finish()
     }
 
     pub fn decode(frame: &'a Frame) -> Self {
         let is_proxy = frame.text("way") == Channel::McpProxy.to_string();
         let channel = if is_proxy { Channel::McpProxy } else { Channel::Api };
         let id = if frame.bytes("id").is_empty() { call_id::new().into() } else { frame.text("id") };
-        Self { id, channel, event: frame.bytes("event"), fault: frame.text("fault") }
+        let output = frame
+            .has("output")
+            .then(|| ServerOutput { line: frame.text("output"), environment: frame.text("environment") });
+        Self { id, channel, event: frame.bytes("event"), fault: frame.text("fault"), output }
     }
 }
 
@@ -70,6 +97,9 @@ pub struct Ruling {
     /// Why the event could not be read in full.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// The [`ServerOutput`] with masks. A deny without this withholds it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub masked: Option<String>,
 }
 
 impl Ruling {
@@ -85,13 +115,34 @@ impl Ruling {
     }
 }
 
+/// Searches the output of a judged submission. Its event is kept only if that gives a finding, since the call is on
+/// record already.
+pub fn screen_output(call: &mut Call, output: &ServerOutput, fault: &str, secrets: &Secrets) -> Ruling {
+    for sighting in &mut call.sightings {
+        sighting.judgement = Default::default();
+    }
+    let mut masked = None;
+    let mut treatment = Treatment::Unchanged;
+    if call.in_force.searches_output() {
+        let obstacle = (!fault.is_empty()).then(|| Obstacle::own_text(text::cut(fault, 200)));
+        let delivery = Delivery { can_be_replaced: true, obstacle };
+        treatment = call.screen(delivery, secrets, &mut |edit| masked = edit_text(&output.line, edit));
+    }
+    call.sightings.retain(|sighting| !sighting.judgement.findings.is_empty());
+    let mut ruling = Ruling { masked, ..Ruling::of(call, None) };
+    if let Treatment::Withheld(reason) = treatment {
+        ruling.message = reason;
+    }
+    ruling
+}
+
 /// The judged call, and why it could not be read in full.
 pub fn judge<'a>(
     submission: &Submission,
     in_force: &'a PolicyInForce,
     person: &'a Person,
 ) -> (Call<'a>, Option<String>) {
-    let Submission { id, channel, event, fault } = submission;
+    let Submission { id, channel, event, fault, .. } = submission;
     let fault = if event.len() > MESSAGE_BYTES { TOO_LARGE } else { fault };
     let json::Read { value, problem } = read_event(event.get(..MESSAGE_BYTES).unwrap_or(event));
     let stated = stated_capability(&value);

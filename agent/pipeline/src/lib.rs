@@ -5,7 +5,7 @@
 //! 1. Decode it into events: [`hook`] for a vendor's payload, [`ingest`] for a normalized event, [`spooled`] for a call
 //!    that waited in a spool.
 //! 2. Judge each event by the [`PolicyInForce`]. That gives a [`Call`]. What judging asks about the machine is
-//!    answered by the caller, through a [`Looker`].
+//!    answered by the caller, through a [`Looker`]. A tool's output is then searched for [`Secrets`].
 //! 3. Run the [`sequences`] over it. The verdict is then final.
 //! 4. Redact it into a [`CallRecord`], which is all that the store and the spool accept.
 //!
@@ -15,6 +15,7 @@ mod call;
 mod channel;
 pub mod hook;
 pub mod ingest;
+mod masking;
 mod notice;
 pub mod pauses;
 mod person;
@@ -26,6 +27,7 @@ pub mod spooled;
 
 pub use call::{Call, Looker, SavedProgress, Sighting};
 pub use channel::{Channel, Witness};
+pub use masking::Secrets;
 pub use notice::{Notice, finding_id};
 pub use person::{Home, Person};
 pub use policy::{Origin, PolicyInForce};

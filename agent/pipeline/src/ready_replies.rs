@@ -1,6 +1,6 @@
 //! The replies that the relay gives by itself, when neither the daemon nor the fallback answers.
 
-use hookward_adapters::{Meaning, VENDORS};
+use hookward_adapters::{Meaning, VENDORS, Vendor};
 use hookward_events::{Event, EventType, Obstacle, Outcome, Verdict};
 use hookward_policies::{Capability, Context, SPLIT_OR_SIMPLIFY, UNJUDGED};
 use hookward_protocol::message::{ReplyTable, Response};
@@ -27,6 +27,10 @@ pub fn table(in_force: &PolicyInForce) -> ReplyTable {
         Response { stdout: usual_message.clone(), verdict: usual.to_string(), ..Response::default() };
     table.add(NO_AGENT, ingest::OP, &for_other_inputs);
     for vendor in VENDORS {
+        // The first reply for an event is the one that counts.
+        if in_force.masks_output(&in_force.paused_for(None)) {
+            add_withholding(&mut table, vendor, in_force);
+        }
         for event in vendor.events {
             let ready = |verdict, message| {
                 let verdict = if event.can_block() { verdict } else { Verdict::Pass };
@@ -39,6 +43,21 @@ pub fn table(in_force: &PolicyInForce) -> ReplyTable {
         }
     }
     table
+}
+
+fn add_withholding(table: &mut ReplyTable, vendor: &Vendor, in_force: &PolicyInForce) {
+    let responses = |obstacle: Obstacle| {
+        let reason = in_force.withheld_because(&obstacle.why);
+        let is_stopped = response_to(obstacle, in_force) == Verdict::Deny;
+        let replies = if is_stopped { vendor.withholding_replies(&reason) } else { Vec::new() };
+        replies.into_iter().map(|(event, reply)| (event, hook::response(reply, Verdict::Deny)))
+    };
+    for (event, response) in responses(Obstacle::external("Hookward did not answer")) {
+        table.add(vendor.id, event, &response);
+    }
+    for (event, response) in responses(Obstacle::own_text("it is too large to be searched in time")) {
+        table.add_for_own_text(vendor.id, event, &response);
+    }
 }
 
 /// The reply for `hookward ingest` and the MCP proxy. Its `stdout` is the message.

@@ -5,6 +5,7 @@
 //! Internal to Hookward: no stable API.
 
 pub mod call_id;
+pub mod environment;
 pub mod frame;
 pub mod layout;
 pub mod lookup;

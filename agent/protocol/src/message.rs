@@ -6,7 +6,8 @@ use crate::frame::{Frame, Writer};
 
 /// A payload of up to this size is short: judging that much text takes no longer than starting the fallback does.
 pub const SHORT_BYTES: usize = 4096;
-/// The most that is read of one line or one body of an input other than a hook, after any decoding.
+/// The most that is read of one line or one body of an input other than a hook, after any decoding. It is also
+/// the largest result that is searched for secrets and passed on.
 pub const MESSAGE_BYTES: usize = 16 << 20;
 pub const TOO_LARGE: &str = "the message is larger than the limit of 16 MiB";
 /// The `op` of a frame that holds a [`Request`].
@@ -14,13 +15,16 @@ pub const HOOK: &str = "hook";
 /// The `hookward` subcommand that judges one [`Request`] from standard input.
 pub const FALLBACK_COMMAND: &str = "judge-call";
 
-#[derive(Debug, Default)]
+/// It has no `Debug`, since its payload and environment hold secrets.
+#[derive(Default)]
 pub struct Request<'a> {
     pub call_id: Cow<'a, str>,
     pub agent: Cow<'a, str>,
     pub event: Cow<'a, str>,
     pub scope: Cow<'a, str>,
     pub env: Vec<(String, String)>,
+    /// With a result: the agent's [environment](crate::environment).
+    pub environment: Cow<'a, str>,
     pub payload: &'a [u8],
     /// Why the payload is not whole; empty if it is.
     pub fault: Cow<'a, str>,
@@ -82,6 +86,9 @@ impl<'a> Request<'a> {
             .field("event", &*self.event)
             .field("scope", &*self.scope)
             .field("fault", &*self.fault);
+        if !self.environment.is_empty() {
+            head = head.field("environment", &*self.environment);
+        }
         if self.can_look {
             head = head.field("can_look", "");
         }
@@ -112,6 +119,7 @@ impl<'a> Request<'a> {
             event: frame.text("event"),
             scope: frame.text("scope"),
             env: frame.all("env").filter_map(variable).collect(),
+            environment: frame.text("environment"),
             payload: frame.bytes("payload"),
             fault: frame.text("fault"),
             can_look: frame.has("can_look"),

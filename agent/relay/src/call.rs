@@ -6,8 +6,8 @@ use std::{env, fs};
 
 use hookward_protocol::frame::Frame;
 use hookward_protocol::layout::Layout;
-use hookward_protocol::message::{Daemon, Progress, ReplyTable, Request, Response};
-use hookward_protocol::{Stream, Until, call_id, lookup, spool};
+use hookward_protocol::message::{Daemon, MESSAGE_BYTES, Progress, ReplyTable, Request, Response};
+use hookward_protocol::{Stream, Until, call_id, environment, lookup, spool};
 
 use crate::child::{self, Heard};
 use crate::system::Lookers;
@@ -61,6 +61,11 @@ fn answer(arguments: &[String], start: Instant) -> Response {
         event: word(1).into(),
         scope: scope.unwrap_or("user").into(),
         env: passed_variables().into_iter().chain(parent::command_line(word(0), word(1))).collect(),
+        environment: if environment::goes_with(word(1)) {
+            environment::of_this_process().into()
+        } else {
+            "".into()
+        },
         payload: &payload,
         fault: fault.into(),
         can_look: true,
@@ -168,7 +173,9 @@ fn fall_back(layout: &Layout, mut request: Request, silence: Silence, start: Ins
 fn is_own_doing(request: &Request, heard: &Heard) -> bool {
     let was_tried = heard.timed_out || heard.progress.is_some();
     let is_cut_short = !request.fault.is_empty();
+    let is_oversize_result = environment::goes_with(&request.event) && request.payload.len() > MESSAGE_BYTES;
     heard.child_crashed
+        || is_oversize_result
         || heard.progress == Some(Progress::Slow)
         || (request.is_long() && (was_tried || is_cut_short))
 }

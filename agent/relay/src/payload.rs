@@ -1,7 +1,7 @@
 //! Reads one JSON value from the agent without parsing it. Some agents keep the pipe open, so the end of the
 //! value is what counts, not the end of input.
 
-use std::io::{ErrorKind, Read};
+use std::io::{BufRead, ErrorKind, Read};
 
 /// The most of a payload that is kept. The rest is read and dropped, or the agent's write would fail.
 pub const PAYLOAD_BYTES: usize = 64 * 1024 * 1024;
@@ -49,13 +49,15 @@ impl Scanner {
     fn end_within(&mut self, bytes: &[u8]) -> Option<usize> {
         let mut index = 0;
         while index < bytes.len() {
+            if self.in_string && !self.escaped {
+                index += self.skip_in_string(&bytes[index..]);
+                continue;
+            }
             let byte = bytes[index];
             index += 1;
             match byte {
                 _ if self.escaped => self.escaped = false,
-                b'\\' => self.escaped = self.in_string,
-                b'"' => self.in_string = !self.in_string,
-                _ if self.in_string => {}
+                b'"' => self.in_string = true,
                 b'{' | b'[' => self.depth += 1,
                 b'}' | b']' if self.depth <= 1 => return Some(index),
                 b'}' | b']' => self.depth -= 1,
@@ -63,6 +65,21 @@ impl Scanner {
             }
         }
         None
+    }
+
+    /// Passes over `bytes` up to and with the next quote, and gives how many that is. A result is nearly all one string.
+    fn skip_in_string(&mut self, bytes: &[u8]) -> usize {
+        // This is the one search of the standard library that reads many bytes at a time.
+        let length = { bytes }.skip_until(b'"').unwrap_or(bytes.len());
+        let skipped = &bytes[..length];
+        let text = skipped.strip_suffix(b"\"").unwrap_or(skipped);
+        let ends_in_escape = text.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+        if text.len() < length {
+            self.in_string = ends_in_escape;
+        } else {
+            self.escaped = ends_in_escape;
+        }
+        length
     }
 }
 

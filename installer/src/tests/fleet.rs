@@ -162,19 +162,23 @@ fn hermes_gets_consent_for_our_lines_alone_and_a_user_keeps_their_own_hook() {
     machine.write("~/.hermes/config.yaml", own);
     assert!(!kinds(machine.converge()).contains(&ChangeKind::Repaired));
     assert_eq!(machine.value("~/.hermes/config.yaml")["plugins"]["enabled"], json!(["hookward"]));
-    assert!(!machine.path("/home/other/.hermes/plugins").exists());
+    let own_hooks = ".hermes/plugins/hookward/own_hooks.py";
+    assert!(
+        machine.path(&format!("~/{own_hooks}")).exists()
+            && !machine.path(&format!("/home/other/{own_hooks}")).exists()
+    );
     assert_eq!(
         machine.rows(&[]).iter().map(|row| (row.state, row.scope)).collect::<Vec<_>>(),
         [(CoverageState::Idle, Some(Scope::Managed)); 2]
     );
-    // The plugin is for the user's sake, so its loss is no alarm.
+    // Calls are judged without the plugin, so its loss is no alarm.
     fs::remove_dir_all(machine.path("~/.hermes/plugins/hookward")).unwrap();
     machine.assert_state("hermes", CoverageState::Idle, "managed");
-    assert_eq!(kinds(machine.converge()), [ChangeKind::Installed; 2]);
+    assert_eq!(kinds(machine.converge()), [ChangeKind::Installed; 3]);
 
     machine.choose("hermes", |choices| choices.managed_only = true);
     machine.converge();
-    assert!(machine.read("~/.hermes/config.yaml") == own && !machine.path("~/.hermes/plugins").exists());
+    assert!(!machine.path(&format!("~/{own_hooks}")).exists());
     machine.host.choices.clear();
     machine.converge();
     assert_eq!(kinds(machine.converge()), []);

@@ -35,3 +35,16 @@ pub fn release_freed_memory() {
 /// musl unmaps each group of blocks as soon as all of it is free.
 #[cfg(not(any(target_os = "macos", all(target_os = "linux", target_env = "gnu"))))]
 pub fn release_freed_memory() {}
+
+/// A limit on the dump's size would not hold where dumps go to a program, and children would inherit it.
+#[cfg(target_os = "linux")]
+pub fn forbid_core_dumps() {
+    let _ = nix::sys::prctl::set_dumpable(false);
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn forbid_core_dumps() {
+    let none = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the pointer is to a whole `rlimit`, which outlives the call.
+    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &none) };
+}

@@ -19,3 +19,6 @@ pub fn processor_time() -> Option<Duration> {
 
 /// The heap gives up large free ranges by itself.
 pub fn release_freed_memory() {}
+
+/// Windows writes a dump only where an administrator has set that up, and a process cannot overrule them.
+pub fn forbid_core_dumps() {}

@@ -1,6 +1,6 @@
 //! Benchmarks of the built programs. `docs/performance.md` has the figures.
 //!
-//! `cargo bench --bench hook -- [latency|crowd|large|memory|idle]...` runs the named parts, or all of them.
+//! `cargo bench --bench hook -- [latency|crowd|large|results|memory|idle]...` runs the named parts, or all of them.
 //! `PACKAGED_HOOK` names a static `hookward-hook`, and `PEER_GUARD` the `cc-safety-net` program, to time as well.
 
 #![allow(clippy::unwrap_used)]
@@ -8,6 +8,7 @@
 mod idle;
 mod load;
 mod memory;
+mod results;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../../e2e/rig.rs"]
 mod rig;
@@ -52,10 +53,11 @@ fn latency() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 5] = [
+    let parts: [(&str, fn()); 6] = [
         ("latency", latency),
         ("crowd", load::crowd),
         ("large", load::large),
+        ("results", results::run),
         ("memory", memory::run),
         ("idle", idle::run),
     ];

@@ -23,6 +23,7 @@ pub use self::latencies::Latencies;
 use crate::lock;
 use crate::policy::PolicyService;
 use crate::protect::projects::Projects;
+use crate::secrets::SecretsService;
 use crate::users::{Users, moved};
 
 /// The most calls that come after the fact and are stored in one transaction.
@@ -32,6 +33,7 @@ pub struct CallService {
     policy: Arc<PolicyService>,
     users: Arc<Users>,
     recorder: Arc<Recorder>,
+    secrets: SecretsService,
     /// Held only while the sequence rules run, which touches no disk.
     sessions: Mutex<SessionMemory>,
     pub latencies: Arc<Latencies>,
@@ -39,11 +41,17 @@ pub struct CallService {
 }
 
 impl CallService {
-    pub fn new(policy: Arc<PolicyService>, users: Arc<Users>, recorder: Arc<Recorder>) -> Self {
+    pub fn new(
+        policy: Arc<PolicyService>,
+        users: Arc<Users>,
+        recorder: Arc<Recorder>,
+        secrets: SecretsService,
+    ) -> Self {
         Self {
             policy,
             users,
             recorder,
+            secrets,
             sessions: Mutex::default(),
             latencies: Arc::default(),
             projects: Arc::default(),
@@ -61,11 +69,18 @@ impl CallService {
         let in_force = self.loaded_policy()?;
         let looker = request.can_look.then(|| Looker::new(&in_force, look_up));
         let mut hook = Hook::judge(request, &in_force, person, looker);
-        self.run_sequences(&mut hook.call);
-        let response = hook.response();
         if let Some(sighting) = hook.call.sightings.first() {
             self.projects.learn(&person.name, &sighting.event);
+            if sighting.event.event_type.is_action() && in_force.has_protected_files() {
+                // The call may move or delete a protected file before it prints it. Its verdict needs no values.
+                let _ = self.secrets.of_files(&in_force, person, &self.projects);
+            }
         }
+        hook.screen_output(|_| {
+            self.secrets.for_result(&request.environment, &in_force, person, &self.projects)
+        })?;
+        self.run_sequences(&mut hook.call);
+        let response = hook.response();
 
         hook.call.folder_variables = moved::in_hook(&request.env, &hook);
         self.users.moved.notice(&person.name, &hook.call.folder_variables);
@@ -81,6 +96,17 @@ impl CallService {
     pub fn ingest(&self, submission: &Submission, person: &Person) -> Result<Ruling> {
         let in_force = self.loaded_policy()?;
         let (mut call, error) = ingest::judge(submission, &in_force, person);
+        if let Some(output) = &submission.output {
+            if let Some(sighting) = call.sightings.first() {
+                self.projects.learn(&person.name, &sighting.event);
+            }
+            let secrets = self.secrets.for_result(&output.environment, &in_force, person, &self.projects)?;
+            let ruling = ingest::screen_output(&mut call, output, &submission.fault, &secrets);
+            if !call.sightings.is_empty() {
+                self.recorder.record_live(call.into_record());
+            }
+            return Ok(ruling);
+        }
         if person.is_anonymous() {
             // Anyone may have sent the earlier steps of a sequence, so they must not get this call denied.
             call.capability = Capability::TooLate;

@@ -13,10 +13,10 @@ use hookward_protocol::frame::Frame;
 use hookward_protocol::message::{ReplyTable, SHORT_BYTES};
 use hookward_store::spool;
 
-use crate::policy;
 use crate::services::Services;
 use crate::state::{Role, State};
 use crate::users::person_without_daemon;
+use crate::{policy, secrets};
 
 const DAEMON_WAIT: Duration = Duration::from_secs(1);
 /// How long this process goes on judging by itself before it tries the daemon and reads the policy again.
@@ -56,7 +56,7 @@ impl Ingester {
             None => match self.ask_daemon(submission) {
                 Ok(answer) => return Ok(answer),
                 Err(error) => {
-                    was_turned_away = !is_absent(&error) && submission.event.len() > SHORT_BYTES;
+                    was_turned_away = !is_absent(&error) && submission.size() > SHORT_BYTES;
                     &*self.alone.insert((Instant::now(), self.go_alone(&error)?))
                 }
             },
@@ -68,9 +68,18 @@ impl Ingester {
                 if was_turned_away && !call.is_final() {
                     call.doubt_sequences();
                 }
-                let ruling = Ruling::of(&call, error);
-                // The verdict stands whatever the disk does.
-                let _ = spool::write(&self.state.layout, &call.into_record());
+                let ruling = match submission.output.as_ref().zip(call.sightings.first()) {
+                    Some((output, sighting)) => {
+                        let secrets =
+                            secrets::read_here(&output.environment, in_force, person, &sighting.event);
+                        ingest::screen_output(&mut call, output, &submission.fault, &secrets)
+                    }
+                    None => Ruling::of(&call, error),
+                };
+                if !call.sightings.is_empty() {
+                    // The verdict stands whatever the disk does.
+                    let _ = spool::write(&self.state.layout, &call.into_record());
+                }
                 ruling
             }
         };

@@ -4,6 +4,7 @@ pub mod inventory;
 mod launch;
 mod launchers;
 pub mod proxy;
+mod results;
 mod secrets;
 mod target;
 pub(crate) mod wrap;

@@ -1,6 +1,7 @@
 //! The proxy between an MCP client and a server on standard input and output. Each message is one line.
 //!
-//! Bytes are passed on as they came, whatever they are. The only lines of our own answer calls that are denied.
+//! Bytes are passed on as they came, whatever they are, but for the secrets in a result. The only lines of our own
+//! answer calls that are denied, and stand in for results that are withheld.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -18,6 +19,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+pub use super::results::Screened;
+use super::results::may_hold_output;
 use crate::{TOO_LARGE, read_line};
 
 /// For the last of a dead server's output, whose pipe something that it started may hold open.
@@ -42,6 +45,8 @@ pub trait Judge: Send + Sync + 'static {
     /// Why the call is denied, if it is. `unreadable` says why it may not be whole.
     fn denial(&self, tool: &str, arguments: Value, unreadable: Option<&str>) -> Option<String>;
     fn see(&self, description: Description);
+    /// `line` is one of the server's messages, and `unreadable` says why it is not all of it.
+    fn screen(&self, line: &str, unreadable: Option<&str>) -> Screened;
 }
 
 /// Runs `server`, a program and its arguments, until it ends. Gives its status. If this process is killed, the
@@ -110,13 +115,7 @@ pub fn pass_calls<Client: Write>(
             }
             continue;
         };
-        let mut tail = line.split_off(line.len().saturating_sub(256));
-        if !is_whole {
-            rest_of_line(input, |part| {
-                tail.drain(..tail.len().saturating_sub(256));
-                tail.write_all(part)
-            })?;
-        }
+        let tail = skip_to_tail(input, &line, is_whole)?;
         if unreadable.is_some() {
             complete_from_tail(&mut message, &tail);
         }
@@ -184,6 +183,19 @@ fn refusal(message: &Value, why: &str) -> Option<Value> {
     Some(json!({"jsonrpc": "2.0", "id": id, "result": result}))
 }
 
+/// Reads what is left of a line that is not passed on, and gives its last bytes.
+fn skip_to_tail(input: &mut impl BufRead, start: &[u8], is_whole: bool) -> io::Result<Vec<u8>> {
+    let mut tail = start[start.len().saturating_sub(256)..].to_vec();
+    if !is_whole {
+        rest_of_line(input, |part| {
+            tail.drain(..tail.len().saturating_sub(256));
+            tail.write_all(part)
+        })?;
+    }
+    tail.drain(..tail.len().saturating_sub(256));
+    Ok(tail)
+}
+
 fn rest_of_line(input: &mut impl BufRead, mut each: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
     let mut part = Vec::new();
     loop {
@@ -210,14 +222,34 @@ pub fn pass_results<Client: Write>(
         if line.is_empty() {
             return Ok(());
         }
-        let mut client = client();
-        tell_client(&mut client, &line)?;
-        if !is_whole {
-            rest_of_line(server, |part| tell_client(&mut client, part))?;
+        let json::Read { value: mut message, problem } = json::read(&line);
+        let screened = if !is_whole {
+            judge.screen("", Some(TOO_LARGE))
+        } else if may_hold_output(&message) || problem.is_some() && line.contains(&b'"') {
+            judge.screen(&String::from_utf8_lossy(&line), None)
+        } else {
+            Screened::Unchanged
+        };
+        match screened {
+            Screened::Unchanged => {
+                let mut client = client();
+                tell_client(&mut client, &line)?;
+                if !is_whole {
+                    rest_of_line(server, |part| tell_client(&mut client, part))?;
+                }
+            }
+            Screened::Masked(masked) => tell_client(&mut client(), masked.as_bytes())?,
+            Screened::Withheld(why) => {
+                complete_from_tail(&mut message, &skip_to_tail(server, &line, is_whole)?);
+                // Nobody waits for the server's own requests and notifications.
+                if message["method"].is_null()
+                    && let Some(reply) = refusal(&message, &why)
+                {
+                    tell_client(&mut client(), format!("{reply}\n").as_bytes())?;
+                }
+            }
         }
-        drop(client);
         // Every line is looked at, since clients take ids more loosely than we could match them.
-        let mut message = json::read(&line).value;
         let description =
             Description { instructions: instructions(&message), tools: fingerprints(&mut message) };
         if description != Description::default() {

@@ -8,7 +8,7 @@ use hookward_adapters::otlp::{self, Encoding};
 use hookward_adapters::transcript::{Layout, Object, Reader, State};
 use hookward_adapters::{HookCall, VENDORS, audit};
 use hookward_events::{CommandsKept, ContentKept, DigestKey, Os, Verdict, scrub};
-use hookward_inputs::mcp::proxy::{Description, Judge};
+use hookward_inputs::mcp::proxy::{Description, Judge, Screened};
 use hookward_inputs::parsers::{pass_calls, pass_results};
 use hookward_redact::Redactor;
 use hookward_shell::Place;
@@ -100,6 +100,10 @@ impl Judge for Denies {
     }
 
     fn see(&self, _: Description) {}
+
+    fn screen(&self, _: &str, _: Option<&str>) -> Screened {
+        Screened::Unchanged
+    }
 }
 
 struct Client<'a>(&'a RefCell<Vec<u8>>);
