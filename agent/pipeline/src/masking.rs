@@ -136,7 +136,7 @@ impl Call<'_> {
         let mut findings = Vec::new();
         let of_files = described(|source| source == Source::ProtectedFile);
         if !of_files.is_empty() {
-            findings.push((policy.protected_value(event, &context), of_files));
+            findings.push((policy.protected_read(event, &context), of_files));
         }
         let mut by_rules = policy.judge(event, &context).findings.into_iter();
         if let Some(finding) = by_rules.find(|finding| finding.rule_id == IN_OUTPUT) {
@@ -227,7 +227,7 @@ impl Call<'_> {
         tagged.tag(WRITES_MASK);
         let by_rule =
             policy.judge(&tagged, &context).findings.into_iter().find(|finding| finding.rule_id == IN_OUTPUT);
-        let by_table = self.in_force.has_protected_files().then(|| policy.protected_value(event, &context));
+        let by_table = self.in_force.has_protected_files().then(|| policy.protected_read(event, &context));
         let mut finding = [by_table, by_rule].into_iter().flatten().max_by_key(|finding| {
             (matches!(finding.outcome, Outcome::Blocked | Outcome::Asked), finding.verdict)
         })?;
