@@ -10,12 +10,12 @@ use hookward_events::{CommandsKept, Event, EventType, Finding, Obstacle, Outcome
 use hookward_masking::json::Edit;
 use hookward_masking::{KnownValues, Source};
 use hookward_policies::protect::PROTECTED_READ;
-use hookward_policies::{Capability, Context, IN_OUTPUT, Mode, UNJUDGED};
+use hookward_policies::{Capability, Context, Mode, UNJUDGED};
 use hookward_shell::Place;
 use serde_json::Value;
 
 use crate::call::Call;
-use crate::policy::PolicyInForce;
+use crate::policy::{IN_OUTPUT, PolicyInForce};
 
 /// The tags by which the rule knows what the pipeline has found.
 const SECRET_IN_OUTPUT: &str = "secret_in_output";
@@ -56,7 +56,7 @@ pub(crate) struct Delivery {
 
 impl PolicyInForce {
     pub fn searches_output(&self) -> bool {
-        self.policy.verdict_of(IN_OUTPUT).is_some() || self.has_protected_files()
+        self.in_output.is_some() || self.has_protected_files()
     }
 
     pub fn has_protected_files(&self) -> bool {
@@ -67,7 +67,7 @@ impl PolicyInForce {
     pub(crate) fn masks_output(&self, paused: &[String]) -> bool {
         let acts =
             |id: &str| self.policy.settings().mode == Mode::Enforce && !paused.iter().any(|own| own == id);
-        self.policy.verdict_of(IN_OUTPUT) > Some(Verdict::Pass) && acts(IN_OUTPUT)
+        self.in_output > Some(Verdict::Pass) && acts(IN_OUTPUT)
             || self.has_protected_files() && acts(PROTECTED_READ)
     }
 
@@ -136,7 +136,7 @@ impl Call<'_> {
         let mut findings = Vec::new();
         let of_files = described(|source| source == Source::ProtectedFile);
         if !of_files.is_empty() {
-            findings.push((policy.protected_read(event, &context), of_files));
+            findings.push((protected_read(policy, event, &context), of_files));
         }
         let mut by_rules = policy.judge(event, &context).findings.into_iter();
         if let Some(finding) = by_rules.find(|finding| finding.rule_id == IN_OUTPUT) {
@@ -227,7 +227,7 @@ impl Call<'_> {
         tagged.tag(WRITES_MASK);
         let by_rule =
             policy.judge(&tagged, &context).findings.into_iter().find(|finding| finding.rule_id == IN_OUTPUT);
-        let by_table = self.in_force.has_protected_files().then(|| policy.protected_read(event, &context));
+        let by_table = self.in_force.has_protected_files().then(|| protected_read(policy, event, &context));
         let mut finding = [by_table, by_rule].into_iter().flatten().max_by_key(|finding| {
             (matches!(finding.outcome, Outcome::Blocked | Outcome::Asked), finding.verdict)
         })?;
@@ -236,6 +236,27 @@ impl Call<'_> {
             finding.message = WRITE_MESSAGE.into();
         }
         Some(finding)
+    }
+}
+
+/// The finding that `[[protect]]` gives, with what the mode and pauses make of it.
+fn protected_read(policy: &hookward_policies::Policy, event: &Event, context: &Context) -> Finding {
+    let acts =
+        policy.settings().mode == Mode::Enforce && !context.paused.iter().any(|id| id == PROTECTED_READ);
+    let outcome = match context.capability {
+        Capability::TooLate => Outcome::AfterTheFact,
+        _ if acts => Outcome::Blocked,
+        _ => Outcome::Monitored,
+    };
+    Finding {
+        rule_id: PROTECTED_READ.into(),
+        rule_version: "1".into(),
+        title: "A protected file was read".into(),
+        severity: hookward_events::Severity::High,
+        verdict: Verdict::Deny,
+        outcome,
+        bundle_serial: policy.serial(),
+        ..Finding::about(event)
     }
 }
 

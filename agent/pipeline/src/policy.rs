@@ -2,13 +2,16 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use hookward_events::time;
+use hookward_events::{Verdict, time};
 use hookward_policies::bundle::VerifiedBundle;
 use hookward_policies::{Policy, Source};
 use hookward_redact::Redactor;
 
 use crate::pauses::Pauses;
 use crate::person::Person;
+
+/// The rule that asks for secrets in a tool's output to be masked.
+pub(crate) const IN_OUTPUT: &str = "secrets.in_output";
 
 pub enum Origin {
     Bundle(VerifiedBundle),
@@ -23,12 +26,15 @@ pub struct PolicyInForce {
     pub origin: Origin,
     /// Why the policy is not the one that it should be.
     pub fault: Option<String>,
+    /// What [`IN_OUTPUT`] asks for. `None` if it does not run here.
+    pub(crate) in_output: Option<Verdict>,
     pauses: Mutex<Pauses>,
 }
 
 impl PolicyInForce {
     pub fn new(policy: Policy, origin: Origin) -> Self {
-        Self { policy, origin, fault: None, pauses: Mutex::default() }
+        let in_output = policy.rules().iter().find(|rule| rule.id == IN_OUTPUT).map(|rule| rule.verdict);
+        Self { policy, origin, fault: None, in_output, pauses: Mutex::default() }
     }
 
     pub fn is_missing(&self) -> bool {
