@@ -113,6 +113,10 @@ fn life_cycle(id: &'static str) {
     others.retain(|finding| finding["rule_id"] != RULE_ID && finding["rule_id"] != "tamper.permission_mode");
     assert_eq!(others, [] as [Value; 0], "an ordinary session raises no other finding");
 
+    if id == "claude-code" {
+        masking::assert_values_are_kept_apart();
+    }
+
     let rewritten_by_the_agent = installed.changes(&Snapshot::take());
     run("hookward hook uninstall --managed");
     let not_restored = before.changes(&Snapshot::take());

@@ -32,6 +32,7 @@ mod masking;
 mod offered_tools;
 mod packages;
 mod proofs;
+mod protect;
 mod tool_call;
 mod two_users;
 mod unjudged;

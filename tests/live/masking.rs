@@ -7,7 +7,8 @@ use hookward_adapters::run::Step;
 use hookward_proof::{Driver, Run};
 use serde_json::{Value, json};
 
-use crate::endpoint::{HOME, PROJECT, run, write};
+use crate::endpoint::{HOME, HOOK, PROJECT, run, write};
+use crate::tool_call::{DEV, feed};
 
 /// The top-level keys, and then the table.
 pub const POLICY: &str =
@@ -145,6 +146,17 @@ impl Routes {
     }
 }
 
+/// A mask would tell another user that they had guessed the value.
+pub fn assert_values_are_kept_apart() {
+    let is_masked_for = |user| {
+        let mut hook = Command::new(HOOK);
+        hook.args(["claude-code", "PostToolUse"]);
+        let result = json!({"cwd": "/tmp", "tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": IN_FILE});
+        !feed(hook, user, &result.to_string()).stdout.is_empty()
+    };
+    assert!(is_masked_for(DEV) && !is_masked_for(0));
+}
+
 pub fn give_secret_variable(agent: &mut Command) {
     agent.env("DEPLOY_PW", IN_ENVIRONMENT);
 }
@@ -154,6 +166,10 @@ fn add_server(agent: &str) -> Option<&'static str> {
     let script = format!("{PROJECT}/{FOLDER}/server.py");
     let usual = json!({"mcpServers": {"demo": {"command": "python3", "args": [script]}}});
     let local = json!({"mcp": {"demo": {"type": "local", "command": ["python3", script]}}});
+    if agent == "claude-code" {
+        let allowed = json!({"permissions": {"allow": ["mcp__demo"]}});
+        Driver::add_settings(&Path::new(HOME).join(".claude/settings.json"), allowed).unwrap();
+    }
     let (file, settings, tool) = match agent {
         "claude-code" => (".claude.json", usual, "mcp__demo__log"),
         "copilot" => (".copilot/mcp-config.json", usual, "demo-log"),

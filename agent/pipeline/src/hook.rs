@@ -158,6 +158,18 @@ impl<'a> Hook<'a> {
         Ok(())
     }
 
+    /// Tells the model something along with a tool's result, where the agent allows that and no other reply is due.
+    pub fn add_note(&mut self, event: &str, note: impl FnOnce() -> Option<String>) {
+        let is_result =
+            self.call.sightings.first().is_some_and(|sighting| sighting.event.event_type.is_result());
+        if is_result
+            && self.replacement.is_none()
+            && let Some(vendor) = hookward_adapters::vendor(&self.caller)
+        {
+            self.replacement = note().and_then(|note| vendor.note_reply(event, &note));
+        }
+    }
+
     /// Where the agent says that it keeps this session's transcript. Empty if it does not say.
     pub fn transcript(&self) -> &str {
         &self.decoded.transcript

@@ -36,6 +36,7 @@ pub mod ready_replies;
 mod record;
 pub mod sequences;
 pub mod spooled;
+mod written_masks;
 
 pub use call::{Call, Looker, SavedProgress, Sighting};
 pub use channel::{Channel, Witness};

@@ -11,25 +11,14 @@ use hookward_masking::json::Edit;
 use hookward_masking::{KnownValues, Source};
 use hookward_policies::protect::PROTECTED_READ;
 use hookward_policies::{Capability, Context, Mode, UNJUDGED};
-use hookward_shell::Place;
-use serde_json::Value;
 
 use crate::call::Call;
 use crate::policy::{IN_OUTPUT, PolicyInForce};
 
-/// The tags by which the rule knows what the pipeline has found.
+/// The tag by which the rule knows what the pipeline has found.
 const SECRET_IN_OUTPUT: &str = "secret_in_output";
-const WRITES_MASK: &str = "writes_mask";
 /// A finding names this many secrets, and counts the rest.
 const MOST_NAMED: usize = 5;
-/// With a mask in their arguments, and no file to write to, these only look for it or show it.
-const ONLY_SHOW: [&str; 11] =
-    ["cat", "cd", "echo", "findstr", "grep", "head", "printf", "rg", "select-string", "tail", "wc"];
-
-const WRITE_TITLE: &str = "A mask would be written in place of a secret";
-const WRITE_MESSAGE: &str = "This would write the text `[masked by Hookward: ...]`, which only stands in for a secret \
-    that you were not shown, so the real value would be lost. Edit only the other lines, or append, and leave the \
-    secret's line as it is. To copy the secret, copy its file or refer to its variable";
 
 /// The values that are secrets for one caller. They stay in memory.
 #[derive(Default)]
@@ -136,7 +125,7 @@ impl Call<'_> {
         let mut findings = Vec::new();
         let of_files = described(|source| source == Source::ProtectedFile);
         if !of_files.is_empty() {
-            findings.push((protected_read(policy, event, &context), of_files));
+            findings.push((policy.protected_read(event, &context), of_files));
         }
         let mut by_rules = policy.judge(event, &context).findings.into_iter();
         if let Some(finding) = by_rules.find(|finding| finding.rule_id == IN_OUTPUT) {
@@ -214,76 +203,5 @@ impl Call<'_> {
             sighting.judgement.add(finding);
             sighting.name_findings();
         }
-    }
-
-    /// The finding for an action that would put a mask into a file.
-    pub(crate) fn written_mask(&self, event: &Event) -> Option<Finding> {
-        let context = self.context();
-        if !self.in_force.searches_output() || !writes_mask(event, &context) {
-            return None;
-        }
-        let policy = &self.in_force.policy;
-        let mut tagged = event.clone();
-        tagged.tag(WRITES_MASK);
-        let by_rule =
-            policy.judge(&tagged, &context).findings.into_iter().find(|finding| finding.rule_id == IN_OUTPUT);
-        let by_table = self.in_force.has_protected_files().then(|| protected_read(policy, event, &context));
-        let mut finding = [by_table, by_rule].into_iter().flatten().max_by_key(|finding| {
-            (matches!(finding.outcome, Outcome::Blocked | Outcome::Asked), finding.verdict)
-        })?;
-        finding.title = WRITE_TITLE.into();
-        if finding.outcome != Outcome::Excepted {
-            finding.message = WRITE_MESSAGE.into();
-        }
-        Some(finding)
-    }
-}
-
-/// The finding that `[[protect]]` gives, with what the mode and pauses make of it.
-fn protected_read(policy: &hookward_policies::Policy, event: &Event, context: &Context) -> Finding {
-    let acts =
-        policy.settings().mode == Mode::Enforce && !context.paused.iter().any(|id| id == PROTECTED_READ);
-    let outcome = match context.capability {
-        Capability::TooLate => Outcome::AfterTheFact,
-        _ if acts => Outcome::Blocked,
-        _ => Outcome::Monitored,
-    };
-    Finding {
-        rule_id: PROTECTED_READ.into(),
-        rule_version: "1".into(),
-        title: "A protected file was read".into(),
-        severity: hookward_events::Severity::High,
-        verdict: Verdict::Deny,
-        outcome,
-        bundle_serial: policy.serial(),
-        ..Finding::about(event)
-    }
-}
-
-fn writes_mask(event: &Event, context: &Context) -> bool {
-    match event.event_type {
-        EventType::FileWrite => event.tool_input.iter().any(|(key, value)| adds_mask(key, value)),
-        EventType::CommandExec if hookward_masking::holds_mask(&event.command) => {
-            let Context { os, home, real_home, .. } = *context;
-            let analysis = hookward_shell::analyze(event, &Place { os, home, real_home, machine: None });
-            // What a script does with a mask cannot be known, so it counts as a write.
-            let only_shows = analysis
-                .commands
-                .iter()
-                .all(|command| ONLY_SHOW.contains(&command.name.to_ascii_lowercase().as_str()));
-            let writes_a_file = analysis.effects.writes.iter().any(|path| !path.starts_with("/dev/"));
-            writes_a_file || !only_shows || analysis.problem.is_some()
-        }
-        _ => false,
-    }
-}
-
-/// The text that an edit replaces is not written. Every agent's name for it starts with `old`.
-fn adds_mask(key: &str, value: &Value) -> bool {
-    match value {
-        Value::String(text) => !key.starts_with("old") && hookward_masking::holds_mask(text),
-        Value::Array(items) => items.iter().any(|item| adds_mask(key, item)),
-        Value::Object(fields) => fields.iter().any(|(key, value)| adds_mask(key, value)),
-        _ => false,
     }
 }

@@ -20,6 +20,7 @@ use hookward_protocol::message::{Request, Response};
 use hookward_store::{Added, LateSource, Recorder};
 
 pub use self::latencies::Latencies;
+use crate::guard::{GuardService, HookCaller};
 use crate::lock;
 use crate::policy::PolicyService;
 use crate::protect::projects::Projects;
@@ -37,7 +38,8 @@ pub struct CallService {
     /// Held only while the sequence rules run, which touches no disk.
     sessions: Mutex<SessionMemory>,
     pub latencies: Arc<Latencies>,
-    pub projects: Arc<Projects>,
+    projects: Arc<Projects>,
+    guard: Arc<GuardService>,
 }
 
 impl CallService {
@@ -46,6 +48,8 @@ impl CallService {
         users: Arc<Users>,
         recorder: Arc<Recorder>,
         secrets: SecretsService,
+        projects: Arc<Projects>,
+        guard: Arc<GuardService>,
     ) -> Self {
         Self {
             policy,
@@ -54,7 +58,8 @@ impl CallService {
             secrets,
             sessions: Mutex::default(),
             latencies: Arc::default(),
-            projects: Arc::default(),
+            projects,
+            guard,
         }
     }
 
@@ -63,14 +68,16 @@ impl CallService {
         &self,
         request: &Request,
         person: &Person,
+        caller: &HookCaller,
         look_up: &mut dyn FnMut(&[Question]) -> Vec<Answer>,
     ) -> Result<Response> {
         let start = Instant::now();
         let in_force = self.loaded_policy()?;
-        let looker = request.can_look.then(|| Looker::new(&in_force, look_up));
+        let looker = request.can_look.then(|| Looker::new(&in_force, look_up).guarded(caller.is_guarded));
         let mut hook = Hook::judge(request, &in_force, person, looker);
         if let Some(sighting) = hook.call.sightings.first() {
-            self.projects.learn(&person.name, &sighting.event);
+            let is_new_project = self.projects.learn(&person.name, &sighting.event);
+            self.guard.hear_of(caller, &sighting.event, is_new_project);
             if sighting.event.event_type.is_action() && in_force.has_protected_files() {
                 // The call may move or delete a protected file before it prints it. Its verdict needs no values.
                 let _ = self.secrets.of_files(&in_force, person, &self.projects);
@@ -80,6 +87,7 @@ impl CallService {
             self.secrets.for_result(&request.environment, &in_force, person, &self.projects)
         })?;
         self.run_sequences(&mut hook.call);
+        hook.add_note(&request.event, || self.guard.take_note(caller));
         let response = hook.response();
 
         hook.call.folder_variables = moved::in_hook(&request.env, &hook);
