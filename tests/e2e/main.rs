@@ -17,6 +17,7 @@ mod hook_input;
 mod inputs;
 mod layers;
 mod lookups;
+mod masking;
 mod mdm;
 mod proxy;
 mod reporting;

@@ -19,6 +19,7 @@ use crate::protect::projects::Projects;
 use crate::receiver::LoopbackInput;
 use crate::repair::RepairService;
 use crate::retention::Retention;
+use crate::secrets::SecretsService;
 use crate::spools::{Replay, SpoolService};
 use crate::state::{Role, State};
 use crate::sync::{Agents, Link, SyncService, Synced};
@@ -59,6 +60,7 @@ impl Services {
 
         let notices =
             Arc::new(Notices { policy: policy.clone(), users: users.clone(), recorder: recorder.clone() });
+        let secrets = SecretsService::new(state.layout.clone());
         let projects = Arc::new(Projects::default());
         let guard = Arc::new(GuardService::new(guard::Surroundings {
             layout: state.layout.clone(),
@@ -70,6 +72,7 @@ impl Services {
             policy.clone(),
             users.clone(),
             recorder.clone(),
+            secrets,
             projects,
             guard.clone(),
         ));

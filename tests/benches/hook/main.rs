@@ -1,6 +1,6 @@
 //! Benchmarks of the built programs. `docs/performance.md` has the figures.
 //!
-//! `cargo bench --profile dist --bench hook -- [latency|mix|unsaved|crowd|large|memory|idle]...` runs the named parts, or all of them.
+//! `cargo bench --profile dist --bench hook -- [latency|mix|unsaved|crowd|large|results|memory|idle]...` runs the named parts, or all of them.
 //! `PACKAGED_HOOK` names a static `hookward-hook`, and `PEER_GUARD` the `cc-safety-net` program, to time as well.
 
 #![allow(clippy::unwrap_used)]
@@ -9,6 +9,7 @@ mod idle;
 mod load;
 mod lookups;
 mod memory;
+mod results;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../../e2e/rig.rs"]
 mod rig;
@@ -53,12 +54,13 @@ fn latency() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 7] = [
+    let parts: [(&str, fn()); 8] = [
         ("latency", latency),
         ("mix", lookups::mix),
         ("unsaved", lookups::unsaved),
         ("crowd", load::crowd),
         ("large", load::large),
+        ("results", results::run),
         ("memory", memory::run),
         ("idle", idle::run),
     ];

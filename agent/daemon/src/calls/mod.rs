@@ -24,6 +24,7 @@ use crate::guard::{GuardService, HookCaller};
 use crate::lock;
 use crate::policy::PolicyService;
 use crate::protect::projects::Projects;
+use crate::secrets::SecretsService;
 use crate::users::{Users, moved};
 
 /// The most calls that come after the fact and are stored in one transaction.
@@ -33,6 +34,7 @@ pub struct CallService {
     policy: Arc<PolicyService>,
     users: Arc<Users>,
     recorder: Arc<Recorder>,
+    secrets: SecretsService,
     /// Held only while the sequence rules run, which touches no disk.
     sessions: Mutex<SessionMemory>,
     pub latencies: Arc<Latencies>,
@@ -45,6 +47,7 @@ impl CallService {
         policy: Arc<PolicyService>,
         users: Arc<Users>,
         recorder: Arc<Recorder>,
+        secrets: SecretsService,
         projects: Arc<Projects>,
         guard: Arc<GuardService>,
     ) -> Self {
@@ -52,6 +55,7 @@ impl CallService {
             policy,
             users,
             recorder,
+            secrets,
             sessions: Mutex::default(),
             latencies: Arc::default(),
             projects,
@@ -71,11 +75,18 @@ impl CallService {
         let in_force = self.loaded_policy()?;
         let looker = request.can_look.then(|| Looker::new(&in_force, look_up).guarded(caller.is_guarded));
         let mut hook = Hook::judge(request, &in_force, person, looker);
-        self.run_sequences(&mut hook.call);
         if let Some(sighting) = hook.call.sightings.first() {
             let is_new_project = self.projects.learn(&person.name, &sighting.event);
             self.guard.hear_of(caller, &sighting.event, is_new_project);
+            if sighting.event.event_type.is_action() && in_force.has_protected_files() {
+                // The call may move or delete a protected file before it prints it. Its verdict needs no values.
+                let _ = self.secrets.of_files(&in_force, person, &self.projects);
+            }
         }
+        hook.screen_output(|_| {
+            self.secrets.for_result(&request.environment, &in_force, person, &self.projects)
+        })?;
+        self.run_sequences(&mut hook.call);
         hook.add_note(&request.event, || self.guard.take_note(caller));
         let response = hook.response();
 
@@ -93,6 +104,17 @@ impl CallService {
     pub fn ingest(&self, submission: &Submission, person: &Person) -> Result<Ruling> {
         let in_force = self.loaded_policy()?;
         let (mut call, error) = ingest::judge(submission, &in_force, person);
+        if let Some(output) = &submission.output {
+            if let Some(sighting) = call.sightings.first() {
+                self.projects.learn(&person.name, &sighting.event);
+            }
+            let secrets = self.secrets.for_result(&output.environment, &in_force, person, &self.projects)?;
+            let ruling = ingest::screen_output(&mut call, output, &submission.fault, &secrets);
+            if !call.sightings.is_empty() {
+                self.recorder.record_live(call.into_record());
+            }
+            return Ok(ruling);
+        }
         if person.is_anonymous() {
             // Anyone may have sent the earlier steps of a sequence, so they must not get this call denied.
             call.capability = Capability::TooLate;
