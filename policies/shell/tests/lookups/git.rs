@@ -121,7 +121,7 @@ fn a_git_command_names_its_repository_its_branch_and_its_hosts() {
             ("cd ../w; git pull", "github.com/acme/app own github.com"),
             ("git push fork", "github.com/acme/app main push.example"),
             ("git fetch lab:x", "github.com/acme/app main lab.example"),
-            ("cd /; git commit", ""),
+            ("git -C ../w status; ls", "github.com/acme/app main"),
         ],
         summary,
     );
