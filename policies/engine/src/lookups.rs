@@ -14,6 +14,8 @@ use crate::rule::Body;
 use crate::sequence::StepMatches;
 use crate::{Context, Judgement, Policy, RULE_FAILED, provenance};
 
+const TOO_MANY_PATHS: &str = "it names more files than can be looked up";
+
 /// A call as the look-ups show it.
 pub(crate) struct LookedUp {
     pub analysis: Analysis,
@@ -95,6 +97,9 @@ impl Policy {
         unreadable: Option<Obstacle>,
         context: &Context,
     ) -> Judgement {
+        // A link could otherwise hide behind a long list of harmless files.
+        let used_up = looked_up.analysis.has_too_many_paths.then(|| Obstacle::own_text(TOO_MANY_PATHS));
+        let unreadable = Obstacle::gravest([unreadable, used_up]);
         let facts = self.looked_up_facts(event, looked_up, context);
         let Some(text_alone) = &looked_up.text_alone else {
             return self.judge_facts(Evaluation::new(&facts, context), unreadable);

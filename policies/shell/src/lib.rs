@@ -102,7 +102,7 @@ pub fn analyze(event: &Event, place: &Place) -> Analysis {
         }
         targets::add(&mut analysis.commands, &paths, &lookups);
         lost_work::add(&mut analysis.commands, &cwd, &paths, &lookups);
-        tools::add_effects(event, &paths, machine, &cwd, &mut analysis.effects);
+        tools::add_effects(event, &paths, machine, &cwd, &mut analysis);
         for command in &analysis.commands {
             analysis.effects.add(&command.effects);
         }

@@ -18,6 +18,9 @@ pub struct Analysis {
     pub problem: Option<String>,
     /// Whether the problem is only that the text is not valid in any shell.
     pub is_only_invalid: bool,
+    /// Whether the call's own text used up the look-ups before each of its paths was asked about.
+    #[serde(skip)]
+    pub has_too_many_paths: bool,
 }
 
 /// What an action would touch. Paths use `/`, and the home folder is `~`.

@@ -10,7 +10,7 @@ use crate::paths::{self, Paths};
 use crate::programs::Role;
 use crate::resolve::{LastLink, Resolver, Search, may_be_folder};
 use crate::wildcards::Matching;
-use crate::{Effects, Machine};
+use crate::{Analysis, Effects, Machine};
 
 /// Argument names, in lower case and without `_` or `-`.
 const PATHS: &[&str] = &[
@@ -66,11 +66,12 @@ pub(crate) fn add_effects(
     paths: &Paths,
     machine: Option<&Machine>,
     cwd: &str,
-    effects: &mut Effects,
+    analysis: &mut Analysis,
 ) {
     if event.event_type == EventType::CommandExec {
         return;
     }
+    let effects = &mut analysis.effects;
     add_written_effects(event, paths, cwd, effects);
     let resolver = Resolver::new(paths, machine);
     let words = Words::of_tool(event);
@@ -88,6 +89,7 @@ pub(crate) fn add_effects(
         resolver.add_names(effects, Matching::PLAIN, LastLink::Followed);
     }
     effects.complete &= resolver.lookups.take_complete();
+    analysis.has_too_many_paths |= resolver.has_skipped_path();
 }
 
 /// Adds the folders that a search tool reads. Tools differ in what they skip, so only the call's own filters count.

@@ -28,6 +28,18 @@ fn no_file_hangs_the_hook_stops_an_ordinary_call_or_loses_the_deny_that_the_text
 }
 
 #[test]
+fn a_link_cannot_hide_behind_more_files_than_are_looked_up() {
+    let project = Project::new(CATALOG);
+    project.link("notes.txt", &format!("{}/.ssh/id_rsa", project.device.home().display()));
+    let files = |count: usize| (0..count).map(|number| format!("page{number}.txt ")).collect::<String>();
+    project.with_and_without_daemon(|project| {
+        project.assert_passed(&[&format!("cat {}", files(200))]);
+        project.assert_denied(&format!("cat {} notes.txt", files(200)), "secrets.ssh_private_key");
+        project.assert_denied(&format!("cat {} notes.txt", files(300)), "more files than can be looked up");
+    });
+}
+
+#[test]
 fn no_program_that_a_repository_names_is_run() {
     let project = Project::new(CATALOG);
     let trap = project.folder.join("trap");

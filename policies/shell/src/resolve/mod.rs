@@ -57,6 +57,9 @@ pub(crate) struct Resolver<'a> {
     pub lookups: Lookups<'a>,
     pub notes: RefCell<Notes>,
     asked: RefCell<HashSet<String>>,
+    /// Whether a question about the path in hand found no room.
+    has_refused: Cell<bool>,
+    has_skipped_path: Cell<bool>,
     names_left: Cell<usize>,
     comparisons_left: Cell<usize>,
 }
@@ -68,6 +71,8 @@ impl<'a> Resolver<'a> {
             lookups: Lookups::new(paths, machine),
             notes: RefCell::default(),
             asked: RefCell::default(),
+            has_refused: Cell::new(false),
+            has_skipped_path: Cell::new(false),
             names_left: Cell::new(MOST_NAMES_ADDED),
             comparisons_left: Cell::new(MOST_COMPARISONS),
         }
@@ -76,6 +81,11 @@ impl<'a> Resolver<'a> {
     /// Whether [`Resolver::add_names`] has anything to go by.
     pub fn may_add_names(&self) -> bool {
         self.lookups.needs().paths || !self.notes.borrow().links_made.is_empty()
+    }
+
+    /// Whether [`Resolver::add_names`] has had no room to ask where a path without wildcards leads.
+    pub fn has_skipped_path(&self) -> bool {
+        self.has_skipped_path.get()
     }
 
     /// Adds the other names of each path in `effects`. `written` says how its writes treat a link.
@@ -89,7 +99,11 @@ impl<'a> Resolver<'a> {
         for (list, last_link) in lists {
             let count = list.len();
             for index in 0..count {
+                self.has_refused.set(false);
                 let mut names = self.other_names(&list[index], matching, last_link);
+                if self.has_refused.get() && !matching.is_pattern(&list[index]) {
+                    self.has_skipped_path.set(true);
+                }
                 if names.len() > self.names_left.get() {
                     // Credentials live in dot files and dot folders, so those are the last to be left out.
                     names.sort_by_key(|name| !name.contains("/."));
@@ -186,6 +200,7 @@ impl<'a> Resolver<'a> {
         if !asked.contains(subject) {
             if asked.len() == MOST_PATHS_ASKED {
                 self.lookups.mark_incomplete();
+                self.has_refused.set(true);
                 return None;
             }
             asked.insert(subject.to_owned());

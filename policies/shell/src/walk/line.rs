@@ -31,7 +31,7 @@ impl Walker<'_> {
             is_too_deep |= second.too_deep;
         }
         analysis.effects.complete &= self.lookups().take_complete();
-        self.add_other_names(&mut analysis.commands);
+        self.add_other_names(&mut analysis);
         (analysis.repository, analysis.branch) = self.git.first.unwrap_or_default();
         Outcome { result: analysis, is_too_deep }
     }

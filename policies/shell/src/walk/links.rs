@@ -2,7 +2,7 @@
 
 use super::Walker;
 use super::touch::Touch;
-use crate::Command;
+use crate::{Analysis, Command};
 use crate::paths::{self, base_name};
 use crate::programs::{Invocation, Role, Trait};
 use crate::resolve::LastLink;
@@ -46,7 +46,7 @@ impl Touch<'_> {
 
 impl Walker<'_> {
     /// The call's own commands go first, so that those of a long script cannot use up their share of the look-ups.
-    pub(super) fn add_other_names(&self, commands: &mut [Command]) {
+    pub(super) fn add_other_names(&self, analysis: &mut Analysis) {
         if !self.resolver.may_add_names() {
             return;
         }
@@ -54,7 +54,7 @@ impl Walker<'_> {
             |command: &&mut Command| !command.traits.iter().any(|name| name == Trait::Remote.as_str());
         let is_launcher_here = |command: &&mut Command| command.wrappers.is_empty();
         let mut local: Vec<&mut Command> =
-            commands.iter_mut().filter(|command| is_local(command) || is_launcher_here(command)).collect();
+            analysis.commands.iter_mut().filter(|command| is_local(command) || is_launcher_here(command)).collect();
         local.sort_by_key(|command| command.found.is_some());
         for command in local {
             let written = match command.program.as_str() {
@@ -65,6 +65,9 @@ impl Walker<'_> {
             let mut matching = Matching::of_shell(command.dialect);
             matching.hides_dot_files &= !self.matches_dot_files;
             self.resolver.add_names(&mut command.effects, matching, written);
+            if command.found.is_none() {
+                analysis.has_too_many_paths = self.resolver.has_skipped_path();
+            }
         }
     }
 }
