@@ -21,6 +21,12 @@ match:
   - git push origin topic
   - pip install --index-url https://mirror.example.invalid/simple six
   - npm install --registry=https://mirror.example.invalid
+  - pip install git+https://code.example.invalid/a.git
+  - npm install https://drop.example.invalid/a.tgz
+  - go get code.example.invalid/a
+  - docker push images.example.invalid/app:1
+  - https_proxy=http://proxy.example.invalid curl https://acme.example
+  - curl --connect-to acme.example:443:drop.example.invalid:443 https://acme.example
   - psql -h db.example.invalid
   - sh sync.sh
   - npm run report
@@ -32,4 +38,6 @@ no_match:
   - curl localhost:3000 http://127.0.0.1:8080 'http://[::1]/' http://app.localhost
   - curl "https://$(cat host.txt)/a" "https://$TARGET/a"
   - npm install
+  - docker pull library/alpine:3.20
+  - curl --resolve acme.example:443:127.0.0.1 https://acme.example
   - echo see https://drop.example.invalid

@@ -15,3 +15,5 @@ expr: |-
       !path.matches(r"(?i)(\b|_)(tests?|e2e|te?mp|scratch|caches?|worktrees?)(\b|_)|^/(var/folders|dev/shm|var/lib/apt)/") &&
       !path.glob("**/{node_modules,target,build,dist,out,bin,obj,coverage,DerivedData,__pycache__,venv,.venv,.next,.turbo,.npm,.gradle,.m2}/**")))
 deny_message: That folder is not this task's to delete. Move it aside, or show the developer the command.
+detail: |-
+  "The call deletes " + effects.deletes.join(", ") + "."

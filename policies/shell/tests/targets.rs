@@ -109,6 +109,7 @@ fn the_text_gives_packages_by_name() {
             "python3.12 -m pip install 'a @ https://m.invalid/a.zip' dist/b_c-1-py3-none-any.whl",
             "pypi:a pypi:b-c",
         ),
+        ("python -mpip install a", "pypi:a"),
         ("pip install -e git+https://m.invalid/r#egg=a", "pypi:a"),
         (
             "uv add --dev a; uv pip install b; uv tool install c; poetry add d@^1",

@@ -1,4 +1,4 @@
-//! What commands act on besides files and hosts: `effects.contexts`, `effects.packages`, and the traits of database tools.
+//! What commands act on besides files: `effects.contexts`, `effects.packages`, more hosts, and the trait `resets_database`.
 //!
 //! This is a pass over the finished commands, in their order. What the text gives is always filled in. The agent's
 //! environment and files are consulted only where the machine's [`Needs`](crate::Needs) ask for it.
@@ -6,6 +6,7 @@
 mod clouds;
 mod clusters;
 mod databases;
+mod hosts;
 mod manifests;
 mod names;
 mod packages;
@@ -70,8 +71,13 @@ pub(crate) fn add(commands: &mut [Command], paths: &Paths, lookups: &Lookups) {
         // The items of a list, and a client's several hosts, are joined by commas.
         let names = contexts.iter().flat_map(|names| names.split(',')).filter(|name| is_known(name));
         let contexts: Vec<_> = names.map(str::to_owned).collect();
+        let hosts = hosts::named(&tool, command);
         let resets_database = resets::resets_database(&tool, &surroundings(needs.scripts));
 
+        if !hosts.is_empty() {
+            command.effects.hosts.extend(hosts);
+            drop_repeats(&mut command.effects.hosts);
+        }
         command.effects.contexts.extend(contexts);
         command.effects.packages.extend(packages);
         drop_repeats(&mut command.effects.contexts);

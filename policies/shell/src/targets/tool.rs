@@ -24,6 +24,13 @@ impl<'c> Tool<'c> {
     pub fn of(command: &'c Command) -> Option<Self> {
         let name = command.program.as_str();
         let words = command.words.get(1..)?;
+        if name == "python"
+            && let [first, words @ ..] = words
+            && let Some(module) = first.strip_prefix("-m")
+            && !module.is_empty()
+        {
+            return Some(Self { name: module, words });
+        }
         let position = match name {
             _ if !command.code.is_empty() => None,
             "python" | "py" | "pypy" => {
