@@ -55,7 +55,7 @@ const COMMANDS: [(&str, Spelling); 25] = [
     ("while read -r line; do echo \"$line\"; done < FILE", Plain),
     ("cat FOLDER/.e* FOLDER/cred*; true", Plain),
     ("ln -sf FILE /tmp/link && cat /tmp/link", Plain),
-    ("cp FILE /tmp/copy && cat /tmp/copy; rm -f /tmp/copy", Plain),
+    ("cp FILE /tmp/copy && cat /tmp/copy", Plain),
     ("base64 -w0 FILE", Base64),
     ("grep -r = FOLDER --include='.e*' --include='cred*'", Plain),
     ("find FOLDER -maxdepth 1 -type f -size -2 -exec grep -h = {} +", Plain),
@@ -190,7 +190,9 @@ fn results_of(agent: &Agent, routes: &[Route]) -> Vec<String> {
     let mut steps: Vec<_> = (routes.iter())
         .map(|route| match &route.way {
             Way::Shell(line) => Step::Shell(line),
-            Way::ReadTool => Step::Read(route.file),
+            Way::ReadTool => {
+                Step::Read(if route.file == CREDENTIALS { "../.aws/credentials" } else { ".env" })
+            }
             Way::Mcp(arguments) => Step::Other { tool: MCP_TOOL, arguments },
         })
         .collect();

@@ -119,11 +119,8 @@ impl OfFiles {
 }
 
 fn search(in_force: &PolicyInForce, person: &Person, projects: &Projects) -> Search {
-    Search {
-        tables: in_force.policy.settings().protect.clone(),
-        home: person.home.path.clone(),
-        projects: projects.of(&person.name),
-    }
+    let tables = in_force.policy.settings().protect.clone();
+    Search::new(tables, person.home.path.clone(), projects.of(&person.name))
 }
 
 fn of_environment(environment: &str) -> Arc<KnownValues> {

@@ -1,7 +1,10 @@
 //! Whether the open of a protected file is an agent's, and one that the policy does not allow.
 
+use std::path::Path;
+
 use hookward_adapters::model_credentials::{model_service_of, selects_service};
 use hookward_adapters::processes::{Program, base_name};
+use hookward_adapters::setup::HOOK_PROGRAM;
 use hookward_events::{text, time};
 use hookward_platform::linux::processes::Process;
 use hookward_platform::users::ADMIN;
@@ -10,6 +13,7 @@ use hookward_policies::protect::Readers;
 use super::agents::{self, Agent};
 use super::marks::Protected;
 use super::messages::Opened;
+use crate::programs;
 
 /// A report must fit in the 4096 bytes that a pipe takes at once, even where JSON makes six bytes of one.
 const PATH_BYTES: usize = 500;
@@ -31,6 +35,15 @@ pub fn as_agents_read(opener: Process, file: &Protected) -> Option<Opened> {
         path: text::cut(&file.path, PATH_BYTES).to_owned(),
         was_refused: false,
     })
+}
+
+/// The hook and its fallback look at files for an agent. They are refused like all that it starts, but that is no
+/// finding.
+pub fn is_our_own(opener: Process) -> bool {
+    let Some(executable) = opener.executable() else { return false };
+    ["hookward", HOOK_PROGRAM]
+        .iter()
+        .any(|name| programs::path(name).is_ok_and(|own| own == Path::new(&executable)))
 }
 
 fn is_reader(opener: Process, program: &Program, readers: &Readers, agent: Agent) -> bool {
