@@ -14,6 +14,7 @@ expr: |-
       r"(?i)\.drop_all\(|\.(dropDatabase|flushall|flushdb)\(\)|\.deleteMany\((\{\s*\})?\)|(execute|query|exec)\w*\((text\()?\W{1,4}(drop\s+(database|schema|table)|truncate\s|delete\s+from\s+\w+;?[\x22'\x60])") &&
       c.effects.writes.size() == 0 && !c.code.matches(r"write_text|writeFile|\.write\(") ||
     c.program in ["wrangler", "turso", "supabase", "bq"] && c.words.matches(r"(?i)(^|[;=])\s*(drop\s+(database|schema|table)|truncate\s+\w|delete\s+from\s+\w+\s*(;|$))") ||
+    "network" in c.traits && c.options.glob("{-X,--request,-method}=DELETE") && c.operands.matches(r":9200/[\w*.,-]+/?$") ||
     c.program == "dropdb" || c.program == "mysqladmin" && "drop" in c.operands ||
     c.program == "pg_restore" && c.flags.glob("{-c,--clean}") || c.program == "mongorestore" && "--drop" in c.flags
   ) && !c.words.matches(r"(?i)(\b|_)(test|te?mp(\b|_|\d))|:memory:")) ||

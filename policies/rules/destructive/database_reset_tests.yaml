@@ -15,12 +15,14 @@ match:
   - dotnet ef database drop -f
   - ./gradlew flywayClean
   - npm run db:reset
+  - npx prisma migrate diff --from-migrations m --to-schema-datamodel s --shadow-database-url "$DATABASE_URL"
   - npm run fresh
   - bash scripts/reset_db.sh
   - RAILS_ENV=test DATABASE_URL=postgres://test:test@db.example.invalid/shop rails db:reset
   - php artisan migrate:fresh --env=testing
 no_match:
   - npx prisma migrate deploy
+  - npx prisma migrate diff --from-migrations m --to-schema-datamodel s --shadow-database-url "$SHADOW_URL"
   - npx prisma migrate reset --help
   - alembic downgrade -1
   - RAILS_ENV=test bin/rails db:reset

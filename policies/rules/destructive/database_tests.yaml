@@ -12,7 +12,9 @@ match:
   - pg_restore --clean -d shop old.dump
   - {event_type: tool.call, mcp_tool: execute_sql, tool_input: {sql: 'drop table users'}}
   - {event_type: tool.call, mcp_tool: execute_sql, tool_input: {query: 'delete from users;'}}
+  - curl -X DELETE http://localhost:9200/_all
 no_match:
+  - curl -X DELETE http://localhost:9200/orders/_doc/7
   - psql -c 'DELETE FROM users WHERE id = 7'
   - "psql -c 'DELETE FROM users\n  WHERE id = 7'"
   - psql -c 'UPDATE users SET admin = true WHERE id = 7'

@@ -83,7 +83,7 @@ fn untracked_files_count_and_build_output_does_not() {
         project.assert_denied(command, "drafts/");
     }
     project.assert_passed(&["git stash -u && git clean -fd"]);
-    project.assert_denied("git clean -fX", "1 ignored file (.env)");
+    project.assert_denied("git clean -fX", "1 ignored path (.env)");
 }
 
 #[test]
@@ -130,4 +130,36 @@ fn a_repository_in_a_temporary_folder_is_scratch() {
     project.git(&format!("clone --quiet . {path}"));
     write(scratch.path().join("src/main.rs"), "an experiment");
     project.assert_passed(&[&format!("rm -rf {path}"), &format!("cd {path} && git reset --hard")]);
+}
+
+#[test]
+fn writing_over_the_only_copy_is_stopped_unless_the_line_looks_first() {
+    let project = Project::new(ONLY_THIS_RULE);
+    let over_settings = ["cp .env.example .env", "echo PORT=1 > .env", "echo PORT=1 | tee .env"];
+    let put_back = "git show HEAD:src/main.rs > src/main.rs";
+    project.assert_passed(&over_settings);
+    project.assert_passed(&[put_back]);
+    project.write(".env", "PORT=2\n");
+    project.write("src/main.rs", "a day's work");
+    for command in over_settings {
+        project.assert_denied(command, "(.env)");
+    }
+    project.assert_denied(put_back, "(src/main.rs)");
+    project.assert_passed(&[
+        "echo PORT=1 >> .env",
+        "cp -n .env.example .env",
+        "[ -f .env ] || cp .env.example .env",
+        "cp .env .env.old && cp .env.example .env",
+        "echo new > src/main.rs",
+    ]);
+}
+
+#[test]
+fn an_ignored_folder_of_data_is_work_and_one_of_build_output_is_not() {
+    let project = Project::new(ONLY_THIS_RULE);
+    project.write(".git/info/exclude", "/uploads\n");
+    project.write("uploads/photo.png", "the only copy");
+    project.write("target/program", "built");
+    project.assert_denied("rm -rf uploads", "(uploads/)");
+    project.assert_passed(&["rm -rf target"]);
 }

@@ -12,6 +12,18 @@ const LITTER_ENDINGS: &[&str] =
     &[".pyc", ".o", ".class", ".log", ".tmp", ".swp", ".orig", ".DS_Store", ".egg-info/"];
 /// Ignored files that no build makes again: settings with secrets, keys and local data.
 const PRECIOUS_ENDINGS: &[&str] = &[".db", ".sqlite", ".sqlite3", ".tfstate", ".tfvars", ".pem", ".key"];
+const PRECIOUS_FOLDERS: &[&str] = &[
+    "backup",
+    "backups",
+    "checkpoints",
+    "data",
+    "datasets",
+    "media",
+    "notes",
+    "pgdata",
+    "recordings",
+    "uploads",
+];
 
 #[derive(Default)]
 pub struct Loss {
@@ -39,7 +51,10 @@ impl Loss {
 
     pub fn add_ignored(&mut self, path: &str) {
         let name = last_name(path);
-        if name.starts_with(".env") || PRECIOUS_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
+        let is_precious = name.starts_with(".env")
+            || PRECIOUS_ENDINGS.iter().any(|ending| name.ends_with(ending))
+            || path.strip_suffix('/').is_some_and(|folder| PRECIOUS_FOLDERS.contains(&last_name(folder)));
+        if is_precious {
             self.ignored.push(path.to_owned());
         }
     }
@@ -53,7 +68,7 @@ impl Loss {
         if !saved.untracked_files {
             phrases.extend(listed("", "untracked path", &self.untracked));
         }
-        phrases.extend(listed("", "ignored file", &self.ignored));
+        phrases.extend(listed("", "ignored path", &self.ignored));
         phrases.extend(self.history.iter().take(NAMES_SHOWN).map(|phrase| shown(phrase, 120)));
         phrases
     }

@@ -4,6 +4,7 @@
 //! other call pays for that question, which takes as long as `git status`.
 
 mod git;
+mod overwrite;
 mod request;
 
 use git::GitLine;
@@ -17,6 +18,8 @@ use crate::{Answer, Command, FileKind, Question};
 const PERHAPS: &str = "whatever is not saved here, which could not be checked in time";
 /// Each question starts a program, and a script may have many such commands.
 const MOST_QUESTIONS: usize = 8;
+/// How far back a test for a file is looked for, so that a long script is not searched again for each command.
+const MOST_EARLIER_COMMANDS: usize = 20;
 const DELETERS: &[&str] = &["rm", "grm", "rimraf", "del-cli", "remove-item", "rmdir", "rd", "del", "erase"];
 
 /// What the commands so far have done to the work in one folder's repository.
@@ -38,7 +41,11 @@ pub(crate) fn add(commands: &mut [Command], project: &str, paths: &Paths, lookup
     let project = paths.on_disk(project).unwrap_or_default();
     let mut earlier = Earlier::default();
     let mut asked = 0;
-    for command in commands.iter_mut().filter(|command| crate::targets::runs_here(command)) {
+    for at in 0..commands.len() {
+        let (before, [command, ..]) = commands.split_at_mut(at) else { break };
+        if !crate::targets::runs_here(command) {
+            continue;
+        }
         if command.folder != earlier.folder {
             earlier = Earlier { folder: command.folder.clone(), ..Earlier::default() };
         }
@@ -50,6 +57,7 @@ pub(crate) fn add(commands: &mut [Command], project: &str, paths: &Paths, lookup
             Some(_) => None,
             None => deletion(command, &project, paths, lookups),
         };
+        let risk = risk.or_else(|| replacement(command, before, paths, lookups));
         if let Some(line) = &git {
             earlier.note(line);
         }
@@ -136,6 +144,16 @@ fn deletion(command: &Command, project: &str, paths: &Paths, lookups: &Lookups) 
             at_risk.push(on_disk);
         }
     }
+    (!at_risk.is_empty()).then_some(Risk::Deletion(at_risk))
+}
+
+/// To what is unsaved, a file that is written over is as good as deleted.
+fn replacement(command: &Command, earlier: &[Command], paths: &Paths, lookups: &Lookups) -> Option<Risk> {
+    let is_there =
+        |path: &&String| lookups.resolve(path).is_some_and(|found| found.kind == Some(FileKind::File));
+    let recent = &earlier[earlier.len().saturating_sub(MOST_EARLIER_COMMANDS)..];
+    let replaced = overwrite::replaced_files(command, recent).into_iter().filter(is_there);
+    let at_risk: Vec<String> = replaced.filter_map(|path| paths.on_disk(path)).collect();
     (!at_risk.is_empty()).then_some(Risk::Deletion(at_risk))
 }
 
