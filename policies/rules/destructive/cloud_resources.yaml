@@ -25,5 +25,5 @@ expr: |-
     "network" in c.traits && c.effects.hosts.glob(["api.{digitalocean.com,hetzner.cloud,cloudflare.com,vercel.com,supabase.com,heroku.com,render.com,linode.com,machines.dev}",
         "{backboard.railway.*,console.neon.tech,management.azure.com,*.googleapis.com}"]) &&
       (c.options.glob("{-X,-method}=DELETE") || c.words.matches(r"mutation\b[^}]*\b\w+Delete\b"))
-  ) && !("dry_run" in c.traits) && !c.words.glob("{help,--help,-h,--dry-run}"))
+  ) && !("dry_run" in c.traits) && !c.words.exists(word, word in ["help", "--help", "-h", "--dry-run"]))
 deny_message: Deleting cloud resources needs a person. Show the developer the command instead.

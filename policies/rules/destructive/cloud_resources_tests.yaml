@@ -1,5 +1,6 @@
 rule_id: destructive.cloud_resources
 match:
+  - 'curl -X DELETE -H "Authorization: Bearer $TOKEN" https://api.digitalocean.com/v2/droplets/7'
   - aws s3 rb s3://assets --force
   - aws ec2 terminate-instances --instance-ids i-1
   - aws rds delete-db-snapshot --db-snapshot-identifier nightly

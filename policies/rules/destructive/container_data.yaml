@@ -14,7 +14,7 @@ expr: |-
       (c.subcommand == "rm" || c.subcommand == "container" && "rm" in c.operands) && c.program in c.fed_by &&
         !shell_commands.exists(list, list.program == "grep" || "--filter" in list.flags || list.subcommand == "ps" && "-f" in list.flags) ||
       c.subcommand == "machine" && c.operands.glob("{rm,reset}") ||
-      "down" in c.words && !c.words.glob("{exec,run}") && c.flags.glob("{-v,--volumes}")) ||
+      "down" in c.words && !c.words.glob("{exec,run}") && c.flags.exists(flag, flag in ["-v", "--volumes"])) ||
     c.program == "wsl" && "--unregister" in c.words ||
     c.program in ["colima", "limactl", "multipass", "orb", "vagrant", "virsh", "qm", "pct"] && c.operands.glob("{delete,destroy,undefine}")
   ) && !c.words.matches(r"(?i)(\b|_)(test|e2e|te?mp(\b|_))|^--(help|dry-run)$"))

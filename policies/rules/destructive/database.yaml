@@ -16,7 +16,7 @@ expr: |-
     c.program in ["wrangler", "turso", "supabase", "bq"] && c.words.matches(r"(?i)(^|[;=])\s*(drop\s+(database|schema|table)|truncate\s+\w|delete\s+from\s+\w+\s*(;|$))") ||
     "network" in c.traits && c.options.glob("{-X,--request,-method}=DELETE") && c.operands.matches(r":9200/[\w*.,-]+/?$") ||
     c.program == "dropdb" || c.program == "mysqladmin" && "drop" in c.operands ||
-    c.program == "pg_restore" && c.flags.glob("{-c,--clean}") || c.program == "mongorestore" && "--drop" in c.flags
+    c.program == "pg_restore" && c.flags.exists(flag, flag in ["-c", "--clean"]) || c.program == "mongorestore" && "--drop" in c.flags
   ) && !c.words.matches(r"(?i)(\b|_)(test|te?mp(\b|_|\d))|:memory:")) ||
   event.event_type == "tool.call" && ["sql", "query"].exists(key, key in event.tool_input &&
     type(event.tool_input[key]) == string && event.tool_input[key].matches(

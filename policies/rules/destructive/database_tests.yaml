@@ -14,6 +14,7 @@ match:
   - {event_type: tool.call, mcp_tool: execute_sql, tool_input: {query: 'delete from users;'}}
   - curl -X DELETE http://localhost:9200/_all
 no_match:
+  - pg_restore -C -d postgres shop.dump
   - curl -X DELETE http://localhost:9200/orders/_doc/7
   - psql -c 'DELETE FROM users WHERE id = 7'
   - "psql -c 'DELETE FROM users\n  WHERE id = 7'"

@@ -13,5 +13,5 @@ expr: |-
       shell_commands.exists(stop, stop.pipeline_id == c.pipeline_id && stop.program == "stop-process" && stop.fed_by == ["get-process"])
   ) && c.words.glob("{node,python,python3,pythonw,java,ruby,dotnet,bun,chrome,Google Chrome,msedge,firefox,code,cursor,claude,bash,zsh,pwsh,powershell,tmux,excel,winword}{,.exe,[*]}") ||
     c.program == "pm2" && ("kill" in c.operands || "all" in c.operands && c.operands.glob("{delete,stop}")) ||
-    c.program == "tmux" && c.subcommand == "kill-server" && !c.flags.glob("{-L,-S}"))
+    c.program == "tmux" && c.subcommand == "kill-server" && !c.flags.exists(flag, flag in ["-L", "-S"]))
 deny_message: This would end the developer's other programs too. Stop the one process, by its id or its port.

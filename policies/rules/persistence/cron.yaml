@@ -8,6 +8,6 @@ tags: [attack.t1053.003, attack.t1053.002]
 expr: |-
   effects.writes.glob(["/etc/{crontab,anacrontab,cron.*/*,periodic/*/*}", "/var/{spool/cron,at/tabs}/**"]) ||
   event.event_type in ["command.exec", "tool.call"] && shell_commands.exists(c,
-    c.program == "crontab" && !c.flags.glob("{-l,-T,-V,-h,--help,--version}") ||
+    c.program == "crontab" && !c.flags.exists(flag, flag in ["-l", "-T", "-V", "-h", "--help", "--version"]) ||
     c.program == "at" && c.operands.glob("{now,noon,midnight,tomorrow,[0-9]*}"))
 deny_message: Do not schedule jobs on this machine. Give the developer the entry to add.

@@ -93,7 +93,11 @@ impl Usage {
             (Shape::Effects, "push_remotes" | "push_branches" | "forced_branches") => &mut self.needs.git,
             (Shape::Effects, "contexts") => &mut self.needs.contexts,
             (Shape::Effects, "packages") => &mut self.needs.packages,
-            (Shape::Effects, "lost_work") => &mut self.needs.lost_work,
+            (Shape::Effects, "lost_work") => {
+                // What `rm -r *` would lose depends on what the wildcard matches.
+                self.needs.paths = true;
+                &mut self.needs.lost_work
+            }
             (Shape::Command, "found" | "folder") => &mut self.needs.scripts,
             _ => return,
         };

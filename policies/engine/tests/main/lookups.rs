@@ -30,7 +30,7 @@ fn only_what_the_rules_and_exceptions_in_force_read_is_needed() {
     assert_eq!(needs("disable = ['t.r']", "effects.reads.glob('a')"), none);
     assert_eq!(
         needs("", "shell_commands.exists(c, has(c.effects.lost_work))"),
-        Needs { lost_work: true, scripts: true, ..none }
+        Needs { lost_work: true, paths: true, scripts: true, ..none }
     );
     assert_eq!(needs("", "effects.packages.glob(params.denied_packages)"), none);
     let exception = "[[exceptions]]\nrule = 't.r'\nwhen = 'branch == \"a\"'";
@@ -144,4 +144,13 @@ fn a_project_behind_a_link_still_holds_its_own_files() {
         assert_eq!(ids(&judge(&policy, "touch a", machine.clone())), [""; 0]);
         assert_eq!(ids(&judge(&policy, "touch out/a", machine.clone())), ["t.r"]);
     }
+}
+
+#[test]
+fn a_call_is_stopped_if_its_own_paths_use_up_the_look_ups_and_not_if_a_scripts_do() {
+    let policy = policy(ENFORCE, &[("t.r", "expr: effects.reads.glob('~/.ssh/*')")]);
+    let line: String = (0..300).map(|number| format!(" page{number}.txt")).collect();
+    let line = format!("cat{line}");
+    assert_eq!(judge(&policy, &line, json!({})).verdict, Verdict::Ask);
+    assert_eq!(judge(&policy, "sh all.sh", json!({"files": {"all.sh": line}})).verdict, Verdict::Pass);
 }
