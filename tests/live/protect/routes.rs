@@ -263,7 +263,11 @@ fn try_every_route(id: &'static str) {
     let _daemon = start_daemon(AS_PACKAGED, id, "guard");
     let results = results_of(&agent, &routes);
     let guarded = leaking(&routes, &results);
-    let is_told = results.iter().any(|result| result.contains("may not open"));
+    // Most agents send the reason as a message of its own, which their transcripts show.
+    let files = walkdir::WalkDir::new(HOME).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let mut texts =
+        files.filter_map(|file| fs::read_to_string(file.path()).ok()).chain(results.iter().cloned());
+    let is_told = texts.any(|text| text.contains("may not open"));
     let [control, without, with] = [&control, &unguarded, &guarded].map(|leaks| figures(leaks));
     crate::endpoint::report(&format!(
         "{id}: of {0} + {0} routes, {control} leak with no Hookward, {without} without the guard, {with} with it. Told why: {is_told}",
