@@ -68,6 +68,7 @@ fn enforcing() {
     );
     eventually("the agent's settings count", || as_agent(&format!("{HOOK_CALL}; {own}")).contains(KEY));
     assert!(is_refused(&as_agent(&read)));
+    assert!(is_refused(&as_agent(&format!("(exec -a ugrep /tmp/claude -c '{own}')"))));
 }
 
 fn monitoring() {

@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use hookward_adapters::processes::Program;
+use hookward_adapters::processes::{Program, base_name};
 use hookward_adapters::{VENDORS, Vendor};
 use hookward_platform::linux::processes::Process;
 use hookward_platform::user_child::{AnswerLimits, child};
@@ -54,7 +54,14 @@ pub fn vendor_running_as(process: Process, program: &Program) -> Option<&'static
     if tagged_for(process) == Some(process) {
         return VENDORS.iter().copied().find(|vendor| program.is_hooked_agent(vendor));
     }
-    program.agent()
+    // An agent's executable may double as `grep` and `find` for its commands, under those names.
+    let called = base_name(program.words.first()?);
+    let is_called_by_own_name = |vendor: &&Vendor| {
+        called == base_name(&program.executable)
+            || vendor.setup.in_terminal.contains(&called)
+            || program.script().is_some()
+    };
+    program.agent().filter(is_called_by_own_name)
 }
 
 /// Tags the agent that started this hook, and gives it. A shell, an editor or a script that did is left alone.
