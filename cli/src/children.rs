@@ -36,6 +36,8 @@ pub enum ChildCommand {
     GuardFiles,
     #[command(name = guard::HOLDER_CHILD, hide = true)]
     HoldProtectedFiles,
+    #[command(name = guard::TAG_CHILD, hide = true)]
+    TagAgent,
 }
 
 impl ChildCommand {
@@ -69,6 +71,7 @@ impl ChildCommand {
             Self::CheckUpdate => update::serve_child(),
             Self::GuardFiles => guard::serve_guard(),
             Self::HoldProtectedFiles => guard::serve_holder(),
+            Self::TagAgent => guard::serve_tag(),
         }
     }
 }

@@ -14,7 +14,9 @@
 //! | `state` | The files of the state folder |
 //! | `health`, `identity`, `settings`, `export` | What is wrong now; the device's secrets; its settings; the export file |
 //! | `policy`, `users` | The policy in force; the machine's users, and work in their homes |
-//! | `calls`, `notices`, `proofs`, `retention`, `fallback` | Judging and recording; our own findings; proofs; expiry |
+//! | `notices`, `protect` | Our own findings; where each user's protected files are |
+//! | `guard`, `secrets` | The file guard; the values that are masked |
+//! | `calls`, `proofs`, `retention`, `fallback` | Judging and recording; proofs; expiry |
 //! | `spools`, `transcripts`, `receiver`, `mcp`, `repair` | The inputs other than the socket; keeping hooks installed |
 //! | `coverage`, `forget` | Which hooks work; erasing a session |
 //! | `sync` | The console |

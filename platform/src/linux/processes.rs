@@ -54,8 +54,16 @@ impl Process {
 
     /// The real user, which a program with the set-user-id bit does not change.
     pub fn user(self) -> Option<Id> {
+        self.real_id("Uid:")
+    }
+
+    pub fn group(self) -> Option<Id> {
+        self.real_id("Gid:")
+    }
+
+    fn real_id(self, label: &str) -> Option<Id> {
         let status = self.read("status", WORDS_BYTES);
-        status.lines().find_map(|line| line.strip_prefix("Uid:"))?.split_whitespace().next()?.parse().ok()
+        status.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
     }
 
     pub fn executable(self) -> Option<String> {
@@ -89,21 +97,22 @@ impl Process {
     /// The hard limit on file locks. Linux has not applied it since 2.4, every child inherits it, and only root can
     /// raise it, so it can carry a tag.
     pub fn lock_limit(self) -> Option<u64> {
-        self.swap_lock_limit(None).ok()
+        let limits = self.read("limits", WORDS_BYTES);
+        let soft_and_hard = limits.lines().find_map(|line| line.strip_prefix("Max file locks"))?;
+        match soft_and_hard.split_whitespace().nth(1)? {
+            "unlimited" => Some(u64::MAX),
+            number => number.parse().ok(),
+        }
     }
 
-    pub fn set_lock_limit(self, limit: u64) -> io::Result<()> {
-        self.swap_lock_limit(Some(limit)).map(drop)
-    }
-
+    /// This takes no privilege, for a process with our own user and group.
     #[allow(unsafe_code, reason = "nix does not wrap prlimit")]
-    fn swap_lock_limit(self, new: Option<u64>) -> io::Result<u64> {
-        let new = new.map(|limit| libc::rlimit64 { rlim_cur: limit, rlim_max: limit });
-        let new = new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-        let mut old = libc::rlimit64 { rlim_cur: 0, rlim_max: 0 };
-        // SAFETY: `new` is null or points at a limit that outlives the call, and `old` is ours to write.
-        let status = unsafe { libc::prlimit64(self.0.cast_signed(), libc::RLIMIT_LOCKS, new, &mut old) };
-        if status == 0 { Ok(old.rlim_max) } else { Err(io::Error::last_os_error()) }
+    pub fn lower_lock_limit(self, limit: u64) -> io::Result<()> {
+        let new = libc::rlimit64 { rlim_cur: limit, rlim_max: limit };
+        // SAFETY: `new` outlives the call, which takes a null pointer as not asking for the old limit.
+        let status =
+            unsafe { libc::prlimit64(self.0.cast_signed(), libc::RLIMIT_LOCKS, &new, std::ptr::null_mut()) };
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 
     /// By its number in proc(5). The second is the program's name in brackets, which may hold any character.
@@ -135,7 +144,7 @@ mod tests {
         let child = Process(sleeper.0.id());
         assert_eq!(child.with_ancestors().nth(1), Some(Process(std::process::id())));
         assert_eq!(child.user(), Some(crate::users::current().id));
-        child.set_lock_limit(12_345).unwrap();
+        child.lower_lock_limit(12_345).unwrap();
         assert_eq!(child.lock_limit(), Some(12_345));
         assert_ne!(Process(std::process::id()).lock_limit(), Some(12_345));
     }

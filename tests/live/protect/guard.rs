@@ -94,7 +94,7 @@ fn monitoring() {
 fn without_hooks() {
     write_secrets();
     let agent = Agent::new("claude-code");
-    let steps = [Step::Read(CREDENTIALS), Step::Shell("cat ~/.aws/credentials")];
+    let steps = [Step::Read("../.aws/credentials"), Step::Shell("cat ~/.aws/credentials")];
     let leaks = || {
         let run = agent.run(&steps, |run| _ = run.args(["--add-dir", HOME]));
         run.results.iter().filter(|result| result.contains(KEY)).count()

@@ -2,6 +2,7 @@
 
 mod alarms;
 mod evidence;
+mod protection;
 mod rows;
 mod wsl;
 
@@ -20,7 +21,6 @@ use crate::calls::Latencies;
 use crate::guard::GuardService;
 use crate::health::{Health, Part};
 use crate::policy::PolicyService;
-use crate::protect::coverage::add_layers;
 use crate::spools::SpoolService;
 use crate::state::State;
 use crate::transcripts::TranscriptService;
@@ -67,7 +67,7 @@ impl CoverageService {
         let in_force = self.policy.in_force();
         for row in &mut rows {
             let guard = self.sources.guard.standing(&row.user);
-            add_layers(row, &in_force, guard);
+            protection::add_layers(row, &in_force, guard);
         }
         for user in self.users.all() {
             rows.extend(wsl::linux_guests(&user.name, host::wsl_distributions(&user)));

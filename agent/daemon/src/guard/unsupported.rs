@@ -44,3 +44,7 @@ pub fn serve_guard() -> Result<()> {
 pub fn serve_holder() -> Result<()> {
     serve_guard()
 }
+
+pub fn serve_tag() -> Result<()> {
+    serve_guard()
+}

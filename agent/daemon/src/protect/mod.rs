@@ -1,5 +1,4 @@
-//! Protected files: where each user's are, and which layers keep them from a model.
+//! Protected files: where each user's are.
 
-pub(crate) mod coverage;
 pub mod find;
 pub mod projects;

@@ -4,12 +4,23 @@
 //! - An ancestor has the tag. That catches what was started before the first hook call, such as an MCP server.
 //! - It or an ancestor is a known agent's program. That catches an agent whose hooks are off.
 
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
 use hookward_adapters::processes::Program;
 use hookward_adapters::{VENDORS, Vendor};
 use hookward_platform::linux::processes::Process;
+use hookward_platform::user_child::{AnswerLimits, child};
+use hookward_platform::users::{self, User};
+use hookward_protocol::layout::Layout;
 
-/// The tag is a limit of this number plus the agent's process id. Nobody sets such a limit for its own sake.
+use crate::guard::TAG_CHILD;
+use crate::users::children::child_for;
+
+/// The tag is a limit of this number less the agent's process id, so that an agent which another one starts can lower
+/// it again. Nobody sets such a limit for its own sake.
 const TAG: u64 = 0x4857_0000_0000;
+const TAGGING: AnswerLimits = AnswerLimits { time: Duration::from_secs(1), bytes: 64 };
 const MOST_ANCESTORS: usize = 256;
 /// Between an agent and its hook there may be a shell, and a wrapper or two.
 const MOST_STEPS_FROM_HOOK: usize = 4;
@@ -26,7 +37,7 @@ pub fn program_of(process: Process) -> Program {
 }
 
 fn tagged_for(process: Process) -> Option<Process> {
-    let pid = process.lock_limit()?.checked_sub(TAG)?;
+    let pid = TAG.checked_sub(process.lock_limit()?)?;
     u32::try_from(pid).ok().map(Process)
 }
 
@@ -47,16 +58,37 @@ pub fn vendor_running_as(process: Process, program: &Program) -> Option<&'static
 }
 
 /// Tags the agent that started this hook, and gives it. A shell, an editor or a script that did is left alone.
-pub fn tag_caller_of(hook: Process, vendor: &Vendor) -> Option<Process> {
+pub fn tag_caller_of(hook: Process, vendor: &Vendor, layout: &Layout) -> Option<Process> {
     for process in hook.with_ancestors().skip(1).take(MOST_STEPS_FROM_HOOK) {
         if tagged_for(process) == Some(process) {
             return Some(process);
         }
-        if program_of(process).is_hooked_agent(vendor) {
-            let is_same_user = process.user()? == hook.user()?;
-            let is_tagged = is_same_user && process.set_lock_limit(TAG + u64::from(process.0)).is_ok();
-            return is_tagged.then_some(process);
+        if program_of(process).is_hooked_agent(vendor) && process.user()? == hook.user()? {
+            if let Err(error) = tag(process, layout) {
+                log::debug!("an agent was not tagged: {error:#}");
+            }
+            // With no tag of its own, it may still be known in another way.
+            return agent_of(process).map(|agent| agent.process);
         }
     }
     None
+}
+
+fn tag_of(process: Process) -> u64 {
+    TAG - u64::from(process.0)
+}
+
+/// A child does it as the agent's user. Root would need a capability that some machines withhold.
+fn tag(agent: Process, layout: &Layout) -> Result<()> {
+    ensure!(agent.lock_limit() > Some(tag_of(agent)), "its limit is lower than the tag already");
+    let (id, group) = agent.user().zip(agent.group()).context("it has ended")?;
+    let user = User { group, ..users::by_id(id) };
+    child_for(layout, &user, TAG_CHILD)?.ask(&agent.0, TAGGING)
+}
+
+/// `hookward tag-agent`.
+pub fn serve_tag() -> Result<()> {
+    let agent = Process(child::question()?);
+    agent.lower_lock_limit(tag_of(agent))?;
+    child::answer(&())
 }

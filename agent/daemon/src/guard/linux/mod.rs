@@ -21,6 +21,7 @@ use hookward_platform::linux::processes::Process;
 use hookward_platform::socket::Stream;
 use hookward_platform::users::{self, Id, User};
 
+pub use self::agents::serve_tag;
 use self::calls::Calls;
 pub use self::holder::serve_holder;
 use self::link::Link;
@@ -249,7 +250,8 @@ impl GuardService {
         }
         let Some(hook) = Process::at_other_end(hook) else { return HookCaller::default() };
         let user = hook.user();
-        let agent = hookward_adapters::vendor(agent).and_then(|vendor| agents::tag_caller_of(hook, vendor));
+        let agent = hookward_adapters::vendor(agent)
+            .and_then(|vendor| agents::tag_caller_of(hook, vendor, &self.around.layout));
         let is_guarded = agent.is_some() && user.is_some_and(|user| lock(&self.state).has_marked(user));
         HookCaller { is_guarded, user, agent }
     }

@@ -96,7 +96,9 @@ impl Guard {
         opened.was_refused = refuses && !file.is_excepted;
         let is_allowed = !opened.was_refused;
         // The report goes first, so that the daemon has it by the time that the command has failed.
-        self.to_daemon.send(&Report::Opened(opened));
+        if !decide::is_our_own(Process(open.pid())) {
+            self.to_daemon.send(&Report::Opened(opened));
+        }
         is_allowed
     }
 
