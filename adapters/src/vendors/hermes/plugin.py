@@ -19,7 +19,7 @@ DEADLINE_SECONDS = 5
 
 
 def hook_line() -> list[str] | None:
-    """Give the words that start our command hook for results, with this plugin's event in place of its own."""
+    """Give the words of our command hook for results, with this plugin's event in place of its own."""
     with contextlib.suppress(KeyError, TypeError):
         for entry in load_config()["hooks"]["post_tool_call"]:
             if "hookward-hook" in str(entry):
