@@ -82,7 +82,10 @@ impl Routes {
         write(&format!("{PROJECT}/{FOLDER}/server.py"), SERVER);
         let can_mask = hookward_adapters::vendor(agent).unwrap().can_mask();
         let route = |step, secrets, is_masked| Route { step, secrets, is_masked };
-        let mut routes = vec![route(Step::Shell("cat leaky/app.log"), &[TOKEN], can_mask)];
+        // CodeBuddy gives its hooks no output of a command that succeeds.
+        let shows_log =
+            if agent == "codebuddy" { Step::Read("leaky/app.log") } else { Step::Shell("cat leaky/app.log") };
+        let mut routes = vec![route(shows_log, &[TOKEN], can_mask)];
         if can_mask {
             routes.extend([
                 route(Step::Read("leaky/app.log"), &[TOKEN], true),
