@@ -4,12 +4,14 @@ use hookward_events::time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Conditions, Tx, args, stored_by_name};
-use crate::list::{List, Page, Paging, Time};
+use crate::db::{Conditions, ToParam, Tx, args, containing, containing_ascii, stored_by_name};
+use crate::list::{List, Page, Paging, Period, Time};
 use crate::problem::Result;
 
 /// The actor when someone with access to the database runs `hookward-console` itself.
 pub const COMMAND_LINE: &str = "command line";
+/// The actor of a sign-in that was refused.
+pub const NOBODY: &str = "unknown";
 /// The actor when the console acts by itself.
 pub const CONSOLE: &str = "console";
 
@@ -39,9 +41,12 @@ hookward_events::named_enum! {
         RolloutResume = "rollout.resume",
         RolloutStart = "rollout.start",
         RosterReplace = "roster.replace",
+        RosterUndo = "roster.undo",
         RulePause = "rule.pause",
         RuleUnpause = "rule.unpause",
+        SessionClose = "session.close",
         SessionOpen = "session.open",
+        SessionRefuse = "session.refuse",
         SsoAccept = "sso.accept",
         SsoRefuse = "sso.refuse",
         TokenCreate = "token.create",
@@ -70,8 +75,18 @@ pub struct AuditEntry {
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 pub struct Audit {
-    /// Such as `token.create` or `bundle.push`.
-    pub action: Option<String>,
+    /// Part of an action, such as `bundle.push` or `revoke`.
+    #[serde(default)]
+    pub action: Vec<String>,
+    /// Part of the name of who did it.
+    pub actor: Option<String>,
+    /// Part of what it was done to, or of the detail.
+    pub target: Option<String>,
+    pub since: Option<Time>,
+    /// Exclusive.
+    pub until: Option<Time>,
+    /// The last day to include, in UTC.
+    pub last_day: Option<Time>,
 }
 
 impl List for Audit {
@@ -83,9 +98,19 @@ impl List for Audit {
         if let Some(number) = paging.after::<i64>()? {
             filter.and("seq < ?", args![number]);
         }
-        if let Some(action) = &self.action {
-            filter.and("action = ?", args![action]);
+        if !self.action.is_empty() {
+            let any = vec![r"action LIKE ? ESCAPE '\'"; self.action.len()].join(" OR ");
+            filter.and(
+                &format!("({any})"),
+                self.action.iter().map(|part| containing(part).to_param()).collect(),
+            );
         }
+        for (column, part) in [("actor", &self.actor), ("target || ' ' || detail", &self.target)] {
+            if let Some(part) = part {
+                filter.and(&format!(r"LOWER({column}) LIKE ? ESCAPE '\'"), args![containing_ascii(part)]);
+            }
+        }
+        Period::new(self.since, self.until, self.last_day).limit(&mut filter);
         let sql = format!(
             "SELECT seq, at, actor, action, target, detail FROM audit {filter} ORDER BY seq DESC {}",
             paging.sql()

@@ -5,8 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::body::Bytes;
 use hookward_events::time;
-use hookward_policies::RuleSummary;
-use hookward_policies::bundle::{self, Contents};
+use hookward_policies::bundle::{self, Contents, RuleBook};
 use hookward_wire::operator::{DeviceGroup, FleetPolicy};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,10 +24,10 @@ pub fn published_serial(tx: &Tx) -> Result<u64> {
     settings::get(tx, Setting::PublishedSerial)
 }
 
-/// The highest stored serial below `serial`.
+/// The highest serial below `serial` that was ever published.
 pub fn serial_before(tx: &Tx, serial: u64) -> Result<Option<u64>> {
     tx.one(
-        "SELECT serial FROM bundles WHERE serial < $1 ORDER BY serial DESC LIMIT 1",
+        "SELECT serial FROM bundles WHERE serial < $1 AND was_published = 1 ORDER BY serial DESC LIMIT 1",
         args![saturating(serial)],
     )
 }
@@ -48,7 +47,7 @@ pub fn store(tx: &Tx, actor: &str, text: &str) -> Result<u64> {
     bundle::check_serial(serial, now).map_err(refuse)?;
     let sha256 = secret::hash(text);
     tx.run(
-        "INSERT INTO bundles VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+        "INSERT INTO bundles VALUES ($1, $2, $3, $4, $5, 0) ON CONFLICT DO NOTHING",
         args![saturating(serial), sha256, now, actor, text],
     )?;
     if tx.one("SELECT sha256 FROM bundles WHERE serial = $1", args![saturating(serial)])? != Some(sha256) {
@@ -65,6 +64,7 @@ pub fn publish(tx: &Tx, actor: &str, serial: u64) -> Result<()> {
     if current == serial {
         return Ok(());
     }
+    tx.run("UPDATE bundles SET was_published = 1 WHERE serial = $1", args![saturating(serial)])?;
     settings::set(tx, Setting::PreviousSerial, current)?;
     settings::set(tx, Setting::PublishedSerial, serial)?;
     let detail = if current == 0 { "the first".to_owned() } else { format!("in place of {current}") };
@@ -85,7 +85,7 @@ pub fn contents(tx: &Tx, serial: u64) -> Result<Contents> {
 #[derive(Default)]
 pub struct Cache {
     files: Mutex<Vec<(u64, Bytes)>>,
-    rules: Mutex<Option<(u64, Arc<[RuleSummary]>)>>,
+    rules: Mutex<Vec<(u64, Arc<RuleBook>)>>,
 }
 
 impl Cache {
@@ -105,18 +105,36 @@ impl Cache {
     }
 
     /// A bundle's rules. They are cached because listing them means compiling them all.
-    pub fn rules(&self, tx: &Tx, serial: u64) -> Result<Arc<[RuleSummary]>> {
+    pub fn rules(&self, tx: &Tx, serial: u64) -> Result<Arc<RuleBook>> {
         let mut cached = self.rules.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, rules)) = cached.as_ref().filter(|(known, _)| *known == serial) {
+        if let Some((_, rules)) = cached.iter().find(|(known, _)| *known == serial) {
             return Ok(Arc::clone(rules));
         }
-        let rules = contents(tx, serial)?.rules().map_err(|cause| {
-            Problem::invalid(format!(
-                "This console cannot read the rules of bundle {serial}; upgrade it. {cause}"
-            ))
-        })?;
-        Ok(Arc::clone(&cached.insert((serial, rules.into())).1))
+        let rules = Arc::new(rule_book(tx, serial)?);
+        cached.insert(0, (serial, Arc::clone(&rules)));
+        cached.truncate(Self::KEPT);
+        Ok(rules)
     }
+
+    /// As [`Self::rules`], but a bundle that is missing or unreadable is no failure.
+    pub fn rules_if_readable(&self, tx: &Tx, serial: u64) -> Result<Option<Arc<RuleBook>>> {
+        match self.rules(tx, serial) {
+            Err(problem) if problem.status.is_client_error() => Ok(None),
+            rules => rules.map(Some),
+        }
+    }
+}
+
+pub fn rule_book(tx: &Tx, serial: u64) -> Result<RuleBook> {
+    RuleBook::new(&contents(tx, serial)?).map_err(|cause| {
+        Problem::invalid(format!(
+            "This console cannot read the rules of bundle {serial}; upgrade it. {cause}"
+        ))
+    })
+}
+
+pub fn pushed_at(tx: &Tx, serial: u64) -> Result<i64> {
+    Ok(tx.one("SELECT pushed_at FROM bundles WHERE serial = $1", args![saturating(serial)])?.unwrap_or(0))
 }
 
 pub fn fleet_policy(tx: &Tx) -> Result<FleetPolicy> {
@@ -142,6 +160,8 @@ pub struct StoredBundle {
     pub pushed_at: Time,
     pub pushed_by: String,
     pub published: bool,
+    /// It was signed to take a rollout back, and has not been needed.
+    pub unused_rollback: bool,
     /// The devices on which it is in force.
     pub devices: i64,
 }
@@ -151,7 +171,8 @@ pub struct Bundles {}
 
 impl List for Bundles {
     type Item = StoredBundle;
-    const COLUMNS: &[&str] = &["serial", "sha256", "pushed_at", "pushed_by", "published", "devices"];
+    const COLUMNS: &[&str] =
+        &["serial", "sha256", "pushed_at", "pushed_by", "published", "devices", "unused_rollback"];
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<StoredBundle>> {
         let mut filter = Conditions::default();
@@ -159,13 +180,21 @@ impl List for Bundles {
             filter.and("serial < ?", args![serial]);
         }
         let sql = format!(
-            "SELECT serial, sha256, pushed_at, pushed_by FROM bundles {filter} ORDER BY serial DESC {}",
+            "SELECT serial, sha256, pushed_at, pushed_by, was_published FROM bundles {filter} ORDER BY serial DESC {}",
             paging.sql()
         );
         let published = published_serial(tx)?;
-        let bundle = |(serial, sha256, pushed_at, pushed_by)| {
+        let bundle = |(serial, sha256, pushed_at, pushed_by, was_published): (u64, _, _, _, i64)| {
             let devices = tallies::count(tx, Facet::new(FacetKind::Bundle, serial).id())?;
-            Ok(StoredBundle { serial, sha256, pushed_at, pushed_by, published: serial == published, devices })
+            Ok(StoredBundle {
+                serial,
+                sha256,
+                pushed_at,
+                pushed_by,
+                published: serial == published,
+                unused_rollback: was_published == 0,
+                devices,
+            })
         };
         let rows = tx.all(&sql, filter.args)?;
         let bundles = rows.into_iter().map(bundle).collect::<Result<_>>()?;

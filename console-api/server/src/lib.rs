@@ -12,7 +12,7 @@
 //! | `secret`, `connections` | Random secrets and hashes; accepting connections |
 //! | `db`, `own_findings` | SQLite and PostgreSQL behind one interface; findings that the console raises |
 //! | `list`, `devices` | Paging; what a device is |
-//! | `audit`, `tallies` | The audit log; devices counted by facet |
+//! | `audit`, `tallies`, `sent_forms`, `pause_spans` | The audit log; devices counted by facet; forms that were carried out; when rules were paused |
 //! | `access`, `bundles`, `outputs` | Tokens and sessions; signed bundles; sending records elsewhere |
 //! | `limits`, `records`, `rollout`, `metrics` | Rate limits; findings and events; what devices should run; Prometheus |
 //! | `fleet`, `backup` | Enrolment, heartbeats and the fleet's lists; backup and restore |
@@ -48,12 +48,14 @@ mod outgoing;
 mod outputs;
 mod own_findings;
 mod pages;
+mod pause_spans;
 mod problem;
 mod records;
 mod retention;
 mod rollout;
 mod router;
 mod secret;
+mod sent_forms;
 mod serve;
 mod shutdown;
 mod sweep;

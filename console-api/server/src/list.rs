@@ -10,10 +10,12 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::db::Tx;
+use crate::db::{Conditions, Tx, args, saturating};
 use crate::problem::{Problem, Result};
 
 pub const MOST_ITEMS: usize = 1000;
+/// The most values that one filter takes.
+pub const MOST_VALUES: usize = 50;
 
 pub trait List: Clone + DeserializeOwned + JsonSchema + Send + Sync + 'static {
     type Item: Serialize + JsonSchema + Send + 'static;
@@ -21,6 +23,45 @@ pub trait List: Clone + DeserializeOwned + JsonSchema + Send + Sync + 'static {
     const COLUMNS: &[&str];
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<Self::Item>>;
+
+    /// How many items there are. A list that can be long counts them in a cheaper way than this.
+    fn total(&self, tx: &Tx) -> Result<Total> {
+        let page = self.page(tx, &Paging::first(MOST_ITEMS))?;
+        let count = saturating(page.items.len());
+        Ok(if page.next.is_some() { Total::AtLeast(count) } else { Total::Exactly(count) })
+    }
+}
+
+/// The length of a list. Counting stops where it would make a page slow.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Total {
+    Exactly(i64),
+    AtLeast(i64),
+}
+
+/// The start of a list's period, and the time just after its end.
+#[derive(Clone, Copy)]
+pub struct Period {
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+}
+
+impl Period {
+    /// The period ends before `until` and with `last_day`, whichever is earlier.
+    pub fn new(since: Option<Time>, until: Option<Time>, last_day: Option<Time>) -> Self {
+        let next_day = last_day.map(|last| Time((last.day() + 1).saturating_mul(time::DAY)));
+        Self { since, until: until.into_iter().chain(next_day).min() }
+    }
+
+    /// Limits the column `at` to the period.
+    pub fn limit(self, filter: &mut Conditions) {
+        if let Some(since) = self.since {
+            filter.and("at >= ?", args![since.0]);
+        }
+        if let Some(until) = self.until {
+            filter.and("at < ?", args![until.0]);
+        }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -65,7 +106,7 @@ impl Paging {
         }
     }
 
-    fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         self.limit.unwrap_or(100)
     }
 

@@ -14,6 +14,7 @@ hookward_events::named_enum! {
     pub enum Code {
         Busy = "busy",
         Cloned = "cloned",
+        Conflict = "conflict",
         CrossSite = "cross_site",
         Forbidden = "forbidden",
         Invalid = "invalid",
@@ -40,7 +41,7 @@ impl Code {
         match self {
             Self::ProviderFailed => StatusCode::BAD_GATEWAY,
             Self::Invalid => StatusCode::BAD_REQUEST,
-            Self::Cloned | Self::RolloutConflict | Self::SerialTaken => StatusCode::CONFLICT,
+            Self::Cloned | Self::Conflict | Self::RolloutConflict | Self::SerialTaken => StatusCode::CONFLICT,
             Self::CrossSite | Self::Forbidden | Self::NeedsApproval | Self::Revoked => StatusCode::FORBIDDEN,
             Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
             Self::NotFound => StatusCode::NOT_FOUND,

@@ -62,6 +62,7 @@ async fn expire(db: &Db, options: Options, now: i64) -> Result<()> {
             break;
         }
     }
+    db.write(forget_users).await?;
     db.write(move |tx| expire_small_tables(tx, now)).await
 }
 
@@ -82,6 +83,14 @@ fn expire_findings(tx: &Tx, cutoff: i64) -> Result<u64> {
     Ok(deleted.len() as u64)
 }
 
+/// A user's name is kept no longer than their records.
+fn forget_users(tx: &Tx) -> Result<()> {
+    let sql =
+        "DELETE FROM usernames WHERE NOT EXISTS (SELECT 1 FROM findings WHERE username = usernames.name)
+        AND NOT EXISTS (SELECT 1 FROM events WHERE username = usernames.name)";
+    tx.run(sql, args![]).map(drop)
+}
+
 fn expire_small_tables(tx: &Tx, now: i64) -> Result<()> {
     let first_day = now / DAY - DAYS_KEPT;
     for (sql, bound) in [
@@ -90,9 +99,19 @@ fn expire_small_tables(tx: &Tx, now: i64) -> Result<()> {
         // An upload may queue a record while its output is being removed.
         ("DELETE FROM output_queue WHERE queued_at < $1 AND output NOT IN (SELECT name FROM outputs)", now),
         ("DELETE FROM outages WHERE ended < $1", first_day * DAY),
+("DELETE FROM group_trend WHERE day < $1", first_day),
         ("DELETE FROM trend WHERE day < $1", first_day),
         ("DELETE FROM device_days WHERE block < $1", first_day / DAYS_A_ROW),
         ("DELETE FROM finding_days WHERE count = $1", 0),
+("DELETE FROM rule_last_days WHERE count = $1", 0),
+("DELETE FROM sent_forms WHERE at < $1", now - 7 * DAY),
+("DELETE FROM pause_spans WHERE ended < $1", first_day * DAY),
+("DELETE FROM spare_rosters WHERE at < $1 AND id <> 'previous'", now - DAY),
+(
+"DELETE FROM audit WHERE action = 'session.refuse'
+             AND seq <= (SELECT seq FROM audit WHERE action = 'session.refuse' ORDER BY seq DESC LIMIT 1 OFFSET $1)",
+REFUSED_SIGN_INS_KEPT,
+),
         ("DELETE FROM tallies WHERE count = $1", 0),
         ("DELETE FROM refused_enrolments WHERE at < $1", now - 30 * DAY),
         // With a public provider anyone can be refused a sign-in, so the number of those is bounded too.

@@ -10,8 +10,8 @@ use crate::app::App;
 use crate::db::settings::{self, Setting};
 use crate::db::{Tx, args};
 use crate::demo;
-use crate::fleet::{history, presence};
-use crate::outputs::bounds;
+use crate::fleet::{changes, history, presence};
+use crate::outputs::{bounds, repeats};
 use crate::problem::Result;
 use crate::rollout::halt;
 
@@ -38,8 +38,11 @@ async fn sweep(app: &App, interval: i64) -> Result<()> {
         }
     }
     note_todays_reports(app).await?;
+    app.db.write(|tx| repeats::release(tx, time::now())).await?;
     bounds::trim(&app.db).await?;
-    app.db.write(halt::check).await
+    app.db.write(halt::check).await?;
+    while app.db.write(|tx| changes::relist_some(tx, time::now())).await? {}
+    Ok(())
 }
 
 /// Claims this interval's sweep, unless another replica has. Gives the time before which a last heartbeat means that

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use hookward_events::time::{self, DAY};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
@@ -15,17 +16,24 @@ use crate::problem::Result;
 hookward_events::named_enum! {
     pub enum FacetKind {
         Agent = "agent",
+        /// The agent is in that state for some user of the device.
+        AgentRowState = "agent_row_state",
+        /// That is the worst state of the agent on the device.
         AgentState = "agent_state",
         AgentVersion = "agent_version",
         Bundle = "bundle",
         Group = "group",
         HookwardVersion = "hookward_version",
         McpServer = "mcp_server",
+        /// An MCP server by its program or address.
+        McpTarget = "mcp_target",
         Os = "os",
+        /// The device is in that group, or once was.
+        PastGroup = "past_group",
         Problem = "problem",
+        /// The device is protected, and in that group.
+        ProtectedGroup = "protected_group",
         Refusal = "refusal",
-        /// The rule of that name has matched on the device.
-        RuleDevices = "rule_devices",
         Standing = "standing",
         /// Some agent on the device is in that coverage state.
         State = "state",
@@ -85,18 +93,19 @@ impl TallyChanges {
     }
 
     pub fn apply(self, tx: &Tx) -> Result<()> {
+        let today = time::now() / DAY;
         let mut rows = Vec::new();
         for (id, Change { facet, difference }) in self.0 {
             if difference == 0 {
                 continue;
             }
             rows.push(match facet {
-                Some(Facet { kind, name, detail }) => args![id, kind, name, detail, difference],
-                None => args![id, "", "", "", difference],
+                Some(Facet { kind, name, detail }) => args![id, kind, name, detail, difference, today],
+                None => args![id, "", "", "", difference, today],
             });
         }
         let add = "ON CONFLICT (facet) DO UPDATE SET count = tallies.count + excluded.count";
-        tx.upsert("tallies", "facet, kind, name, detail, count", &rows, add)
+        tx.upsert("tallies", "facet, kind, name, detail, count, first_day", &rows, add)
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::pages::add_hostile_device;
 use crate::support::browser::{Browser, ENTER, TAB};
-use crate::support::{Console, Device, Storage, bundle, finding};
+use crate::support::{Console, Device, Storage, bundle, event, finding};
 
 /// Controls with no name for a screen reader.
 const UNNAMED: &str = "[...document.querySelectorAll('a, button, summary, select, textarea, input:not([type=hidden])')]
@@ -40,6 +40,7 @@ fn every_page_fits_the_window_in_light_and_dark_and_runs_nothing() {
         [
             ("device", "/devices/demo0000007"),
             ("finding", "/findings/950"),
+            ("rule", "/policy/rule?id=acme.canary"),
             ("timeline", &timeline),
             ("changes", "/policy/changes?to=1790000100000"),
             ("hostile-device", &hostile),
@@ -84,7 +85,7 @@ fn an_administrator_signs_in_triages_by_keyboard_uploads_a_roster_and_revokes() 
     browser.press(&format!("{TAB}{TAB}{TAB}f-1234{ENTER}"));
     browser.see("If this should be allowed");
     browser.press(&format!("{TAB}{ENTER}"));
-    assert!((0..20).any(|_| {
+    assert!((0..30).any(|_| {
         browser.press(TAB);
         browser.eval("document.activeElement.name") == "status"
     }));
@@ -100,7 +101,10 @@ fn an_administrator_signs_in_triages_by_keyboard_uploads_a_roster_and_revokes() 
     browser.click("Roster");
     browser.fill("file", &storage.path("list.csv"));
     browser.click("Upload");
-    browser.see("1 of 2 machines not enrolled");
+    browser.see("Nothing has changed yet");
+    browser.screenshot("roster-preview");
+    browser.click("Use this roster");
+    browser.see("1 of 2 machines not in the fleet");
 
     browser.click("Devices");
     browser.click("laptop-3");
@@ -162,6 +166,10 @@ fn an_operator_picks_a_rosters_column_edits_an_output_and_is_stopped_on_an_old_p
     browser.see("410 Gone");
     assert_eq!(receiver.requests()[0].headers["authorization"], "hush");
     assert_eq!(console.column("outputs", "queue_limit"), ["7"]);
+    browser.click("Remove…");
+    assert_eq!(browser.eval(QUESTION_IS_IN_VIEW), true);
+    browser.click("Remove");
+    browser.see("Removed the output logs");
 
     let enforce = "mode = 'enforce'\nenforce = ['acme.*']";
     console.push(&bundle(10, "")).json();
@@ -188,4 +196,69 @@ fn an_operator_picks_a_rosters_column_edits_an_output_and_is_stopped_on_an_old_p
     browser.open(&format!("{}/policy/changes?from=20&to=21", console.base));
     browser.see("Weakened: acme.canary will not deny");
     browser.screenshot("weakened");
+}
+
+/// Whether the open question lies wholly in the window, with nothing over its button.
+const QUESTION_IS_IN_VIEW: &str = "(form => { const box = form.getBoundingClientRect(), button = form.querySelector('button');
+    const { x, y, width, height } = button.getBoundingClientRect();
+    return box.left >= 0 && box.top >= 0 && box.right <= innerWidth && box.bottom <= innerHeight
+        && document.elementFromPoint(x + width / 2, y + height / 2) == button })(document.querySelector('.confirm[open] form'))";
+
+#[test]
+#[ignore = "needs Chromium and PostgreSQL: run tests/full"]
+fn an_analyst_clears_a_noisy_rule_and_follows_up_a_finding_on_both_databases() {
+    let browser = Browser::start();
+    for storage in [Storage::sqlite(), Storage::postgres()] {
+        let console = Console::start(&storage, &[]);
+        console.push(&bundle(5, "console_may_pause = '1h'")).json();
+        let device = Device::reporting(&console, "laptop");
+        let noise = |number| {
+            finding(&format!("noise-{number}"), json!({"severity": if number < 65 { "low" } else { "info" }}))
+        };
+        device.upload(&(0..130).map(noise).collect::<Vec<_>>());
+        let real = |id| finding(id, json!({"event_ids": ["e"], "bundle_serial": 5}));
+        device.upload(&[event("e", json!({"command": "touch canary"})), real("older"), real("newer")]);
+        let sign_in = format!("{}/login?token={}", console.base, console.admin);
+        browser.look(1360, "light");
+        browser.open(&sign_in);
+
+        browser.click("Findings");
+        browser.click("Severity");
+        browser.tick("low");
+        browser.tick("info");
+        browser.screenshot("filter-menu");
+        browser.click("Filter");
+        browser.see("130 findings");
+        browser.fill("scope", "All");
+        browser.fill("note", &format!("Noise{ENTER}"));
+        browser.see("Set 130 findings to acknowledged");
+
+        browser.open(&format!("{}/findings?status=open", console.base));
+        browser.click("Canary touched");
+        browser.see("Why it matched");
+        browser.screenshot("finding-workings");
+        browser.click("Next");
+        browser.see("older");
+        browser.fill("note", "Typed before lunch");
+        storage.sql("DELETE FROM sessions");
+        browser.click("Save");
+        browser.see("Nothing was saved");
+        browser.in_another_tab(&sign_in);
+        browser.reload();
+        browser.see("Set finding older to open");
+        assert_eq!(console.column("findings?id=older", "note"), ["Typed before lunch"]);
+
+        browser.look(390, "light");
+        assert_eq!(browser.eval("document.querySelector('header').offsetHeight < innerHeight / 8"), true);
+        browser.click("Pause for this developer…");
+        browser.fill("reason", &format!("{}{ENTER}", "too long ".repeat(60)));
+        browser.see("one line of up to 500 bytes");
+        assert_eq!(browser.eval(QUESTION_IS_IN_VIEW), true);
+        browser.screenshot("pause-refused-phone");
+        browser.open(&format!("{}/devices/{}", console.base, device.id));
+        browser.click("Retire…");
+        assert_eq!(browser.eval(QUESTION_IS_IN_VIEW), true);
+        browser.click("Retire");
+        browser.see("laptop is now retired");
+    }
 }

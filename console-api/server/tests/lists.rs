@@ -26,17 +26,25 @@ fn each_filter_gives_exactly_the_items_that_match(storage: Storage) {
         ("q=PAYMENTS-00", |d| d["hostname"].as_str().unwrap().contains("payments-00")),
         ("standing=monitoring", |d| d["standing"] == "monitoring"),
         ("os=macos&group=web&limit=3", |d| d["os"] == "macos" && d["groups"][0] == "web"),
-        ("agent=editor-agent&q=-data-", |d| {
-            has(&d["coverage"], "agent", "editor-agent") && d["groups"][0] == "data"
+        ("agent=cursor&q=-data-", |d| has(&d["coverage"], "agent", "cursor") && d["groups"][0] == "data"),
+        ("state=idle", |d| has(&d["coverage"], "state", "idle") && d["standing"] != "offline"),
+        ("os=linux&os=windows&group=web&group=data&limit=5", |d| {
+            d["os"] != "macos" && (d["groups"][0] == "web" || d["groups"][0] == "data")
         }),
-        ("state=idle", |d| has(&d["coverage"], "state", "idle")),
+        ("agent=codex&agent=cursor", |d| {
+            has(&d["coverage"], "agent", "codex") || has(&d["coverage"], "agent", "cursor")
+        }),
+        ("q=demo0000007", |d| d["id"] == "demo0000007"),
     ];
     let findings: &[(&str, Matches)] = &[
         ("limit=33", |_| true),
         ("severity=high&outcome=blocked&limit=9", |f| f["severity"] == "high" && f["outcome"] == "blocked"),
-        ("rule_id=demo.force_push&agent=editor-agent", |f| {
-            f["rule_id"] == "demo.force_push" && f["source_agent"] == "editor-agent"
+        ("rule_id=demo.force_push&agent=cursor", |f| {
+            f["rule_id"] == "demo.force_push" && f["source_agent"] == "cursor"
         }),
+        ("severity=low&severity=critical&limit=7", |f| f["severity"] == "low" || f["severity"] == "critical"),
+        ("status=resolved&status=open", |_| true),
+        ("user=SER11", |f| f["user"].as_str().unwrap().starts_with("user11")),
         ("status=resolved", |f| f["number"] == 9),
         ("status=open", |f| f["number"] != 9),
         ("q=AWS/cred", |f| f["subject"] == "cat ~/.aws/credentials"),
@@ -44,7 +52,7 @@ fn each_filter_gives_exactly_the_items_that_match(storage: Storage) {
     ];
     let events: &[(&str, Matches)] = &[
         ("event_type=file.read", |e| e["event_type"] == "file.read"),
-        ("user=user7&q=make", |e| e["user"] == "user7" && e["command"] == "make deploy"),
+        ("user=USER7&q=make", |e| e["user"] == "user7" && e["command"] == "make deploy"),
     ];
     for (list, count, filters) in
         [("devices", 120, devices), ("findings", 250, findings), ("events", 1000, events)]
@@ -60,6 +68,11 @@ fn each_filter_gives_exactly_the_items_that_match(storage: Storage) {
             let rows =
                 csv::Reader::from_reader(csv.as_bytes()).into_records().map(|row| row.unwrap()[0].to_owned());
             assert_eq!(rows.collect::<Vec<_>>(), expected, "{list}.csv?{query}");
+            let total = console.get(&format!("/{list}?{query}")).text.replace(',', "");
+            assert!(
+                total.contains(&format!("class=\"total\">{} ", expected.len())),
+                "the total of {list}?{query}"
+            );
         }
     }
     let times = console.column("findings", "timestamp");
@@ -96,6 +109,8 @@ fn a_wrong_filter_is_refused_by_name() {
         ("findings.csv?since=yesterday", "2027-01-31"),
         ("devices?cursor=nonsense", "cursor"),
         ("devices?limit=0", "from 1 to 1000"),
+        ("audit?who=me", "no filter `who`"),
+        ("devices.csv?stnding=offline", "no filter `stnding`"),
         ("timeline", "device_id"),
         ("events?since=", "since"),
     ] {
@@ -117,6 +132,7 @@ fn the_roster_follows_the_fleet(storage: Storage) {
     early.act("revoke");
     assert_eq!(upload("Device name\nx\n").refusal(), "400 invalid");
     assert_eq!(console.column("roster?limit=1", "name"), ["early", "Éva"]);
+    assert_eq!(console.column("roster", "standing"), ["revoked", "null"]);
     assert_eq!(console.column("roster?show=enrolled&q=LATE", "standing"), ["protected"]);
 }
 

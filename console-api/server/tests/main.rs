@@ -6,6 +6,7 @@ mod rollout;
 mod support;
 
 mod access;
+mod alerts;
 mod browser;
 mod bundles;
 mod connections;
@@ -13,6 +14,8 @@ mod contract;
 mod database_tls;
 mod devices;
 mod durability;
+mod figures;
+mod forms;
 mod lists;
 mod migration;
 mod operations;

@@ -94,11 +94,20 @@ fn version_1_opens_whole_and_its_waiting_records_are_sent(storage: Storage) {
     storage.sql(&format!(
         "INSERT INTO outputs (name, settings, url, secret, delivered) VALUES ('siem', '{settings}', '{}/services/collector/event', 's', 7);
          INSERT INTO output_queue (output, queued_at, body, refusals, not_before) VALUES ('siem', {now}, '{line}', 1, {now});
+         UPDATE pulses SET last_seen = {now};
          INSERT INTO refused_enrolments VALUES ('wiped', {now}, 'endpoint', '', 'needs_approval', '', 1, 'someone')",
         receiver.url
     ));
     let console = Console::start(&storage, &FOREVER);
     assert_has_the_samples_records(&console);
+    assert_eq!(console.column("bundles", "unused_rollback"), ["false"]);
+    let user = console.column("findings", "user").remove(0).to_uppercase();
+    assert_eq!(console.all(&format!("findings?user={user}")).len(), 1);
+    crate::support::eventually("the device has this release's facets", || {
+        let row = console.all("devices").remove(0)["coverage"][0].take();
+        let [agent, state] = ["agent", "state"].map(|field| row[field].as_str().unwrap().to_owned());
+        console.all(&format!("devices?agent={agent}&state={state}")).len() == 1
+    });
     assert_eq!(receiver.lines(1)[0]["event"]["id"], "waiting");
     assert_eq!(console.column("outputs", "min_severity"), ["high"]);
 

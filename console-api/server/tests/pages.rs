@@ -89,9 +89,14 @@ fn every_link_leads_somewhere_and_hostile_text_stays_text(storage: Storage) {
             );
         }
     }
-    for page in
-        ["/findings/1", &format!("/devices/{}", device.id), "/policy/changes?to=20", "/api/v1/audit.csv"]
-    {
+    for page in [
+        "/findings/1",
+        "/history/fleet",
+        "/policy/rule?id=acme.canary",
+        &format!("/devices/{}", device.id),
+        "/policy/changes?to=20",
+        "/api/v1/audit.csv",
+    ] {
         assert!(seen.contains(page), "no link leads to {page}");
     }
     let shown = console.get("/findings/1").text;
@@ -103,7 +108,10 @@ fn every_link_leads_somewhere_and_hostile_text_stays_text(storage: Storage) {
 fn the_offered_exception_loads_as_policy_and_names_only_that_user() {
     let console = Console::start(&Storage::sqlite(), &[]);
     let device = Device::reporting(&console, "laptop");
-    device.upload(&[finding("f", json!({"user": "CORP\\dev\"]\nmode = \"monitor\""}))]);
+    device.upload(&[finding(
+        "f",
+        json!({"event_type": "command.exec", "user": "CORP\\dev\"]\nmode = \"monitor\""}),
+    )]);
     let page = console.get("/findings/1").text;
     let offered = page
         .split("id=\"exception\">")
@@ -113,7 +121,7 @@ fn the_offered_exception_loads_as_policy_and_names_only_that_user() {
         .next()
         .unwrap()
         .replace("&quot;", "\"");
-    assert_eq!(offered.lines().count(), 6, "{offered}");
+    assert_eq!(offered.lines().count(), 7, "{offered}");
     assert!(offered.contains(r#"users = ["CORP\\dev\"]"#) && offered.contains(&device.id), "{offered}");
     let contents = bundle::inspect(bundle(5, &offered).as_bytes()).unwrap();
     let plain = bundle::build(
@@ -138,7 +146,8 @@ fn a_finding_shows_what_came_before_it_and_nothing_after() {
     ]);
     assert_eq!(console.get("/find?q=+f+").header("location"), "/findings/1");
     let page = console.get("/findings/1").text;
-    let shown: Vec<_> = page.split("echo ").skip(1).map(|rest| rest.split('<').next().unwrap()).collect();
+    let shown: Vec<_> =
+        page.split("<pre>echo ").skip(1).map(|rest| rest.split('<').next().unwrap()).collect();
     assert_eq!(shown, ["before", "cited"]);
 }
 

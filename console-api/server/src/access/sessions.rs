@@ -38,5 +38,9 @@ pub fn find(tx: &Tx, session: &str) -> Result<Option<Caller>> {
 }
 
 pub fn close(tx: &Tx, session: &str) -> Result<()> {
-    tx.run("DELETE FROM sessions WHERE hash = $1", args![secret::hash(session)]).map(drop)
+    let sql = "DELETE FROM sessions WHERE hash = $1 RETURNING name";
+    match tx.one::<String>(sql, args![secret::hash(session)])? {
+        Some(name) => audit::record(tx, &name, AuditAction::SessionClose, "", ""),
+        None => Ok(()),
+    }
 }

@@ -122,13 +122,21 @@ pub fn revoke(tx: &Tx, actor: &str, id: &str) -> Result<Token> {
     Ok(token)
 }
 
-/// Enrolment tokens that work now and end within 30 days.
+/// Enrolment tokens that end within 30 days, and those that have ended while no newer one works.
 pub fn expiring(tx: &Tx, now: i64) -> Result<Vec<Token>> {
     let sql = format!(
-        "SELECT {COLUMNS} FROM tokens WHERE role = 'enroll' AND revoked_at = 0 AND expires_at BETWEEN $1 AND $2
-         ORDER BY expires_at LIMIT 5"
+        "SELECT {COLUMNS} FROM tokens t WHERE role = 'enroll' AND revoked_at = 0 AND expires_at <= $2
+         AND (expires_at > $1 OR NOT EXISTS (SELECT 1 FROM tokens n WHERE n.role = 'enroll' AND n.revoked_at = 0
+             AND n.expires_at > $1 AND n.created_at > t.created_at))
+         ORDER BY expires_at DESC LIMIT 5"
     );
     tx.all(&sql, args![now, now + 30 * DAY])
+}
+
+/// How many administrators' tokens work now.
+pub fn working_admins(tx: &Tx, now: i64) -> Result<i64> {
+    let sql = "SELECT COUNT(*) FROM tokens WHERE role = 'admin' AND revoked_at = 0 AND expires_at > $1";
+    Ok(tx.one(sql, args![now])?.unwrap_or(0))
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]

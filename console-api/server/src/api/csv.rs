@@ -9,11 +9,15 @@ use serde_json::Value;
 
 use crate::app::App;
 use crate::db::Db;
-use crate::http::Params;
+use crate::http::Filters;
 use crate::list::{List, MOST_ITEMS, Paging};
 use crate::problem::{Problem, Result};
 
-pub async fn export<L: List>(State(app): State<App>, uri: Uri, Params(list): Params<L>) -> Result<Response> {
+pub async fn export<L: List>(
+    State(app): State<App>,
+    uri: Uri,
+    Filters(list): Filters<L>,
+) -> Result<Response> {
     // The first page is read before the reply starts, so that a wrong filter gets a status of its own.
     let (first, next) = chunk(&app.db, &list, None).await?;
     let rest = stream::try_unfold((app, list, next), async |(app, list, cursor)| {

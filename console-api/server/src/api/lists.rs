@@ -10,12 +10,13 @@ use crate::access::{ADMIN, Access, VIEWER};
 use crate::app::App;
 use crate::audit::Audit;
 use crate::bundles::Bundles;
+use crate::fleet::days::FleetDays;
 use crate::fleet::history::History;
 use crate::fleet::inventory::Inventory;
 use crate::fleet::listing::{CoverageChanges, DeviceFilter};
 use crate::fleet::refusals::RefusedEnrolments;
 use crate::fleet::roster::Roster;
-use crate::http::{Params, Route};
+use crate::http::{Filters, Params, Route};
 use crate::list::{List, Page, Paging};
 use crate::problem::Result;
 use crate::records::events::{EventFilter, Timeline};
@@ -27,6 +28,7 @@ pub fn routes() -> Vec<Route> {
         both_forms::<DeviceFilter>("/api/v1/devices", VIEWER, "Devices, by host name"),
         both_forms::<CoverageChanges>("/api/v1/coverage-changes", VIEWER, "A device's changes of coverage"),
         both_forms::<History>("/api/v1/history", VIEWER, "Who was protected on which days"),
+        both_forms::<FleetDays>("/api/v1/fleet-days", VIEWER, "The protected share of the fleet on each day"),
         both_forms::<Inventory>(
             "/api/v1/inventory",
             VIEWER,
@@ -61,7 +63,7 @@ pub fn both_forms<L: List>(path: &str, access: Access, summary: &str) -> [Route;
 
 async fn list<L: List>(
     State(app): State<App>,
-    Params(list): Params<L>,
+    Filters(list): Filters<L>,
     Params(paging): Params<Paging>,
 ) -> Result<Json<Page<L::Item>>> {
     let paging = paging.checked()?;

@@ -13,13 +13,15 @@ use crate::access::tokens::{self, CreatedToken, NewToken, Token};
 use crate::access::{ADMIN, OPERATOR, VIEWER};
 use crate::app::App;
 use crate::bundles;
+use crate::db::Tx;
 use crate::fleet::listing::{self, DeviceView};
 use crate::fleet::presence::{self, ActionRequest};
 use crate::fleet::refusals;
 use crate::fleet::roster::{self, RosterSummary};
-use crate::http::{Params, Route, SignedIn};
+use crate::http::{Filters, Params, Route, SignedIn};
 use crate::problem::Result;
-use crate::records::findings::{self, FindingView, Triage};
+use crate::records::findings::{FindingFilter, FindingView};
+use crate::records::triage::{self, BulkTriage, Triage, Triaged};
 use crate::rollout::waves;
 
 pub fn routes() -> Vec<Route> {
@@ -33,6 +35,9 @@ pub fn routes() -> Vec<Route> {
             .api("Set a finding's status and note")
             .takes::<Triage>()
             .gives::<FindingView>(),
+Route::post("/api/v1/findings/triage", OPERATOR, triage_many)
+.api("Set the status of the findings that match; of the open ones, unless `status` is among the filters")
+.query::<FindingFilter>().takes::<BulkTriage>().gives::<Triaged>(),
         Route::get(operator::POLICY, VIEWER, policy)
             .api("What is published, and what the fleet would accept")
             .gives::<FleetPolicy>(),
@@ -86,7 +91,17 @@ async fn triage(
     Path(number): Path<i64>,
     Json(triage): Json<Triage>,
 ) -> Result<Json<FindingView>> {
-    signed_in.change(move |tx, actor| findings::triage(tx, actor, number, &triage)).await.map(Json)
+    signed_in.change(move |tx, actor| triage::one(tx, actor, number, &triage)).await.map(Json)
+}
+
+async fn triage_many(
+    signed_in: SignedIn,
+    Filters(filter): Filters<FindingFilter>,
+    Json(bulk): Json<BulkTriage>,
+) -> Result<Json<Triaged>> {
+    let select = move |tx: &Tx| Ok((triage::select(tx, filter, &bulk)?, bulk));
+    let (selection, bulk) = signed_in.app.db.read(select).await?;
+    signed_in.change(move |tx, actor| triage::many(tx, actor, selection, &bulk)).await.map(Json)
 }
 
 async fn policy(State(app): State<App>) -> Result<Json<FleetPolicy>> {

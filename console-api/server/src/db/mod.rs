@@ -15,7 +15,7 @@ mod sqlite;
 mod tx;
 
 pub use self::batcher::Batcher;
-pub use self::param::{Args, AsJson, Param, ToParam, containing, saturating};
+pub use self::param::{Args, AsJson, Param, ToParam, containing, containing_ascii, saturating};
 pub(crate) use self::param::{args, stored_by_name};
 pub use self::pool::Db;
-pub use self::tx::{Conditions, Tx};
+pub use self::tx::{Conditions, Tx, one_of};

@@ -100,7 +100,13 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for AsJson<T> {
 
 /// A pattern for `LIKE $N ESCAPE '\'` that finds `text` anywhere in a lower-case column.
 pub fn containing(text: &str) -> String {
-    let literal = text.trim().to_lowercase().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
+    containing_ascii(&text.to_lowercase())
+}
+
+/// As [`containing`], for `LOWER(column)`. In both databases that lowers only the letters of ASCII.
+pub fn containing_ascii(text: &str) -> String {
+    let literal =
+        text.trim().to_ascii_lowercase().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
     format!("%{literal}%")
 }
 

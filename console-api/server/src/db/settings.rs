@@ -26,6 +26,8 @@ hookward_events::named_enum! {
         Plan = "plan",
         PreviousSerial = "previous_serial",
         PublishedSerial = "published_serial",
+        /// The id after which devices still have the facets of an earlier release. Empty when none has.
+        RelistAfter = "relist_after",
         RosterMachines = "roster_machines",
         RosterUploadedAt = "roster_uploaded_at",
         RosterWithoutSerial = "roster_without_serial",

@@ -126,6 +126,15 @@ impl Conditions {
     }
 }
 
+/// The condition that `column` has one of `values`, for [`Conditions::and`]. No row meets it if there are none.
+pub fn one_of(column: &str, values: &[Param]) -> String {
+    match values.len() {
+        0 => "false".to_owned(),
+        1 => format!("{column} = ?"),
+        count => format!("{column} IN ({})", vec!["?"; count].join(", ")),
+    }
+}
+
 impl std::fmt::Display for Conditions {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "WHERE true{}", self.sql)

@@ -7,9 +7,8 @@ use hookward_wire::device::{Heartbeat, Machine, McpServer, PolicyState, Trail};
 
 use crate::devices;
 
-/// The commonest comes first. The names are invented, so that nobody takes a simulated fault for a real product's.
-pub const AGENTS: [&str; 6] =
-    ["terminal-agent", "editor-agent", "review-agent", "cloud-agent", "notebook-agent", "shell-helper"];
+/// The commonest comes first.
+pub const AGENTS: [&str; 6] = ["claude-code", "cursor", "codex", "copilot", "gemini-cli", "opencode"];
 const GROUPS: [&str; 5] = ["platform", "payments", "mobile", "data", "web"];
 const SYSTEMS: [(&str, &str); 4] =
     [("macos", "aarch64"), ("linux", "x86_64"), ("macos", "aarch64"), ("windows", "x86_64")];
@@ -21,27 +20,27 @@ const MCP_SERVERS: [(&str, &str); 5] = [
     ("wiki", "sse"),
 ];
 
-/// How many rows in a thousand have each fault, with its reason and remedy.
+/// How many rows in a thousand have each fault, with the reason and remedy that a daemon gives.
 const FAULTS: [(u32, CoverageState, &str, &str); 4] = [
     (
         11,
         CoverageState::Broken,
-        "A policy of higher rank replaces the file that holds the hook.",
-        "Add the hook to that policy.",
+        "The agent ran a call that Hookward denied.",
+        "The agent may have changed how it reads a hook's reply. Upgrade Hookward, then run `hookward doctor --prove`.",
     ),
-    (
-        9,
-        CoverageState::Uncovered,
-        "No hook is installed for this user.",
-        "Run `hookward hook install --managed`.",
-    ),
+    (9, CoverageState::Uncovered, "It has no hook of Hookward's.", "Run `hookward hook install --managed`."),
     (
         7,
         CoverageState::Silent,
-        "Its transcripts have calls that no hook reported.",
-        "Run `hookward doctor --prove`.",
+        "The agent ran calls that no hook saw, in session SESSION.",
+        "Restart sessions that began before the hook was installed, and look for a flag or a variable that starts the agent without hooks.",
     ),
-    (5, CoverageState::Unverified, "The hook has sent nothing for 7 days.", "Run `hookward doctor --prove`."),
+    (
+        5,
+        CoverageState::Unverified,
+        "The hook looks right and has sent nothing for a week. Whether the agent was used cannot be told.",
+        "Use the agent once, or run `hookward doctor --prove`.",
+    ),
 ];
 
 fn cycle<T: Copy, const N: usize>(choices: [T; N], number: u32) -> T {
@@ -81,9 +80,9 @@ pub fn heartbeat(number: u32, bundle_serial: u64, now: i64, random: &mut Rng) ->
         coverage[0].unlisted_tools.push("RunNotebook".to_owned());
     }
     coverage.extend((random.u8(..100) < 6).then(|| Coverage {
-        agent: "chat-plugin".to_owned(),
+        agent: "zed".to_owned(),
         state: CoverageState::Unsupported,
-        reason: "Its vendor offers no hook.".to_owned(),
+        reason: "Zed offers no hook.".to_owned(),
         ..Coverage::default()
     }));
     let server = |(name, transport): (&str, &str)| McpServer {
@@ -137,7 +136,8 @@ fn row(agent: &str, number: u32, now: i64, random: &mut Rng) -> Coverage {
         ..Coverage::default()
     };
     if let Some((_, state, reason, remedy)) = FAULTS.into_iter().find(|fault| random.u32(..1000) < fault.0) {
-        return Coverage { state, reason: reason.to_owned(), remedy: remedy.to_owned(), ..row };
+        let reason = reason.replace("SESSION", &serial(number).to_lowercase());
+        return Coverage { state, reason, remedy: remedy.to_owned(), ..row };
     }
     if random.u8(..100) < 18 {
         return Coverage {

@@ -19,7 +19,7 @@ use crate::fleet::changes::LockedDevices;
 use crate::fleet::{heartbeat, history, roster};
 use crate::problem::Result;
 use crate::records::store;
-use crate::tallies::{Standings, TallyChanges};
+use crate::tallies::Standings;
 
 const DAYS: i64 = 30;
 const AT_ONCE: u32 = 1000;
@@ -82,10 +82,8 @@ pub async fn fill(db: &Db, size: Size) -> anyhow::Result<String> {
                     events.extend(incident.events);
                 }
             }
-            let mut tallies = TallyChanges::default();
             store::events(tx, events)?;
-            store::findings(tx, found, &mut tallies)?;
-            tallies.apply(tx)
+            store::findings(tx, found)
         };
         db.write(add).await?;
     }

@@ -5,6 +5,7 @@
 //! Its column `vitals` holds [`report::Statistics`].
 
 mod credential;
+pub mod gaps;
 pub mod report;
 mod standing;
 mod stored;

@@ -5,6 +5,7 @@ use hookward_events::{Coverage, CoverageState};
 use hookward_wire::device::{Heartbeat, LeftOut, Machine, McpServer, PolicyState};
 use serde::{Deserialize, Serialize};
 
+use super::gaps;
 use crate::db::saturating;
 use crate::secret;
 
@@ -137,21 +138,21 @@ impl Report {
     /// Why a device that is online is not protected, its mode aside.
     pub fn gaps(&self) -> Vec<String> {
         let policy = match &self.policy {
-            PolicyState { report_only: true, .. } => Some("Set to report only: no hook is written."),
-            PolicyState { bundle_serial: 0, .. } => Some("No signed bundle is in force."),
-            PolicyState { verified: false, .. } => Some("No pinned key verifies the bundle in force."),
+            PolicyState { report_only: true, .. } => Some(gaps::REPORT_ONLY.reason),
+            PolicyState { bundle_serial: 0, .. } => Some(gaps::NO_BUNDLE.reason),
+            PolicyState { verified: false, .. } => Some(gaps::UNVERIFIED_BUNDLE.reason),
             _ => None,
         };
         let mut gaps = Vec::new();
         gaps.extend(policy.map(str::to_owned));
         for counted in &self.left_out.coverage {
             if counted.state <= CoverageState::Unverified {
-                gaps.push(format!("Rows that the report had no room for are {}.", counted.state));
+                gaps.push(format!("{} {}.", gaps::ROWS_LEFT_OUT.reason, counted.state));
             }
         }
         for row in &self.coverage {
             if row.state <= CoverageState::Unverified {
-                gaps.push(format!("{} is {}: {}", row.agent, row.state, reason_without_user(row)));
+                gaps.push(format!("{} is {}: {}", row.agent, row.state, general_reason(row)));
             }
         }
         gaps.dedup();
@@ -159,11 +160,14 @@ impl Report {
     }
 }
 
-/// Replaces the user's name in paths, so that one cause reads the same on every device and is counted together.
-fn reason_without_user(row: &Coverage) -> String {
-    let Coverage { reason, user, .. } = row;
+/// Leaves out the session and the user's name, so that one cause reads the same on every device and is counted together.
+fn general_reason(Coverage { reason, user, .. }: &Coverage) -> String {
+    let reason = match reason.split_once(", in session ") {
+        Some((cause, _)) => format!("{cause}."),
+        None => reason.clone(),
+    };
     if user.is_empty() {
-        return reason.clone();
+        return reason;
     }
     reason.replace(&format!("/{user}/"), "/USER/").replace(&format!(r"\{user}\"), r"\USER\")
 }

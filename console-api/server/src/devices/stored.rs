@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Standing;
 use super::report::{ChainPosition, Report, Statistics};
+use super::{Standing, gaps};
 use crate::db::{AsJson, Tx, args};
 use crate::problem::{Problem, Result};
 
@@ -27,6 +27,9 @@ pub struct DeviceState {
     /// The ids of the facets under which it is listed. They are stored so that it can be removed from them even if a
     /// later release computes facets differently.
     pub listed: BTreeSet<i64>,
+    /// The groups that it has left.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub past_groups: BTreeSet<String>,
 }
 
 impl DeviceState {
@@ -43,11 +46,11 @@ impl DeviceState {
     pub fn problems(&self) -> Vec<String> {
         match self.standing() {
             Standing::Unprotected if !self.has_reported => {
-                vec!["Enrolled, and has not reported yet.".to_owned()]
+                vec![gaps::NOT_REPORTED.reason.to_owned()]
             }
             Standing::Unprotected => self.report.gaps(),
-            Standing::Monitoring => vec!["The policy only monitors: nothing is blocked.".to_owned()],
-            Standing::Offline => vec!["Has stopped reporting.".to_owned()],
+            Standing::Monitoring => vec![gaps::MONITORING.reason.to_owned()],
+            Standing::Offline => vec![gaps::OFFLINE.reason.to_owned()],
             Standing::Protected | Standing::Retired | Standing::Revoked => Vec::new(),
         }
     }

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hookward_events::{Coverage, Finding};
 
 use super::{alarms, facets, history, identity, roster};
+use crate::db::settings::{self, Setting};
 use crate::db::{Args, AsJson, Tx, args};
 use crate::devices::report::{ChainPosition, Report, has_changed, same_row};
 use crate::devices::{self, Device, DeviceState};
@@ -58,13 +59,13 @@ impl LockedDevices {
             }
             writes.add(stored.map(|stored| &stored.state), device, now);
         }
-        let mut tallies = writes.apply(tx)?;
+        let tallies = writes.apply(tx)?;
         let findings = self
             .findings
             .into_iter()
             .map(|(device_id, record)| Arrival { device_id, record, received_at: now })
             .collect();
-        store::findings(tx, findings, &mut tallies)?;
+        store::findings(tx, findings)?;
         tallies.apply(tx)
     }
 }
@@ -90,6 +91,7 @@ impl Writes {
     fn add(&mut self, before: Option<&DeviceState>, mut device: Device, now: i64) {
         let id = &device.id;
         let state = &mut device.state;
+        note_past_groups(before, state);
         self.relist(id, before, state);
         self.alarms.extend(alarms::of(id, before.unwrap_or(&DeviceState::default()), state, now));
         self.note_coverage_changes(id, before, &state.report, now);
@@ -184,6 +186,33 @@ impl Writes {
         queue::alarms(tx, self.alarms)?;
         Ok(self.tallies)
     }
+}
+
+fn note_past_groups(before: Option<&DeviceState>, state: &mut DeviceState) {
+    /// A device names its own groups, so their number needs a limit.
+    const MOST: usize = 200;
+    let Some(before) = before else { return };
+    state.past_groups.clone_from(&before.past_groups);
+    for group in &before.report.machine.groups {
+        if !state.report.machine.groups.contains(group) && state.past_groups.len() < MOST {
+            state.past_groups.insert(group.clone());
+        }
+    }
+}
+
+/// Lists some of the devices that an earlier release stored under this release's facets. Says whether any are left.
+pub fn relist_some(tx: &Tx, now: i64) -> Result<bool> {
+    if settings::get::<String>(tx, Setting::RelistAfter)?.is_empty() {
+        return Ok(false);
+    }
+    let after: String = settings::get_locked(tx, Setting::RelistAfter)?;
+    let sql = "SELECT id FROM devices WHERE $1 <> '' AND id > $1 ORDER BY id LIMIT 500";
+    let ids: Vec<String> = tx.all(sql, args![after])?;
+    let mut devices = LockedDevices::lock(tx, &ids)?;
+    devices.changed = devices.stored.clone();
+    devices.save(tx, now)?;
+    settings::set(tx, Setting::RelistAfter, ids.last().map_or("", String::as_str))?;
+    Ok(!ids.is_empty())
 }
 
 /// Keeps the newest changes of each device that has just added some, so that none can fill the database.

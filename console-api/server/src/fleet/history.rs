@@ -10,11 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::listing::DeviceFilter;
 use crate::db::{Args, Tx, args};
 use crate::devices::Standing;
-use crate::list::{List, Page, Paging, Time};
+use crate::list::{List, Page, Paging, Time, Total};
 use crate::problem::{Problem, Result};
-use crate::tallies::Standings;
+use crate::tallies::{self, Facet, FacetKind, Standings, Tally};
 
 pub const DAYS_KEPT: i64 = 400;
+/// The protected share is recorded for this many of the largest groups.
+pub const GROUPS_SAMPLED: i64 = 200;
 /// A row of `device_days` holds this many days of one device, one bit a day in each of its two masks.
 pub const DAYS_A_ROW: i64 = 32;
 const MERGE_DAYS: &str =
@@ -73,7 +75,19 @@ pub fn sample(tx: &Tx, day: i64, protected: i64, devices: i64) -> Result<()> {
     tx.run(sql, args![day, protected, devices]).map(drop)
 }
 
+fn sample_groups(tx: &Tx, day: i64) -> Result<()> {
+    let groups = tallies::top(tx, FacetKind::Group, GROUPS_SAMPLED)?;
+    let row = |group: &Tally| {
+        args![day, group.name, Facet::new(FacetKind::ProtectedGroup, &group.name).id(), group.count]
+    };
+    let sql = "INSERT INTO group_trend SELECT day, name, COALESCE((SELECT count FROM tallies t WHERE t.facet = b.facet), 0), devices
+        FROM batch b WHERE true ON CONFLICT (day, name) DO UPDATE
+        SET protected = group_trend.protected + excluded.protected, devices = group_trend.devices + excluded.devices";
+    tx.run_batch("day, name, facet, devices", &groups.iter().map(row).collect::<Vec<_>>(), sql)
+}
+
 pub fn sample_now(tx: &Tx, now: i64) -> Result<()> {
+    sample_groups(tx, now / DAY)?;
     let standings = Standings::load(tx)?;
     sample(tx, now / DAY, standings.of(Standing::Protected), standings.counted())
 }
@@ -120,7 +134,9 @@ pub struct DeviceHistory {
 pub struct History {
     /// Part of a host name, serial number or user name.
     pub q: Option<String>,
-    pub group: Option<String>,
+    /// A group that the device is in, or once was.
+    #[serde(default)]
+    pub group: Vec<String>,
     /// The first day, in UTC; 29 days before the last if not given.
     pub since: Option<Time>,
     /// The last day; today if not given.
@@ -128,6 +144,10 @@ pub struct History {
 }
 
 impl History {
+    fn devices(&self) -> DeviceFilter {
+        DeviceFilter { q: self.q.clone(), past_group: self.group.clone(), ..DeviceFilter::default() }
+    }
+
     /// The first and the last day, within those that are kept.
     pub fn days(&self) -> Result<(i64, i64)> {
         let today = time::now() / DAY;
@@ -191,9 +211,12 @@ impl List for History {
         "spans",
     ];
 
+    fn total(&self, tx: &Tx) -> Result<Total> {
+        self.devices().total(tx)
+    }
+
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<DeviceHistory>> {
-        let filter = DeviceFilter { q: self.q.clone(), group: self.group.clone(), ..DeviceFilter::default() };
-        let devices = filter.page(tx, paging)?;
+        let devices = self.devices().page(tx, paging)?;
         let ids: Vec<_> = devices.items.iter().map(|device| device.id.as_str()).collect();
         let mut spans = spans(tx, &ids, self.days()?)?.into_iter();
         Ok(devices.map(|device| {

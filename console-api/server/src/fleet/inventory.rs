@@ -4,7 +4,7 @@ use hookward_events::named_enum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Conditions, Tx, args, stored_by_name};
+use crate::db::{Conditions, Tx, args, containing_ascii, stored_by_name};
 use crate::list::{List, Page, Paging};
 use crate::problem::Result;
 
@@ -14,6 +14,7 @@ named_enum! {
         AgentVersion = "agent_version",
         AgentState = "agent_state",
         McpServer = "mcp_server",
+        McpTarget = "mcp_target",
         UnlistedTool = "unlisted_tool",
         HookwardVersion = "hookward_version",
         Os = "os",
@@ -39,6 +40,19 @@ pub struct InventoryRow {
 pub struct Inventory {
     /// What is counted; `agent_version` if not given.
     pub kind: Option<InventoryKind>,
+    /// Part of a name or detail.
+    pub q: Option<String>,
+    /// `most` if not given.
+    pub sort: Option<InventoryOrder>,
+}
+
+named_enum! {
+    /// By the number of devices, or by name.
+    pub enum InventoryOrder {
+        Most = "most",
+        Fewest = "fewest",
+        Name = "name",
+    }
 }
 
 impl List for Inventory {
@@ -48,15 +62,29 @@ impl List for Inventory {
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<InventoryRow>> {
         let mut filter = Conditions::default();
         filter.and("kind = ? AND count > 0", args![self.kind.unwrap_or(InventoryKind::AgentVersion)]);
-        if let Some((count, facet)) = paging.after::<(i64, i64)>()? {
-            filter.and("(count, facet) < (?, ?)", args![count, facet]);
+        if let Some(q) = &self.q {
+            filter.and(r"LOWER(name || ' ' || detail) LIKE ? ESCAPE '\'", args![containing_ascii(q)]);
         }
+        let sort = self.sort.unwrap_or(InventoryOrder::Most);
+        if let Some((count, facet, name, detail)) = paging.after::<(i64, i64, String, String)>()? {
+            match sort {
+                InventoryOrder::Most => filter.and("(count, facet) < (?, ?)", args![count, facet]),
+                InventoryOrder::Fewest => filter.and("(count, facet) > (?, ?)", args![count, facet]),
+                InventoryOrder::Name => filter.and("(name, detail) > (?, ?)", args![name, detail]),
+            };
+        }
+        let order = match sort {
+            InventoryOrder::Most => "count DESC, facet DESC",
+            InventoryOrder::Fewest => "count, facet",
+            InventoryOrder::Name => "name, detail",
+        };
         let sql = format!(
-            "SELECT name, detail, count, facet FROM tallies {filter} ORDER BY count DESC, facet DESC {}",
+            "SELECT name, detail, count, facet FROM tallies {filter} ORDER BY {order} {}",
             paging.sql()
         );
         let rows = tx.all(&sql, filter.args)?;
-        Ok(paging.page(rows, |row: &InventoryRow| (row.devices, row.facet)))
+        Ok(paging
+            .page(rows, |row: &InventoryRow| (row.devices, row.facet, row.name.clone(), row.detail.clone())))
     }
 }
 

@@ -1,13 +1,16 @@
 //! Devices as the API and the dashboard show them.
 
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
 use hookward_events::{Coverage, CoverageState};
 use hookward_wire::device::{LeftOut, Machine, McpServer, PolicyState};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Conditions, Tx, args, containing};
+use crate::db::{Conditions, ToParam, Tx, args, containing, one_of, saturating};
 use crate::devices::{self, Device, Standing};
-use crate::list::{List, Page, Paging, Time};
+use crate::list::{List, MOST_ITEMS, Page, Paging, Time, Total};
 use crate::problem::Result;
 use crate::tallies::{self, Facet, FacetKind};
 
@@ -28,6 +31,10 @@ pub struct DeviceView {
     #[serde(flatten)]
     pub policy: PolicyState,
     pub coverage: Vec<Coverage>,
+    /// The users in `coverage`.
+    pub users: BTreeSet<String>,
+    /// Each row of `coverage` in short, such as `codex (jo): active`.
+    pub agent_states: Vec<String>,
     pub mcp_servers: Vec<McpServer>,
     pub errors: Vec<String>,
     pub left_out: LeftOut,
@@ -42,7 +49,14 @@ pub struct DeviceView {
 
 impl From<Device> for DeviceView {
     fn from(Device { id, last_seen, position, statistics, state, .. }: Device) -> Self {
+        let rows = &state.report.coverage;
+        let in_short = |row: &Coverage| match row.user.as_str() {
+            "" => format!("{}: {}", row.agent, row.state),
+            user => format!("{} ({user}): {}", row.agent, row.state),
+        };
         Self {
+            users: rows.iter().map(|row| row.user.clone()).filter(|user| !user.is_empty()).collect(),
+            agent_states: rows.iter().map(in_short).collect(),
             id,
             standing: state.standing(),
             problems: state.problems(),
@@ -69,86 +83,98 @@ pub fn find(tx: &Tx, id: &str) -> Result<DeviceView> {
     devices::find(tx, id).map(DeviceView::from)
 }
 
+/// A filter that is given several times keeps the devices that have any of its values.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct DeviceFilter {
-    /// Part of a host name, serial number or user name.
+    /// Part of a host name, serial number or user name, or of a name or owner on the roster; or a device's id.
     pub q: Option<String>,
-    pub standing: Option<Standing>,
-    pub agent: Option<String>,
-    /// The worst state of `agent` on the device, or of any agent.
-    pub state: Option<CoverageState>,
-    pub os: Option<String>,
-    pub group: Option<String>,
-    pub bundle_serial: Option<u64>,
+    pub standing: Vec<Standing>,
+    pub agent: Vec<String>,
+    /// The state of `agent`, or of any agent, for some user. An offline device is neither `active` nor `idle`.
+    pub state: Vec<CoverageState>,
+    pub os: Vec<String>,
+    pub group: Vec<String>,
+    /// A group that the device is in, or once was.
+    pub past_group: Vec<String>,
+    pub bundle_serial: Vec<u64>,
     /// The `facet` of a row of the inventory.
     pub facet: Option<i64>,
 }
 
+fn facet_ids(kind: FacetKind, names: &[impl Display]) -> Vec<i64> {
+    names.iter().map(|name| Facet::new(kind, name).id()).collect()
+}
+
 impl DeviceFilter {
-    fn facets(&self) -> Vec<i64> {
-        let coverage = match (&self.agent, self.state) {
-            (Some(agent), Some(state)) => Some(Facet::with_detail(FacetKind::AgentState, agent, state)),
-            (Some(agent), None) => Some(Facet::new(FacetKind::Agent, agent)),
-            (None, state) => state.map(|state| Facet::new(FacetKind::State, state)),
-        };
-        let plain = [
-            (FacetKind::Standing, self.standing.map(|standing| standing.to_string())),
-            (FacetKind::Os, self.os.clone()),
-            (FacetKind::Group, self.group.clone()),
-            (FacetKind::Bundle, self.bundle_serial.map(|serial| serial.to_string())),
+    /// For each filter that is given, the facets of which a device must have one.
+    fn facets(&self) -> Vec<Vec<i64>> {
+        let mut coverage = Vec::new();
+        for agent in &self.agent {
+            let in_state = |state| Facet::with_detail(FacetKind::AgentRowState, agent, state).id();
+            coverage.extend(self.state.iter().map(in_state));
+        }
+        if coverage.is_empty() {
+            coverage =
+                [facet_ids(FacetKind::Agent, &self.agent), facet_ids(FacetKind::State, &self.state)].concat();
+        }
+        let filters = [
+            coverage,
+            facet_ids(FacetKind::Standing, &self.standing),
+            facet_ids(FacetKind::Os, &self.os),
+            facet_ids(FacetKind::Group, &self.group),
+            facet_ids(FacetKind::PastGroup, &self.past_group),
+            facet_ids(FacetKind::Bundle, &self.bundle_serial),
+            Vec::from_iter(self.facet),
         ];
-        let plain = plain.into_iter().filter_map(|(kind, name)| Some(Facet::new(kind, name?)));
-        plain.chain(coverage).map(|facet| facet.id()).chain(self.facet).collect()
+        filters.into_iter().filter(|facets| !facets.is_empty()).collect()
     }
 
-    /// How many devices match, where a tally says so.
-    pub fn total(&self, tx: &Tx) -> Result<Option<i64>> {
-        match (&self.q, self.facets().as_slice()) {
-            (None, []) => {
-                Ok(Some(tallies::top(tx, FacetKind::Standing, 100)?.iter().map(|tally| tally.count).sum()))
-            }
-            (None, [facet]) => tallies::count(tx, *facet).map(Some),
-            _ => Ok(None),
-        }
-    }
-
-    /// The names and ids of a page. The query reads the list of the rarest facet, and checks each device there for
-    /// the other facets.
+    /// The names and ids of a page. The query reads the list of the rarest filter, and checks each device there for
+    /// the other filters.
     fn keys(&self, tx: &Tx, paging: &Paging) -> Result<Vec<(String, String)>> {
-        let mut facets = Vec::new();
-        for facet in self.facets() {
-            facets.push((tallies::count(tx, facet)?, facet));
+        let mut filters = Vec::new();
+        for facets in self.facets() {
+            let counts = facets.iter().map(|facet| tallies::count(tx, *facet));
+            filters.push((counts.sum::<Result<i64>>()?, facets));
         }
-        facets.sort_unstable();
-        // A text search reads every name once, which is cheaper than looking up the names of a common facet.
-        let walked = match facets.first() {
-            Some(&(count, rarest)) if self.q.is_none() || count < 2000 => Some(rarest),
-            _ => None,
-        };
-        let (table, id, search) = match walked {
-            Some(_) => {
-                ("device_facets", "d.device_id", "(SELECT search FROM devices WHERE id = d.device_id)")
-            }
-            None => ("devices", "d.id", "d.search"),
+        filters.sort_unstable();
+        // Reading every name once is cheaper than looking up the names of a common facet, or merging several lists.
+        let walks_rarest = filters
+            .first()
+            .is_some_and(|(count, facets)| *count < 2000 || (self.q.is_none() && facets.len() == 1));
+        let (table, id, search) = if walks_rarest {
+            ("device_facets", "d.device_id", "(SELECT search FROM devices WHERE id = d.device_id)")
+        } else {
+            ("devices", "d.id", "d.search")
         };
         let mut filter = Conditions::default();
         if let Some(q) = &self.q {
-            filter.and(&format!(r"{search} LIKE ? ESCAPE '\'"), args![containing(q)]);
+            let on_roster = r"SELECT device_id FROM roster WHERE search LIKE ? ESCAPE '\'";
+            let condition =
+                format!(r"({search} LIKE ? ESCAPE '\' OR {id} || '' = ? OR {id} || '' IN ({on_roster}))");
+            filter.and(&condition, args![containing(q), q.trim(), containing(q)]);
         }
-        let has_facet = format!(
-            "EXISTS (SELECT 1 FROM device_facets f WHERE f.facet = ? AND f.name = d.name AND f.device_id = {id})"
-        );
-        for (_, facet) in facets {
-            let condition = if walked == Some(facet) { "d.facet = ?" } else { &has_facet };
-            filter.and(condition, args![facet]);
+        for (place, (_, facets)) in filters.iter().enumerate() {
+            let facets: Vec<_> = facets.iter().map(ToParam::to_param).collect();
+            let condition = if place == 0 && walks_rarest {
+                one_of("d.facet", &facets)
+            } else {
+                let is_one = one_of("f.facet", &facets);
+                format!(
+                    "EXISTS (SELECT 1 FROM device_facets f WHERE {is_one} AND f.name = d.name AND f.device_id = {id})"
+                )
+            };
+            filter.and(&condition, facets);
         }
         if let Some((name, after)) = paging.after::<(String, String)>()? {
             filter.and(&format!("(d.name, {id}) > (?, ?)"), args![name, after]);
         }
-        tx.all(
-            &format!("SELECT d.name, {id} FROM {table} d {filter} ORDER BY d.name, {id} {}", paging.sql()),
-            filter.args,
-        )
+        let sql = format!(
+            "SELECT DISTINCT d.name, {id} FROM {table} d {filter} ORDER BY d.name, {id} {}",
+            paging.sql()
+        );
+        tx.all(&sql, filter.args)
     }
 }
 
@@ -167,7 +193,28 @@ impl List for DeviceFilter {
         "mode",
         "last_seen",
         "enrolled_at",
+        "users",
+        "agent_states",
     ];
+
+    fn total(&self, tx: &Tx) -> Result<Total> {
+        let filters = self.facets();
+        if self.q.is_none() {
+            if filters.is_empty() {
+                let standings = tallies::top(tx, FacetKind::Standing, 100)?;
+                return Ok(Total::Exactly(standings.iter().map(|tally| tally.count).sum()));
+            }
+            if let [facet] = filters.concat().as_slice() {
+                return tallies::count(tx, *facet).map(Total::Exactly);
+            }
+        }
+        let count = self.keys(tx, &Paging::first(MOST_ITEMS))?.len();
+        Ok(if count > MOST_ITEMS {
+            Total::AtLeast(saturating(MOST_ITEMS))
+        } else {
+            Total::Exactly(saturating(count))
+        })
+    }
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<DeviceView>> {
         let Page { items, next } = paging.page(self.keys(tx, paging)?, Clone::clone);

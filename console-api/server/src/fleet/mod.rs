@@ -2,6 +2,7 @@
 
 mod alarms;
 pub mod changes;
+pub mod days;
 pub mod enrol;
 mod facets;
 pub mod heartbeat;
@@ -11,5 +12,6 @@ pub mod inventory;
 pub mod listing;
 pub mod presence;
 pub mod refusals;
+pub mod report;
 pub mod roster;
 mod trail;

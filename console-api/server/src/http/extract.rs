@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::extract::{FromRequestParts, Query};
+use axum::extract::FromRequestParts;
 use axum::http::header::HeaderMap;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
@@ -10,7 +10,10 @@ use serde::de::DeserializeOwned;
 use crate::access::Caller;
 use crate::app::App;
 use crate::db::Tx;
+use crate::list::{List, MOST_VALUES};
 use crate::problem::{Code, Problem, Result};
+
+const MOST_PARAMETERS: usize = 300;
 
 /// The person or script that the guard has let into a route of `Access::Role`.
 pub struct SignedIn {
@@ -55,12 +58,43 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
             split => split.is_some(),
         };
         let given: Vec<_> = pairs.filter(is_given).collect();
-        let uri = format!("/?{}", given.join("&"))
-            .parse()
-            .map_err(|_| Problem::invalid("The query is malformed."))?;
-        Query::try_from_uri(&uri)
-            .map(|Query(params)| Self(params))
-            .map_err(|cause| Problem::invalid(cause.body_text()))
+        if given.len() > MOST_PARAMETERS {
+            return Err(Problem::invalid(format!("A query has at most {MOST_PARAMETERS} parameters.")));
+        }
+        let names = || given.iter().map(|pair| pair.split('=').next());
+        if names().any(|name| names().filter(|other| *other == name).nth(MOST_VALUES).is_some()) {
+            return Err(Problem::invalid(format!("A filter takes at most {MOST_VALUES} values.")));
+        }
+        read_fields(given.join("&").as_bytes()).map(Self)
+    }
+}
+
+/// Reads a query string or a form, in which a name that is repeated gives a list.
+pub fn read_fields<T: DeserializeOwned>(encoded: &[u8]) -> Result<T> {
+    serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(encoded))
+        .map_err(|cause| Problem::invalid(hookward_events::text::cut(&cause.to_string(), 500)))
+}
+
+/// The filters of an API list. One that the list does not have is refused, since ignoring it would give too much.
+pub struct Filters<L>(pub L);
+
+impl<L: List, S: Sync> FromRequestParts<S> for Filters<L> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let schema = schemars::schema_for!(L).to_value();
+        let filters = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
+        let known: Vec<_> = filters.chain(["cursor", "limit"]).collect();
+        for (name, _) in url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes()) {
+            if !known.contains(&&*name) {
+                let name = hookward_events::text::cut(&name, 100);
+                return Err(Problem::invalid(format!(
+                    "This list has no filter `{name}`. It takes: {}.",
+                    known.join(", ")
+                )));
+            }
+        }
+        Params::from_request_parts(parts, state).await.map(|Params(list)| Self(list))
     }
 }
 

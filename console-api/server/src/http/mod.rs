@@ -10,14 +10,18 @@
 //! 4. A person's change goes through [`SignedIn::change`], which runs it in one transaction and names the actor for
 //!    the audit log. A page does the same through `Visit`, which holds a [`SignedIn`].
 //! 5. A handler fails by returning a `Problem`. The guard turns that into JSON or an error page.
+//! 6. A page makes each form with `Visit::form`. Sending such a form twice changes nothing more, and if it is refused,
+//!    the router shows its page again with the reason and what was typed.
 
 pub mod cookie;
 mod extract;
+mod form;
 pub mod identify;
 pub mod openapi;
 mod route;
 
-pub use self::extract::{Params, Scheme, SignedIn, header_text};
+pub use self::extract::{Filters, Params, Scheme, SignedIn, header_text, read_fields};
+pub use self::form::{RefusedForm, SentForm};
 pub use self::route::{Route, RouteKind};
 
 /// Marks a refusal whose handler has made its own page for it.

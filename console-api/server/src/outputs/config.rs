@@ -35,6 +35,7 @@ named_enum! {
         Alarms = "alarms",
         Offline = "offline",
         Events = "events",
+        Changes = "changes",
     }
 }
 
@@ -50,6 +51,12 @@ pub struct OutputSettings {
     pub queue_limit: u32,
     /// The header that carries an OTLP output's secret.
     pub secret_header: String,
+    /// If there are any, only findings of these rules are sent. One that ends in `*` stands for all that begin so.
+    #[serde(default)]
+    pub rules: Vec<String>,
+    /// If there are any, only records of devices in these groups are sent.
+    #[serde(default)]
+    pub groups: Vec<String>,
 }
 
 impl OutputSettings {
@@ -61,7 +68,23 @@ impl OutputSettings {
             min_severity: Severity::default(),
             queue_limit: 100_000,
             secret_header: "Authorization".to_owned(),
+            rules: Vec::new(),
+            groups: Vec::new(),
         }
+    }
+
+    pub(super) fn takes_rule(&self, rule_id: &str) -> bool {
+        let covers = |pattern: &String| match pattern.strip_suffix('*') {
+            Some(start) => rule_id.starts_with(start),
+            None => pattern == rule_id,
+        };
+        self.rules.is_empty() || self.rules.iter().any(covers)
+    }
+
+    pub(super) fn takes_device_in(&self, groups: &[String]) -> bool {
+        let is_listed =
+            |group: &String| self.groups.iter().any(|listed| listed.to_lowercase() == group.to_lowercase());
+        self.groups.is_empty() || groups.iter().any(is_listed)
     }
 }
 
@@ -107,6 +130,7 @@ pub fn remove(tx: &Tx, actor: &str, name: &str) -> Result<()> {
     if tx.run("DELETE FROM outputs WHERE name = $1", args![name])? == 0 {
         return Err(missing(name));
     }
+    tx.run("DELETE FROM output_repeats WHERE output = $1", args![name])?;
     let waiting = tx.run("DELETE FROM output_queue WHERE output = $1", args![name])?;
     audit::record(
         tx,

@@ -84,7 +84,8 @@ async fn take_turn(deliverer: &Deliverer, name: String) -> Result<Next> {
 
 /// Sends a test record at once, without queueing it. If it arrives, an output that was backing off or stopped
 /// resumes.
-pub async fn test(deliverer: &Deliverer, actor: String, name: String) -> Result<()> {
+/// Gives the reason if the receiver did not take it.
+pub async fn test(deliverer: &Deliverer, actor: String, name: String) -> Result<Option<String>> {
     let output = name.clone();
     let tester = actor.clone();
     let prepare = deliverer.db.write(move |tx| {
@@ -97,7 +98,10 @@ pub async fn test(deliverer: &Deliverer, actor: String, name: String) -> Result<
     progress.add(post(deliverer, &target, &[queue::test_record(&name, &actor, epoch)?]).await, 1);
     let save = deliverer.db.write(move |tx| {
         progress.save_health(tx, &name, time::now())?;
-        if progress.last_error.is_none() { config::end_wait(tx, &name) } else { Ok(()) }
+        if progress.last_error.is_none() {
+            config::end_wait(tx, &name)?;
+        }
+        Ok(progress.last_error)
     });
     save.await
 }

@@ -39,6 +39,10 @@ pub struct NewOutput {
     queue_limit: Option<u32>,
     /// The header that carries an OTLP output's secret. At first `Authorization`.
     secret_header: Option<String>,
+    /// Only findings of these rules are sent; an id may end in `*`. At first empty, for all.
+    rules: Option<Vec<String>>,
+    /// Only records of devices in these groups are sent. At first empty, for all.
+    groups: Option<Vec<String>>,
 }
 
 impl NewOutput {
@@ -56,6 +60,8 @@ impl NewOutput {
             min_severity: self.min_severity.unwrap_or(base.min_severity),
             queue_limit: self.queue_limit.unwrap_or(base.queue_limit),
             secret_header: self.secret_header.clone().unwrap_or(base.secret_header),
+            rules: self.rules.clone().unwrap_or(base.rules),
+            groups: self.groups.clone().unwrap_or(base.groups),
         };
         let same_kind = old.filter(|old| old.settings.0.kind == settings.kind);
         let url = self.url.as_ref().or(same_kind.map(|old| &old.url));
@@ -103,7 +109,14 @@ fn check(name: &str, settings: &OutputSettings, secret: &str) -> Result<(), &'st
             !(1..=50).contains(&name.len()) || !name.bytes().all(is_plain),
             "`name` is 1 to 50 lower-case letters, digits, `-` and `_`.",
         ),
-        (send.is_empty(), "`send` needs at least one of findings, alarms, offline and events."),
+        (send.is_empty(), "`send` needs at least one of findings, alarms, offline, events and changes."),
+        (
+            settings
+                .rules
+                .iter()
+                .any(|rule| rule.is_empty() || rule.strip_suffix('*').unwrap_or(rule).contains('*')),
+            "Each of `rules` is a rule's id, or its start and a final `*`.",
+        ),
         (!(1..=MOST_QUEUED).contains(queue_limit), "`queue_limit` is from 1 to 1000000."),
         (HeaderName::try_from(secret_header).is_err(), "`secret_header` is not a header's name."),
         (HeaderValue::try_from(secret).is_err(), "`secret` must be one line of text."),

@@ -27,8 +27,15 @@ pub struct Line {
     /// Sent before, with an `outcome` that has since turned out otherwise.
     pub corrected: bool,
     pub truncated: bool,
+    /// For a chat channel: this is the latest of so many like findings that were held back.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub repeats: i64,
     #[serde(flatten)]
     pub record: Record,
+}
+
+fn is_zero(count: &i64) -> bool {
+    *count == 0
 }
 
 fn shorten(value: &mut Value, bytes: usize) {

@@ -13,6 +13,7 @@ mod ocsf;
 mod progress;
 mod protocols;
 pub mod queue;
+pub mod repeats;
 mod reply;
 mod slack;
 

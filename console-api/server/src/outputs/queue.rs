@@ -6,7 +6,8 @@ use hookward_events::time::{self, SECOND};
 use hookward_events::{Event, Finding, Outcome, Record, Severity};
 
 use super::line::{Line, NO_DEVICE, TEST_RULE};
-use super::{OutputSettings, Topic};
+use super::repeats::{self, Delivery};
+use super::{OutputKind, OutputSettings, Topic};
 use crate::db::{Args, AsJson, Tx, args, settings};
 use crate::problem::Result;
 use crate::{devices, own_findings, secret};
@@ -34,6 +35,7 @@ impl Entry {
             received_at: time::format(received_at),
             corrected: false,
             truncated: false,
+            repeats: 0,
             record,
         };
         Self { topic, line }
@@ -45,11 +47,15 @@ impl Entry {
 
     fn is_for(&self, output: &OutputSettings) -> bool {
         // What concerns the whole fleet goes wherever either findings or alarms go.
-        if self.line.device_id == NO_DEVICE {
+        if self.line.device_id == NO_DEVICE && self.topic != Topic::Changes {
             return FLEET_TOPICS.iter().any(|topic| output.send.contains(topic));
         }
+        if let (Topic::Findings, Record::Finding(finding)) = (self.topic, &self.line.record)
+            && (finding.severity < output.min_severity || !output.takes_rule(&finding.rule_id))
+        {
+            return false;
+        }
         output.send.contains(&self.topic)
-            && (self.topic != Topic::Findings || self.line.severity() >= output.min_severity)
     }
 }
 
@@ -127,6 +133,14 @@ pub fn fleet_alarm(tx: &Tx, mut finding: Finding, now: i64) -> Result<()> {
     add(tx, &outputs, vec![Entry::unstored(Topic::Alarms, NO_DEVICE, finding, now)])
 }
 
+/// Tells the outputs that take `changes` of something that a person did.
+pub fn change(tx: &Tx, rule_id: &str, title: &str, message: String) -> Result<()> {
+    let now = time::now();
+    let mut finding = own_findings::new(rule_id, title, Severity::Info, message, now);
+    finding.id = format!("{}-{now}", finding.id);
+    alarms(tx, vec![Entry::unstored(Topic::Changes, NO_DEVICE, finding, now)])
+}
+
 fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<Entry>) -> Result<()> {
     // The simulated fleet must never alert anyone.
     entries.retain(|entry| {
@@ -142,22 +156,38 @@ fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<Entry>) -> Result<()> {
     let epoch = settings::epoch(tx)?;
     let now = time::now();
     let mut last_due = last_due(tx, outputs, &ids)?;
-    let mut rows = Vec::new();
+    let mut deliveries = Vec::new();
     for entry in entries {
-        let takers: Vec<_> = outputs.iter().filter(|(_, AsJson(output))| entry.is_for(output)).collect();
+        let machine = machines.get(&entry.line.device_id);
+        let is_routed = |output: &OutputSettings| {
+            entry.is_for(output) && machine.is_none_or(|machine| output.takes_device_in(&machine.groups))
+        };
+        let takers: Vec<_> = outputs.iter().filter(|(_, AsJson(output))| is_routed(output)).collect();
         let mut line = Line { epoch: epoch.clone(), ..entry.line };
-        if let Some(machine) = machines.get(&line.device_id) {
+        if let Some(machine) = machine {
             line.hostname = machine.hostname.clone();
             line.hardware_serial = machine.hardware_serial.clone();
         }
+        let likeness = if entry.topic == Topic::Findings { repeats::likeness(&line) } else { None };
         let device_id = line.device_id.clone();
-        let severity = line.severity() as i64;
+        let severity = line.severity();
         let body = line.bounded();
-        for (name, _) in takers {
-            let due = last_due.entry((name.clone(), device_id.clone())).or_default();
-            *due = now.max(*due + SPACING);
-            rows.push(args![name, now, body, device_id, severity, *due]);
+        for (name, AsJson(output)) in takers {
+            let likeness = if output.kind == OutputKind::Slack { likeness.clone() } else { None };
+            deliveries.push(Delivery {
+                output: name.clone(),
+                device_id: device_id.clone(),
+                severity,
+                body: body.clone(),
+                likeness,
+            });
         }
+    }
+    let mut rows = Vec::new();
+    for Delivery { output, device_id, severity, body, .. } in repeats::hold_back(tx, deliveries, now)? {
+        let due = last_due.entry((output.clone(), device_id.clone())).or_default();
+        *due = now.max(*due + SPACING);
+        rows.push(args![output, now, body, device_id, severity as i64, *due]);
     }
     tx.insert("output_queue", "output, queued_at, body, device_id, severity, due", &rows)
 }

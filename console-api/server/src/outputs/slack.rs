@@ -2,11 +2,13 @@
 //! mention or a link would have to be an element of its own.
 
 use hookward_events::text::{first_chars, printable};
-use hookward_events::{Finding, Record};
+use hookward_events::time::MINUTE;
+use hookward_events::{Finding, Outcome, Record};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::line::Line;
+use super::repeats;
 
 pub fn message(lines: &[Line], console: Option<&Url>) -> Value {
     let block = |line: &Line| match &line.record {
@@ -33,12 +35,26 @@ fn text(words: String) -> Value {
     json!({"type": "text", "text": words})
 }
 
+fn in_words(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Blocked => "blocked",
+        Outcome::Asked => "the user was asked",
+        Outcome::Monitored => "allowed, only monitored",
+        Outcome::Excepted => "allowed by an exception",
+        Outcome::AfterTheFact => "seen too late to block",
+    }
+}
+
 fn block(line: &Line, finding: &Finding, console: Option<&Url>) -> Value {
-    let title = format!("[{}] {}", finding.severity, short(&finding.title, 150));
-    let outcome = match (finding.rule_id.starts_with("hookward."), line.corrected) {
+    let mut title = format!("[{}] {}", finding.severity, short(&finding.title, 150));
+    if line.repeats > 0 {
+        title += &format!(": {} more in {} minutes. The latest:", line.repeats, repeats::WINDOW / MINUTE);
+    }
+    let is_ours = finding.rule_id.starts_with("hookward.");
+    let outcome = match (is_ours, line.corrected) {
         (true, _) => String::new(),
-        (false, false) => finding.outcome.to_string(),
-        (false, true) => format!("corrected to {}", finding.outcome),
+        (false, false) => in_words(finding.outcome).to_owned(),
+        (false, true) => format!("corrected to {}", in_words(finding.outcome)),
     };
     let facts = [&outcome, &line.hostname, &finding.user, &finding.source_agent, &finding.rule_id];
     let facts: Vec<_> =
@@ -47,7 +63,9 @@ fn block(line: &Line, finding: &Finding, console: Option<&Url>) -> Value {
         json!({"type": "text", "text": title, "style": {"bold": true}}),
         text(format!("\n{}\n", facts.join(" · "))),
     ];
-    if !finding.message.is_empty() {
+    // A rule's message tells the developer why a call was stopped, so it would mislead about one that ran.
+    let was_let_through = matches!(finding.outcome, Outcome::Monitored | Outcome::AfterTheFact);
+    if !finding.message.is_empty() && (is_ours || !was_let_through) {
         section.push(text(short(&finding.message, 300) + "\n"));
     }
     section.extend(

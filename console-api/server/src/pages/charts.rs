@@ -41,7 +41,8 @@ pub fn bar(parts: &[Part], whole: i64) -> Markup {
                     }
                 };
                 @if let Some(href) = &part.href {
-                    a href=(href) aria-label=(part.title) { (stretch) }
+                    // The device list has the same filters, so the keyboard need not stop at each part.
+                    a href=(href) tabindex="-1" aria-label=(part.title) { (stretch) }
                 } @else {
                     (stretch)
                 }

@@ -7,13 +7,15 @@ use hookward_events::time::{self, DAY, MINUTE};
 use hookward_events::{Coverage, CoverageState};
 use maud::{Markup, html};
 
+use super::form::hidden;
+use super::listing::Table;
 use super::tone::Tone;
 use super::visit::Visit;
 use super::{charts, findings, ui};
 use crate::access::{ADMIN, Role, VIEWER};
 use crate::bundles;
 use crate::db::Tx;
-use crate::devices::Standing;
+use crate::devices::{Standing, gaps};
 use crate::fleet::history::{self, DayStanding};
 use crate::fleet::listing::{self, CoverageChanges, DeviceView};
 use crate::fleet::presence::{self, ActionRequest, DeviceAction};
@@ -34,7 +36,7 @@ async fn page(visit: Visit, Path(id): Path<String>) -> Result<Markup> {
 
 fn body(tx: &Tx, visit: &Visit, id: String) -> Result<Markup> {
     let device = listing::find(tx, &id)?;
-    let filter = FindingFilter { device_id: Some(id.clone()), ..FindingFilter::default() };
+    let filter = FindingFilter { device_id: vec![id.clone()], ..FindingFilter::default() };
     let found = filter.page(tx, &Paging::first(10))?.items;
     let headings =
         ["Agent", "User", "State", "#Calls", "#Denies", "#Errors", "#Median, p99", "Last hook call"];
@@ -42,7 +44,7 @@ fn body(tx: &Tx, visit: &Visit, id: String) -> Result<Markup> {
         (ui::heading(&device.machine.hostname, html! { (ui::badge(device.standing)) (actions(&device, visit)) }))
         (notices(&device))
         (ui::card("Coverage", html! {}, html! {
-            (ui::table(&headings, &device.coverage, "No AI agent is reported.", |row| coverage(row, visit.now)))
+            (ui::table(&headings, &device.coverage, "No AI agent is reported.", |row| coverage(row, device.standing, visit.now)))
             @for counted in &device.left_out.coverage {
                 p.notice {
                     (ui::badge(counted.state)) " Rows left out of the report: " (ui::number(counted.rows)) ". "
@@ -74,15 +76,19 @@ async fn act(
 ) -> Result<Redirect> {
     visit
         .change(&format!("/devices/{id}"), move |tx, actor| {
-            presence::act(tx, actor, &id, action, time::now())
+            presence::act(tx, actor, &id, action, time::now())?;
+            let device = listing::find(tx, &id)?;
+            Ok(format!("{} is now {}.", device.machine.hostname, device.standing))
         })
         .await
 }
 
 fn actions(device: &DeviceView, visit: &Visit) -> Markup {
-    let offer = |verb, question, action: DeviceAction| {
-        let field = html! { input type="hidden" name="action" value=(action); };
-        ui::confirm(verb, question, &format!("/devices/{}/actions", device.id), field)
+    let offer = |verb, question: &str, action: DeviceAction| {
+        let question = format!("{}: {question}", device.machine.hostname);
+        visit
+            .form(verb, &format!("/devices/{}/actions", device.id))
+            .confirm(&question, hidden("action", action))
     };
     html! {
         @if visit.may(Role::Admin) {
@@ -100,7 +106,12 @@ fn actions(device: &DeviceView, visit: &Visit) -> Markup {
 
 fn notices(device: &DeviceView) -> Markup {
     html! {
-        @for problem in device.problems.iter().take(PROBLEMS_SHOWN) { p.notice.warn { (ui::text(problem)) } }
+        @for problem in device.problems.iter().take(PROBLEMS_SHOWN) {
+            p.notice.warn {
+                (ui::text(problem))
+                @if let Some(remedy) = gaps::remedy(problem) { small { strong { "Remedy: " } (remedy) } }
+            }
+        }
         @if device.problems.len() > PROBLEMS_SHOWN { p.notice.warn { "The other problems are under Coverage." } }
         @if let Some(refused) = &device.policy.refused {
             p.notice.bad { "Refused bundle " (refused.serial) ": " (ui::text(&refused.reason)) }
@@ -114,11 +125,16 @@ fn notices(device: &DeviceView) -> Markup {
     }
 }
 
+/// Nothing says that the hook of a device that has stopped reporting still works.
+fn state_badge(state: CoverageState, standing: Standing) -> Markup {
+    if standing.is_online() { ui::badge(state) } else { ui::label(Tone::Plain, &format!("was {state}")) }
+}
+
 fn where_to_look(command: &str) -> Markup {
     html! { "To list them, run " code { (command) } " on the device as an administrator." }
 }
 
-fn coverage(row: &Coverage, now: i64) -> Markup {
+fn coverage(row: &Coverage, standing: Standing, now: i64) -> Markup {
     let millis = |micros: u64| format!("{:.1}", micros as f64 / 1000.0);
     html! {
         td { span.name { (ui::text(&row.agent)) } small { (ui::text(&row.version)) } }
@@ -127,7 +143,7 @@ fn coverage(row: &Coverage, now: i64) -> Markup {
             @if let Some(scope) = row.scope { small { (scope) " hook" } }
         }
         td.wide {
-            (ui::badge(row.state)) " " (ui::text(&row.reason))
+            (state_badge(row.state, standing)) " " (ui::text(&row.reason))
             @if !row.remedy.is_empty() { small { strong { "Remedy: " } (ui::text(&row.remedy)) } }
             @for problem in &row.problems { small { strong { "Not read: " } (ui::text(problem)) } }
             @for gap in &row.gaps { small { strong { "Way around: " } (ui::text(gap)) } }
@@ -238,11 +254,16 @@ fn unlisted_tools(device: &DeviceView) -> Markup {
 fn past(tx: &Tx, visit: &Visit, id: &str) -> Result<Markup> {
     let today = visit.now / DAY;
     let spans = history::spans(tx, &[id], (today - 89, today))?.pop().unwrap_or_default();
-    let changes = CoverageChanges { device_id: id.to_owned() }.page(tx, &visit.paging)?;
+    let changes = CoverageChanges { device_id: id.to_owned() };
+    let table = Table {
+        thing: "change",
+        empty: "No change of coverage is recorded.",
+        headings: &["Changed", "Agent", "User", "State"],
+    };
     let body = html! {
         (charts::days(&spans))
         (charts::legend(DayStanding::ALL.iter().copied()))
-        (visit.table(&changes, "No change of coverage is recorded.", &["Changed", "Agent", "User", "State"], |change| html! {
+        (visit.list(tx, &changes, table, |change| html! {
             td { (ui::ago(change.time, visit.now)) }
             td { (ui::text(&change.agent)) }
             td { (ui::text(&change.user)) }
@@ -253,7 +274,7 @@ fn past(tx: &Tx, visit: &Visit, id: &str) -> Result<Markup> {
                 }
                 " " (ui::text(&change.reason))
             }
-        }))
+        })?)
     };
     Ok(ui::card("The last 90 days", ui::csv(&format!("/api/v1/coverage-changes.csv?device_id={id}")), body))
 }

@@ -2,22 +2,24 @@
 
 use std::collections::HashSet;
 
-use hookward_events::{Event, EventType, Verdict, text};
+use hookward_events::{Event, EventType, Verdict};
 use maud::{Markup, html};
 
+use super::listing::{self, Table};
 use super::tone::Tone;
 use super::visit::Visit;
 use super::{devices, findings, ui};
 use crate::access::VIEWER;
 use crate::db::Tx;
 use crate::http::{Params, Route};
-use crate::list::{List, Paging};
+use crate::list::{List, MOST_ITEMS, Paging};
 use crate::problem::Result;
 use crate::records::events::{EventFilter, EventView, Timeline};
 use crate::records::findings::FindingFilter;
 use crate::records::store;
 use crate::tallies::FacetKind;
 
+const FINDINGS_SHOWN: usize = 10;
 const WHAT_IS_UPLOADED: &str = "Devices upload the few actions before each finding, or every event where the policy says upload = \"events\".";
 
 pub fn routes() -> Vec<Route> {
@@ -40,18 +42,20 @@ async fn page(visit: Visit, Params(filter): Params<EventFilter>) -> Result<Marku
 
 fn body(tx: &Tx, visit: &Visit, filter: EventFilter) -> Result<Markup> {
     let fields = html! {
-        (visit.search("q", "Search", "Command, path, URL or tool"))
+        (visit.search("q", "Search", "Command, path, host, tool or repository"))
         (visit.search("user", "User", ""))
-        (visit.select("event_type", "Type", EventType::ALL))
-        (visit.select("agent", "Agent", devices::choices(tx, FacetKind::Agent)?))
-        (visit.date("since", "Since"))
+        (visit.any_of("event_type", "Type", EventType::ALL))
+        (visit.any_of("agent", "Agent", devices::choices(tx, FacetKind::Agent)?))
+        (visit.date("since", "First day"))
+        (visit.date("last_day", "Last day"))
     };
     let headings = ["Type", "What", "Device", "Agent", "When"];
-    let table = visit.table(&filter.page(tx, &visit.paging)?, "No event matches.", &headings, |view| {
+    let table = Table { thing: "event", empty: "No event matches.", headings: &headings };
+    let table = visit.list(tx, &filter, table, |view| {
         html! {
             @let event = &view.event;
             td { span.short { (event.event_type) } (verdict(event)) }
-            td.wide { (ui::code(event.subject())) }
+            td.wide { (ui::code(event.subject())) @if !event.repository.is_empty() { small { (ui::start_of(&event.repository, 160)) } } }
             td { (ui::device_link(&view.device_id, &view.hostname)) small { (ui::text(&event.user)) } }
             td {
                 span.short { (ui::text(store::key(&event.source_agent))) }
@@ -61,7 +65,7 @@ fn body(tx: &Tx, visit: &Visit, filter: EventFilter) -> Result<Markup> {
             }
             td { (ui::ago(view.at, visit.now)) }
         }
-    });
+    })?;
     Ok(html! {
         (ui::heading("Events", visit.csv("events")))
         p.lead { (WHAT_IS_UPLOADED) }
@@ -76,14 +80,17 @@ async fn timeline(visit: Visit, Params(timeline): Params<Timeline>) -> Result<Ma
 
 fn timeline_body(tx: &Tx, visit: &Visit, timeline: Timeline) -> Result<Markup> {
     let page = timeline.page(tx, &Paging { limit: Some(200), ..visit.paging.clone() })?;
+    let total = timeline.total(tx)?;
     let Timeline { device_id, session_id } = timeline;
+    let all_findings = ui::url("/findings", &[("device_id", &device_id), ("session_id", &session_id)]);
     let filter = FindingFilter {
-        device_id: Some(device_id),
-        session_id: Some(session_id),
+        device_id: vec![device_id],
+        session_id: vec![session_id],
         ..FindingFilter::default()
     };
-    let found = filter.page(tx, &Paging::first(50))?.items;
-    let cited: Vec<_> = found.iter().flat_map(|view| view.finding.event_ids.clone()).collect();
+    let found = filter.page(tx, &Paging::first(MOST_ITEMS))?;
+    let cited = found.items.iter().flat_map(|view| &view.finding.event_ids).collect();
+    let shown = found.items.get(..FINDINGS_SHOWN).unwrap_or(&found.items);
     Ok(html! {
         (ui::heading("Session", visit.csv("timeline")))
         @if let Some(first) = page.items.first() {
@@ -92,20 +99,21 @@ fn timeline_body(tx: &Tx, visit: &Visit, timeline: Timeline) -> Result<Markup> {
                 (ui::device_link(&first.device_id, &first.hostname)) ". " (WHAT_IS_UPLOADED)
             }
         }
-        @if !found.is_empty() {
-            (ui::card("Findings", html! {}, ui::table(findings::HEADINGS, &found, "", |view| findings::row(view, visit.now))))
+        @if !shown.is_empty() {
+            (ui::card(
+                "Findings",
+                html! { a href=(all_findings) { "All: " (listing::total(filter.total(tx)?, "finding")) } },
+                ui::table(findings::HEADINGS, shown, "", |view| findings::row(view, visit.now)),
+            ))
         }
-        (ui::card("Timeline", html! {}, steps(&page.items, &cited)))
-        @if let Some(next) = &page.next {
-            nav.pager aria-label="Pages" {
-                a.button rel="next" href=(visit.link("/events/timeline", &[("cursor", next)])) { "Later" }
-            }
-        }
+        @if found.next.is_some() { p.notice.warn { "Only the actions of the newest " (ui::number(MOST_ITEMS)) " findings are marked." } }
+        (ui::card("Timeline", html! { span.muted { (listing::total(total, "event")) } }, steps(&page.items, &cited)))
+        (visit.pager(page.next.as_deref(), "Later"))
     })
 }
 
 /// Events one below the other, with those that a finding cites marked. An action seen twice is shown once.
-pub fn steps(events: &[EventView], cited: &[String]) -> Markup {
+pub fn steps(events: &[EventView], cited: &HashSet<&String>) -> Markup {
     let mut seen = HashSet::new();
     let mut is_shown = |event: &Event| {
         seen.insert((event.action_id.clone(), event.event_type))
@@ -114,6 +122,7 @@ pub fn steps(events: &[EventView], cited: &[String]) -> Markup {
     };
     html! {
         @if events.is_empty() { p.empty { "The device has uploaded no events for this, or they have expired." } }
+        @else { p.muted { "Only what the device uploaded is here, so other actions may have run between these steps." } }
         ol.timeline { @for EventView { event, at, .. } in events {
             @if is_shown(event) {
                 li.cited[cited.contains(&event.id)] {
@@ -123,7 +132,7 @@ pub fn steps(events: &[EventView], cited: &[String]) -> Markup {
                         @if let Some(code) = event.exit_code { span.muted { " exit " (code) } }
                         time.muted { (ui::utc(*at)) }
                     }
-                    @if !event.subject().is_empty() { pre { (ui::lines(text::first_chars(event.subject(), 2000))) } }
+                    @if !event.subject().is_empty() { (ui::block(event.subject())) }
                 }
             }
         } }

@@ -4,18 +4,19 @@ use axum::Form;
 use axum::extract::Path;
 use axum::response::Redirect;
 use hookward_events::Outcome;
-use hookward_events::time::DAY;
 use maud::{Markup, html};
 
+use super::form::hidden;
 use super::visit::Visit;
-use super::{events, findings, rollout, ui};
+use super::{events, exception, findings, rollout, ui, workings};
 use crate::access::{OPERATOR, Role, VIEWER};
 use crate::db::Tx;
-use crate::http::Route;
+use crate::http::{Params, Route};
 use crate::list::Time;
 use crate::problem::Result;
 use crate::records;
-use crate::records::findings::{FindingView, NOTE_CHARS, Triage, TriageStatus};
+use crate::records::findings::{FindingFilter, FindingView, Order, TriageStatus};
+use crate::records::triage::Triage;
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -24,52 +25,67 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-async fn page(visit: Visit, Path(number): Path<i64>) -> Result<Markup> {
-    visit.page("Finding", move |tx, visit| body(tx, visit, number)).await
+async fn page(
+    visit: Visit,
+    Path(number): Path<i64>,
+    Params(filter): Params<FindingFilter>,
+) -> Result<Markup> {
+    visit.page("Finding", move |tx, visit| body(tx, visit, number, &filter)).await
 }
 
-fn body(tx: &Tx, visit: &Visit, number: i64) -> Result<Markup> {
+fn body(tx: &Tx, visit: &Visit, number: i64, filter: &FindingFilter) -> Result<Markup> {
     let view = records::findings::find(tx, number)?;
     let finding = &view.finding;
     let before = records::events::leading_up_to(tx, &view)?;
+    let cited = before.iter().map(|step| &step.event).filter(|event| finding.event_ids.contains(&event.id));
+    let cited: Vec<_> = cited.collect();
     let session = html! {
         @if !finding.session_id.is_empty() {
             a href=(events::timeline_url(&view.device_id, &finding.session_id)) { "Whole session" }
         }
     };
     Ok(html! {
-        (ui::heading(findings::title(&view), html! { (ui::badge(finding.severity)) (findings::outcome(&view)) }))
+        (ui::heading(findings::title(&view), html! {
+            (ui::badge(finding.severity)) (findings::outcome(&view)) (neighbours(tx, visit, &view, filter)?)
+        }))
         @if !finding.subject.is_empty() { pre.subject { (ui::lines(&finding.subject)) } }
         @if !finding.message.is_empty() { p.notice { (ui::text(&finding.message)) } }
         div.columns {
-            (ui::card("Details", html! {}, details(&view)))
+            div {
+                (ui::card("Details", html! {}, details(&view)))
+                (workings::card(tx, visit, &view, &cited)?)
+            }
             div {
                 (ui::card("Triage", html! {}, triage_form(&view, visit)))
                 // Findings that Hookward raises itself are not rules, so no exception applies to them. The one for
                 // a call that could not be judged does take exceptions.
                 @if !finding.rule_id.starts_with("hookward.") || finding.rule_id == hookward_policies::UNJUDGED {
-                    (ui::card("If this should be allowed", html! {}, html! {
-                        p.muted {
-                            "Add this to the end of " code { "policy.toml" } ", then build and push the bundle."
-                        }
-                        pre.copy #exception { (exception(&view, visit.now)) }
-                    }))
+                    (exception::card(tx, &view, cited.last().copied(), visit.now)?)
                     @if visit.may(Role::Operator) && matches!(finding.outcome, Outcome::Blocked | Outcome::Asked) {
-                        (rollout::pause_form(tx, &view)?)
+                        (rollout::pause_form(tx, visit, &view)?)
                     }
                 }
             }
         }
-        (ui::card("What led up to it", session, events::steps(&before, &finding.event_ids)))
+        (ui::card("What led up to it", session, html! {
+            @if !before.is_empty() && cited.len() < finding.event_ids.len() {
+                p.notice.warn {
+                    "Only " (cited.len()) " of the " (finding.event_ids.len()) " actions that matched are shown. "
+                    "The others were not uploaded, have expired, or are under Whole session."
+                }
+            }
+            (events::steps(&before, &finding.event_ids.iter().collect()))
+        }))
     })
 }
 
 async fn triage(visit: Visit, Path(number): Path<i64>, Form(triage): Form<Triage>) -> Result<Redirect> {
-    visit
-        .change(&format!("/findings/{number}"), move |tx, actor| {
-            records::findings::triage(tx, actor, number, &triage)
-        })
-        .await
+    let page = visit.link(&format!("/findings/{number}"), &[]);
+    let save = move |tx: &Tx, actor: &str| {
+        let view = records::triage::one(tx, actor, number, &triage)?;
+        Ok(format!("Set finding {} to {}.", view.finding.id, view.status.as_str().replace('_', " ")))
+    };
+    visit.change(&page, save).await
 }
 
 fn details(view: &FindingView) -> Markup {
@@ -79,7 +95,10 @@ fn details(view: &FindingView) -> Markup {
     };
     ui::facts([
         ("Id", ui::code(&finding.id)),
-        ("Rule", filter("rule_id", &finding.rule_id)),
+        (
+            "Rule",
+            html! { @if !finding.rule_id.is_empty() { a href=(ui::rule_url(&finding.rule_id)) { (ui::text(&finding.rule_id)) } } },
+        ),
         ("Rule version", ui::plain(&finding.rule_version)),
         ("Policy's verdict", ui::plain(finding.verdict.as_str())),
         ("Bundle", html! { @if finding.bundle_serial > 0 { code { (finding.bundle_serial) } } }),
@@ -87,7 +106,7 @@ fn details(view: &FindingView) -> Markup {
         ("User", filter("user", &finding.user)),
         ("Agent", filter("agent", &finding.source_agent)),
         ("Seen by", ui::plain(finding.source_type.as_str())),
-        ("Project", ui::code(&finding.project_path)),
+        ("Project", ui::plain(&finding.project_path)),
         (
             "Device's time",
             ui::plain(
@@ -102,15 +121,16 @@ fn details(view: &FindingView) -> Markup {
 }
 
 fn triage_form(view: &FindingView, visit: &Visit) -> Markup {
+    let form = visit.form("Save", &visit.link(&format!("/findings/{}/triage", view.number), &[]));
     html! {
         @if visit.may(Role::Operator) {
-            form.stack method="post" action={ "/findings/" (view.number) "/triage" } {
-                label { "Status" select name="status" { @for status in TriageStatus::ALL {
-                    option value=(status) selected[*status == view.status] { (status.as_str().replace('_', " ")) }
-                } } }
-                label { "Note" textarea name="note" rows="2" maxlength=(NOTE_CHARS) { (view.note) } }
-                button.primary { "Save" }
-            }
+            (form.around(html! { div.stack {
+                (hidden("replaces", &view.triage_revision))
+                (form.select("status", "Status", TriageStatus::ALL, view.status))
+                // A browser drops the first line end of a text area.
+                label { "Note" textarea name="note" rows="3" { "\n" (form.value("note", &view.note)) } }
+                (form.button())
+            } }))
         } @else {
             (ui::facts([("Status", ui::plain(view.status.as_str())), ("Note", ui::plain(&view.note))]))
         }
@@ -118,20 +138,15 @@ fn triage_form(view: &FindingView, visit: &Visit) -> Markup {
     }
 }
 
-/// As narrow as the finding allows: this rule, for this user on this device, for 30 days.
-fn exception(FindingView { finding, device_id, .. }: &FindingView, now: i64) -> String {
-    // The device chose these texts. On one line and quoted, they cannot add a key or widen the pattern.
-    let quoted = |text: &str| serde_json::Value::from(ui::text(text)).to_string();
-    let users = if finding.user.is_empty() {
-        String::new()
-    } else {
-        format!("users = [{}]\n", quoted(&finding.user))
-    };
-    format!(
-        "[[exceptions]]\nrule = {}\n{users}devices = [{}]\nexpires = {}\nreason = {}",
-        quoted(&finding.rule_id.replace('*', "")),
-        quoted(device_id),
-        Time(now + 30 * DAY).date(),
-        quoted(&format!("Finding {}", finding.id)),
-    )
+/// The way to the findings beside this one in the list that led here.
+fn neighbours(tx: &Tx, visit: &Visit, view: &FindingView, filter: &FindingFilter) -> Result<Markup> {
+    let ways = [(Order::OldestFirst, "prev", "Previous"), (Order::NewestFirst, "next", "Next")];
+    Ok(html! {
+        a.button.quiet href=(visit.link("/findings", &[])) { "Back to the list" }
+        @for (order, relation, label) in ways {
+            @if let Some(number) = filter.neighbour(tx, view, order)? {
+                a.button rel=(relation) href=(visit.link(&format!("/findings/{number}"), &[])) { (label) }
+            }
+        }
+    })
 }

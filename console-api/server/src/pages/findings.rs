@@ -4,15 +4,17 @@ use hookward_events::time::DAY;
 use hookward_events::{Outcome, Severity, Verdict};
 use maud::{Markup, html};
 
+use super::bulk_triage::BulkForm;
 use super::devices::choices;
+use super::listing::{self, Table};
 use super::tone::Tone;
 use super::ui;
 use super::visit::Visit;
-use crate::access::VIEWER;
+use crate::access::{Role, VIEWER};
 use crate::db::Tx;
 use crate::devices;
 use crate::http::{Params, Route};
-use crate::list::{List, Time};
+use crate::list::Time;
 use crate::problem::Result;
 use crate::records::findings::{FindingFilter, FindingView, TriageStatus};
 use crate::records::rollups::{RuleMatches, Rules};
@@ -29,6 +31,7 @@ pub fn routes() -> Vec<Route> {
 
 pub fn outcome(view: &FindingView) -> Markup {
     match (view.finding.outcome, view.finding.verdict) {
+        (Outcome::Monitored, _) if view.paused => ui::label(Tone::Plain, "paused"),
         (Outcome::Monitored, Verdict::Deny) => ui::label(Tone::Warn, "would deny"),
         (Outcome::Monitored, Verdict::Ask) => ui::label(Tone::Plain, "would ask"),
         (outcome, _) => ui::badge(outcome),
@@ -37,17 +40,19 @@ pub fn outcome(view: &FindingView) -> Markup {
 
 pub fn title(view: &FindingView) -> &str {
     let finding = &view.finding;
-    let title =
-        [&finding.title, &finding.rule_id].into_iter().find(|text| !text.is_empty()).unwrap_or(&finding.id);
-    hookward_events::text::first_chars(title, 200)
+    [&finding.title, &finding.rule_id].into_iter().find(|text| !text.is_empty()).unwrap_or(&finding.id)
 }
 
 pub fn row(view: &FindingView, now: i64) -> Markup {
+    cells(view, &format!("/findings/{}", view.number), now)
+}
+
+fn cells(view: &FindingView, href: &str, now: i64) -> Markup {
     let finding = &view.finding;
     html! {
         td { (ui::badge(finding.severity)) }
         td.wide {
-            a.name href={ "/findings/" (view.number) } { (ui::text(title(view))) } (ui::code(&finding.subject))
+            a.name href=(href) { (ui::start_of(title(view), 200)) } (ui::code(&finding.subject))
         }
         td {
             (outcome(view)) @if view.status != TriageStatus::Open {
@@ -62,7 +67,10 @@ pub fn row(view: &FindingView, now: i64) -> Markup {
 
 /// The filters of findings and events that only links set.
 pub fn linked_filters(tx: &Tx, visit: &Visit) -> Result<Vec<(&'static str, String)>> {
-    let name = devices::name(tx, visit.value("device_id"))?;
+    let mut names = Vec::new();
+    for id in visit.values("device_id") {
+        names.push(devices::name(tx, id)?.unwrap_or_else(|| id.to_owned()));
+    }
     let others = [
         ("session_id", "Session"),
         ("id", "Id"),
@@ -70,8 +78,9 @@ pub fn linked_filters(tx: &Tx, visit: &Visit) -> Result<Vec<(&'static str, Strin
         ("verdict", "Verdict"),
         ("until", "Before"),
     ];
-    let others = others.map(|(filter, label)| (filter, format!("{label} {}", visit.value(filter))));
-    Ok([("device_id", format!("Device {}", name.unwrap_or_default()))].into_iter().chain(others).collect())
+    let others =
+        others.map(|(filter, label)| (filter, format!("{label} {}", visit.values(filter).join(", "))));
+    Ok([("device_id", format!("Device {}", names.join(", ")))].into_iter().chain(others).collect())
 }
 
 async fn page(visit: Visit, Params(filter): Params<FindingFilter>) -> Result<Markup> {
@@ -80,21 +89,41 @@ async fn page(visit: Visit, Params(filter): Params<FindingFilter>) -> Result<Mar
 
 fn body(tx: &Tx, visit: &Visit, filter: FindingFilter) -> Result<Markup> {
     let fields = html! {
-        (visit.search("q", "Search", "Command, path or URL"))
+        (visit.search("q", "Search", "Command, path, host or id"))
         (visit.search("user", "User", ""))
-        (visit.select("severity", "Severity", Severity::ALL.iter().rev()))
-        (visit.select("outcome", "Outcome", Outcome::ALL))
-        (visit.select("agent", "Agent", choices(tx, FacetKind::Agent)?))
-        (visit.select("status", "Status", TriageStatus::ALL))
-        (visit.date("since", "Since"))
+        (visit.any_of("severity", "Severity", Severity::ALL.iter().rev()))
+        (visit.any_of("outcome", "Outcome", Outcome::ALL))
+        (visit.any_of("agent", "Agent", choices(tx, FacetKind::Agent)?))
+        (visit.any_of("status", "Status", TriageStatus::ALL))
+        (visit.date("since", "First day"))
+        (visit.date("last_day", "Last day"))
     };
     let empty =
         if visit.is_filtered() { "No finding matches these filters." } else { "No rule has matched yet." };
+    let table = Table { thing: "finding", empty, headings: HEADINGS };
+    let list = visit.page_and_total(tx, &filter).and_then(|(page, total)| {
+        // The links carry the filters, so that a finding's page can lead to the next one that matches.
+        let row = |view: &FindingView| {
+            cells(view, &visit.link(&format!("/findings/{}", view.number), &[]), visit.now)
+        };
+        if !visit.may(Role::Operator) || page.items.is_empty() {
+            return Ok(visit.table(&page, total, table, row));
+        }
+        let bulk = BulkForm::new(visit);
+        let headings = [&["Select"], HEADINGS].concat();
+        let table = visit.table(
+            &page,
+            total,
+            Table { headings: &headings, ..table },
+            |view| html! { td { (bulk.checkbox(view)) } (row(view)) },
+        );
+        bulk.around(tx, table)
+    });
     Ok(html! {
         (ui::heading("Findings", visit.csv("findings")))
         (visit.tabs(TABS))
         (visit.filters(fields, &linked_filters(tx, visit)?))
-        (visit.table(&filter.page(tx, &visit.paging)?, empty, HEADINGS, |found| row(found, visit.now)))
+        (listing::or_notice(list)?)
     })
 }
 
@@ -125,8 +154,8 @@ pub fn counts_explained() -> Markup {
         p.lead {
             strong { "Let through" } " counts the calls that enforcing the rule would have stopped. "
             strong { "Would deny" }
-            " counts those of them that the policy already denies, on devices that only monitor. "
-            strong { "Devices" } " covers all findings that are kept."
+            " counts those of them that the policy already denies, on devices that only monitor; "
+            "calls during a pause are not among them."
         }
     }
 }
@@ -138,15 +167,16 @@ async fn by_rule(visit: Visit, Params(rules): Params<Rules>) -> Result<Markup> {
 fn by_rule_body(tx: &Tx, visit: &Visit, rules: Rules) -> Result<Markup> {
     let days = rules.days.unwrap_or(30);
     let headings = [["Severity", "Rule"].as_slice(), &COUNT_HEADINGS].concat();
-    let table = ui::table(&headings, &rules.matches(tx)?, "No rule has matched in this time.", |rule| {
+    let table = Table { thing: "rule", empty: "No rule has matched in this time.", headings: &headings };
+    let table = visit.list(tx, &rules, table, |rule| {
         html! {
             td { (ui::badge(rule.severity)) }
             td.wide {
-                a.name href=(ui::url("/findings", &[("rule_id", &rule.rule_id)])) { (ui::text(&rule.rule_id)) }
+                a.name href=(ui::rule_url(&rule.rule_id)) { (ui::text(&rule.rule_id)) }
             }
             (count_cells(rule, days, visit.now))
         }
-    });
+    })?;
     Ok(html! {
         (ui::heading("Findings", visit.csv("rules")))
         (visit.tabs(TABS))

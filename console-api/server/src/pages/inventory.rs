@@ -3,21 +3,23 @@
 use maud::{Markup, html};
 
 use super::charts::{self, Part};
+use super::form::hidden;
+use super::listing::Table;
 use super::tone::Tone;
 use super::ui;
 use super::visit::Visit;
 use crate::access::VIEWER;
 use crate::db::Tx;
-use crate::fleet::inventory::{Inventory, InventoryKind};
+use crate::fleet::inventory::{Inventory, InventoryKind, InventoryOrder};
 use crate::http::{Params, Route};
-use crate::list::List;
 use crate::problem::Result;
 use crate::tallies::Standings;
 
 /// Each view, with its tab's label and the heading of its rows.
 const VIEWS: &[(InventoryKind, &str, &str)] = &[
     (InventoryKind::AgentVersion, "Agents and versions", "Agent"),
-    (InventoryKind::McpServer, "MCP servers", "Server"),
+    (InventoryKind::McpTarget, "MCP servers", "Program or address"),
+    (InventoryKind::McpServer, "MCP nicknames", "Name in the agent's settings"),
     (InventoryKind::UnlistedTool, "Unlisted tools", "Tool and agent"),
     (InventoryKind::HookwardVersion, "Hookward versions", "Version"),
     (InventoryKind::Os, "Systems", "System"),
@@ -37,11 +39,22 @@ fn body(tx: &Tx, visit: &Visit, inventory: Inventory) -> Result<Markup> {
     let open = inventory.kind.unwrap_or(InventoryKind::AgentVersion);
     let heading = VIEWS.iter().find(|view| view.0 == open).map_or("Name", |view| view.2);
     let fleet = Standings::load(tx)?.counted();
-    let page = inventory.page(tx, &visit.paging)?;
-    let table = visit.table(
-        &page,
-        "No device has reported any.",
-        &[heading, "Share of the fleet", "#Devices"],
+    let empty = if inventory.q.is_some() { "Nothing matches." } else { "No device has reported any." };
+    let sort = inventory.sort.unwrap_or(InventoryOrder::Most);
+    let orders = [
+        (InventoryOrder::Most, "Most devices"),
+        (InventoryOrder::Fewest, "Fewest devices"),
+        (InventoryOrder::Name, "Name"),
+    ];
+    let fields = html! {
+        (visit.search("q", "Search", ""))
+        (hidden("kind", open))
+        label { "Sort by" select name="sort" { @for (order, label) in orders { option value=(order) selected[order == sort] { (label) } } } }
+    };
+    let table = visit.list(
+        tx,
+        &inventory,
+        Table { thing: "row", empty, headings: &[heading, "Share of the fleet", "#Devices"] },
         |row| {
             let part = Part {
                 tone: Tone::Info,
@@ -55,10 +68,11 @@ fn body(tx: &Tx, visit: &Visit, inventory: Inventory) -> Result<Markup> {
                 (ui::count_cell(row.devices, &format!("/devices?facet={}", row.facet)))
             }
         },
-    );
+    )?;
     Ok(html! {
         (ui::heading("Inventory", visit.csv("inventory")))
         (ui::tabs(VIEWS.iter().map(|(kind, label, _)| (format!("/inventory?kind={kind}"), *label, *kind == open))))
+        (visit.filters(fields, &[]))
         (table)
     })
 }

@@ -79,8 +79,8 @@ pub fn framed(title: &str, caller: &Caller, path: &str, body: &Markup) -> Markup
         header.side {
             (brand())
             form action="/find" role="search" {
-                input type="search" name="q" accesskey="/" aria-label="Find a device, or a finding by its id"
-                    placeholder="Device or finding id";
+                input type="search" name="q" accesskey="/" aria-label="Find a device, a person's devices, or a finding by its id"
+                    placeholder="Device, user or finding";
             }
             nav aria-label="Sections" {
                 @for (href, label, _, icon) in NAVIGATION.iter().filter(|item| caller.may(item.2)) {

@@ -4,28 +4,37 @@
 //! same query. `http` says how a handler is written.
 
 mod admin;
+mod bulk_triage;
 mod charts;
 mod device;
 mod devices;
 mod events;
+mod exception;
+mod filters;
 mod finding;
 mod findings;
+mod form;
+mod history;
 mod inventory;
 mod layout;
+mod listing;
 mod outputs;
 mod overview;
 mod policy;
+mod report;
 mod rollout;
 mod roster;
+mod rule;
 mod sign_in;
 mod single_sign_on;
 mod tone;
 mod ui;
 mod visit;
+mod workings;
 
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Redirect, Response};
-use maud::html;
+use maud::{Markup, html};
 
 use crate::access::Caller;
 use crate::http::Route;
@@ -39,6 +48,10 @@ pub fn routes() -> Vec<Route> {
         overview::routes(),
         devices::routes(),
         device::routes(),
+        history::routes(),
+        report::routes(),
+        rule::routes(),
+        bulk_triage::routes(),
         findings::routes(),
         finding::routes(),
         events::routes(),
@@ -55,6 +68,9 @@ pub fn routes() -> Vec<Route> {
 /// A problem as a page. One who is not signed in is sent to do so, and then back to `back_to`.
 pub fn failure(problem: &Problem, caller: Option<&Caller>, back_to: Option<&Uri>) -> Response {
     if problem.code == Code::Unauthenticated {
+        if back_to.is_none() {
+            return (StatusCode::UNAUTHORIZED, session_ended()).into_response();
+        }
         let next =
             back_to.and_then(Uri::path_and_query).map(|path| path.as_str()).filter(|path| *path != "/");
         return Redirect::to(&ui::url("/login", &[("next", next.unwrap_or_default())])).into_response();
@@ -75,4 +91,17 @@ pub fn failure(problem: &Problem, caller: Option<&Caller>, back_to: Option<&Uri>
         None => layout::alone(title, &body),
     };
     (problem.status, page).into_response()
+}
+
+/// The answer to a form from someone who is no longer signed in. The browser still has the form, and a reload sends it.
+fn session_ended() -> Markup {
+    let body = html! {
+        h1 { "Nothing was saved" }
+        p.notice.bad role="alert" { "Your session ended before the form was sent." }
+        ol.steps {
+            li { a href="/login" target="_blank" { "Sign in again" } ", which opens another tab." }
+            li { "Come back here and reload this page. Your browser then sends what you typed again." }
+        }
+    };
+    layout::alone("Nothing was saved", &body)
 }

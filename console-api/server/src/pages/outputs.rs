@@ -7,6 +7,7 @@ use hookward_events::Severity;
 use maud::{Markup, html};
 use serde_json::{Map, Value, json};
 
+use super::form::{PostForm, hidden};
 use super::tone::Tone;
 use super::visit::Visit;
 use super::{admin, ui};
@@ -53,15 +54,16 @@ fn body(tx: &Tx, visit: &Visit) -> Result<Markup> {
     let outputs = health::all(tx)?;
     Ok(html! {
         (admin::top(visit, "outputs"))
-        (ui::table(&headings, &outputs, empty, |output| row(output, visit.now)))
+        (ui::table(&headings, &outputs, empty, |output| row(output, visit)))
         @match outputs.iter().find(|output| output.name == visit.value("edit")) {
-            Some(output) => (edit_form(output)),
-            None => (add_form()),
+            Some(output) => (edit_form(output, visit)),
+            None => (add_form(visit)),
         }
     })
 }
 
-fn row(output: &Output, now: i64) -> Markup {
+fn row(output: &Output, visit: &Visit) -> Markup {
+    let now = visit.now;
     let topics: Vec<_> = output.settings.send.iter().map(|topic| topic.as_str()).collect();
     let action = |verb: &str| format!("{HERE}/{}/{verb}", output.name);
     html! {
@@ -70,6 +72,9 @@ fn row(output: &Output, now: i64) -> Markup {
             small { (output.settings.kind) " at " (ui::text(&output.destination)) }
             small {
                 (topics.join(", ")) "; from " (output.settings.min_severity) "; " (output.settings.format) " format"
+            }
+            @for (label, only) in [("Rules: ", &output.settings.rules), ("Groups: ", &output.settings.groups)] {
+                @if !only.is_empty() { small { (label) (ui::text(&only.join(", "))) } }
             }
         }
         td.wide {
@@ -98,73 +103,62 @@ fn row(output: &Output, now: i64) -> Markup {
             @for (reason, count) in output.drops() { @if count > 0 { small { (ui::number(count)) " " (reason) } } }
         }
         td { div.actions {
-            form method="post" action=(action("test")) { button { "Test" } }
+            (visit.form("Test", &action("test")).alone())
             a.button href={ (HERE) "?edit=" (output.name) "#edit" } { "Edit" }
-            (ui::confirm("Remove", "Remove this output and discard what waits for it?", &action("remove"), html! {}))
+            (visit.form("Remove", &action("remove")).confirm(&format!("Remove {} and discard what waits for it?", output.name), html! {}))
         } }
     }
 }
 
-fn select<T: ToString + PartialEq>(name: &str, label: &str, choices: &[T], chosen: T) -> Markup {
+fn settings_fields(form: &PostForm, settings: &OutputSettings) -> Markup {
     html! {
-        label { (label) select name=(name) {
-            @for choice in choices { option selected[*choice == chosen] { (choice.to_string()) } }
-        } }
+        (form.select("format", "Format", OutputFormat::ALL, settings.format))
+        (form.select("min_severity", "Findings from", Severity::ALL, settings.min_severity))
+        @for topic in Topic::ALL { (form.checkbox(topic.as_str(), &format!("Send {topic}"), settings.send.contains(topic))) }
+        label.grow { "Only these rules" input name="rules" value=(form.value("rules", settings.rules.join(", "))) placeholder="All; or secrets.*, acme.x"; }
+        label.grow { "Only these groups" input name="groups" value=(form.value("groups", settings.groups.join(", "))) placeholder="All; or web, data"; }
     }
 }
 
-fn settings_fields(settings: &OutputSettings) -> Markup {
-    html! {
-        (select("format", "Format", OutputFormat::ALL, settings.format))
-        (select("min_severity", "Findings from", Severity::ALL, settings.min_severity))
-        @for topic in Topic::ALL {
-            label { "Send " (topic) input type="checkbox" name=(topic) checked[settings.send.contains(topic)]; }
-        }
-    }
-}
-
-fn add_form() -> Markup {
+fn add_form(visit: &Visit) -> Markup {
     let usual = OutputSettings::usual(OutputKind::Webhook);
-    let form = html! {
-        form method="post" action=(HERE) autocomplete="off" {
-            input type="hidden" name=(ADDING) value="yes";
-            div.filters {
-                label { "Name" input name="name" required maxlength="50" pattern="[a-z0-9_\\-]+" placeholder="siem"; }
-                (select("kind", "Kind", OutputKind::ALL, usual.kind))
-                label.grow { "Address" input type="url" name="url" required placeholder="https://"; }
-                label.grow { "Secret" input type="password" name="secret" autocomplete="new-password"; }
-            }
-            div.filters { (settings_fields(&usual)) button.primary { "Add" } }
-            p.muted {
-                "The secret is a webhook's signing key (" code { "whsec_…" } "), Splunk's HEC token, or OTLP's "
-                code { "Authorization" } " header; Slack has none. Neither it nor the address is shown again."
-            }
+    let form = visit.form("Add", HERE);
+    let fields = html! {
+        (hidden(ADDING, "yes"))
+        div.filters {
+            label { "Name" input name="name" value=(form.value("name", "")) required placeholder="siem"; }
+            (form.select("kind", "Kind", OutputKind::ALL, usual.kind))
+            label.grow { "Address" input type="url" name="url" value=(form.value("url", "")) required placeholder="https://"; }
+            label.grow { "Secret" input type="password" name="secret" value=(form.value("secret", "")) autocomplete="new-password"; }
+        }
+        div.filters { (settings_fields(&form, &usual)) (form.button()) }
+        p.muted {
+            "The secret is a webhook's signing key (" code { "whsec_…" } "), Splunk's HEC token, or OTLP's "
+            code { "Authorization" } " header; Slack has none. Once saved, neither it nor the address is shown again."
         }
     };
-    ui::card("Add an output", html! {}, form)
+    ui::card("Add an output", html! {}, form.around(fields))
 }
 
-fn edit_form(output: &Output) -> Markup {
+fn edit_form(output: &Output, visit: &Visit) -> Markup {
+    const KEEP: &str = "Leave empty to keep it";
     let kind = output.settings.kind;
-    let form = html! {
-        form #edit method="post" action=(HERE) autocomplete="off" {
-            input type="hidden" name="name" value=(output.name);
-            input type="hidden" name=(SHOWN) value=(json!(output.settings).to_string());
-            div.filters {
-                label.grow { "Address" input type="url" name="url" placeholder="Leave empty to keep it"; }
-                @if kind != OutputKind::Slack {
-                    label.grow {
-                        "Secret" input type="password" name="secret" autocomplete="new-password" placeholder="Leave empty to keep it";
-                    }
+    let form = visit.form("Save", HERE);
+    let fields = html! {
+        (hidden("name", &output.name))
+        (hidden(SHOWN, form.value(SHOWN, json!(output.settings))))
+        div.filters #edit {
+            label.grow { "Address" input type="url" name="url" value=(form.value("url", "")) placeholder=(KEEP); }
+            @if kind != OutputKind::Slack {
+                label.grow {
+                    "Secret" input type="password" name="secret" value=(form.value("secret", "")) autocomplete="new-password" placeholder=(KEEP);
                 }
-                @if kind == OutputKind::Otlp { label { "Send no secret" input type="checkbox" name=(NO_SECRET); } }
             }
-            div.filters {
-                (settings_fields(&output.settings)) button.primary { "Save" } a.button.quiet href=(HERE) { "Cancel" }
-            }
+            @if kind == OutputKind::Otlp { (form.checkbox(NO_SECRET, "Send no secret", false)) }
         }
+        div.filters { (settings_fields(&form, &output.settings)) (form.button()) a.button.quiet href=(HERE) { "Cancel" } }
     };
-    ui::card(&format!("Edit {}", output.name), html! {}, form)
+    ui::card(&format!("Edit {}", output.name), html! {}, form.around(fields))
 }
 
 /// What a form asks to change. A field that is empty, or as the form showed it, is left out, so that saving
@@ -175,6 +169,14 @@ fn changes(mut fields: Map<String, Value>) -> Result<NewOutput> {
     let ticked = Topic::ALL.iter().map(|topic| topic.as_str()).filter(|topic| fields.contains_key(*topic));
     let send = Value::from_iter(ticked);
     fields.insert("send".to_owned(), send);
+    for name in ["rules", "groups"] {
+        if let Some(Value::String(typed)) = fields.remove(name) {
+            fields.insert(
+                name.to_owned(),
+                typed.split(',').map(str::trim).filter(|item| !item.is_empty()).collect(),
+            );
+        }
+    }
     fields.retain(|name, value| *value != "" && *value != shown[name]);
     if fields.contains_key(NO_SECRET) {
         fields.insert("secret".to_owned(), "".into());
@@ -192,16 +194,26 @@ async fn set(visit: Visit, Form(fields): Form<Map<String, Value>>) -> Result<Red
                 "There is an output `{name}` already. Use Edit on its row."
             )));
         }
-        outputs::set(tx, actor, &given)
+        outputs::set(tx, actor, &given)?;
+        Ok(format!("Saved the output {}.", given.name))
     };
     visit.change(HERE, save).await
 }
 
 async fn test(visit: Visit, Path(name): Path<String>) -> Result<Redirect> {
-    delivery::test(&visit.signed_in.app.deliverer, visit.signed_in.caller.name, name).await?;
-    Ok(Redirect::to(HERE))
+    let caller = visit.signed_in.caller.name.clone();
+    match delivery::test(&visit.signed_in.app.deliverer, caller, name.clone()).await? {
+        Some(failure) => Err(Problem::invalid(format!("The test of {name} failed. {failure}"))),
+        None => {
+            visit.change(HERE, move |_, _| Ok(format!("The receiver of {name} took the test record."))).await
+        }
+    }
 }
 
 async fn remove(visit: Visit, Path(name): Path<String>) -> Result<Redirect> {
-    visit.change(HERE, move |tx, actor| outputs::remove(tx, actor, &name)).await
+    let remove = move |tx: &Tx, actor: &str| {
+        outputs::remove(tx, actor, &name)?;
+        Ok(format!("Removed the output {name}."))
+    };
+    visit.change(HERE, remove).await
 }

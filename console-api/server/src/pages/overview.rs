@@ -17,7 +17,7 @@ use crate::fleet::{history, roster};
 use crate::http::Route;
 use crate::list::{List, Paging, Time};
 use crate::problem::Result;
-use crate::records::findings::FindingFilter;
+use crate::records::findings::{FindingFilter, id_in};
 use crate::records::rollups::{RuleMatches, Rules};
 use crate::tallies::{self, Facet, FacetKind, Standings};
 
@@ -52,7 +52,8 @@ fn body(tx: &Tx, visit: &Visit) -> Result<Markup> {
 /// The search box: the id in a deny message leads to its finding, and anything else to devices.
 async fn find(visit: Visit) -> Result<Redirect> {
     let q = visit.value("q").trim_matches(|c: char| c.is_whitespace() || "()[]`'\".,".contains(c)).to_owned();
-    let filter = FindingFilter { id: Some(q.clone()), ..FindingFilter::default() };
+    let q = id_in(&q).or_else(|| q.strip_prefix("finding ")).unwrap_or(&q).to_owned();
+    let filter = FindingFilter { id: vec![q.clone()], ..FindingFilter::default() };
     let found = visit.signed_in.app.db.read(move |tx| filter.page(tx, &Paging::first(2))).await?;
     Ok(Redirect::to(&match found.items.as_slice() {
         [] => ui::url("/devices", &[("q", &q)]),
@@ -63,8 +64,17 @@ async fn find(visit: Visit) -> Result<Redirect> {
 
 fn first_steps(visit: &Visit) -> Markup {
     let origin = &visit.origin;
+    let is_usable = hookward_wire::console_url(origin).is_ok();
+    let origin = if is_usable { origin } else { "https://CONSOLE" };
     let steps = html! {
+        @if !is_usable {
+            p.notice.warn {
+                "Devices refuse " code { (ui::text(&visit.origin)) } ", since plain http is for loopback only. Serve this console "
+                "over TLS, itself or through a proxy, and give its address as " code { "--public-url" } "."
+            }
+        }
         ol.steps {
+            li { "Make a policy folder." pre.copy { "hookward rules new policy" } }
             li {
                 "Make a signing key. It prints the public key; the private one never comes to this console."
                 pre.copy { "hookward bundle keygen signing.key" }
@@ -77,9 +87,10 @@ fn first_steps(visit: &Visit) -> Markup {
                 }
             }
             li { a href="/admin/tokens" { "Make a token" } " with the role " code { "enroll" } "." }
+            li { "Install Hookward's package on the device: the deb, rpm, pkg or MSI." }
             li {
-                "Put this in " code { "/etc/hookward/hookward.toml" } " on the device, and start "
-                code { "hookward daemon" } " as root."
+                "Put this in " code { "/etc/hookward/hookward.toml" } " on the device, and check it with "
+                code { "sudo hookward sync" } "."
                 pre.copy {
                     "console_url = \"" (origin) "\"\nenroll_token = \"hwt_…\"\ntrusted_keys = [\"the public key\"]"
                 }
@@ -135,7 +146,7 @@ fn share(tx: &Tx, standings: &Standings) -> Result<Markup> {
                 }
             }
             @if missing > 0 {
-                span { a href="/roster" { (ui::counted(missing, "machine")) } " on the roster, but not enrolled" }
+                span { a href="/roster" { (ui::counted(missing, "machine")) } " on the roster, but not in the fleet" }
             }
         }
     };
@@ -146,7 +157,11 @@ fn trend(tx: &Tx, visit: &Visit) -> Result<Markup> {
     let first = visit.now / DAY - TREND_DAYS + 1;
     let today = visit.now / DAY;
     let chart = charts::trend(&history::trend(tx, first)?, first, today);
-    Ok(ui::card("Protected, daily average", html! { a href="/history" { "By device and day" } }, chart))
+    Ok(ui::card(
+        "Protected, daily average",
+        html! { a href="/history/fleet" { "As a table" } a href="/history" { "By device" } },
+        chart,
+    ))
 }
 
 fn week(tx: &Tx, visit: &Visit) -> Result<Markup> {
@@ -194,6 +209,7 @@ fn agents(tx: &Tx) -> Result<Markup> {
                 span.number { (ui::number(agent.count)) }
             } }
             (charts::legend(CoverageState::ALL.iter().rev().copied()))
+            p.muted.foot { "A device counts in its worst state. The empty part of a bar is offline devices without a known fault." }
         }
     };
     Ok(ui::card("Agents by state", html! { a href="/inventory" { "Inventory" } }, body))

@@ -1,7 +1,5 @@
 //! Who runs which bundle, what changed between two, and what each rule has matched.
 
-use hookward_events::Verdict;
-use hookward_policies::Mode;
 use hookward_policies::bundle::{self, FileDiff};
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -58,6 +56,7 @@ fn who_runs_what(tx: &Tx, visit: &Visit) -> Result<Markup> {
             td {
                 span.short {
                     code { (bundle.serial) } @if bundle.published { " " (ui::label(Tone::Good, "published")) }
+                    @if bundle.unused_rollback { " " (ui::label(Tone::Plain, "unused rollback")) }
                 }
             }
             td { (ui::ago(bundle.pushed_at, visit.now)) small { (ui::text(&bundle.pushed_by)) } }
@@ -84,13 +83,14 @@ fn who_runs_what(tx: &Tx, visit: &Visit) -> Result<Markup> {
 
 fn rules(tx: &Tx, visit: &Visit, published: u64) -> Result<Markup> {
     let matches = Rules { days: Some(DAYS) }.matches(tx)?;
-    let summaries = match visit.signed_in.app.bundles.rules(tx, published) {
-        Ok(summaries) => summaries,
+    let book = match visit.signed_in.app.bundles.rules(tx, published) {
+        Ok(book) => book,
         Err(problem) if problem.status.is_client_error() => {
             return Ok(html! { p.notice.warn { (ui::text(&problem.message)) } });
         }
         Err(failure) => return Err(failure),
     };
+    let summaries = &book.summaries;
     // Every published rule, and those that have matched under another bundle.
     let mut rules: Vec<_> =
         matches.into_iter().filter(|counts| !counts.rule_id.starts_with("hookward.")).collect();
@@ -104,15 +104,11 @@ fn rules(tx: &Tx, visit: &Visit, published: u64) -> Result<Markup> {
         html! {
             @let rule = summaries.iter().find(|rule| rule.id == counts.rule_id);
             td.wide {
-                @if let Some(rule) = rule { span.name { (ui::text(&rule.title)) } } (ui::code(&counts.rule_id))
+                a.name href=(ui::rule_url(&counts.rule_id)) { (ui::text(rule.map_or(&counts.rule_id, |rule| &rule.title))) }
+                (ui::code(&counts.rule_id))
             }
             td { (ui::badge(rule.map_or(counts.severity, |rule| rule.severity))) }
-            td { @match rule.map(|rule| (rule.verdict, rule.mode)) {
-                None => span.muted.short { "not published" },
-                Some((Verdict::Pass, _)) => (ui::label(Tone::Plain, "monitor")),
-                Some((verdict, Mode::Monitor)) => (ui::label(Tone::Warn, &format!("would {verdict}"))),
-                Some((verdict, Mode::Enforce)) => (ui::label(Tone::Good, verdict.as_str())),
-            } }
+            td { (super::rule::set_to(&book, &counts.rule_id)) }
             (findings::count_cells(counts, DAYS, visit.now))
         }
     });

@@ -3,9 +3,11 @@
 use axum::Form;
 use axum::extract::Path;
 use axum::response::Redirect;
+use hookward_events::time::MINUTE;
 use hookward_wire::rollout::{NewPause, Overview, Pause, Rollout, RolloutState, Steer, Step, TrialResults};
 use maud::{Markup, html};
 
+use super::form::hidden;
 use super::tone::Tone;
 use super::ui;
 use super::visit::Visit;
@@ -31,7 +33,7 @@ pub fn cards(tx: &Tx, visit: &Visit) -> Result<Markup> {
     let trial = trials::results(tx)?;
     Ok(html! {
         @if let Some(rollout) = &overview.rollout { (waves_card(&overview, rollout, visit)) }
-        @if !overview.pauses.is_empty() { (pauses_card(&overview.pauses, visit)) }
+        @if !overview.pauses.is_empty() { (pauses_card(tx, &overview, visit)?) }
         @if trial.serial > 0 { (trial_card(&trial)) }
     })
 }
@@ -45,7 +47,7 @@ fn waves_card(overview: &Overview, rollout: &Rollout, visit: &Visit) -> Markup {
             input type="hidden" name="reached" value=(rollout.reached);
             input type="hidden" name="halts" value=(rollout.halts);
         };
-        ui::confirm(verb, question, "/policy/rollout", fields)
+        visit.form(verb, "/policy/rollout").confirm(question, fields)
     };
     let changes = |from: u64, to: u64| {
         html! {
@@ -98,21 +100,30 @@ fn waves_card(overview: &Overview, rollout: &Rollout, visit: &Visit) -> Markup {
     ui::card("Rollout", actions, body)
 }
 
-fn pauses_card(pauses: &[Pause], visit: &Visit) -> Markup {
-    let table = ui::table(&["Rule", "For", "Until", "By", "Action"], pauses, "", |pause| {
+fn pauses_card(tx: &Tx, overview: &Overview, visit: &Visit) -> Result<Markup> {
+    let book = visit.signed_in.app.bundles.rules_if_readable(tx, overview.serial)?;
+    let mut rows = Vec::new();
+    for pause in &overview.pauses {
+        let used_up = book.as_ref().map(|book| pauses::ends_early_on(tx, book, pause)).transpose()?;
+        rows.push((pause, used_up.unwrap_or_default()));
+    }
+    let table = ui::table(&["Rule", "For", "Until", "By", "Action"], &rows, "", |(pause, used_up)| {
         html! {
             td { (ui::code(&pause.rule_id)) }
             td { (ui::text(&pause.whom())) }
-            td { (ui::utc(Time(pause.until))) }
-            td { (ui::text(&pause.paused_by)) small { (ui::text(&pause.reason)) } }
+            td.wide {
+                (ui::utc(Time(pause.until)))
+                @if !used_up.is_empty() { small.bad { "The allowance runs out sooner on " (ui::text(&used_up.join(", "))) "." } }
+            }
+            td.wide { (ui::text(&pause.paused_by)) small { (ui::text(&pause.reason)) } }
             td {
                 @if visit.may(Role::Operator) {
-                    form method="post" action={ "/policy/pauses/" (pause.id) "/end" } { button { "End now" } }
+                    (visit.form("End now", &format!("/policy/pauses/{}/end", pause.id)).alone())
                 }
             }
         }
     });
-    ui::card("Paused rules", html! {}, table)
+    Ok(ui::card("Paused rules", html! {}, table))
 }
 
 fn trial_card(trial: &TrialResults) -> Markup {
@@ -141,25 +152,42 @@ fn trial_card(trial: &TrialResults) -> Markup {
 }
 
 /// For a finding's page: lets this developer, or everyone, past the rule for a while.
-pub fn pause_form(tx: &Tx, view: &FindingView) -> Result<Markup> {
+pub fn pause_form(tx: &Tx, visit: &Visit, view: &FindingView) -> Result<Markup> {
     let published = bundles::published_serial(tx)?;
-    let finding = &view.finding;
-    let fields = |user: &str, device_id: &str| {
-        html! {
-            @for (name, value) in [("rule_id", &*finding.rule_id), ("user", user), ("device_id", device_id)] {
-                input type="hidden" name=(name) value=(ui::text(value));
-            }
-            input type="hidden" name="serial" value=(published);
-            label { "Minutes" input type="number" name="minutes" min="1" value="60" required; }
-            label { "Reason" input name="reason" maxlength="200"; }
-        }
+    let Some(book) = visit.signed_in.app.bundles.rules_if_readable(tx, published)? else {
+        return Ok(html! {});
     };
+    let rule_id = &view.finding.rule_id;
+    let offer = |verb, whom: &str, user: &str, device_id: &str| -> Result<Markup> {
+        let left = pauses::time_left(tx, &book, rule_id, device_id)? / MINUTE;
+        let form = visit.form(verb, "/policy/pauses");
+        let fields = html! {
+            @for (name, value) in [("rule_id", &**rule_id), ("user", user), ("device_id", device_id)] { (hidden(name, ui::text(value))) }
+            (hidden("serial", published))
+            label { "Minutes, up to " (left) input type="number" name="minutes" min="1" max=(left) value=(form.value("minutes", left.min(60))) required; }
+            label { "Reason" input name="reason" value=(form.value("reason", "")); }
+        };
+        Ok(html! {
+            @if left > 0 {
+                (form.confirm(&format!("Pause {rule_id} for {whom}?"), fields))
+            } @else {
+                p.muted { "The policy's allowance leaves no time to pause it for " (ui::text(whom)) "." }
+            }
+        })
+    };
+    let developer = format!("{} on {}", view.finding.user, view.hostname);
     let body = html! {
-        p.muted {
-            "The rule only records meanwhile. The signed policy's " code { "console_may_pause" } " says for how long."
+        @if book.longest_pause() == 0 {
+            p.muted { "The signed policy allows no pause. " code { "console_may_pause" } " would." }
+        } @else if book.rule(rule_id).is_none() && rule_id != hookward_policies::UNJUDGED {
+            p.muted { "The published bundle no longer has this rule." }
+        } @else {
+            p.muted { "The rule only records meanwhile. The signed policy's " code { "console_may_pause" } " says for how long." }
+            div.actions {
+                (offer("Pause for this developer", &developer, &view.finding.user, &view.device_id)?)
+                (offer("Pause for everyone", "every user on every device", "", "")?)
+            }
         }
-        (ui::confirm("Pause for this developer", "For this user, on this device.", "/policy/pauses", fields(&finding.user, &view.device_id)))
-        (ui::confirm("Pause for everyone", "For every user, on every device.", "/policy/pauses", fields("", "")))
     };
     Ok(ui::card("If someone is stuck now", html! {}, body))
 }
@@ -168,13 +196,22 @@ async fn steer(visit: Visit, Form(steer): Form<Steer>) -> Result<Redirect> {
     if steer.serial.is_none() || steer.reached.is_none() {
         return Err(Problem::invalid("That page does not say which rollout it showed. Load it again."));
     }
-    visit.change("/policy", move |tx, actor| waves::steer(tx, actor, steer)).await
+    let done = match steer.step {
+        Step::Advance => "The rollout has gone on to its next wave.",
+        Step::Resume => "The rollout is running again.",
+        Step::Abort => "The rollout is aborted, and the earlier rules are published again.",
+    };
+    visit.change("/policy", move |tx, actor| waves::steer(tx, actor, steer).map(|()| done.to_owned())).await
 }
 
 async fn pause(visit: Visit, Form(new): Form<NewPause>) -> Result<Redirect> {
-    visit.change("/policy", move |tx, actor| pauses::begin(tx, actor, new)).await
+    let done = |pause: Pause| {
+        format!("Paused {} for {} until {}.", pause.rule_id, pause.whom(), ui::utc(Time(pause.until)))
+    };
+    visit.change("/policy", move |tx, actor| pauses::begin(tx, actor, new).map(done)).await
 }
 
 async fn unpause(visit: Visit, Path(id): Path<String>) -> Result<Redirect> {
-    visit.change("/policy", move |tx, actor| pauses::end(tx, actor, &id)).await
+    let done = |pause: Pause| format!("Ended the pause of {} for {}.", pause.rule_id, pause.whom());
+    visit.change("/policy", move |tx, actor| pauses::end(tx, actor, &id).map(done)).await
 }

@@ -1,25 +1,31 @@
 //! The MDM's device list against the fleet: the machines that never enrolled.
 
+use axum::Form;
 use axum::body::Bytes;
 use axum::extract::Multipart;
 use axum::extract::multipart::MultipartError;
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
+use serde::Deserialize;
 
+use super::form::hidden;
+use super::listing::Table;
 use super::tone::Tone;
 use super::ui;
 use super::visit::Visit;
 use crate::access::{OPERATOR, Role, VIEWER};
 use crate::db::Tx;
+use crate::fleet::roster::spare::{self, Preview};
 use crate::fleet::roster::{self, Columns, Roster, RosterShow};
 use crate::http::{Explained, Params, Route};
-use crate::list::List;
 use crate::problem::{Problem, Result};
 
 pub fn routes() -> Vec<Route> {
     vec![
         Route::get("/roster", VIEWER, page),
         Route::post("/roster", OPERATOR, upload).up_to(roster::FILE_BYTES),
+        Route::post("/roster/confirm", OPERATOR, confirm),
+        Route::post("/roster/undo", OPERATOR, undo),
     ]
 }
 
@@ -35,7 +41,7 @@ async fn page(visit: Visit, Params(filter): Params<Roster>) -> Result<Markup> {
     show(visit, filter, RefusedUpload::default()).await
 }
 
-fn form(verb: &str, refused: &RefusedUpload) -> Markup {
+fn form(refused: &RefusedUpload) -> Markup {
     let Columns { serial_column, name_column, owner_column } = &refused.columns;
     let fields = [
         ("serial_column", "Column of serial numbers", serial_column),
@@ -58,7 +64,7 @@ fn form(verb: &str, refused: &RefusedUpload) -> Markup {
                     }
                 }
                 datalist #headings { @for heading in &refused.headings { option value=(ui::text(heading)) {} } }
-                button.primary { (verb) }
+                button.primary { "Upload" }
             }
         }
     }
@@ -70,27 +76,39 @@ async fn show(visit: Visit, filter: Roster, refused: RefusedUpload) -> Result<Ma
 
 fn body(tx: &Tx, visit: &Visit, filter: Roster, refused: RefusedUpload) -> Result<Markup> {
     let summary = roster::summary(tx)?;
+    let shown = summary.uploaded_at.map_or(0, |at| at.0);
     let open = filter.show.unwrap_or(RosterShow::Missing);
-    let views =
-        [(RosterShow::Missing, "Not enrolled"), (RosterShow::Enrolled, "Enrolled"), (RosterShow::All, "All")];
+    let views = [
+        (RosterShow::Missing, "Not in the fleet"),
+        (RosterShow::Enrolled, "Enrolled"),
+        (RosterShow::All, "All"),
+    ];
     let headings = ["Name", "Serial number", "Owner", "Device"];
-    let empty = if open == RosterShow::Missing && filter.q.is_none() {
+    let empty = if open == RosterShow::Missing && filter.q.is_none() && summary.machines > 0 {
         "Every machine on the roster has enrolled."
     } else {
         "No machine matches."
     };
     Ok(html! {
-        (ui::heading("Roster", visit.csv("roster")))
+        (ui::heading("Roster", html! {
+            @if visit.may(Role::Operator) && spare::can_undo(tx)? {
+                (visit.form("Undo", "/roster/undo").confirm("Bring back the roster from before the last change?", hidden("uploaded_at", shown)))
+            }
+            (visit.csv("roster"))
+        }))
         p.lead {
             "A console cannot see a machine that never enrolled. Your MDM's device list shows them, joined by serial number."
         }
         @if visit.may(Role::Operator) {
-            (form(if summary.machines > 0 { "Replace the roster" } else { "Upload" }, &refused))
+            @match spare::preview(tx, visit.value("draft"))? {
+                Some(changes) => (preview(visit, &changes, shown)),
+                None => (form(&refused)),
+            }
         }
         @if let Some(uploaded_at) = summary.uploaded_at {
             p.notice.warn[summary.missing > 0] {
                 strong {
-                    (ui::number(summary.missing)) " of " (ui::counted(summary.machines, "machine")) " not enrolled. "
+                    (ui::number(summary.missing)) " of " (ui::counted(summary.machines, "machine")) " not in the fleet. "
                 }
                 "Uploaded " (ui::ago(uploaded_at, visit.now)) "."
                 @if summary.without_serial > 0 {
@@ -102,15 +120,15 @@ fn body(tx: &Tx, visit: &Visit, filter: Roster, refused: RefusedUpload) -> Resul
                 input type="hidden" name="show" value=(open);
                 (visit.search("q", "Search", "Serial number, name or owner"))
             }, &[]))
-            (visit.table(&filter.page(tx, &visit.paging)?, empty, &headings, |machine| html! {
+            (visit.list(tx, &filter, Table { thing: "machine", empty, headings: &headings }, |machine| html! {
                 td { span.name { (ui::text(&machine.name)) } }
                 td { (ui::code(&machine.hardware_serial)) }
                 td { (ui::text(&machine.owner)) }
                 td { @match machine.standing {
-                    Some(standing) => a href={ "/devices/" (machine.device_id) } { (ui::badge(standing)) },
-                    None => (ui::label(Tone::Bad, "not enrolled")),
+                    Some(standing) => a href={ "/devices/" (machine.former_device_id.as_ref().unwrap_or(&machine.device_id)) } { (ui::badge(standing)) },
+                    None => (ui::label(Tone::Bad, "never enrolled")),
                 } }
-            }))
+            })?)
         } @else {
             p.empty { "No roster has been uploaded." }
         }
@@ -142,9 +160,8 @@ async fn upload(visit: Visit, form: Multipart) -> Result<Response> {
     };
     match tokio::task::spawn_blocking(parse).await? {
         Ok(parsed) => {
-            let redirect =
-                visit.change("/roster", move |tx, actor| roster::replace(tx, actor, &parsed)).await?;
-            Ok(redirect.into_response())
+            let draft = visit.signed_in.change(move |tx, actor| spare::add_draft(tx, actor, &parsed)).await?;
+            Ok(Redirect::to(&ui::url("/roster", &[("draft", &draft)])).into_response())
         }
         Err(problem) if problem.status.is_client_error() => {
             let headings = tokio::task::spawn_blocking(move || roster::headings(&file)).await?;
@@ -156,4 +173,58 @@ async fn upload(visit: Visit, form: Multipart) -> Result<Response> {
         }
         Err(failure) => Err(failure),
     }
+}
+
+fn preview(visit: &Visit, preview: &Preview, uploaded_at: i64) -> Markup {
+    const NAMED: usize = 10;
+    let some = |machines: &[String]| {
+        html! {
+            strong { (ui::number(machines.len())) }
+            @for machine in machines.iter().take(NAMED) { small { (ui::text(machine)) } }
+            @if machines.len() > NAMED { small { "and " (ui::number(machines.len() - NAMED)) " more" } }
+        }
+    };
+    let form = visit.form("Use this roster", "/roster/confirm");
+    let body = html! {
+        (ui::facts([
+            ("Machines in the file", ui::plain(&ui::number(preview.machines))),
+            ("Rows without a serial number", ui::plain(&ui::number(preview.without_serial))),
+            ("New", some(&preview.added)),
+            ("No longer listed", some(&preview.removed)),
+            ("Another name or owner", some(&preview.changed)),
+        ]))
+        (form.around(html! {
+            (hidden("draft", visit.value("draft")))
+            (hidden("uploaded_at", uploaded_at))
+            p.actions { (form.button()) a.button.quiet href="/roster" { "Cancel" } }
+        }))
+    };
+    ui::card("Nothing has changed yet", html! {}, body)
+}
+
+#[derive(Deserialize)]
+struct Replacement {
+    #[serde(default)]
+    draft: String,
+    /// That of the roster that the page showed.
+    uploaded_at: i64,
+}
+
+async fn confirm(
+    visit: Visit,
+    Form(Replacement { draft, uploaded_at }): Form<Replacement>,
+) -> Result<Redirect> {
+    let replace = move |tx: &Tx, actor: &str| {
+        let summary = spare::confirm(tx, actor, &draft, uploaded_at)?;
+        Ok(format!("The roster now has {}.", ui::counted(summary.machines, "machine")))
+    };
+    visit.change("/roster", replace).await
+}
+
+async fn undo(visit: Visit, Form(shown): Form<Replacement>) -> Result<Redirect> {
+    let undo = move |tx: &Tx, actor: &str| {
+        let summary = spare::undo(tx, actor, shown.uploaded_at)?;
+        Ok(format!("The earlier roster is back, with {}.", ui::counted(summary.machines, "machine")))
+    };
+    visit.change("/roster", undo).await
 }

@@ -11,6 +11,7 @@ use super::{layout, ui};
 use crate::access::tokens::{self, Token};
 use crate::access::{Access, Role, links, oidc, sessions};
 use crate::app::App;
+use crate::audit::{self, AuditAction};
 use crate::connections::Source;
 use crate::db::Tx;
 use crate::http::{self, Params, Route, Scheme, cookie};
@@ -110,6 +111,15 @@ async fn sign_in(app: &App, source: Source, scheme: Scheme, given: SignIn) -> Re
     match open_session(app, source, given.token.unwrap_or_default().trim().to_owned()).await {
         Ok(session) => Ok(redirect_with(cookie::SESSION.set(&session, scheme), &given.next)),
         Err(problem) if problem.status.is_client_error() => {
+            if app.throttle.may_record(&problem) {
+                let reason = problem.message.clone();
+                let from = source.to_string();
+                app.db
+                    .write(move |tx| {
+                        audit::record(tx, audit::NOBODY, AuditAction::SessionRefuse, &from, &reason)
+                    })
+                    .await?;
+            }
             let mut response = (problem.status, form(app, &given.next, Some(&problem))).into_response();
             response.extensions_mut().insert(http::Explained);
             Ok(response)

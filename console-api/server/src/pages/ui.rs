@@ -19,8 +19,7 @@ pub fn lines(others: &str) -> String {
 
 /// The start of a command or a path, for a table's cell.
 pub fn code(others: &str) -> Markup {
-    let start = first_chars(others, 160);
-    html! { @if !others.is_empty() { code.clip { (text(start)) @if start.len() < others.len() { "…" } } } }
+    html! { @if !others.is_empty() { code.clip { (start_of(others, 160)) } } }
 }
 
 /// `path` with a query, without the empty values.
@@ -123,14 +122,35 @@ pub fn tabs<'a>(tabs: impl IntoIterator<Item = (String, &'a str, bool)>) -> Mark
     }
 }
 
-/// A button that opens a question before it posts `fields` to `action`.
-pub fn confirm(verb: &str, question: &str, action: &str, fields: Markup) -> Markup {
+/// Why a form was refused. It takes the focus, which also scrolls the page to it.
+pub fn refusal(reason: &str) -> Markup {
+    html! { p #refusal .notice.bad role="alert" tabindex="-1" autofocus { (text(reason)) } }
+}
+
+/// Others' text cannot pass for a [`refusal`], since its quotes are escaped.
+pub fn has_refusal(markup: &Markup) -> bool {
+    markup.0.contains(r#"id="refusal""#)
+}
+
+/// Others' text as a block. A long one shows its start, and opens to the rest.
+pub fn block(others: &str) -> Markup {
+    let start = first_chars(others, 2000);
     html! {
-        details.confirm {
-            summary.button { (verb) "…" }
-            form method="post" action=(action) { p { (question) } (fields) button.danger { (verb) } }
+        pre { (lines(start)) @if start.len() < others.len() { "…" } }
+        @if start.len() < others.len() {
+            details { summary { "Show all " (number(others.chars().count())) " characters" } pre { (lines(others)) } }
         }
     }
+}
+
+/// The start of a name, with a mark if there is more.
+pub fn start_of(others: &str, chars: usize) -> String {
+    let start = first_chars(others, chars);
+    if start.len() < others.len() { format!("{}…", text(start)) } else { text(start) }
+}
+
+pub fn rule_url(rule_id: &str) -> String {
+    url("/policy/rule", &[("id", rule_id)])
 }
 
 #[cfg(test)]

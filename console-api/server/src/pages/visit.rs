@@ -1,4 +1,4 @@
-//! One request for a page: who asks, with which filters, and the links and fields that follow from them.
+//! One request for a page: who asks, with which filters, and the links that follow from them.
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
@@ -10,12 +10,16 @@ use super::{layout, ui};
 use crate::access::Role;
 use crate::app::App;
 use crate::db::Tx;
-use crate::demo;
-use crate::http::{Params, Scheme, SignedIn};
-use crate::list::{Page, Paging};
+use crate::http::{Params, RefusedForm, Scheme, SentForm, SignedIn};
+use crate::list::Paging;
 use crate::problem::{Problem, Result};
+use crate::{demo, secret, sent_forms};
 
 const ROWS: usize = 50;
+/// The parameter that names the form whose confirmation a page shows.
+const DONE: &str = "done";
+/// The parameter with the cursors of the pages before this one.
+pub const EARLIER_PAGES: &str = "back";
 
 pub struct Visit {
     pub signed_in: SignedIn,
@@ -23,8 +27,14 @@ pub struct Visit {
     pub now: i64,
     /// The console's address, as a device should be given it.
     pub origin: String,
-    path: String,
+    pub path: String,
+    /// The form of this page that was just refused.
+    pub refused: Option<RefusedForm>,
+    /// Goes into each form of this page, so that sending one twice can be told from filling it in twice.
+    pub nonce: String,
     query: Vec<(String, String)>,
+    done: Option<String>,
+    sent: Option<SentForm>,
 }
 
 impl FromRequestParts<App> for Visit {
@@ -32,7 +42,9 @@ impl FromRequestParts<App> for Visit {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let Params(Paging { cursor, limit }) = Params::from_request_parts(parts, app).await?;
-        let Params(query) = Params::from_request_parts(parts, app).await?;
+        let pairs = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        let mut query: Vec<_> = pairs.into_owned().filter(|(_, value)| !value.is_empty()).collect();
+        let done = query.extract_if(.., |(name, _)| name == DONE).last().map(|(_, id)| id);
         let signed_in = SignedIn::from_request_parts(parts, app).await?;
         let scheme = Scheme::from_request_parts(parts, app).await?;
         let host = parts.headers.get("host").and_then(|host| host.to_str().ok()).unwrap_or("localhost");
@@ -43,7 +55,11 @@ impl FromRequestParts<App> for Visit {
             now: time::now(),
             origin: public.unwrap_or_else(|| format!("{scheme}://{host}")),
             path: parts.uri.path().to_owned(),
+            refused: parts.extensions.remove(),
+            nonce: secret::random::<16>()?,
             query,
+            done,
+            sent: parts.extensions.remove(),
         })
     }
 }
@@ -57,130 +73,90 @@ impl Visit {
     ) -> Result<Markup> {
         let db = self.signed_in.app.db.clone();
         db.read(move |tx| {
+            let body = body(tx, &self)?;
             let content = html! {
                 @if demo::is_present(tx)? { (layout::demo_banner()) }
-                (body(tx, &self)?)
+                @if let Some(id) = &self.done {
+                    @if let Some(said) = sent_forms::confirmation(tx, &self.signed_in.caller.name, id)? {
+                        p.notice.good role="status" { (ui::text(&said)) }
+                    }
+                }
+                // The form may be gone from the page, for the same reason that it was refused.
+                @if let Some(refused) = &self.refused {
+                    @if !ui::has_refusal(&body) { (ui::refusal(&refused.reason)) }
+                }
+                (body)
             };
             Ok(layout::framed(title, &self.signed_in.caller, &self.path, &content))
         })
         .await
     }
 
-    /// Makes a form's change in the caller's name, and sends the browser on.
-    pub async fn change<T: Send + 'static>(
+    /// The same for each sending of one filled-in form.
+    pub fn form_id(&self) -> String {
+        match &self.sent {
+            Some(form) if form.value(SentForm::NONCE).is_some() => {
+                secret::short_hash(&(&self.signed_in.caller.name, &form.action, &form.fields), 24)
+            }
+            _ => self.nonce.clone(),
+        }
+    }
+
+    /// Makes a form's change in the caller's name, unless that form has been sent before, and sends the browser on.
+    /// `change` gives the sentence that confirms it there.
+    pub async fn change(
         self,
         then: &str,
-        change: impl FnOnce(&Tx, &str) -> Result<T> + Send + 'static,
+        change: impl FnOnce(&Tx, &str) -> Result<String> + Send + 'static,
     ) -> Result<Redirect> {
-        self.signed_in.change(change).await?;
-        Ok(Redirect::to(then))
+        let id = self.form_id();
+        let address = format!("{then}{}{DONE}={id}", if then.contains('?') { '&' } else { '?' });
+        let once = move |tx: &Tx, actor: &str| {
+            if sent_forms::claim(tx, actor, &id)? {
+                sent_forms::confirm(tx, &id, &change(tx, actor)?)?;
+            }
+            Ok(())
+        };
+        self.signed_in.change(once).await?;
+        Ok(Redirect::to(&address))
     }
 
     pub fn may(&self, needed: Role) -> bool {
         self.signed_in.caller.may(needed)
     }
 
+    pub fn values(&self, name: &str) -> Vec<&str> {
+        self.query.iter().filter(|(own, _)| own == name).map(|(_, value)| value.as_str()).collect()
+    }
+
     pub fn value(&self, name: &str) -> &str {
-        self.query.iter().find(|(own, _)| own == name).map_or("", |(_, value)| value)
+        self.values(name).first().copied().unwrap_or_default()
     }
 
     pub fn is_filtered(&self) -> bool {
         !self.query.is_empty()
     }
 
+    /// This page's own address.
+    pub fn here(&self) -> String {
+        self.link(&self.path, &[("cursor", self.value("cursor")), (EARLIER_PAGES, self.value(EARLIER_PAGES))])
+    }
+
     /// `path` with this visit's filters, from the first page. An empty value takes a filter away.
     pub fn link(&self, path: &str, changes: &[(&str, &str)]) -> String {
+        let is_kept = |name: &str| {
+            name != "cursor" && name != EARLIER_PAGES && changes.iter().all(|(changed, _)| *changed != name)
+        };
         let kept = self.query.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let kept =
-            kept.filter(|(name, _)| *name != "cursor" && changes.iter().all(|(changed, _)| changed != name));
-        ui::url(path, &kept.chain(changes.iter().copied()).collect::<Vec<_>>())
+        ui::url(
+            path,
+            &kept.filter(|(name, _)| is_kept(name)).chain(changes.iter().copied()).collect::<Vec<_>>(),
+        )
     }
 
     /// The link to the whole of the API's list `name`, with these filters.
     pub fn csv(&self, name: &str) -> Markup {
-        ui::csv(&self.link(&format!("/api/v1/{name}.csv"), &[("limit", "")]))
-    }
-
-    /// A form of filters. `kept` names those that only links set, with what to show for each.
-    pub fn filters(&self, fields: Markup, kept: &[(&str, String)]) -> Markup {
-        let kept = || kept.iter().filter(|(name, _)| !self.value(name).is_empty());
-        html! {
-            form.filters method="get" action=(self.path) role="search" {
-                (fields)
-                @for (name, _) in kept() { input type="hidden" name=(name) value=(self.value(name)); }
-                button { "Filter" }
-                @if self.is_filtered() { a.button.quiet href=(self.path) { "Clear" } }
-            }
-            @if kept().next().is_some() {
-                p.chips { @for (name, shown) in kept() {
-                    a.chip href=(self.link(&self.path, &[(name, "")])) title="Remove this filter" {
-                        (ui::text(shown)) " ×"
-                    }
-                } }
-            }
-        }
-    }
-
-    pub fn search(&self, name: &str, label: &str, hint: &str) -> Markup {
-        html! { label.grow { (label) input type="search" name=(name) value=(self.value(name)) placeholder=(hint); } }
-    }
-
-    pub fn date(&self, name: &str, label: &str) -> Markup {
-        let value = self.value(name);
-        html! {
-            label {
-                (label) input type=(if value.contains('T') { "text" } else { "date" }) name=(name) value=(value);
-            }
-        }
-    }
-
-    pub fn select(
-        &self,
-        name: &str,
-        label: &str,
-        choices: impl IntoIterator<Item = impl ToString>,
-    ) -> Markup {
-        let chosen = self.value(name);
-        let mut choices: Vec<_> = choices.into_iter().map(|choice| choice.to_string()).collect();
-        if !choices.iter().any(|choice| choice == chosen) {
-            choices.push(chosen.to_owned());
-        }
-        html! {
-            label { (label) select name=(name) {
-                option value="" { "Any" }
-                @for choice in choices.iter().filter(|choice| !choice.is_empty()) {
-                    option value=(choice) selected[choice == chosen] { (ui::text(&choice.replace('_', " "))) }
-                }
-            } }
-        }
-    }
-
-    /// A page of a list as a table, with the way to the next.
-    pub fn table<T>(
-        &self,
-        page: &Page<T>,
-        empty: &str,
-        headings: &[&str],
-        row: impl Fn(&T) -> Markup,
-    ) -> Markup {
-        // A search that has not filled its page has only looked so far back.
-        let is_short = page.items.len() < self.paging.limit.unwrap_or(ROWS) && page.next.is_some();
-        let empty = if is_short { "No match among the records searched so far." } else { empty };
-        html! {
-            (ui::table(headings, &page.items, empty, row))
-            @if page.next.is_some() || self.paging.cursor.is_some() {
-                nav.pager aria-label="Pages" {
-                    @if self.paging.cursor.is_some() {
-                        a.button.quiet href=(self.link(&self.path, &[])) { "First page" }
-                    }
-                    @if let Some(next) = &page.next {
-                        a.button rel="next" href=(self.link(&self.path, &[("cursor", next)])) {
-                            @if is_short { "Search further back" } @else { "Next page" }
-                        }
-                    }
-                }
-            }
-        }
+        ui::csv(&self.link(&format!("/api/v1/{name}.csv"), &[("limit", ""), ("edit", ""), ("draft", "")]))
     }
 
     /// Links between the pages of one section.

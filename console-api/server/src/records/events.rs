@@ -8,7 +8,7 @@ use super::findings::FindingView;
 use super::search::{HOSTNAME, Search};
 use super::store;
 use crate::db::{AsJson, Tx, args};
-use crate::list::{List, Page, Paging, Time};
+use crate::list::{List, Page, Paging, Period, Time, Total};
 use crate::problem::Result;
 
 #[derive(Serialize, JsonSchema)]
@@ -58,20 +58,41 @@ const CSV: &[&str] = &[
     "file_path",
     "url",
     "verdict",
+    "repository",
+    "effects",
 ];
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct EventFilter {
-    /// Part of the command, path, URL or tool.
+    /// Part of the command, path, URL, tool, user, project or repository, or of what the action would touch; or a
+    /// device's id.
     pub q: Option<String>,
-    pub device_id: Option<String>,
-    pub session_id: Option<String>,
-    pub user: Option<String>,
-    pub agent: Option<String>,
-    pub event_type: Option<EventType>,
+    pub device_id: Vec<String>,
+    pub session_id: Vec<String>,
+    /// A name in any case. If no user has it, part of one.
+    pub user: Vec<String>,
+    pub agent: Vec<String>,
+    pub event_type: Vec<EventType>,
     pub since: Option<Time>,
     /// Exclusive.
     pub until: Option<Time>,
+    /// The last day to include, in UTC.
+    pub last_day: Option<Time>,
+}
+
+impl EventFilter {
+    fn search(&self, tx: &Tx) -> Result<Search> {
+        let mut search = Search::of("events");
+        search.indexed("session_id", &self.session_id);
+        search.indexed("device_id", &self.device_id);
+        search.users(tx, &self.user)?;
+        search.unindexed("agent", &self.agent);
+        search.unindexed("event_type", &self.event_type);
+        search.text(self.q.as_deref());
+        search.during(Period::new(self.since, self.until, self.last_day));
+        Ok(search)
+    }
 }
 
 impl List for EventFilter {
@@ -79,14 +100,11 @@ impl List for EventFilter {
     const COLUMNS: &[&str] = CSV;
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<EventView>> {
-        let mut search = Search::default();
-        search.indexed("session_id", &self.session_id).indexed("device_id", &self.device_id);
-        search
-            .indexed("username", &self.user)
-            .unindexed("agent", &self.agent)
-            .unindexed("event_type", &self.event_type);
-        search.text_and_time(&self.q, self.since, self.until);
-        Ok(search.page(tx, "events", &columns(), paging, |row: &Row| (row.at.0, row.seq))?.map(view))
+        Ok(self.search(tx)?.page(tx, &columns(), paging, |row: &Row| (row.at.0, row.seq))?.map(view))
+    }
+
+    fn total(&self, tx: &Tx) -> Result<Total> {
+        self.search(tx)?.total(tx)
     }
 }
 
@@ -113,6 +131,11 @@ impl List for Timeline {
             args![self.device_id, store::key(&self.session_id), paging.after()?.unwrap_or(0_i64)],
         )?;
         Ok(paging.page(rows, |row: &Row| row.seq).map(view))
+    }
+
+    fn total(&self, tx: &Tx) -> Result<Total> {
+        let sql = format!("SELECT COUNT(*) {OF_SESSION}");
+        Ok(Total::Exactly(tx.one(&sql, args![self.device_id, store::key(&self.session_id)])?.unwrap_or(0)))
     }
 }
 

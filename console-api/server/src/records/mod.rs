@@ -3,6 +3,8 @@
 pub mod events;
 pub mod findings;
 pub mod rollups;
+mod rule_devices;
 mod search;
 pub mod store;
+pub mod triage;
 pub mod upload;

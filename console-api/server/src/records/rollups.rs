@@ -1,16 +1,16 @@
 //! Findings counted by day and rule, so that no page has to count the findings themselves.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use hookward_events::time::{self, DAY};
 use hookward_events::{Outcome, Severity, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::rule_devices;
 use crate::db::{Tx, args};
 use crate::list::{List, Page, Paging};
 use crate::problem::{Problem, Result};
-use crate::tallies::{self, Facet, FacetKind, TallyChanges};
 
 const MOST_RULES: usize = 1000;
 
@@ -23,7 +23,7 @@ pub const COUNTED: &str = "seq, at, device_id, rule_id, severity, verdict, outco
 #[derive(Deserialize)]
 pub struct Counted {
     pub seq: i64,
-    at: i64,
+    pub at: i64,
     pub device_id: String,
     pub rule_id: String,
     severity: Severity,
@@ -59,21 +59,12 @@ impl DayCounts {
 
 /// Takes findings that were deleted out of the counts.
 pub fn forget(tx: &Tx, deleted: &[Counted]) -> Result<()> {
-    let pairs: BTreeSet<_> = deleted.iter().map(|finding| (&finding.rule_id, &finding.device_id)).collect();
-    let pairs: Vec<_> = pairs.into_iter().map(|(rule, device)| args![rule, device]).collect();
-    let sql = "DELETE FROM rule_devices WHERE (rule_id, device_id) IN (SELECT rule_id, device_id FROM batch b
-               WHERE NOT EXISTS (SELECT 1 FROM findings f WHERE f.device_id = b.device_id AND f.rule_id || '' = b.rule_id))
-               RETURNING rule_id";
-    let mut tallies = TallyChanges::default();
-    for rule in tx.batch::<String>("rule_id, device_id", &pairs, sql)? {
-        tallies.remove(Facet::new(FacetKind::RuleDevices, rule).id());
-    }
+    rule_devices::forget(tx, deleted)?;
     let mut counts = DayCounts::default();
     for finding in deleted {
         counts.add(finding.key(), -1);
     }
-    counts.apply(tx)?;
-    tallies.apply(tx)
+    counts.apply(tx)
 }
 
 /// What one rule has matched.
@@ -90,7 +81,7 @@ pub struct RuleMatches {
     pub monitored: i64,
     pub excepted: i64,
     pub after_the_fact: i64,
-    /// Devices with a finding of this rule, among all that are kept.
+    /// Devices with a finding of this rule in those days.
     pub devices: i64,
 }
 
@@ -128,8 +119,8 @@ impl Rules {
                 Outcome::AfterTheFact => rule.after_the_fact += count,
             }
         }
-        for tally in tallies::top(tx, FacetKind::RuleDevices, 10_000)? {
-            rules.entry(tally.name).and_modify(|rule| rule.devices = tally.count);
+        for (rule_id, devices) in rule_devices::after(tx, time::now() / DAY - days)? {
+            rules.entry(rule_id).and_modify(|rule| rule.devices = devices);
         }
         let mut rules: Vec<_> = rules.into_values().collect();
         rules.sort_by(|a, b| (b.matches, &a.rule_id).cmp(&(a.matches, &b.rule_id)));

@@ -9,7 +9,6 @@ use super::store::{self, Arrival};
 use crate::db::{Tx, args};
 use crate::own_findings;
 use crate::problem::{Problem, Result};
-use crate::tallies::TallyChanges;
 
 const RECORD_BYTES: usize = 1024 * 1024;
 const ID_BYTES: usize = 128;
@@ -80,11 +79,9 @@ impl ParsedUpload {
                 Record::Answer(answer) => answers.push(answer),
             }
         }
-        let mut tallies = TallyChanges::default();
         let stored = store::events(tx, events)?
             + store::answers(tx, device_id, &answers, now)?
-            + store::findings(tx, findings, &mut tallies)?;
-        tallies.apply(tx)?;
+            + store::findings(tx, findings)?;
         Ok(Uploaded {
             version: hookward_wire::VERSION,
             stored,

@@ -33,13 +33,19 @@ impl PolicyBefore {
         Ok(Self { published, contents: serials.map(|serial| readable(tx, serial)).collect::<Result<_>>()? })
     }
 
-    /// Reports how the bundle that is published now is weaker, if it is. `action` is what the actor did, as in
+    /// Reports the bundle that is published now, and how it is weaker. `action` is what the actor did, as in
     /// "pushed".
     pub fn report(self, tx: &Tx, actor: &str, action: &str) -> Result<()> {
         let serial = bundles::published_serial(tx)?;
         if serial == 0 || serial == self.published {
             return Ok(());
         }
+        queue::change(
+            tx,
+            "hookward.policy_published",
+            "A policy was published",
+            format!("{actor} {action} bundle {serial}."),
+        )?;
         let new = readable(tx, serial)?;
         let mut lines: Vec<String> = Vec::new();
         for old in &self.contents {

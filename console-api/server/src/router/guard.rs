@@ -15,7 +15,7 @@ use axum::response::{IntoResponse, Response};
 use crate::access::{Access, Caller, Role, Traffic};
 use crate::app::App;
 use crate::connections::{Connection, Source};
-use crate::http::{Explained, RouteKind, header_text, identify};
+use crate::http::{Explained, RefusedForm, RouteKind, SentForm, header_text, identify};
 use crate::limits::body;
 use crate::limits::quotas::OpenRequest;
 use crate::limits::throttle::EntryPoint;
@@ -23,6 +23,8 @@ use crate::problem::{self, Code, Problem, Result};
 use crate::{api, pages};
 
 const DEADLINE: Duration = Duration::from_secs(120);
+/// The most of a form that is kept to be shown again.
+const FORM_BYTES: usize = 256 * 1024;
 
 /// Pages run no script and load nothing from elsewhere, so even text that was not escaped could do no harm.
 const PAGE_POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -57,6 +59,7 @@ pub async fn run(State(guard): State<Guard>, request: Request, next: Next) -> Re
     };
     let is_body_unread = has_body && handled.is_err();
     let mut response = handled.into_response();
+    let sent_form = response.extensions_mut().remove::<SentForm>();
     let is_ours = response.extensions().get::<Problem>().is_some()
         || response.extensions().get::<Explained>().is_some();
     if response.status().is_client_error() && !is_ours {
@@ -68,6 +71,10 @@ pub async fn run(State(guard): State<Guard>, request: Request, next: Next) -> Re
         && guard.kind == RouteKind::Page
     {
         response = pages::failure(problem, caller.as_ref(), back_to.as_ref());
+        if let Some(form) = sent_form {
+            let is_stale = problem.status == StatusCode::CONFLICT;
+            response.extensions_mut().insert(RefusedForm { form, reason: problem.message.clone(), is_stale });
+        }
     }
     if response.status() == StatusCode::TOO_MANY_REQUESTS || problem.is_some_and(|own| own.asks_to_wait()) {
         // A device delays its next heartbeat by this much. It is at most one interval, so that the device is not
@@ -79,6 +86,11 @@ pub async fn run(State(guard): State<Guard>, request: Request, next: Next) -> Re
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     finish(response, guard.kind)
+}
+
+fn is_form(headers: &HeaderMap) -> bool {
+    header_text(headers, "content-type")
+        .is_some_and(|kind| kind.starts_with("application/x-www-form-urlencoded"))
 }
 
 fn too_long() -> Problem {
@@ -164,7 +176,7 @@ impl Guard {
     }
 
     /// Reads the body and runs the handler. `Err` means that the body could not be read.
-    async fn handle(&self, parts: Parts, body: Body, next: Next) -> Result<Response> {
+    async fn handle(&self, mut parts: Parts, body: Body, next: Next) -> Result<Response> {
         if parts.method.is_safe() {
             return Ok(next.run(Request::from_parts(parts, Body::empty())).await);
         }
@@ -174,7 +186,16 @@ impl Guard {
             .pool(self.access, body::most_bytes(body.size_hint().exact(), self.body_bytes)?);
         let (bytes, _memory) = body::read(body, self.body_bytes, pool).await?;
         let secret = identify::bearer(&parts.headers).unwrap_or_default().to_owned();
-        let response = next.run(Request::from_parts(parts, bytes.into())).await;
+        let mut sent_form = None;
+        if self.kind == RouteKind::Page && is_form(&parts.headers) && bytes.len() <= FORM_BYTES {
+            let form = SentForm::read(parts.uri.path(), &bytes);
+            parts.extensions.insert(form.clone());
+            sent_form = Some(form);
+        }
+        let mut response = next.run(Request::from_parts(parts, bytes.into())).await;
+        if let Some(form) = sent_form {
+            response.extensions_mut().insert(form);
+        }
         // Enrolments and heartbeats skip the look-up if their credential passed before. If their batch has now
         // refused it, the next request must be looked up again.
         if matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {

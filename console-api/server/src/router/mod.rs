@@ -1,6 +1,7 @@
 //! Joins the routes of the API and the dashboard, and puts the guard in front of each.
 
 mod guard;
+mod redisplay;
 
 use std::sync::Arc;
 
@@ -28,5 +29,9 @@ pub fn build(app: &App, routes: Vec<Route>) -> Router {
     };
     let wrong_method = async || Problem::new(Code::WrongMethod, "That address does not take this method.");
     let router = routes.into_iter().enumerate().fold(Router::new(), add);
-    router.fallback(guard::not_found).method_not_allowed_fallback(wrong_method).with_state(Arc::clone(app))
+    let router = router
+        .fallback(guard::not_found)
+        .method_not_allowed_fallback(wrong_method)
+        .with_state(Arc::clone(app));
+    router.clone().layer(axum::middleware::from_fn_with_state(router, redisplay::run))
 }

@@ -74,6 +74,24 @@ impl Browser {
         self.call("/url", json!({"url": url}));
     }
 
+    pub fn reload(&self) {
+        self.call("/refresh", json!({}));
+    }
+
+    /// Opens an address in a new tab, and comes back to this one.
+    pub fn in_another_tab(&self, url: &str) {
+        let this: Value = self.client.get(format!("{}/window", self.session)).send().unwrap().json().unwrap();
+        self.call("/window", json!({"handle": self.call("/window/new", json!({}))["handle"]}));
+        self.open(url);
+        self.call("/window", json!({"handle": this["value"]}));
+    }
+
+    /// Clicks the checkbox with that value.
+    #[track_caller]
+    pub fn tick(&self, value: &str) {
+        self.call(&format!("{}/click", self.find(&format!("//input[@value = '{value}']"))), json!({}));
+    }
+
     /// The value of a JavaScript expression.
     pub fn eval(&self, expression: &str) -> Value {
         self.call("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))

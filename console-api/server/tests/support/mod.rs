@@ -2,6 +2,7 @@
 
 pub mod browser;
 mod device;
+pub mod form;
 pub mod postgres;
 pub mod raw;
 pub mod receiver;

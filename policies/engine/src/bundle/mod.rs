@@ -4,6 +4,7 @@ mod catalog;
 mod diff;
 mod envelope;
 mod keys;
+mod rule_book;
 mod trial;
 mod weakening;
 
@@ -16,6 +17,7 @@ pub use diff::{Diff, FileDiff, diff};
 pub use envelope::{Envelope, PayloadType};
 use hookward_events::{text, time};
 pub use keys::{KeyError, PublicKey, SecretKey};
+pub use rule_book::RuleBook;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 pub use trial::Trial;
@@ -216,29 +218,22 @@ impl Contents {
         Ruleset::load_with(&self.source, Scrutiny::None)
     }
 
-    /// The greatest `console_may_pause` of any group, in milliseconds.
-    pub fn longest_pause(&self) -> Result<i64, Problems> {
-        let ruleset = self.ruleset()?;
-        Ok(diff::scopes(&[&ruleset])
-            .iter()
-            .map(|groups| ruleset.settings(groups).console_may_pause)
-            .max()
-            .unwrap_or(0))
-    }
-
     /// Each rule that runs anywhere, as it stands outside any group, or else in the first group that runs it.
     pub fn rules(&self) -> Result<Vec<RuleSummary>, Problems> {
-        let ruleset = self.ruleset()?;
-        let scopes = diff::scopes(&[&ruleset]);
-        let settings: Vec<_> = scopes.iter().map(|groups| (ruleset.settings(groups), groups)).collect();
-        let summary = |rule| {
-            let mut scopes = settings.iter();
-            scopes.find_map(|(settings, groups)| {
-                Some(RuleSummary::new(rule, settings.standing(rule, groups)?, settings.mode))
-            })
-        };
-        Ok(ruleset.rules().filter_map(summary).collect())
+        Ok(summaries(&self.ruleset()?))
     }
+}
+
+fn summaries(ruleset: &Ruleset) -> Vec<RuleSummary> {
+    let scopes = diff::scopes(&[ruleset]);
+    let settings: Vec<_> = scopes.iter().map(|groups| (ruleset.settings(groups), groups)).collect();
+    let summary = |rule| {
+        let mut scopes = settings.iter();
+        scopes.find_map(|(settings, groups)| {
+            Some(RuleSummary::new(rule, settings.standing(rule, groups)?, settings.mode))
+        })
+    };
+    ruleset.rules().filter_map(summary).collect()
 }
 
 /// The release that each file of the catalog needs, even one whose rule the folder replaces.

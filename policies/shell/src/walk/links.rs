@@ -2,11 +2,11 @@
 
 use super::Walker;
 use super::touch::Touch;
-use crate::{Analysis, Command};
 use crate::paths::{self, base_name};
 use crate::programs::{Invocation, Role, Trait};
 use crate::resolve::LastLink;
 use crate::wildcards::Matching;
+use crate::{Analysis, Command};
 
 impl Touch<'_> {
     /// Notes the links that the command makes, once its writes are known.
@@ -53,8 +53,11 @@ impl Walker<'_> {
         let is_local =
             |command: &&mut Command| !command.traits.iter().any(|name| name == Trait::Remote.as_str());
         let is_launcher_here = |command: &&mut Command| command.wrappers.is_empty();
-        let mut local: Vec<&mut Command> =
-            analysis.commands.iter_mut().filter(|command| is_local(command) || is_launcher_here(command)).collect();
+        let mut local: Vec<&mut Command> = analysis
+            .commands
+            .iter_mut()
+            .filter(|command| is_local(command) || is_launcher_here(command))
+            .collect();
         local.sort_by_key(|command| command.found.is_some());
         for command in local {
             let written = match command.program.as_str() {

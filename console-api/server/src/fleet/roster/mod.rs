@@ -1,6 +1,7 @@
 //! The MDM's list of machines, joined with the fleet by serial number to find those that never enrolled.
 
 mod parse;
+pub mod spare;
 mod table;
 
 use std::collections::BTreeSet;
@@ -13,7 +14,7 @@ use crate::audit::{self, AuditAction};
 use crate::db::settings::{self, Setting};
 use crate::db::{Conditions, Tx, args, containing};
 use crate::devices::Standing;
-use crate::list::{List, Page, Paging, Time};
+use crate::list::{List, Page, Paging, Time, Total};
 use crate::problem::Result;
 
 pub use self::parse::{Columns, Parsed, headings, parse};
@@ -22,6 +23,10 @@ pub const FILE_BYTES: usize = 128 * 1024 * 1024;
 
 const JOIN: &str = "UPDATE roster SET device_id = COALESCE((SELECT id FROM devices d
     WHERE d.hardware = roster.serial AND standing NOT IN ('retired', 'revoked') LIMIT 1), '')";
+
+const FORMER_DEVICE: &str =
+    "(SELECT d.id FROM devices d WHERE d.hardware = roster.serial AND roster.device_id = ''
+    ORDER BY d.standing DESC, d.id LIMIT 1)";
 
 /// Matches the roster's rows with devices again, for hardware that has entered or left the fleet.
 pub fn rejoin(tx: &Tx, hardware: &BTreeSet<String>) -> Result<()> {
@@ -40,6 +45,14 @@ pub struct RosterSummary {
 }
 
 pub fn replace(tx: &Tx, actor: &str, parsed: &Parsed) -> Result<RosterSummary> {
+    audit::record(tx, actor, AuditAction::RosterReplace, "", &format!("{} machines", parsed.machines.len()))?;
+    install(tx, actor, parsed)
+}
+
+/// Puts a roster in force, and keeps the one before for an undo.
+fn install(tx: &Tx, actor: &str, parsed: &Parsed) -> Result<RosterSummary> {
+    settings::lock(tx, Setting::RosterUploadedAt)?;
+    spare::keep_current(tx, actor)?;
     settings::set(tx, Setting::RosterUploadedAt, time::now())?;
     settings::set(tx, Setting::RosterMachines, parsed.machines.len())?;
     settings::set(tx, Setting::RosterWithoutSerial, parsed.without_serial)?;
@@ -56,7 +69,6 @@ pub fn replace(tx: &Tx, actor: &str, parsed: &Parsed) -> Result<RosterSummary> {
         )?;
     }
     tx.run(JOIN, args![])?;
-    audit::record(tx, actor, AuditAction::RosterReplace, "", &format!("{} machines", parsed.machines.len()))?;
     summary(tx)
 }
 
@@ -83,9 +95,12 @@ pub struct RosterMachine {
     pub hardware_serial: String,
     pub name: String,
     pub owner: String,
-    /// Empty if it has not enrolled.
+    /// Empty if it is not in the fleet.
     pub device_id: String,
+    /// Null if it never enrolled. Otherwise that of its device, which may be retired or revoked.
     pub standing: Option<Standing>,
+    /// For a machine that is not in the fleet, its retired or revoked device.
+    pub former_device_id: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -96,13 +111,9 @@ pub struct Roster {
     pub q: Option<String>,
 }
 
-impl List for Roster {
-    type Item = RosterMachine;
-    const COLUMNS: &[&str] = &["hardware_serial", "name", "owner", "device_id", "standing"];
-
-    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<RosterMachine>> {
+impl Roster {
+    fn conditions(&self) -> Conditions {
         let mut filter = Conditions::default();
-        filter.and("serial > ?", args![paging.after::<String>()?.unwrap_or_default()]);
         match self.show.unwrap_or(RosterShow::Missing) {
             RosterShow::Missing => filter.and("device_id = ''", args![]),
             RosterShow::Enrolled => filter.and("device_id <> ''", args![]),
@@ -111,8 +122,28 @@ impl List for Roster {
         if let Some(q) = &self.q {
             filter.and(r"search LIKE ? ESCAPE '\'", args![containing(q)]);
         }
+        filter
+    }
+}
+
+impl List for Roster {
+    type Item = RosterMachine;
+    const COLUMNS: &[&str] =
+        &["hardware_serial", "name", "owner", "device_id", "standing", "former_device_id"];
+
+    fn total(&self, tx: &Tx) -> Result<Total> {
+        let filter = self.conditions();
+        Ok(Total::Exactly(
+            tx.one(&format!("SELECT COUNT(*) FROM roster {filter}"), filter.args)?.unwrap_or(0),
+        ))
+    }
+
+    fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<RosterMachine>> {
+        let mut filter = self.conditions();
+        filter.and("serial > ?", args![paging.after::<String>()?.unwrap_or_default()]);
         let sql = format!(
-            "SELECT serial, name, owner, device_id, (SELECT standing FROM devices WHERE id = device_id)
+            "SELECT serial, name, owner, device_id,
+                 (SELECT standing FROM devices WHERE id = COALESCE({FORMER_DEVICE}, device_id)), {FORMER_DEVICE}
              FROM roster {filter} ORDER BY serial {}",
             paging.sql()
         );

@@ -57,7 +57,7 @@ pub struct Columns {
     pub owner_column: String,
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Parsed {
     /// The name and the owner, by serial number.
     pub machines: BTreeMap<String, (String, String)>,
