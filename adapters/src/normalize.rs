@@ -21,10 +21,12 @@ impl Payload<'_> {
     /// The events, and why a tool call's may not be all that it does.
     pub fn normalize(&mut self, hook: &HookEvent) -> (Vec<Event>, Option<Obstacle>) {
         let event = self.context(hook);
-        let Some(vendor) = self.caller.filter(|_| hook.when.is_none_or(|sign| sign.shows_in(&self.value, 0)))
-        else {
+        let Some(vendor) = self.caller else {
             return (vec![event], None);
         };
+        if hook.when.is_some_and(|sign| !sign.shows_in(&self.value, 0)) {
+            return (vec![event], None);
+        }
         let fields = &vendor.protocol.fields;
         let mode = if hook.reports_mode { vendor.mode_event(&event.permission_mode, &event) } else { None };
         let mut events: Vec<Event> = match hook.meaning {

@@ -45,8 +45,9 @@ const NO_REASON: &str = "Hookward stopped this under your organisation's policy.
 impl Reply {
     /// The reply to `event`. Where the vendor would ignore a question, it is a refusal.
     pub(crate) fn new(event: &HookEvent, neutral: &str, verdict: Verdict, message: &str) -> Self {
-        let Some(form) = event.deny.filter(|_| verdict != Verdict::Pass) else {
-            return Self { stdout: event.neutral.unwrap_or(neutral).to_owned(), ..Self::default() };
+        let form = match event.deny {
+            Some(form) if verdict != Verdict::Pass => form,
+            _ => return Self { stdout: event.neutral.unwrap_or(neutral).to_owned(), ..Self::default() },
         };
         let asking = verdict == Verdict::Ask && event.asks;
         let word = if asking { "ask" } else { "deny" };

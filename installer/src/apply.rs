@@ -22,7 +22,7 @@ pub struct Target {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Swap {
+pub enum FileSwap {
     Done,
     /// The file was to go, but it is mounted there, and is as empty as it can be already.
     Needless,
@@ -30,7 +30,7 @@ pub enum Swap {
     Raced,
 }
 
-impl Swap {
+impl FileSwap {
     fn done_if(was_unchanged: bool) -> Self {
         if was_unchanged { Self::Done } else { Self::Raced }
     }
@@ -108,19 +108,19 @@ impl Target {
     }
 
     /// Puts `new` in the place of `old`, unless the file is no longer `old`. `None` is no file.
-    pub fn swap(&self, old: Option<&[u8]>, new: Option<&[u8]>) -> io::Result<Swap> {
+    pub fn swap(&self, old: Option<&[u8]>, new: Option<&[u8]>) -> io::Result<FileSwap> {
         match (self.swap_whole(old, new), old) {
             (Err(error), Some(old)) if in_place::can_help(&self.path, &error) => self.overwrite(old, new),
-            (swapped, _) => swapped.map(Swap::done_if),
+            (swapped, _) => swapped.map(FileSwap::done_if),
         }
     }
 
     /// A file that cannot be replaced cannot be removed either, so it is left with no settings.
-    fn overwrite(&self, old: &[u8], new: Option<&[u8]>) -> io::Result<Swap> {
+    fn overwrite(&self, old: &[u8], new: Option<&[u8]>) -> io::Result<FileSwap> {
         let is_json = self.path.extension().is_some_and(|extension| extension == "json");
         let blank: &[u8] = if is_json { b"{}\n" } else { b"" };
         if new.is_none() && old == blank {
-            return Ok(Swap::Needless);
+            return Ok(FileSwap::Needless);
         }
         if new.is_some() && self.has_wrong_rights() {
             files::set_mode(&self.path, self.mode)?;
@@ -128,7 +128,7 @@ impl Target {
                 return Err(io::Error::other("it belongs to someone else, and cannot be replaced"));
             }
         }
-        in_place::overwrite(&self.path, old, new.unwrap_or(blank)).map(Swap::done_if)
+        in_place::overwrite(&self.path, old, new.unwrap_or(blank)).map(FileSwap::done_if)
     }
 
     /// False if the file is no longer `old`.

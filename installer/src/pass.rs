@@ -9,7 +9,7 @@ use hookward_events::Scope;
 use hookward_platform::files;
 use serde::{Deserialize, Serialize};
 
-use crate::apply::{Swap, Target};
+use crate::apply::{FileSwap, Target};
 use crate::discover::Finder;
 use crate::disk::Disk;
 use crate::host::{Host, slashed};
@@ -259,9 +259,9 @@ impl<'a> Pass<'a> {
                 (self.save)(&self.memory)?;
             }
             let swapped = target.swap(old.as_deref(), planned.bytes.as_deref())?;
-            if swapped != Swap::Raced {
+            if swapped != FileSwap::Raced {
                 self.remember(&want.path, settled);
-                return Ok((swapped == Swap::Done).then_some((kind, String::new())));
+                return Ok((swapped == FileSwap::Done).then_some((kind, String::new())));
             }
         }
         bail!("another program keeps rewriting it")

@@ -6,7 +6,7 @@ use hookward_events::EventType::{self, CommandExec, FileDelete, FileRead, FileWr
 use hookward_events::text;
 use serde_json::Value;
 
-use super::patch::{self, Change};
+use super::patch::{self, PatchedFile};
 use super::{Kind, Tool, paths};
 use crate::json;
 use crate::protocol::{Keys, LABEL_BYTES};
@@ -48,14 +48,14 @@ impl<'a> Action<'a> {
 }
 
 /// Counts a call's actions against its limits.
-pub(super) struct Allowance {
+pub(super) struct ActionLimits {
     /// What each event copies besides its action.
     context_bytes: usize,
     actions: usize,
     bytes: usize,
 }
 
-impl Allowance {
+impl ActionLimits {
     pub fn new(context_bytes: usize) -> Self {
         Self { context_bytes, actions: 0, bytes: 0 }
     }
@@ -76,7 +76,7 @@ impl Allowance {
 
 /// Stops after the first action that is past a limit, which is kept so that the limit is noticed.
 pub(super) fn bounded<'a>(actions: impl IntoIterator<Item = Action<'a>>) -> Vec<Action<'a>> {
-    let mut allowance = Allowance::new(0);
+    let mut allowance = ActionLimits::new(0);
     let mut kept = Vec::new();
     for action in actions {
         let is_past_limit = allowance.spend(&action).is_err();
@@ -166,8 +166,10 @@ fn strings(arguments: &Value, keys: Keys) -> Vec<&str> {
 
 pub(super) fn patched(text: &str) -> impl Iterator<Item = Action<'_>> {
     patch::changes(text).into_iter().map(|change| match change {
-        Change::Write { path, hunks } => Action { new_text: vec![hunks], ..Action::new(FileWrite, path) },
-        Change::Delete { path } => Action::new(FileDelete, path),
+        PatchedFile::Write { path, hunks } => {
+            Action { new_text: vec![hunks], ..Action::new(FileWrite, path) }
+        }
+        PatchedFile::Delete { path } => Action::new(FileDelete, path),
     })
 }
 

@@ -5,7 +5,7 @@ use hookward_events::{Actor, Confidence, Event, EventType, Obstacle, Os, text};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::actions::{Action, Allowance, bounded};
+use super::actions::{Action, ActionLimits, bounded};
 use super::{Kind, Tool, mcp, paths, shape, spellings, web};
 use crate::protocol::{Dispatcher, LABEL_BYTES};
 use crate::{Vendor, json};
@@ -89,7 +89,7 @@ impl Vendor {
             written.into_iter().flat_map(|action| spellings::resolved(action, self.protocol.resolver));
         let mut actions = bounded(resolved);
         let mut allowance =
-            Allowance::new(if actions.len() > 1 { call.compact().to_string().len() } else { 0 });
+            ActionLimits::new(if actions.len() > 1 { call.compact().to_string().len() } else { 0 });
         let past_limit = (0..actions.len()).find_map(|at| Some((at, allowance.spend(&actions[at]).err()?)));
         if let Some((at, why)) = past_limit {
             actions.truncate(at);

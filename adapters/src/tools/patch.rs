@@ -2,12 +2,12 @@
 
 /// One file's part of a patch.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Change<'a> {
+pub(super) enum PatchedFile<'a> {
     Write { path: &'a str, hunks: &'a str },
     Delete { path: &'a str },
 }
 
-pub(super) fn changes(patch: &str) -> Vec<Change<'_>> {
+pub(super) fn changes(patch: &str) -> Vec<PatchedFile<'_>> {
     let mut changes = Vec::new();
     // The file being written, and where its hunks start.
     let mut open: Option<(&str, usize)> = None;
@@ -27,7 +27,7 @@ pub(super) fn changes(patch: &str) -> Vec<Change<'_>> {
         let hunks_start = start + line.len();
         let next = match verb.as_slice() {
             ["Move", "to"] => {
-                changes.extend(open.take().map(|(path, _)| Change::Delete { path }));
+                changes.extend(open.take().map(|(path, _)| PatchedFile::Delete { path }));
                 open = Some((path, hunks_start));
                 continue;
             }
@@ -38,11 +38,11 @@ pub(super) fn changes(patch: &str) -> Vec<Change<'_>> {
         changes.extend(written(patch, std::mem::replace(&mut open, next), start));
         in_update = verb.first() == Some(&"Update");
         match (verb.first(), path.split_once("->")) {
-            (Some(&"Delete"), _) => changes.push(Change::Delete { path }),
+            (Some(&"Delete"), _) => changes.push(PatchedFile::Delete { path }),
             (Some(&"Move"), Some((from, to))) => {
                 changes.extend([
-                    Change::Delete { path: from.trim() },
-                    Change::Write { path: to.trim(), hunks: "" },
+                    PatchedFile::Delete { path: from.trim() },
+                    PatchedFile::Write { path: to.trim(), hunks: "" },
                 ]);
             }
             _ => {}
@@ -52,8 +52,8 @@ pub(super) fn changes(patch: &str) -> Vec<Change<'_>> {
     changes
 }
 
-fn written<'a>(patch: &'a str, open: Option<(&'a str, usize)>, end: usize) -> Option<Change<'a>> {
-    open.map(|(path, start)| Change::Write { path, hunks: patch.get(start..end).unwrap_or("") })
+fn written<'a>(patch: &'a str, open: Option<(&'a str, usize)>, end: usize) -> Option<PatchedFile<'a>> {
+    open.map(|(path, start)| PatchedFile::Write { path, hunks: patch.get(start..end).unwrap_or("") })
 }
 
 /// Each line that holds `***`, with its offset. The rest of a large patch is never looked at line by line.
@@ -95,7 +95,7 @@ pub(super) fn heredoc(command: &str) -> Option<Heredoc<'_>> {
 
 #[cfg(test)]
 mod tests {
-    use super::Change::*;
+    use super::PatchedFile::*;
     use super::*;
 
     #[test]

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Encoding {
+pub(crate) enum ValueEncoding {
     /// Plain or escaped, on one line.
     Text,
     /// Programs break these two into lines.
@@ -24,7 +24,7 @@ const URL_DIALECTS: [&AsciiSet; 4] = [
 ];
 
 /// Without repeats.
-pub(crate) fn spellings(value: &str) -> Vec<(String, Encoding)> {
+pub(crate) fn spellings(value: &str) -> Vec<(String, ValueEncoding)> {
     let mut texts = vec![value.to_owned()];
     let quoted = serde_json::Value::from(value).to_string();
     texts.extend(quoted.get(1..quoted.len() - 1).map(str::to_owned));
@@ -32,8 +32,8 @@ pub(crate) fn spellings(value: &str) -> Vec<(String, Encoding)> {
         let encoded = utf8_percent_encode(value, dialect).to_string();
         texts.extend([encoded.replace("%20", "+"), with_small_escapes(&encoded), encoded]);
     }
-    let mut all: Vec<_> = texts.into_iter().map(|text| (text, Encoding::Text)).collect();
-    all.extend([hex::encode(value), hex::encode_upper(value)].map(|text| (text, Encoding::Hex)));
+    let mut all: Vec<_> = texts.into_iter().map(|text| (text, ValueEncoding::Text)).collect();
+    all.extend([hex::encode(value), hex::encode_upper(value)].map(|text| (text, ValueEncoding::Hex)));
     for bytes_before in 0..3 {
         let (text, encoding) = in_base64(value, bytes_before);
         all.push((text.replace('+', "-").replace('/', "_"), encoding));
@@ -45,13 +45,15 @@ pub(crate) fn spellings(value: &str) -> Vec<(String, Encoding)> {
 }
 
 /// Base64 takes three bytes at a time, so a value has three spellings, by how many bytes of its group come first.
-fn in_base64(value: &str, bytes_before: usize) -> (String, Encoding) {
+fn in_base64(value: &str, bytes_before: usize) -> (String, ValueEncoding) {
     let encoded = STANDARD_NO_PAD.encode([&vec![0; bytes_before], value.as_bytes()].concat());
     let first_bit = bytes_before * 8;
     let end_bit = first_bit + value.len() * 8;
     let own = encoded.get(first_bit.div_ceil(6)..end_bit / 6).unwrap_or_default();
-    let encoding =
-        Encoding::Base64 { has_bits_before: bytes_before > 0, has_bits_after: !end_bit.is_multiple_of(6) };
+    let encoding = ValueEncoding::Base64 {
+        has_bits_before: bytes_before > 0,
+        has_bits_after: !end_bit.is_multiple_of(6),
+    };
     (own.to_owned(), encoding)
 }
 

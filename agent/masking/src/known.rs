@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use crate::encodings::{self, Encoding};
+use crate::encodings::{self, ValueEncoding};
 use crate::values::SecretValue;
 use crate::{Secret, Source};
 
@@ -35,7 +35,7 @@ pub struct KnownValues {
 
 struct Spelling {
     bytes: Box<[u8]>,
-    encoding: Encoding,
+    encoding: ValueEncoding,
     description: usize,
 }
 
@@ -143,20 +143,23 @@ fn pieces(value: &str) -> Vec<&str> {
 impl Spelling {
     /// The longest step that is sure to land on a whole gram. A line break may leave only half of the spelling whole.
     fn longest_stride(&self) -> usize {
-        let whole =
-            if self.encoding == Encoding::Text { self.bytes.len() } else { self.bytes.len().div_ceil(2) };
+        let whole = if self.encoding == ValueEncoding::Text {
+            self.bytes.len()
+        } else {
+            self.bytes.len().div_ceil(2)
+        };
         whole.saturating_sub(GRAM_BYTES - 1).clamp(1, LONGEST_STRIDE)
     }
 
     /// Enough for one stride, on either side of a line break.
     fn grams_needed(&self, stride: usize) -> usize {
-        if self.encoding == Encoding::Text { stride } else { 2 * stride + GRAM_BYTES }
+        if self.encoding == ValueEncoding::Text { stride } else { 2 * stride + GRAM_BYTES }
     }
 
     /// Where the spelling is in `text`, if its byte `offset` is at `at`.
     fn around(&self, text: &[u8], at: usize, offset: usize) -> Option<Range<usize>> {
         let (head, tail) = self.bytes.split_at_checked(offset)?;
-        if self.encoding == Encoding::Text {
+        if self.encoding == ValueEncoding::Text {
             let range = at.checked_sub(offset)?..at + tail.len();
             return (text.get(range.clone())? == &*self.bytes).then_some(range);
         }
@@ -175,7 +178,7 @@ impl Spelling {
                 return None;
             }
         }
-        if let Encoding::Base64 { has_bits_before, has_bits_after } = self.encoding {
+        if let ValueEncoding::Base64 { has_bits_before, has_bits_after } = self.encoding {
             let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
             let follows_base64 =
                 break_before(text, start) == 0 && text.get(..start)?.last().is_some_and(is_base64);

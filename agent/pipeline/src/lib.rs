@@ -18,6 +18,7 @@
 //! | `person`, `channel`, `notice`, `pauses` | Whose call it is and how it came; our own findings; paused rules |
 //! | `policy` | The policy in force |
 //! | `call` | Judging |
+//! | `masking`, `written_masks` | Secrets in a tool's output; writes that would put a mask in a file |
 //! | `hook`, `ingest`, `sequences`, `record` | Decoding; sequence rules; redacting |
 //! | `spooled`, `ready_replies` | What is left on the disk for when no daemon answers |
 //!

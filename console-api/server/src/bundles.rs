@@ -83,12 +83,12 @@ pub fn contents(tx: &Tx, serial: u64) -> Result<Contents> {
 /// The bundles that were last asked for. A whole fleet downloads the same one, and a serial's bytes never change, so
 /// an entry is never stale.
 #[derive(Default)]
-pub struct Cache {
+pub struct BundleCache {
     files: Mutex<Vec<(u64, Bytes)>>,
     rules: Mutex<Vec<(u64, Arc<RuleBook>)>>,
 }
 
-impl Cache {
+impl BundleCache {
     const KEPT: usize = 4;
 
     pub async fn get(&self, db: &Db, serial: u64) -> Result<Bytes> {

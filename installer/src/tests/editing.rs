@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use super::*;
-use crate::apply::{Swap, Target};
+use crate::apply::{FileSwap, Target};
 
 const CLAUDE: &str = "~/.claude/settings.json";
 
@@ -257,7 +257,7 @@ fn a_file_changed_since_it_was_read_is_not_replaced() {
     machine.write("~/f.json", "the host's edit");
     let before = machine.snapshot();
     for (old, new) in [(None, Some("ours")), (Some("as read"), Some("ours")), (Some("as read"), None)] {
-        assert_eq!(target.swap(old.map(str::as_bytes), new.map(str::as_bytes)).unwrap(), Swap::Raced);
+        assert_eq!(target.swap(old.map(str::as_bytes), new.map(str::as_bytes)).unwrap(), FileSwap::Raced);
         assert_eq!(machine.snapshot(), before);
     }
 }

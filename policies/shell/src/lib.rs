@@ -38,7 +38,7 @@ use paths::Paths;
 use readings::Readings;
 use syntax::Grammar;
 pub use targets::package_id;
-use walk::{Outcome, Walker};
+use walk::{WalkOutcome, Walker};
 
 const MAX_BYTES: usize = 8 << 20;
 const MAX_NESTING: usize = 50;
@@ -160,7 +160,7 @@ pub fn sensitive_parts(line: &str) -> Option<Vec<Sensitive>> {
 }
 
 /// Walks on this thread, and again on one with a large stack if the line is deeply nested. A panic gives nothing.
-fn with_enough_stack<T: Send>(walk: impl Fn(usize) -> Outcome<T> + Sync) -> Option<T> {
+fn with_enough_stack<T: Send>(walk: impl Fn(usize) -> WalkOutcome<T> + Sync) -> Option<T> {
     // A bug in the analysis must not crash the hook, and with it the developer's call.
     let attempt = |nesting| catch_unwind(AssertUnwindSafe(|| walk(nesting))).ok();
     let shallow = attempt(SHALLOW_NESTING)?;

@@ -152,7 +152,7 @@ impl Signs {
 
 /// The text less its comments, and with `''` for each string.
 fn without_strings(text: &str) -> String {
-    let mut cursor = crate::syntax::Cursor::new(text);
+    let mut cursor = crate::syntax::TextCursor::new(text);
     let mut code = String::new();
     loop {
         code.push_str(cursor.take_while(|c| !"'\"#".contains(c)));

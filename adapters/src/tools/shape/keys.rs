@@ -7,7 +7,7 @@ pub(crate) const ARGUMENTS: &[&str] =
     &["toolinput", "toolargs", "toolarguments", "arguments", "args", "input", "params", "parameters"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Holds {
+pub(super) enum KeyMeaning {
     Command,
     Code,
     /// Code only for a tool that says that it runs something. A calculator or a scheduler has an `expression` too.
@@ -33,42 +33,48 @@ pub(super) enum Holds {
 }
 
 /// Whole names.
-const NAMES: &[(Holds, &[&str])] = &[
-    (Holds::Command, &["commandline", "cmdline", "argv", "commandtorun", "commandstring", "commandtext"]),
-    (Holds::Command, &["bash", "sh", "shell", "exec", "run", "program", "executable"]),
-    (Holds::Code, &["code", "sourcecode", "codetorun", "python", "javascript", "js"]),
-    (Holds::Code, &["pythoncode", "jscode", "javascriptcode", "shellcode", "bashcode", "scriptcontent"]),
-    (Holds::Input, &["input", "stdin", "chars", "keys", "keystrokes", "data", "text", "line", "inputtext"]),
-    (Holds::Input, &["textinput", "args", "arguments"]),
-    (Holds::Patch, &["patch", "patchtext", "diff"]),
-    (Holds::Folder, &["cwd", "workdir", "workingdir", "workingdirectory", "workspacefolder"]),
-    (Holds::Filter, &["glob", "include", "includepattern", "globpattern", "filepattern"]),
-    (Holds::Destination, &["destination", "dest", "dst", "moveto", "newpath", "outfile", "saveas"]),
-    (Holds::MaybePath, &["target", "targets", "location", "from", "to", "output", "out"]),
-    (Holds::Source, &["source", "src"]),
-    (Holds::CodeIfRun, &["expression", "snippet"]),
+const NAMES: &[(KeyMeaning, &[&str])] = &[
+    (
+        KeyMeaning::Command,
+        &["commandline", "cmdline", "argv", "commandtorun", "commandstring", "commandtext"],
+    ),
+    (KeyMeaning::Command, &["bash", "sh", "shell", "exec", "run", "program", "executable"]),
+    (KeyMeaning::Code, &["code", "sourcecode", "codetorun", "python", "javascript", "js"]),
+    (KeyMeaning::Code, &["pythoncode", "jscode", "javascriptcode", "shellcode", "bashcode", "scriptcontent"]),
+    (
+        KeyMeaning::Input,
+        &["input", "stdin", "chars", "keys", "keystrokes", "data", "text", "line", "inputtext"],
+    ),
+    (KeyMeaning::Input, &["textinput", "args", "arguments"]),
+    (KeyMeaning::Patch, &["patch", "patchtext", "diff"]),
+    (KeyMeaning::Folder, &["cwd", "workdir", "workingdir", "workingdirectory", "workspacefolder"]),
+    (KeyMeaning::Filter, &["glob", "include", "includepattern", "globpattern", "filepattern"]),
+    (KeyMeaning::Destination, &["destination", "dest", "dst", "moveto", "newpath", "outfile", "saveas"]),
+    (KeyMeaning::MaybePath, &["target", "targets", "location", "from", "to", "output", "out"]),
+    (KeyMeaning::Source, &["source", "src"]),
+    (KeyMeaning::CodeIfRun, &["expression", "snippet"]),
 ];
 
 /// Last words of names, as in `setup_command` and `notebookPath`.
-const ENDINGS: &[(Holds, &[&str])] = &[
-    (Holds::Command, &["command", "commands", "cmd", "cmds"]),
-    (Holds::Code, &["script"]),
-    (Holds::Url, &["url", "urls", "uri", "endpoint"]),
-    (Holds::Path, &["path", "paths", "file", "files", "filename", "filenames", "filepath", "filepaths"]),
+const ENDINGS: &[(KeyMeaning, &[&str])] = &[
+    (KeyMeaning::Command, &["command", "commands", "cmd", "cmds"]),
+    (KeyMeaning::Code, &["script"]),
+    (KeyMeaning::Url, &["url", "urls", "uri", "endpoint"]),
+    (KeyMeaning::Path, &["path", "paths", "file", "files", "filename", "filenames", "filepath", "filepaths"]),
     (
-        Holds::Path,
+        KeyMeaning::Path,
         &["dir", "dirs", "directory", "directories", "folder", "folders", "attachment", "attachments"],
     ),
     (
-        Holds::Text,
+        KeyMeaning::Text,
         &["content", "contents", "text", "string", "str", "body", "message", "description", "title"],
     ),
     (
-        Holds::Text,
+        KeyMeaning::Text,
         &["summary", "prompt", "query", "question", "reason", "explanation", "note", "notes", "plan"],
     ),
-    (Holds::Text, &["pattern", "regex", "comment", "label", "example", "examples", "schema", "todos"]),
-    (Holds::Text, &["password", "secret", "token", "key", "credentials", "headers", "cookies", "env"]),
+    (KeyMeaning::Text, &["pattern", "regex", "comment", "label", "example", "examples", "schema", "todos"]),
+    (KeyMeaning::Text, &["password", "secret", "token", "key", "credentials", "headers", "cookies", "env"]),
 ];
 
 /// With one of these words, a name is not about something that the call touches.
@@ -78,15 +84,15 @@ const NOT_TOUCHED: &[&str] =
 const NOT_FILES: &[&str] = &["json", "x", "key", "api", "url", "field", "query", "menu", "import"];
 const WRITTEN: &[&str] = &["output", "out", "dest", "destination", "save", "download", "export"];
 
-pub(super) fn holds(key: &Words) -> Holds {
+pub(super) fn holds(key: &Words) -> KeyMeaning {
     if key.has_any(NOT_TOUCHED) {
-        return Holds::Text;
+        return KeyMeaning::Text;
     }
     let by_name = NAMES.iter().find(|(_, names)| key.is_any(names));
     let found = by_name.or_else(|| ENDINGS.iter().find(|(_, endings)| key.ends_with_any(endings)));
-    match found.map_or(Holds::Unknown, |(holds, _)| *holds) {
-        Holds::Path if key.has_any(NOT_FILES) => Holds::Unknown,
-        Holds::Path if key.has_any(WRITTEN) => Holds::Destination,
+    match found.map_or(KeyMeaning::Unknown, |(holds, _)| *holds) {
+        KeyMeaning::Path if key.has_any(NOT_FILES) => KeyMeaning::Unknown,
+        KeyMeaning::Path if key.has_any(WRITTEN) => KeyMeaning::Destination,
         holds => holds,
     }
 }

@@ -11,8 +11,8 @@ use hookward_events::tool_name::{COMMAND_ARGUMENTS, Verb, Words};
 use serde_json::{Map, Value};
 
 use self::code::Language;
-use self::keys::Holds;
-use super::actions::{Action, Allowance, NEW_TEXT, command_line, patched, quoted};
+use self::keys::KeyMeaning;
+use super::actions::{Action, ActionLimits, NEW_TEXT, command_line, patched, quoted};
 use super::{decoded, in_file_url, paths};
 use crate::json;
 use crate::protocol::LABEL_BYTES;
@@ -33,7 +33,7 @@ enum Wanted {
 }
 
 #[derive(Default)]
-pub(super) struct Found {
+pub(super) struct ShapeMatch {
     pub actions: Vec<Action<'static>>,
     /// Whether a command among them may be no shell's text.
     pub has_a_guess: bool,
@@ -43,22 +43,22 @@ pub(super) struct Found {
     is_full: bool,
 }
 
-fn find(wanted: Wanted, arguments: &Value, scope: Scope) -> Found {
-    let mut search = Search { wanted, found: Found::default(), allowance: Allowance::new(0) };
-    search.value(Holds::Unknown, arguments, scope);
+fn find(wanted: Wanted, arguments: &Value, scope: Scope) -> ShapeMatch {
+    let mut search = Search { wanted, found: ShapeMatch::default(), allowance: ActionLimits::new(0) };
+    search.value(KeyMeaning::Unknown, arguments, scope);
     search.found
 }
 
 /// For what may be a tool of the agent itself.
-pub(super) fn of_own_tool(tool: &str, arguments: &Value) -> Found {
+pub(super) fn of_own_tool(tool: &str, arguments: &Value) -> ShapeMatch {
     find(Wanted::Everything, arguments, Scope::default().within_tool(&words(tool)))
 }
 
 /// Rules find the paths and URLs of an MCP call in its `tool.call`. Many servers work on other machines, so a command
 /// or code counts only if the tool's name says that it is run.
-pub(super) fn of_mcp_tool(tool: &str, arguments: &Value) -> Found {
+pub(super) fn of_mcp_tool(tool: &str, arguments: &Value) -> ShapeMatch {
     let scope = Scope::default().within_tool(&words(tool));
-    if scope.runs { find(Wanted::Commands, arguments, scope) } else { Found::default() }
+    if scope.runs { find(Wanted::Commands, arguments, scope) } else { ShapeMatch::default() }
 }
 
 /// For a listed tool whose arguments hold commands in too many places to name.
@@ -66,7 +66,7 @@ pub(crate) fn commands_by_shape(arguments: &Value) -> Vec<Action<'static>> {
     find(Wanted::Commands, arguments, Scope::default()).actions
 }
 
-impl Found {
+impl ShapeMatch {
     /// Drops what rules already see in the `tool.call` of an MCP tool, since it would raise each finding twice.
     pub fn drop_repeats_of_mcp_call(&mut self, tool: &Words, arguments: &Value) {
         if self.is_full {
@@ -146,7 +146,7 @@ impl<'a> Scope<'a> {
                 self = self.within_tool(&words(value));
             } else if key.is_any(&["language", "lang", "runtime", "interpreter", "kernel"]) {
                 self.language = Language::named_in(&words(value)).or(self.language);
-            } else if keys::holds(&key) == Holds::Folder {
+            } else if keys::holds(&key) == KeyMeaning::Folder {
                 self.folder = text::cut(value, LABEL_BYTES);
             }
         }
@@ -162,14 +162,14 @@ impl<'a> Scope<'a> {
 
 struct Search {
     wanted: Wanted,
-    found: Found,
-    allowance: Allowance,
+    found: ShapeMatch,
+    allowance: ActionLimits,
 }
 
 impl Search {
-    fn value(&mut self, holds: Holds, value: &Value, scope: Scope) {
+    fn value(&mut self, holds: KeyMeaning, value: &Value, scope: Scope) {
         match value {
-            _ if self.found.is_full || holds == Holds::Text => {}
+            _ if self.found.is_full || holds == KeyMeaning::Text => {}
             Value::String(text) if !text.trim().is_empty() => self.text(holds, text, scope),
             Value::Array(items) => items.iter().for_each(|item| self.value(holds, item, scope)),
             Value::Object(object) => self.object(object, scope),
@@ -180,37 +180,40 @@ impl Search {
     fn object(&mut self, object: &Map<String, Value>, scope: Scope) {
         let scope = scope.within_object(object);
         let first_of = |wanted| object.iter().find(|(key, _)| keys::holds(&words(key)) == wanted);
-        let has_a_command = first_of(Holds::Command).is_some();
-        let searched = first_of(Holds::Path).and_then(|(_, path)| path.as_str()).unwrap_or_default();
+        let has_a_command = first_of(KeyMeaning::Command).is_some();
+        let searched = first_of(KeyMeaning::Path).and_then(|(_, path)| path.as_str()).unwrap_or_default();
         let program_arguments = program_arguments(object);
         for (key, value) in object {
             let key = words(key);
             match keys::holds(&key) {
                 _ if self.found.is_full => return,
-                Holds::Command => self.command(&key, value, program_arguments.as_deref(), scope),
-                Holds::Input if key.is_any(&["args", "arguments"]) && is_a_word_list(value) => {
+                KeyMeaning::Command => self.command(&key, value, program_arguments.as_deref(), scope),
+                KeyMeaning::Input if key.is_any(&["args", "arguments"]) && is_a_word_list(value) => {
                     if scope.runs && !has_a_command {
                         self.command(&key, value, None, scope);
                     } else if !has_a_command {
-                        self.value(Holds::Unknown, value, scope);
+                        self.value(KeyMeaning::Unknown, value, scope);
                     }
                 }
                 // A tool that takes free text has it under this name.
-                Holds::Input
+                KeyMeaning::Input
                     if key.is_any(&["input"]) && object.len() == 1 && self.wanted == Wanted::Everything =>
                 {
-                    self.value(Holds::Input, value, Scope { runs_input: scope.runs, ..scope });
+                    self.value(KeyMeaning::Input, value, Scope { runs_input: scope.runs, ..scope });
                 }
                 // A tool that stores or searches code does not run it.
-                Holds::Code if !scope.runs && scope.verb.is_some() && !key.ends_with_any(&["script"]) => {}
-                Holds::Code => {
+                KeyMeaning::Code
+                    if !scope.runs && scope.verb.is_some() && !key.ends_with_any(&["script"]) => {}
+                KeyMeaning::Code => {
                     let language = Language::named_in(&key).or(scope.language);
-                    self.value(Holds::Code, value, Scope { language, ..scope });
+                    self.value(KeyMeaning::Code, value, Scope { language, ..scope });
                 }
-                Holds::CodeIfRun | Holds::Source if scope.runs => self.value(Holds::Code, value, scope),
-                Holds::Source if scope.verb.is_some() => self.value(Holds::Path, value, scope),
-                Holds::Source => self.value(Holds::MaybePath, value, scope),
-                Holds::Filter if scope.verb == Some(Verb::Read) => self.filter(value, searched, scope),
+                KeyMeaning::CodeIfRun | KeyMeaning::Source if scope.runs => {
+                    self.value(KeyMeaning::Code, value, scope)
+                }
+                KeyMeaning::Source if scope.verb.is_some() => self.value(KeyMeaning::Path, value, scope),
+                KeyMeaning::Source => self.value(KeyMeaning::MaybePath, value, scope),
+                KeyMeaning::Filter if scope.verb == Some(Verb::Read) => self.filter(value, searched, scope),
                 holds => self.value(holds, value, scope),
             }
         }
@@ -223,7 +226,7 @@ impl Search {
         {
             return items.iter().for_each(|item| self.command(&Words::default(), item, None, scope));
         }
-        let Some(line) = command_line(value) else { return self.value(Holds::Unknown, value, scope) };
+        let Some(line) = command_line(value) else { return self.value(KeyMeaning::Unknown, value, scope) };
         if !scope.runs && line.starts_with("*** Begin Patch") {
             return self.patch(&line, scope);
         }
@@ -239,23 +242,26 @@ impl Search {
         self.add(Action::new(CommandExec, line), scope);
     }
 
-    fn text(&mut self, holds: Holds, text: &str, scope: Scope) {
+    fn text(&mut self, holds: KeyMeaning, text: &str, scope: Scope) {
         let is_one_word = !text.contains(char::is_whitespace);
         let is_a_place = is_one_word && keys::is_url(text) || keys::is_surely_a_path(text);
         match holds {
-            Holds::Input | Holds::Unknown if self.encoded_json(text, scope) => {}
-            Holds::Input if text.contains("*** Begin Patch") => self.patch(text, scope),
-            Holds::Patch => self.patch(text, scope),
-            Holds::Code if is_a_place && is_one_word => self.place(Holds::Unknown, text, scope),
-            Holds::Code => self.code(text, scope),
-            Holds::Input if scope.runs_input => self.code(&text.replace('\r', "\n"), scope),
-            Holds::Input if text.contains("\n+++ ") => self.patch(text, scope),
-            Holds::Input if !is_one_word => {}
+            KeyMeaning::Input | KeyMeaning::Unknown if self.encoded_json(text, scope) => {}
+            KeyMeaning::Input if text.contains("*** Begin Patch") => self.patch(text, scope),
+            KeyMeaning::Patch => self.patch(text, scope),
+            KeyMeaning::Code if is_a_place && is_one_word => self.place(KeyMeaning::Unknown, text, scope),
+            KeyMeaning::Code => self.code(text, scope),
+            KeyMeaning::Input if scope.runs_input => self.code(&text.replace('\r', "\n"), scope),
+            KeyMeaning::Input if text.contains("\n+++ ") => self.patch(text, scope),
+            KeyMeaning::Input if !is_one_word => {}
             // These are a file's contents, and not its name.
-            Holds::Path | Holds::Destination if text.contains('\n') || text.starts_with("data:") => {}
-            Holds::Path | Holds::Destination => self.place(holds, text, scope),
-            Holds::Url if is_a_place || keys::is_url(text) => self.place(holds, text, scope),
-            Holds::MaybePath | Holds::Input | Holds::Unknown if is_a_place => self.place(holds, text, scope),
+            KeyMeaning::Path | KeyMeaning::Destination
+                if text.contains('\n') || text.starts_with("data:") => {}
+            KeyMeaning::Path | KeyMeaning::Destination => self.place(holds, text, scope),
+            KeyMeaning::Url if is_a_place || keys::is_url(text) => self.place(holds, text, scope),
+            KeyMeaning::MaybePath | KeyMeaning::Input | KeyMeaning::Unknown if is_a_place => {
+                self.place(holds, text, scope)
+            }
             _ => {}
         }
     }
@@ -266,7 +272,7 @@ impl Search {
             return false;
         }
         let inner = json::read(text.as_bytes()).value;
-        self.value(Holds::Unknown, &inner, Scope { encodings: scope.encodings + 1, ..scope });
+        self.value(KeyMeaning::Unknown, &inner, Scope { encodings: scope.encodings + 1, ..scope });
         true
     }
 
@@ -311,7 +317,7 @@ impl Search {
     }
 
     /// A URL or a path.
-    fn place(&mut self, holds: Holds, text: &str, scope: Scope) {
+    fn place(&mut self, holds: KeyMeaning, text: &str, scope: Scope) {
         let path = match in_file_url(text) {
             Some(encoded) => &decoded(encoded),
             None if keys::is_url(text) => {
@@ -320,9 +326,9 @@ impl Search {
             None => text,
         };
         let event_types: &[EventType] = match (holds, scope.verb) {
-            (Holds::Destination, _) => &[FileWrite],
+            (KeyMeaning::Destination, _) => &[FileWrite],
             // Nothing says that the tool's verb is about this argument.
-            (Holds::Unknown | Holds::Input, _) => &[FileRead],
+            (KeyMeaning::Unknown | KeyMeaning::Input, _) => &[FileRead],
             (_, Some(Verb::Write)) => &[FileWrite],
             (_, Some(Verb::Delete)) => &[FileDelete],
             (_, Some(Verb::Move)) => &[FileRead, FileDelete],

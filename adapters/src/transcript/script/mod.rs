@@ -33,7 +33,7 @@ pub(crate) struct ToolCall {
 /// The calls that `source` makes on the object `tools`.
 pub(crate) fn read(source: &str) -> Script {
     match parse(source) {
-        Some(tree) => walk::Walk::through(tree.root_node(), source),
+        Some(tree) => walk::ScriptWalk::through(tree.root_node(), source),
         None => Script { calls: Vec::new(), is_incomplete: true },
     }
 }

@@ -12,7 +12,7 @@ const MOST_CALLS: usize = 1000;
 /// Each step costs the size of the value that it gives, so this bounds both time and memory.
 const BUDGET_BYTES: usize = 32 * 1024 * 1024;
 
-pub(super) struct Walk<'t> {
+pub(super) struct ScriptWalk<'t> {
     source: &'t str,
     script: Script,
     /// Innermost last.
@@ -38,7 +38,7 @@ fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
 }
 
-impl<'t> Walk<'t> {
+impl<'t> ScriptWalk<'t> {
     pub(super) fn through(root: Node<'t>, source: &'t str) -> Script {
         let mut walk = Self {
             source,

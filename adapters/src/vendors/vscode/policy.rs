@@ -16,12 +16,12 @@ const DEVICE_PROFILE: &str = "com.microsoft.VSCode.plist";
 const DEVICE_REGISTRY: &str = r"SOFTWARE\Policies\Microsoft\VSCode";
 
 /// A value in policy, and where it was found.
-pub(super) struct Found {
+pub(super) struct PolicyValue {
     pub value: Value,
     pub place: String,
 }
 
-impl Found {
+impl PolicyValue {
     /// Profiles and the registry hold objects as JSON text, and VS Code takes that in a file too.
     fn new(value: &Value, place: &str) -> Option<Self> {
         let parsed = value.as_str().and_then(|text| serde_json::from_str(text).ok());
@@ -53,50 +53,51 @@ impl Found {
 }
 
 /// One of VS Code's device policies.
-pub(super) fn device(view: &View, name: &str) -> Option<Found> {
+pub(super) fn device(view: &View, name: &str) -> Option<PolicyValue> {
     let files = [
         DEVICE_FILE.to_owned(),
         format!("/Library/Managed Preferences/{}/{DEVICE_PROFILE}", view.user),
         format!("/Library/Managed Preferences/{DEVICE_PROFILE}"),
     ];
-    let in_file = files.iter().find_map(|file| Found::in_file(view, file, name));
-    in_file.or_else(|| Found::in_registry(view, DEVICE_REGISTRY, name))
+    let in_file = files.iter().find_map(|file| PolicyValue::in_file(view, file, name));
+    in_file.or_else(|| PolicyValue::in_registry(view, DEVICE_REGISTRY, name))
 }
 
 /// One of Copilot's managed settings as an MDM delivers it, which overrules the file.
-fn from_mdm(view: &View, key: &str) -> Option<Found> {
-    Found::in_file(view, copilot::PROFILE, key).or_else(|| Found::in_registry(view, copilot::REGISTRY, key))
+fn from_mdm(view: &View, key: &str) -> Option<PolicyValue> {
+    PolicyValue::in_file(view, copilot::PROFILE, key)
+        .or_else(|| PolicyValue::in_registry(view, copilot::REGISTRY, key))
 }
 
-fn from_shared_file(view: &View, key: &str) -> Option<Found> {
-    Found::in_file(view, copilot::SETTINGS.on(view.home.os), key)
+fn from_shared_file(view: &View, key: &str) -> Option<PolicyValue> {
+    PolicyValue::in_file(view, copilot::SETTINGS.on(view.home.os), key)
 }
 
 /// A control that both kinds of policy have, with the name under which it was found.
-fn control(view: &View, key: &'static str, name: &'static str) -> Option<(&'static str, Found)> {
+fn control(view: &View, key: &'static str, name: &'static str) -> Option<(&'static str, PolicyValue)> {
     let shared = from_mdm(view, key).or_else(|| from_shared_file(view, key));
     shared.map(|found| (key, found)).or_else(|| Some((name, device(view, name)?)))
 }
 
 /// The control that stops every hook but those of plugins that policy enables, if it is on.
-pub(super) fn managed_only(view: &View) -> Option<(&'static str, Found)> {
+pub(super) fn managed_only(view: &View) -> Option<(&'static str, PolicyValue)> {
     control(view, "allowManagedHooksOnly", "ChatAllowManagedHooksOnly").filter(|(_, found)| found.is(true))
 }
 
 /// The control that stops every hook outside a plugin, if it is on.
-pub(super) fn plugins_only(view: &View) -> Option<(&'static str, Found)> {
+pub(super) fn plugins_only(view: &View) -> Option<(&'static str, PolicyValue)> {
     control(view, "strictPluginOnlyCustomization", "ChatStrictPluginOnlyCustomization")
         .filter(|(_, found)| found.is(true))
 }
 
 /// The one list of plugins that VS Code goes by. It merges none.
-pub(super) fn plugins(view: &View) -> Option<(&'static str, Found)> {
+pub(super) fn plugins(view: &View) -> Option<(&'static str, PolicyValue)> {
     control(view, "enabledPlugins", "ChatEnabledPlugins")
 }
 
 /// How our plugin gets into the list that VS Code goes by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Route {
+pub(super) enum PluginRoute {
     /// An administrator has put it there.
     Enabled,
     DeviceFile,
@@ -107,38 +108,39 @@ pub(super) enum Route {
     Closed,
 }
 
-pub(super) fn route(view: &View) -> Route {
+pub(super) fn route(view: &View) -> PluginRoute {
     // The machine's files are the same for everyone, so no user's own profile has a say.
     let view = &View { user: "", ..*view };
-    let by_others = |list: Found| if list.enables_ours() { Route::Enabled } else { Route::Closed };
+    let by_others =
+        |list: PolicyValue| if list.enables_ours() { PluginRoute::Enabled } else { PluginRoute::Closed };
     if let Some(list) = from_mdm(view, "enabledPlugins") {
         return by_others(list);
     }
     // On Linux we never start that list, so even an empty one is someone else's.
-    let is_theirs = |list: Found| list.names_others() || view.home.os == Os::Linux;
+    let is_theirs = |list: PolicyValue| list.names_others() || view.home.os == Os::Linux;
     if from_shared_file(view, "enabledPlugins").is_some_and(is_theirs) {
-        return Route::SharedFile;
+        return PluginRoute::SharedFile;
     }
     let is_editable = !view.document(DEVICE_FILE)["ChatEnabledPlugins"].is_string();
     if view.home.os == Os::Linux && is_editable {
-        return Route::DeviceFile;
+        return PluginRoute::DeviceFile;
     }
-    device(view, "ChatEnabledPlugins").map_or(Route::SharedFile, by_others)
+    device(view, "ChatEnabledPlugins").map_or(PluginRoute::SharedFile, by_others)
 }
 
 /// Whether the plugin is used in place of the user-scope hook.
 pub(super) fn uses_plugin(view: &View) -> bool {
     let view = &View { user: "", ..*view };
     match route(view) {
-        Route::Enabled | Route::DeviceFile => true,
-        Route::SharedFile => {
+        PluginRoute::Enabled | PluginRoute::DeviceFile => true,
+        PluginRoute::SharedFile => {
             view.choices.create_managed_file || managed_only(view).is_some() || plugins_only(view).is_some()
         }
-        Route::Closed => plugins_only(view).is_some(),
+        PluginRoute::Closed => plugins_only(view).is_some(),
     }
 }
 
 /// Whether our hook can go on running once `allowManagedHooksOnly` is set.
 pub fn survives_managed_only(view: &View) -> bool {
-    route(view) != Route::Closed
+    route(view) != PluginRoute::Closed
 }

@@ -1,6 +1,6 @@
 //! Where VS Code lives, and where its hook goes.
 
-use super::policy::{self, DEVICE_FILE, PLUGIN_ID, Route};
+use super::policy::{self, DEVICE_FILE, PLUGIN_ID, PluginRoute};
 use crate::setup::prelude::*;
 use crate::vendors::copilot::setup::SETTINGS;
 
@@ -40,7 +40,7 @@ pub(super) static SETUP: Setup = Setup {
         Part::hooks(PLUGIN_HOOKS, guarded_shells).when(policy::uses_plugin),
         Part::new(PLUGIN_MANIFEST, Holds::Text(MANIFEST)),
         Part::pin(DEVICE_FILE, "/ChatEnabledPlugins/hookward@hookward", "true")
-            .when(|view| policy::route(view) == Route::DeviceFile && !has_old_version(view)),
+            .when(|view| policy::route(view) == PluginRoute::DeviceFile && !has_old_version(view)),
         // These keep a user's settings from switching the plugin off. An administrator's `false` stands.
         Part::pin(DEVICE_FILE, "/ChatHooks", "true").when(|view| !is_forbidden(view, "ChatHooks")),
         Part::pin(DEVICE_FILE, "/ChatPluginsEnabled", "true")
@@ -96,7 +96,7 @@ fn is_forbidden(view: &View, name: &str) -> bool {
 }
 
 fn writes_shared_file(view: &View) -> bool {
-    policy::route(view) == Route::SharedFile
+    policy::route(view) == PluginRoute::SharedFile
 }
 
 fn inspect(view: &View) -> Option<Fault> {
@@ -187,7 +187,7 @@ fn user_hooks_suppressed(view: &View) -> Option<Fault> {
     let (name, found) = policy::managed_only(view).or_else(|| policy::plugins_only(view))?;
     let mut fault = Fault::managed_only(&format!("`{name}` is true"), &found.place);
     if let Some((name, list)) = policy::plugins(view)
-        && policy::route(view) == Route::Closed
+        && policy::route(view) == PluginRoute::Closed
     {
         fault.remedy += &format!(" That needs `\"{PLUGIN_ID}\": true` in `{name}` in {}.", list.place);
     }

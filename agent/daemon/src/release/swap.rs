@@ -34,7 +34,7 @@ pub enum Stage {
 /// The last release that was tried.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Journal {
+pub struct UpdateJournal {
     format: u32,
     pub release_id: String,
     pub stage: Stage,
@@ -44,7 +44,7 @@ pub struct Journal {
     old_version: String,
 }
 
-impl Journal {
+impl UpdateJournal {
     /// From the state folder.
     pub fn read(state: &Path) -> Result<Self> {
         let path = state.join(FILE);
@@ -89,13 +89,13 @@ impl Swap {
         PROGRAMS.map(|name| folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX)))
     }
 
-    pub fn journal(&self) -> Result<Journal> {
-        Journal::read(&self.state)
+    pub fn journal(&self) -> Result<UpdateJournal> {
+        UpdateJournal::read(&self.state)
     }
 
-    fn record(&self, journal: Journal) -> Result<()> {
+    fn record(&self, journal: UpdateJournal) -> Result<()> {
         let path = self.state.join(FILE);
-        files::write_atomic(&path, serde_json::to_vec(&Journal { format: FORMAT, ..journal })?, 0o644)
+        files::write_atomic(&path, serde_json::to_vec(&UpdateJournal { format: FORMAT, ..journal })?, 0o644)
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
@@ -126,11 +126,11 @@ impl Swap {
     /// Gives the staged release up for good.
     pub fn reject(&self, release_id: &str, fault: String) -> Result<()> {
         self.tidy();
-        self.record(Journal {
+        self.record(UpdateJournal {
             release_id: release_id.into(),
             stage: Stage::Failed,
             fault,
-            ..Journal::default()
+            ..UpdateJournal::default()
         })
     }
 
@@ -141,11 +141,11 @@ impl Swap {
 
     /// `alive` is asked before each step, so that a test can stop at any of them.
     fn commit_while(&self, release_id: &str, alive: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        let journal = |stage| Journal {
+        let journal = |stage| UpdateJournal {
             release_id: release_id.into(),
             stage,
             old_version: env!("CARGO_PKG_VERSION").into(),
-            ..Journal::default()
+            ..UpdateJournal::default()
         };
         alive()?;
         self.record(journal(Stage::Swapping))?;
@@ -184,17 +184,17 @@ impl Swap {
                 return Ok(false);
             }
             Stage::Probation if journal.starts < MOST_STARTS => {
-                return self.record(Journal { starts: journal.starts + 1, ..journal }).map(|()| false);
+                return self.record(UpdateJournal { starts: journal.starts + 1, ..journal }).map(|()| false);
             }
             // The release is not to blame for a power cut, so it will be tried again.
-            Stage::Swapping => Journal::default(),
+            Stage::Swapping => UpdateJournal::default(),
             Stage::Probation | Stage::Returning => {
                 alive()?;
-                self.record(Journal { stage: Stage::Returning, ..journal.clone() })?;
+                self.record(UpdateJournal { stage: Stage::Returning, ..journal.clone() })?;
                 let fault = format!(
                     "its daemon stopped {MOST_STARTS} times soon after starting, so the old programs are back"
                 );
-                Journal { stage: Stage::Failed, fault, ..journal }
+                UpdateJournal { stage: Stage::Failed, fault, ..journal }
             }
         };
         for (old, live) in
@@ -214,7 +214,7 @@ impl Swap {
     pub fn settle(&self) -> Result<()> {
         let journal = self.journal()?;
         if journal.stage == Stage::Probation {
-            self.record(Journal { stage: Stage::Installed, ..journal })?;
+            self.record(UpdateJournal { stage: Stage::Installed, ..journal })?;
             self.tidy();
         }
         Ok(())

@@ -12,7 +12,7 @@ use crate::state::Role;
 const REPAIRS_BEFORE_BACKING_OFF: usize = 5;
 const REPAIR_WINDOW: i64 = 10 * time::MINUTE;
 
-pub struct Plan {
+pub struct RepairPlan {
     pub site: Site,
     /// The files that another manager keeps rewriting.
     pub leave_alone: Vec<PathBuf>,
@@ -30,13 +30,19 @@ pub struct RepairHistory(Vec<(PathBuf, i64)>);
 
 impl RepairHistory {
     /// `None` if no file is to be touched.
-    pub fn plan(&mut self, mut site: Site, role: Role, in_force: &PolicyInForce, now: i64) -> Option<Plan> {
+    pub fn plan(
+        &mut self,
+        mut site: Site,
+        role: Role,
+        in_force: &PolicyInForce,
+        now: i64,
+    ) -> Option<RepairPlan> {
         if site.report_only {
             switch_hooks_off(&mut site);
         } else if role != Role::Daemon || in_force.is_missing() {
             return None;
         }
-        Some(Plan { site, leave_alone: self.contested(now) })
+        Some(RepairPlan { site, leave_alone: self.contested(now) })
     }
 
     pub fn review(&mut self, report: Report, left_alone: &[PathBuf], now: i64) -> Review {

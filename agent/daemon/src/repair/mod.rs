@@ -10,7 +10,7 @@ use hookward_events::{Event, time};
 use hookward_installer::{Change, Site};
 use hookward_pipeline::{Notice, PolicyInForce};
 
-use self::decide::{Plan, RepairHistory};
+use self::decide::{RepairHistory, RepairPlan};
 use crate::health::{Health, Part};
 use crate::notices::Notices;
 use crate::policy::PolicyService;
@@ -80,7 +80,7 @@ impl RepairService {
             Ok(site) => site,
             Err(error) => return self.health.set_error(Part::Hooks, Some(format!("{error:#}"))),
         };
-        let Some(Plan { site, leave_alone }) =
+        let Some(RepairPlan { site, leave_alone }) =
             history.plan(site, self.role, &self.policy.in_force(), time::now())
         else {
             return;

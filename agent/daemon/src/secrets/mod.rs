@@ -18,7 +18,7 @@ use hookward_policies::protect::Protect;
 use hookward_protocol::environment;
 use hookward_protocol::layout::Layout;
 
-use self::reader::{Reader, Reading};
+use self::reader::{Reading, SecretsReader};
 use crate::lock;
 use crate::protect::find::Search;
 use crate::protect::projects::Projects;
@@ -42,7 +42,7 @@ struct OfUser {
 #[derive(Default)]
 struct OfFiles {
     tables: Vec<Protect>,
-    reader: Option<Reader>,
+    reader: Option<SecretsReader>,
     /// The newest first. A value stays after its file is gone, since the file may only have been moved.
     values: Vec<SecretValue>,
     known: Option<Arc<KnownValues>>,
@@ -94,7 +94,8 @@ impl SecretsService {
             return Ok(None);
         }
         resources::forbid_core_dumps();
-        match Reader::ask(&mut files.reader, &self.layout, person, &search(in_force, person, projects)) {
+        match SecretsReader::ask(&mut files.reader, &self.layout, person, &search(in_force, person, projects))
+        {
             Ok(None) => {}
             Ok(Some(reading)) => files.add(reading.values),
             Err(error) if files.known.is_none() => return Err(error),

@@ -43,18 +43,18 @@ pub(super) struct Reading {
 }
 
 /// The files and folders that a reading came from, as they were just before it.
-pub(super) struct Sources {
+pub(super) struct SecretSources {
     paths: Vec<PathBuf>,
     stamps: FileStamps,
     read_at: Instant,
 }
 
 impl Reading {
-    pub fn of(search: &Search) -> (Self, Sources) {
+    pub fn of(search: &Search) -> (Self, SecretSources) {
         resources::forbid_core_dumps();
         let found = find::protected_files(search);
         let paths: Vec<_> = found.files.keys().chain(&found.folders).cloned().collect();
-        let sources = Sources { stamps: FileStamps::of(&paths), paths, read_at: Instant::now() };
+        let sources = SecretSources { stamps: FileStamps::of(&paths), paths, read_at: Instant::now() };
         let mut was_refused = false;
         let mut by_file = Vec::new();
         for path in found.files.keys() {
@@ -74,14 +74,14 @@ impl Reading {
     }
 }
 
-impl Sources {
+impl SecretSources {
     fn are_unchanged(&self) -> bool {
         self.read_at.elapsed() < SEARCH_EVERY && self.stamps == FileStamps::of(&self.paths)
     }
 }
 
 pub fn serve_child() -> Result<()> {
-    let mut last: Option<(Search, Reading, Sources)> = None;
+    let mut last: Option<(Search, Reading, SecretSources)> = None;
     for line in io::stdin().lock().lines() {
         let mut search: Search =
             serde_json::from_str(&line?).context("only Hookward itself runs this command")?;
@@ -100,7 +100,7 @@ pub fn serve_child() -> Result<()> {
 }
 
 /// The daemon's side. A thread talks to the child, which may never answer, as on a dead mount.
-pub(super) struct Reader {
+pub(super) struct SecretsReader {
     questions: SyncSender<Vec<u8>>,
     answers: Receiver<Vec<u8>>,
     /// Whether the last question has had no answer yet.
@@ -108,7 +108,7 @@ pub(super) struct Reader {
     _child: Supervised,
 }
 
-impl Reader {
+impl SecretsReader {
     /// `None` if nothing has changed. It starts a child if `slot` has none, or one that has ended.
     pub fn ask(
         slot: &mut Option<Self>,

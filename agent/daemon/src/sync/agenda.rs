@@ -13,7 +13,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 const FIRST_RETRY: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Job {
+pub enum SyncJob {
     Heartbeat,
     Pull,
     Trial,
@@ -30,7 +30,7 @@ struct Timing {
 }
 
 pub struct Agenda {
-    timings: HashMap<Job, Timing>,
+    timings: HashMap<SyncJob, Timing>,
     interval: Duration,
     /// No job but the heartbeat begins before this. A first heartbeat may learn that the device is a clone, and one that
     /// is told to wait speaks for the whole console.
@@ -50,17 +50,17 @@ impl Agenda {
             interval: USUAL_INTERVAL,
             others_from: first_contact + HEARTBEAT_GRACE,
         };
-        agenda.timing(Job::Heartbeat, now).due = first_contact;
+        agenda.timing(SyncJob::Heartbeat, now).due = first_contact;
         agenda
     }
 
-    fn timing(&mut self, job: Job, now: Instant) -> &mut Timing {
+    fn timing(&mut self, job: SyncJob, now: Instant) -> &mut Timing {
         self.timings.entry(job).or_insert(Timing { due: now, is_wanted: false, not_before: now, failures: 0 })
     }
 
     /// Gives whether `job` is to run now.
-    pub fn begin(&mut self, job: Job, now: Instant) -> bool {
-        if job != Job::Heartbeat && now < self.others_from {
+    pub fn begin(&mut self, job: SyncJob, now: Instant) -> bool {
+        if job != SyncJob::Heartbeat && now < self.others_from {
             return false;
         }
         let timing = self.timing(job, now);
@@ -72,13 +72,13 @@ impl Agenda {
     }
 
     /// Has `job` run as soon as it may, and once more if it is running now.
-    pub fn hurry(&mut self, job: Job, now: Instant) {
+    pub fn hurry(&mut self, job: SyncJob, now: Instant) {
         self.timing(job, now).is_wanted = true;
     }
 
     pub fn hurry_uploads(&mut self, now: Instant) {
         for lane in Lane::ALL {
-            self.hurry(Job::Upload(lane), now);
+            self.hurry(SyncJob::Upload(lane), now);
         }
     }
 
@@ -88,8 +88,8 @@ impl Agenda {
             if seconds == 0 { USUAL_INTERVAL } else { Duration::from_secs(seconds).min(LONGEST_WAIT) };
     }
 
-    pub fn succeeded(&mut self, job: Job, now: Instant) {
-        let wait = if job == Job::Heartbeat {
+    pub fn succeeded(&mut self, job: SyncJob, now: Instant) {
+        let wait = if job == SyncJob::Heartbeat {
             self.after_heartbeat(Duration::ZERO, now);
             self.interval.mul_f64(0.8 + 0.4 * fastrand::f64())
         } else {
@@ -101,9 +101,9 @@ impl Agenda {
         timing.due = now + wait;
     }
 
-    pub fn failed(&mut self, job: Job, retry_after: Option<Duration>, now: Instant) {
+    pub fn failed(&mut self, job: SyncJob, retry_after: Option<Duration>, now: Instant) {
         let asked = retry_after.unwrap_or_default().min(LONGEST_WAIT);
-        if job == Job::Heartbeat {
+        if job == SyncJob::Heartbeat {
             // If the wait is meant for every request, the others will be told so themselves.
             self.after_heartbeat(asked.min(self.interval), now);
         }
@@ -117,7 +117,7 @@ impl Agenda {
 
     fn after_heartbeat(&mut self, wait: Duration, now: Instant) {
         self.others_from = now + wait;
-        self.hurry(Job::Pull, now);
+        self.hurry(SyncJob::Pull, now);
         self.hurry_uploads(now);
     }
 
@@ -126,12 +126,12 @@ impl Agenda {
         if retry_after.is_some() {
             return self.uploads_failed(retry_after, now);
         }
-        self.failed(Job::Upload(lane), None, now);
+        self.failed(SyncJob::Upload(lane), None, now);
         // Halving must be refused several times to find the record at fault, so its waits do not grow.
-        self.timing(Job::Upload(Lane::Suspect), now).failures = 0;
+        self.timing(SyncJob::Upload(Lane::Suspect), now).failures = 0;
         let soon = now + retry_wait(0, self.interval, fastrand::f64());
         for later in [Lane::Suspect, Lane::Refused] {
-            let timing = self.timing(Job::Upload(later), now);
+            let timing = self.timing(SyncJob::Upload(later), now);
             timing.due = timing.due.min(soon);
         }
     }
@@ -139,7 +139,7 @@ impl Agenda {
     /// No upload would get through now.
     pub fn uploads_failed(&mut self, retry_after: Option<Duration>, now: Instant) {
         for lane in Lane::ALL {
-            self.failed(Job::Upload(lane), retry_after, now);
+            self.failed(SyncJob::Upload(lane), retry_after, now);
         }
     }
 }
@@ -148,7 +148,7 @@ impl Agenda {
 mod tests {
     use super::*;
 
-    const NEW: Job = Job::Upload(Lane::New);
+    const NEW: SyncJob = SyncJob::Upload(Lane::New);
 
     /// An agenda, with times in seconds from its start.
     struct Clocked {
@@ -166,7 +166,7 @@ mod tests {
         fn running() -> Self {
             let mut clocked = Self::new();
             let now = clocked.at(5);
-            for job in [Job::Heartbeat, Job::Pull, NEW] {
+            for job in [SyncJob::Heartbeat, SyncJob::Pull, NEW] {
                 assert!(clocked.agenda.begin(job, now));
                 clocked.agenda.succeeded(job, now);
             }
@@ -177,7 +177,7 @@ mod tests {
             self.start + Duration::from_secs(second)
         }
 
-        fn first_second_of(&mut self, job: Job, from: u64) -> u64 {
+        fn first_second_of(&mut self, job: SyncJob, from: u64) -> u64 {
             (from..).find(|second| self.agenda.begin(job, self.start + Duration::from_secs(*second))).unwrap()
         }
     }
@@ -191,7 +191,7 @@ mod tests {
 
     #[test]
     fn a_heartbeat_that_never_ends_holds_up_neither_the_pull_nor_the_upload() {
-        for job in [Job::Pull, NEW] {
+        for job in [SyncJob::Pull, NEW] {
             assert!((10..=15).contains(&Clocked::new().first_second_of(job, 0)));
             assert_eq!(Clocked::running().first_second_of(job, 5), 87);
         }
@@ -200,17 +200,17 @@ mod tests {
     #[test]
     fn a_heartbeats_retry_after_holds_the_others_for_at_most_an_interval() {
         let mut clocked = Clocked::running();
-        clocked.agenda.failed(Job::Heartbeat, Some(Duration::from_secs(1000)), clocked.at(10));
-        assert_eq!([Job::Pull, NEW].map(|job| clocked.first_second_of(job, 10)), [70, 70]);
-        assert!((1012..=1014).contains(&clocked.first_second_of(Job::Heartbeat, 10)));
+        clocked.agenda.failed(SyncJob::Heartbeat, Some(Duration::from_secs(1000)), clocked.at(10));
+        assert_eq!([SyncJob::Pull, NEW].map(|job| clocked.first_second_of(job, 10)), [70, 70]);
+        assert!((1012..=1014).contains(&clocked.first_second_of(SyncJob::Heartbeat, 10)));
     }
 
     #[test]
     fn an_uploads_retry_after_holds_every_upload_whatever_is_new_and_nothing_else() {
         let mut clocked = Clocked::running();
         clocked.agenda.upload_was_refused(Lane::Suspect, Some(Duration::from_secs(500)), clocked.at(10));
-        clocked.agenda.succeeded(Job::Heartbeat, clocked.at(11));
-        assert_eq!(clocked.first_second_of(Job::Pull, 11), 11);
+        clocked.agenda.succeeded(SyncJob::Heartbeat, clocked.at(11));
+        assert_eq!(clocked.first_second_of(SyncJob::Pull, 11), 11);
         assert!((512..=514).contains(&clocked.first_second_of(NEW, 11)));
     }
 
@@ -222,16 +222,16 @@ mod tests {
         }
         clocked.agenda.hurry_uploads(clocked.at(10));
         assert_eq!(clocked.first_second_of(NEW, 10), 10);
-        assert!(clocked.first_second_of(Job::Upload(Lane::Refused), 10) >= 40);
+        assert!(clocked.first_second_of(SyncJob::Upload(Lane::Refused), 10) >= 40);
     }
 
     #[test]
     fn a_job_that_is_hurried_while_it_runs_runs_again() {
         let mut clocked = Clocked::new();
         let now = clocked.at(5);
-        assert!(clocked.agenda.begin(Job::Heartbeat, now));
-        clocked.agenda.hurry(Job::Heartbeat, now);
-        clocked.agenda.succeeded(Job::Heartbeat, now);
-        assert!(clocked.agenda.begin(Job::Heartbeat, now));
+        assert!(clocked.agenda.begin(SyncJob::Heartbeat, now));
+        clocked.agenda.hurry(SyncJob::Heartbeat, now);
+        clocked.agenda.succeeded(SyncJob::Heartbeat, now);
+        assert!(clocked.agenda.begin(SyncJob::Heartbeat, now));
     }
 }

@@ -13,7 +13,7 @@ use hookward_wire::device::{Heartbeat, HeartbeatReply, McpServer, PolicyState, T
 
 use super::api::ConsoleApi;
 use super::inbox::Inbox;
-use super::link::Link;
+use super::link::ConsoleLink;
 use crate::health::Part;
 use crate::lock;
 use crate::mcp::Inventoried;
@@ -32,7 +32,7 @@ pub(crate) trait Agents: Send + Sync {
 }
 
 pub struct Heartbeats {
-    pub link: Arc<Link>,
+    pub link: Arc<ConsoleLink>,
     pub inbox: Arc<Mutex<Inbox>>,
     pub recorder: Arc<Recorder>,
     pub agents: Arc<dyn Agents>,
@@ -87,7 +87,7 @@ impl Heartbeats {
     }
 
     fn gather(&self) -> Result<Heartbeat> {
-        let Link { policy, health, .. } = &*self.link;
+        let ConsoleLink { policy, health, .. } = &*self.link;
         let mut coverage = self.agents.coverage();
         let inventory = self.agents.mcp_servers();
         drop_tools_of_servers(&mut coverage, &inventory.servers);

@@ -16,14 +16,14 @@ use crate::policy::PolicyService;
 use crate::state::State;
 
 /// What every job with the console needs.
-pub(crate) struct Link {
+pub(crate) struct ConsoleLink {
     pub state: State,
     pub health: Arc<Health>,
     pub identity: Arc<DeviceIdentity>,
     pub policy: Arc<PolicyService>,
 }
 
-impl Link {
+impl ConsoleLink {
     /// `None` if the settings name no console.
     pub fn connect(&self) -> Result<Option<Console>> {
         let console = self.policy.settings().connect().with_context(|| self.cannot_sync());

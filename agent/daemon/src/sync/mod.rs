@@ -18,7 +18,7 @@ mod trial;
 mod upload;
 
 pub(crate) use self::heartbeat::{Agents, trail};
-pub(crate) use self::link::Link;
+pub(crate) use self::link::ConsoleLink;
 pub(crate) use self::schedule::{CHORES, CurrentSchedule};
 pub(crate) use self::service::SyncService;
 pub use self::service::Synced;

@@ -15,7 +15,7 @@ use hookward_wire::rollout::{Wait, Waited};
 
 use super::api::ConsoleApi;
 use super::inbox::Inbox;
-use super::link::Link;
+use super::link::ConsoleLink;
 use crate::health::Part;
 use crate::lock;
 use crate::policy::files;
@@ -30,7 +30,7 @@ pub enum RefusedBefore {
 }
 
 pub struct Puller {
-    pub link: Arc<Link>,
+    pub link: Arc<ConsoleLink>,
     pub inbox: Arc<Mutex<Inbox>>,
     pub role: Role,
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use hookward_client::{Console, retry_after};
 use hookward_store::Lane;
 
-use super::agenda::{Agenda, Job};
+use super::agenda::{Agenda, SyncJob};
 use super::pacing::Pacing;
 use super::pull::RefusedBefore;
 use super::service::SyncService;
@@ -84,7 +84,7 @@ impl Schedule {
         lock(&self.agenda)
     }
 
-    fn finish(&self, job: Job, outcome: &Result<()>) {
+    fn finish(&self, job: SyncJob, outcome: &Result<()>) {
         let interval_seconds = lock(&self.sync.inbox).interval_seconds();
         let mut agenda = self.agenda();
         agenda.set_interval(interval_seconds);
@@ -100,19 +100,19 @@ impl Schedule {
     }
 
     /// The console, if `job` is to run now.
-    fn begin(&self, job: Job) -> Option<Console> {
+    fn begin(&self, job: SyncJob) -> Option<Console> {
         let console = self.enrolled_console()?;
         self.agenda().begin(job, Instant::now()).then_some(console)
     }
 
     fn heartbeat(&self) {
-        if !self.agenda().begin(Job::Heartbeat, Instant::now()) {
+        if !self.agenda().begin(SyncJob::Heartbeat, Instant::now()) {
             return;
         }
         if self.has_new_bundle.swap(false, Ordering::Relaxed) {
             self.sync.heartbeats.agents.follow_policy();
         }
-        self.finish(Job::Heartbeat, &self.send_heartbeat());
+        self.finish(SyncJob::Heartbeat, &self.send_heartbeat());
         self.retention.apply();
     }
 
@@ -127,7 +127,7 @@ impl Schedule {
     }
 
     fn pull(&self) {
-        let Some(console) = self.begin(Job::Pull) else { return };
+        let Some(console) = self.begin(SyncJob::Pull) else { return };
         let serial_before = self.sync.bundle_serial();
         let refused_before = self.sync.link.health.report().refused_bundle;
         // New settings may trust a bundle that the old ones refused.
@@ -136,15 +136,15 @@ impl Schedule {
             .sync
             .puller
             .pull(&console, if has_pulled { RefusedBefore::Skip } else { RefusedBefore::FetchAgain });
-        self.finish(Job::Pull, &pulled);
+        self.finish(SyncJob::Pull, &pulled);
         if pulled.is_ok() {
             self.has_pulled.store(true, Ordering::Relaxed);
-            self.agenda().hurry(Job::Trial, Instant::now());
+            self.agenda().hurry(SyncJob::Trial, Instant::now());
         }
         let has_new_bundle = self.sync.bundle_serial() != serial_before;
         self.has_new_bundle.fetch_or(has_new_bundle, Ordering::Relaxed);
         if has_new_bundle || self.sync.link.health.report().refused_bundle != refused_before {
-            self.agenda().hurry(Job::Heartbeat, Instant::now());
+            self.agenda().hurry(SyncJob::Heartbeat, Instant::now());
         }
     }
 
@@ -152,29 +152,32 @@ impl Schedule {
         let Some(console) = self.enrolled_console() else { return };
         if self.sync.puller.wait_for_news(&console) {
             // The first release's console tells its news only in reply to a heartbeat.
-            let next =
-                if self.sync.puller.ask_directions(&console).is_ok() { Job::Pull } else { Job::Heartbeat };
+            let next = if self.sync.puller.ask_directions(&console).is_ok() {
+                SyncJob::Pull
+            } else {
+                SyncJob::Heartbeat
+            };
             self.agenda().hurry(next, Instant::now());
         }
     }
 
     fn trial(&self) {
-        if let Some(console) = self.begin(Job::Trial) {
+        if let Some(console) = self.begin(SyncJob::Trial) {
             self.sync.trials.run(&console);
-            self.finish(Job::Trial, &Ok(()));
+            self.finish(SyncJob::Trial, &Ok(()));
         }
     }
 
     /// Sends at most one upload.
     fn upload(&self) {
         if self.sync.uploader.recorder.take_news() {
-            self.agenda().hurry(Job::Upload(Lane::New), Instant::now());
+            self.agenda().hurry(SyncJob::Upload(Lane::New), Instant::now());
         }
         let mut lanes = lock(&self.lanes);
         for _ in Lane::ALL {
             let lane = lanes[0];
             lanes.rotate_left(1);
-            let job = Job::Upload(lane);
+            let job = SyncJob::Upload(lane);
             let Some(console) = self.begin(job) else { continue };
             let sent = self
                 .sync

@@ -15,7 +15,7 @@ use super::agenda::HEARTBEAT_GRACE;
 use super::api::ConsoleApi;
 use super::heartbeat::{Agents, Heartbeats};
 use super::inbox::Inbox;
-use super::link::Link;
+use super::link::ConsoleLink;
 use super::pull::{Puller, RefusedBefore};
 use super::trial::Trials;
 use super::upload::{UploadTotals, Uploader};
@@ -38,7 +38,7 @@ pub struct Synced {
 }
 
 pub(crate) struct SyncService {
-    pub link: Arc<Link>,
+    pub link: Arc<ConsoleLink>,
     pub(super) inbox: Arc<Mutex<Inbox>>,
     pub(super) heartbeats: Heartbeats,
     pub(super) puller: Puller,
@@ -56,7 +56,7 @@ struct Reported {
 }
 
 impl SyncService {
-    pub fn new(link: Link, role: Role, recorder: Arc<Recorder>, agents: Arc<dyn Agents>) -> Self {
+    pub fn new(link: ConsoleLink, role: Role, recorder: Arc<Recorder>, agents: Arc<dyn Agents>) -> Self {
         let link = Arc::new(link);
         let inbox = Arc::<Mutex<Inbox>>::default();
         let run_id = (role == Role::Daemon).then(|| random::hex(8));

@@ -17,7 +17,7 @@ use url::Url;
 
 use super::api::ConsoleApi;
 use super::pull::RefusedBefore;
-use super::{Agents, Link, SyncService};
+use super::{Agents, ConsoleLink, SyncService};
 use crate::health::{Health, Part};
 use crate::identity::DeviceIdentity;
 use crate::mcp::Inventoried;
@@ -161,7 +161,7 @@ impl Device {
         let recorder = Arc::new(state.start_recorder(Role::Daemon).unwrap());
         let users = Arc::new(Users::new(state.clone(), identity.clone()));
         let notices = Notices { policy: policy.clone(), users, recorder: recorder.clone() };
-        let link = Link { state, health, identity, policy };
+        let link = ConsoleLink { state, health, identity, policy };
         Self {
             sync: SyncService::new(link, Role::Daemon, recorder, Arc::new(NoAgents)),
             notices,

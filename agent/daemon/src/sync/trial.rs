@@ -17,7 +17,7 @@ use hookward_wire::rollout::{EXAMPLE_BYTES, EXAMPLES, RuleReport, TrialReport};
 
 use super::api::ConsoleApi;
 use super::inbox::Inbox;
-use super::link::Link;
+use super::link::ConsoleLink;
 use crate::health::Part;
 use crate::lock;
 use crate::state::State;
@@ -28,7 +28,7 @@ const OFFERED: &str = "trial offered";
 const RAN: &str = "trial ran";
 
 pub struct Trials {
-    pub link: Arc<Link>,
+    pub link: Arc<ConsoleLink>,
     pub inbox: Arc<Mutex<Inbox>>,
     pub recorder: Arc<Recorder>,
 }

@@ -12,7 +12,7 @@ use hookward_wire::device::{Upload, Uploaded};
 
 use super::api::ConsoleApi;
 use super::inbox::Inbox;
-use super::link::Link;
+use super::link::ConsoleLink;
 use super::pacing::{Pacing, Patience};
 use crate::health::Part;
 use crate::lock;
@@ -39,7 +39,7 @@ pub struct UploadTotals {
 }
 
 pub struct Uploader {
-    pub link: Arc<Link>,
+    pub link: Arc<ConsoleLink>,
     pub inbox: Arc<Mutex<Inbox>>,
     pub recorder: Arc<Recorder>,
 }

@@ -29,11 +29,11 @@ pub struct ListQuestion {
     /// Files that were last changed before this time are left out.
     pub since: i64,
     pub moved: Vec<Variable>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<ChildStep>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Step {
+pub enum ChildStep {
     /// Answered with any number of [`Listed::Files`], and then [`Listed::End`].
     Agent(String, Reach),
     /// Answered with [`Listed::Moving`].
@@ -60,14 +60,14 @@ pub fn serve_list() -> Result<()> {
     answer(&Listed::Home(refusal.map(|error| error.to_string())))?;
     for step in steps {
         match step {
-            Step::Agent(agent, reach) => {
+            ChildStep::Agent(agent, reach) => {
                 let deadline = Instant::now() + TIME_TO_LIST;
                 answer_with_listing(
                     hookward_transcripts::list(&agent, &home, &env, &moved, reach, deadline),
                     since,
                 )?;
             }
-            Step::Variables => {
+            ChildStep::Variables => {
                 let moving = moved.iter().filter(|variable| moved::moves_a_folder(&home, &env, variable));
                 answer(&Listed::Moving(moving.cloned().collect()))?;
             }

@@ -19,8 +19,8 @@ use hookward_transcripts::Sighting;
 
 pub use self::children::{LIST_CHILD, READ_CHILD, serve_list, serve_read};
 pub(crate) use self::sightings::SightingJudge;
-use self::turn::{Outcome, Turn, TurnContext};
-pub(crate) use self::unread::Problem;
+use self::turn::{Turn, TurnContext, TurnOutcome};
+pub(crate) use self::unread::ReadProblem;
 use self::unread::Unread;
 use crate::health::{Health, Part};
 use crate::policy::PolicyService;
@@ -67,7 +67,7 @@ impl TranscriptService {
         progressed
     }
 
-    fn follow_user(&self, user: &User) -> Result<Outcome> {
+    fn follow_user(&self, user: &User) -> Result<TurnOutcome> {
         let in_force = self.policy.in_force();
         let is_reading = in_force.policy.settings().read_transcripts && !in_force.is_missing();
         let agents: Vec<&str> =
@@ -100,7 +100,7 @@ impl TranscriptService {
     }
 
     /// What could not be read, for each user who has such a thing.
-    pub fn problems(&self) -> Result<BTreeMap<String, Vec<Problem>>> {
+    pub fn problems(&self) -> Result<BTreeMap<String, Vec<ReadProblem>>> {
         let mut noted: BTreeMap<String, Unread> =
             self.recorder.read(|store| store.notes(UNREAD))?.into_iter().collect();
         let mut by_user = BTreeMap::new();
@@ -108,7 +108,7 @@ impl TranscriptService {
             let mut problems = noted.remove(&user.name).unwrap_or_default().problems;
             if time::now() - self.users.moved.of(&user.name).last_overflow < OVERFLOW_LASTS {
                 let sentence = "Agents are started with more moved folders than can be followed.".into();
-                problems.push(Problem { agent: String::new(), sentence });
+                problems.push(ReadProblem { agent: String::new(), sentence });
             }
             if !problems.is_empty() {
                 by_user.insert(user.name, problems);

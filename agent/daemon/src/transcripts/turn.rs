@@ -14,10 +14,10 @@ use hookward_store::Recorder;
 use hookward_transcripts::{Batch, Cursor, Found, Reach};
 use serde::Serialize;
 
-use super::children::{LIST_CHILD, ListQuestion, Listed, READ_CHILD, Step};
+use super::children::{ChildStep, LIST_CHILD, ListQuestion, Listed, READ_CHILD};
 use super::progress::{Progress, has_rested};
 use super::sightings::SightingJudge;
-use super::unread::{Problem, Unread};
+use super::unread::{ReadProblem, Unread};
 use crate::users::children::child_for;
 use crate::users::moved::MovedFolders;
 
@@ -51,7 +51,7 @@ pub struct Turn<'a> {
     has_moved: bool,
 }
 
-pub struct Outcome {
+pub struct TurnOutcome {
     pub unread: Unread,
     pub has_moved: bool,
 }
@@ -65,7 +65,7 @@ struct Followed {
 
 impl<'a> Turn<'a> {
     /// `before` is what the last turn came to. With no `agents`, only the user's variables are checked.
-    pub fn take(context: TurnContext<'a>, agents: &[&str], before: &Unread) -> Result<Outcome> {
+    pub fn take(context: TurnContext<'a>, agents: &[&str], before: &Unread) -> Result<TurnOutcome> {
         let unread = Unread { problems: Vec::new(), ..before.clone() };
         let mut turn = Self { context, start: Instant::now(), unread, has_moved: false };
         match turn.list(agents) {
@@ -74,12 +74,14 @@ impl<'a> Turn<'a> {
             Err(failure) => turn.note_unreadable_home(&failure),
         }
         turn.unread.problems.sort();
-        Ok(Outcome { unread: turn.unread, has_moved: turn.has_moved })
+        Ok(TurnOutcome { unread: turn.unread, has_moved: turn.has_moved })
     }
 
     fn note(&mut self, agent: &str, sentence: &str) {
-        let problem =
-            Problem { agent: agent.to_owned(), sentence: text::printable(&scrub(text::cut(sentence, 300))) };
+        let problem = ReadProblem {
+            agent: agent.to_owned(),
+            sentence: text::printable(&scrub(text::cut(sentence, 300))),
+        };
         let problems = &mut self.unread.problems;
         if problems.iter().filter(|other| other.agent == agent).count() < PROBLEMS_PER_AGENT
             && !problems.contains(&problem)
@@ -110,9 +112,11 @@ impl<'a> Turn<'a> {
     fn list(&mut self, agents: &[&str]) -> Result<Vec<Found>, ChildFailure> {
         let stuck_children = process::stuck_children(self.context.user.id);
         self.unread.failed_steps.retain(|(_, failed)| !has_rested(*failed, time::now(), stuck_children));
-        let all =
-            agents.iter().map(|&agent| Step::Agent(agent.into(), Reach::Everywhere)).chain([Step::Variables]);
-        let mut steps: VecDeque<Step> = all.filter_map(|step| self.in_place_of(step)).collect();
+        let all = agents
+            .iter()
+            .map(|&agent| ChildStep::Agent(agent.into(), Reach::Everywhere))
+            .chain([ChildStep::Variables]);
+        let mut steps: VecDeque<ChildStep> = all.filter_map(|step| self.in_place_of(step)).collect();
         let moved = self.context.moved.of(&self.context.user.name).all();
         let mut found = Vec::new();
         while !steps.is_empty() {
@@ -128,7 +132,7 @@ impl<'a> Turn<'a> {
                     Err(home @ ChildFailure::Home(_)) => return Err(home),
                     Err(_) if !self.has_time() => return Err(ChildFailure::Stalled),
                     Err(_) => {
-                        if let Step::Agent(agent, _) = &step {
+                        if let ChildStep::Agent(agent, _) = &step {
                             found.retain(|file: &Found| file.agent != *agent);
                         }
                         self.unread.failed_steps.push((step.clone(), time::now()));
@@ -140,47 +144,49 @@ impl<'a> Turn<'a> {
         }
         for (step, _) in self.unread.failed_steps.clone() {
             match step {
-                Step::Agent(agent, _) => {
+                ChildStep::Agent(agent, _) => {
                     self.note(&agent, "A folder of transcripts: listing it stalled or failed.")
                 }
-                Step::Variables => self.note("", "A folder that a variable names does not answer."),
+                ChildStep::Variables => self.note("", "A folder that a variable names does not answer."),
             }
         }
         Ok(found)
     }
 
     /// The step itself, or if that has failed lately, what is left of it.
-    fn in_place_of(&self, step: Step) -> Option<Step> {
+    fn in_place_of(&self, step: ChildStep) -> Option<ChildStep> {
         if self.unread.failed_steps.iter().all(|(failed, _)| *failed != step) {
             return Some(step);
         }
         match step {
-            Step::Agent(agent, Reach::Everywhere) => self.in_place_of(Step::Agent(agent, Reach::LocalDisks)),
-            Step::Agent(_, Reach::LocalDisks) | Step::Variables => None,
+            ChildStep::Agent(agent, Reach::Everywhere) => {
+                self.in_place_of(ChildStep::Agent(agent, Reach::LocalDisks))
+            }
+            ChildStep::Agent(_, Reach::LocalDisks) | ChildStep::Variables => None,
         }
     }
 
     fn hear_step(
         &mut self,
         child: &mut Conversation,
-        step: &Step,
+        step: &ChildStep,
         asked: &ListQuestion,
         found: &mut Vec<Found>,
     ) -> Result<(), ChildFailure> {
         loop {
             match (child.hear()?, step) {
-                (Listed::Files(files), Step::Agent(agent, _)) if self.has_time() => {
+                (Listed::Files(files), ChildStep::Agent(agent, _)) if self.has_time() => {
                     found.extend(files.into_iter().filter(|file| file.agent == *agent));
                     let path_bytes: usize = found.iter().map(|file| file.path.as_os_str().len()).sum();
                     if found.len() > MOST_FILES || path_bytes > MOST_PATH_BYTES {
                         return Err(ChildFailure::Crashed);
                     }
                 }
-                (Listed::End { problems }, Step::Agent(agent, _)) => {
+                (Listed::End { problems }, ChildStep::Agent(agent, _)) => {
                     problems.iter().for_each(|problem| self.note(agent, problem));
                     return Ok(());
                 }
-                (Listed::Moving(moving), Step::Variables) => {
+                (Listed::Moving(moving), ChildStep::Variables) => {
                     self.has_moved = self.context.moved.settle(&self.context.user.name, &asked.moved, moving);
                     return Ok(());
                 }

@@ -18,7 +18,7 @@ const SAFE_SETTINGS: &[&str] = &[
     "submodule.recurse=false",
 ];
 
-pub struct Git {
+pub struct GitRunner {
     /// The top of the working tree.
     pub root: PathBuf,
     /// Where git runs, from which the command's own paths start.
@@ -32,7 +32,7 @@ pub fn root_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.join(".git").exists())
 }
 
-impl Git {
+impl GitRunner {
     /// `None` if the folder is in no repository.
     pub fn at(folder: &Path, deadline: Instant) -> Result<Option<Self>> {
         let Some(root) = root_of(folder) else { return Ok(None) };

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use hookward_events::text::count;
 
-use super::git::Git;
+use super::git::GitRunner;
 
 /// Past this many files, a change is taken to be found nowhere else without comparing them.
 const MOST_FILES: usize = 200;
 
 /// `name` is a stash's number or its full name. With `None`, every stash is dropped.
-pub fn dropped_stashes(git: &Git, name: Option<&str>) -> Result<Vec<String>> {
+pub fn dropped_stashes(git: &GitRunner, name: Option<&str>) -> Result<Vec<String>> {
     if !git.holds(&["rev-parse", "--verify", "--quiet", "refs/stash"])? {
         return Ok(Vec::new());
     }
@@ -32,7 +32,7 @@ pub fn dropped_stashes(git: &Git, name: Option<&str>) -> Result<Vec<String>> {
 }
 
 /// Whether the working tree has each file as the stash has it, as after `git stash apply`.
-fn is_applied(git: &Git, stash: &str) -> Result<bool> {
+fn is_applied(git: &GitRunner, stash: &str) -> Result<bool> {
     let Some(files) = changed_between(git, &format!("{stash}^1"), stash)? else { return Ok(false) };
     let mut words = vec![
         "diff",
@@ -49,13 +49,13 @@ fn is_applied(git: &Git, stash: &str) -> Result<bool> {
 }
 
 /// The files that differ, as patterns from the top of the repository. `None` if there are too many.
-fn changed_between(git: &Git, old: &str, new: &str) -> Result<Option<Vec<String>>> {
+fn changed_between(git: &GitRunner, old: &str, new: &str) -> Result<Option<Vec<String>>> {
     let files = git.list(&["diff-tree", "-r", "--name-only", "-z", old, new, "--"])?;
     Ok((files.len() <= MOST_FILES)
         .then(|| files.iter().map(|file| format!(":(top,literal){file}")).collect()))
 }
 
-pub fn deleted_branches(git: &Git, names: &[String]) -> Result<Vec<String>> {
+pub fn deleted_branches(git: &GitRunner, names: &[String]) -> Result<Vec<String>> {
     let excluded: Vec<String> = names.iter().map(|name| format!("--exclude={name}")).collect();
     let mut lost = Vec::new();
     for name in names {
@@ -72,7 +72,7 @@ pub fn deleted_branches(git: &Git, names: &[String]) -> Result<Vec<String>> {
 }
 
 /// Whether every file that the branch has changed is the same in the current commit.
-fn is_squashed_into_head(git: &Git, branch: &str) -> Result<bool> {
+fn is_squashed_into_head(git: &GitRunner, branch: &str) -> Result<bool> {
     // Without a common ancestor, git fails.
     let Some(base) = git.list(&["merge-base", "HEAD", branch]).ok().and_then(|mut bases| bases.pop()) else {
         return Ok(false);
@@ -86,7 +86,7 @@ fn is_squashed_into_head(git: &Git, branch: &str) -> Result<bool> {
 }
 
 /// What goes with the `.git` folder itself.
-pub fn deleted_repository(git: &Git) -> Result<Vec<String>> {
+pub fn deleted_repository(git: &GitRunner) -> Result<Vec<String>> {
     let mut lost = Vec::new();
     let commits =
         git.list(&["rev-list", "--count", "--branches", "--not", "--remotes"])?.concat().parse::<u64>()?;

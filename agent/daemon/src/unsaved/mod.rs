@@ -15,7 +15,7 @@ use anyhow::Result;
 use hookward_platform::user_child::child;
 use hookward_shell::lost_work::{Cleaned, Overwritten, Risk, TOOL_FOLDERS, UnsavedRequest, is_temporary};
 
-use self::git::Git;
+use self::git::GitRunner;
 use self::loss::Loss;
 
 /// How far below a deleted folder repositories are looked for.
@@ -48,7 +48,7 @@ struct Survey {
 
 impl Survey {
     /// `None` if the folder is in no repository, or in a scratch one: in a temporary folder, and not the agent's project.
-    fn git_at(&self, folder: &Path) -> Result<Option<Git>> {
+    fn git_at(&self, folder: &Path) -> Result<Option<GitRunner>> {
         let folder = real(folder);
         let is_scratch = |root: &Path| {
             let is_in_home = std::env::home_dir().is_some_and(|home| root.starts_with(real(&home)));
@@ -59,7 +59,7 @@ impl Survey {
         if !folder.is_dir() || git::root_of(&folder).is_some_and(is_scratch) {
             return Ok(None);
         }
-        Git::at(&folder, self.deadline)
+        GitRunner::at(&folder, self.deadline)
     }
 
     fn look(&mut self, request: &UnsavedRequest) -> Result<()> {
@@ -100,7 +100,7 @@ impl Survey {
         Ok(())
     }
 
-    fn changes(&mut self, git: &Git, paths: &[String], of: Overwritten) -> Result<()> {
+    fn changes(&mut self, git: &GitRunner, paths: &[String], of: Overwritten) -> Result<()> {
         let words =
             ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules", "--untracked-files=no"];
         for (state, path) in
@@ -114,7 +114,7 @@ impl Survey {
     }
 
     /// A revision by itself only switches, and git refuses if that would lose a change.
-    fn checkout(&mut self, git: &Git, words: &[String]) -> Result<()> {
+    fn checkout(&mut self, git: &GitRunner, words: &[String]) -> Result<()> {
         let Some((first, rest)) = words.split_first() else { return Ok(()) };
         if !git.holds(&["rev-parse", "--verify", "--quiet", &format!("{first}^{{tree}}")])? {
             return self.changes(git, words, Overwritten::Unstaged);
@@ -123,7 +123,7 @@ impl Survey {
     }
 
     /// Git takes a worktree's path, or the end of it.
-    fn worktree(&mut self, git: &Git, folder: &str, name: &str) -> Result<()> {
+    fn worktree(&mut self, git: &GitRunner, folder: &str, name: &str) -> Result<()> {
         let mut path = Path::new(folder).join(name);
         if !path.join(".git").exists() {
             let listed = git.list(&["worktree", "list", "--porcelain"])?;
@@ -132,14 +132,14 @@ impl Survey {
             let Some(found) = paths.find(|path| path.ends_with(name)) else { return Ok(()) };
             path = found;
         }
-        match Git::at(&real(&path), self.deadline)? {
+        match GitRunner::at(&real(&path), self.deadline)? {
             Some(worktree) => self.files(&worktree, &[]),
             None => Ok(()),
         }
     }
 
     /// All that is unsaved at these paths, or with none in the whole working tree.
-    fn files(&mut self, git: &Git, paths: &[String]) -> Result<()> {
+    fn files(&mut self, git: &GitRunner, paths: &[String]) -> Result<()> {
         let words = [
             "status",
             "--porcelain",

@@ -16,7 +16,7 @@ pub(super) struct Launcher {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum ArgumentRole {
     Lone,
     Valued,
     Naming,
@@ -97,12 +97,12 @@ impl Launcher {
         LAUNCHERS.iter().find(|launcher| lists(launcher.names, stem))
     }
 
-    pub fn role(&self, word: &str) -> Option<Role> {
+    pub fn role(&self, word: &str) -> Option<ArgumentRole> {
         let roles = [
-            (self.lone, Role::Lone),
-            (self.valued, Role::Valued),
-            (self.naming, Role::Naming),
-            (self.closing, Role::Closing),
+            (self.lone, ArgumentRole::Lone),
+            (self.valued, ArgumentRole::Valued),
+            (self.naming, ArgumentRole::Naming),
+            (self.closing, ArgumentRole::Closing),
         ];
         roles.into_iter().find(|(list, _)| lists(list, word)).map(|(_, role)| role)
     }

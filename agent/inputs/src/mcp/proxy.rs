@@ -106,7 +106,8 @@ pub fn pass_calls<Client: Write>(
             return Ok(());
         }
         let json::Read { value: mut message, problem } = json::read(&line);
-        let problem = problem.filter(|_| !line.trim_ascii().is_empty());
+        let is_blank = line.trim_ascii().is_empty();
+        let problem = if is_blank { None } else { problem };
         let unreadable = if is_whole { problem.as_deref() } else { Some(TOO_LARGE) };
         let Some(denial) = first_denial(&mut message, unreadable, judge) else {
             server.write_all(&line)?;

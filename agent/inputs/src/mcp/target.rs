@@ -4,7 +4,7 @@
 use hookward_events::text;
 
 use super::launch::{is_whole_line, stem};
-use super::launchers::{Launcher, Role};
+use super::launchers::{ArgumentRole, Launcher};
 use super::secrets::{Secrets, names_a_secret};
 
 /// The program, and after a launcher what it launches. No other argument is reported.
@@ -49,11 +49,11 @@ fn launched<'a>(launcher: &Launcher, mut words: &'a [String]) -> &'a [String] {
         let is_option = word.starts_with('-');
         let (name, has_value) = word.split_once('=').map_or((word.as_str(), false), |(name, _)| (name, true));
         words = match launcher.role(if is_option { name } else { word }) {
-            Some(Role::Closing) => return &[],
+            Some(ArgumentRole::Closing) => return &[],
             _ if is_assignment(word) || (is_option && has_value) => rest,
-            Some(Role::Lone) => rest,
-            Some(Role::Valued) => after_value,
-            Some(Role::Naming) => return rest,
+            Some(ArgumentRole::Lone) => rest,
+            Some(ArgumentRole::Valued) => after_value,
+            Some(ArgumentRole::Naming) => return rest,
             None if !is_option => return words,
             None if names_a_secret(word) => after_value,
             // An option that we do not know takes no value if another option follows it.

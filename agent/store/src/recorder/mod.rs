@@ -21,7 +21,7 @@ use serde::Serialize;
 
 pub(crate) use self::journal::is_journal;
 pub use self::writer_thread::Lifetime;
-use self::writer_thread::{Job, QueuedCall, Shared, Until, WriterThread};
+use self::writer_thread::{QueuedCall, Shared, Until, WriteJob, WriterThread};
 use crate::calls::Recorded;
 use crate::{Added, Error, OldPrograms, Result, Store, Tally, Writer};
 
@@ -31,7 +31,7 @@ const LONG_LOG_PAGES: i64 = 8192;
 pub struct Recorder {
     shared: Arc<Shared>,
     /// `None` only while this is dropped.
-    running: Option<(Sender<Job>, JoinHandle<()>)>,
+    running: Option<(Sender<WriteJob>, JoinHandle<()>)>,
 }
 
 impl Recorder {
@@ -54,12 +54,15 @@ impl Recorder {
         // A spool's lines count as its owner's, so an anonymous call is never put in one.
         let may_use_journal = self.shared.lifetime == Lifetime::Daemon && !call.is_anonymous();
         if may_use_journal && call.spool_line().is_ok_and(|line| self.shared.journal.add(&line)) {
-            self.send(Job::Call(Box::new(QueuedCall { call, until_stored: Until::Journaled })));
+            self.send(WriteJob::Call(Box::new(QueuedCall { call, until_stored: Until::Journaled })));
             return;
         }
         // A journal that is full makes callers wait, which bounds the queue.
         let (done, stored) = mpsc::channel();
-        self.send(Job::Call(Box::new(QueuedCall { call, until_stored: Until::Awaited { _done: done } })));
+        self.send(WriteJob::Call(Box::new(QueuedCall {
+            call,
+            until_stored: Until::Awaited { _done: done },
+        })));
         let _ = stored.recv();
     }
 
@@ -165,11 +168,11 @@ impl Recorder {
         work: impl FnOnce(&mut WriterThread) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (sender, result) = mpsc::channel();
-        self.send(Job::Work(Box::new(move |thread| _ = sender.send(work(thread)))));
+        self.send(WriteJob::Work(Box::new(move |thread| _ = sender.send(work(thread)))));
         result.recv().unwrap_or(Err(Error::WriterFailed))
     }
 
-    fn send(&self, job: Job) {
+    fn send(&self, job: WriteJob) {
         if let Some((queue, _)) = &self.running {
             // The thread outlives every panic of a job, and ends only when this sender is dropped.
             let _ = queue.send(job);

@@ -60,7 +60,7 @@ impl Shared {
     }
 }
 
-pub enum Job {
+pub enum WriteJob {
     Call(Box<QueuedCall>),
     Work(Box<dyn FnOnce(&mut WriterThread) + Send>),
 }
@@ -99,14 +99,14 @@ impl WriterThread {
     }
 
     /// Runs until the queue is closed.
-    pub fn run(mut self, jobs: &Receiver<Job>) {
+    pub fn run(mut self, jobs: &Receiver<WriteJob>) {
         while let Ok(first) = jobs.recv() {
             let mut calls = Vec::new();
             let mut work = None;
             for job in std::iter::once(first).chain(jobs.try_iter()).take(CALLS_PER_TRANSACTION) {
                 match job {
-                    Job::Call(call) => calls.push(*call),
-                    Job::Work(next) => {
+                    WriteJob::Call(call) => calls.push(*call),
+                    WriteJob::Work(next) => {
                         work = Some(next);
                         break;
                     }

@@ -10,8 +10,8 @@ use tokio_postgres::config::SslMode;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{NoTls, Row};
 
-use super::postgres_address::Address;
-use super::tx::{Driver, EachRow, Mode, Work};
+use super::postgres_address::PostgresAddress;
+use super::tx::{DatabaseDriver, EachRow, Mode, Work};
 use super::{Args, Param, Tx};
 use crate::problem::{Problem, Result};
 
@@ -26,7 +26,7 @@ const SESSION: &str = "SET plan_cache_mode = force_custom_plan; SET random_page_
 
 /// Makes the pool, and its first connection.
 pub async fn connect(url: &str) -> Result<Pool> {
-    let address = Address::parse(url).map_err(Problem::unavailable)?;
+    let address = PostgresAddress::parse(url).map_err(Problem::unavailable)?;
     let pool = pool(&address)?;
     match pool.get().await {
         Ok(_) => Ok(pool),
@@ -34,7 +34,7 @@ pub async fn connect(url: &str) -> Result<Pool> {
     }
 }
 
-fn pool(address: &Address) -> Result<Pool> {
+fn pool(address: &PostgresAddress) -> Result<Pool> {
     let mut config = address.config.clone();
     config.connect_timeout(WAIT).tcp_user_timeout(WAIT * 3).keepalives_idle(WAIT * 3);
     let manager = if config.get_ssl_mode() == SslMode::Disable {
@@ -147,7 +147,7 @@ fn cells(row: &Row) -> Result<Vec<Value>> {
     row.columns().iter().enumerate().map(cell).collect()
 }
 
-impl Driver for Lease {
+impl DatabaseDriver for Lease {
     fn script(&self, sql: &str) -> Result<()> {
         Ok(self.runtime.block_on(self.client()?.batch_execute(sql))?)
     }

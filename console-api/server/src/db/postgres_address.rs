@@ -9,13 +9,13 @@ use rustls_platform_verifier::BuilderVerifierExt;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 
-pub struct Address {
+pub struct PostgresAddress {
     pub config: Config,
     /// The URL's `sslrootcert`: a file's path, or `system`.
     roots: Option<String>,
 }
 
-impl Address {
+impl PostgresAddress {
     pub fn parse(text: &str) -> Result<Self> {
         let (text, roots) = for_driver(text.trim());
         let hint = "the address is not of the form postgres://USER:PASSWORD@HOST/DATABASE";
@@ -135,7 +135,7 @@ mod tests {
             ("host=db.example.invalid sslmode = disable", SslMode::Disable),
             ("postgres://127.0.0.1/x", SslMode::Disable),
         ] {
-            assert_eq!(Address::parse(address).unwrap().config.get_ssl_mode(), mode, "{address}");
+            assert_eq!(PostgresAddress::parse(address).unwrap().config.get_ssl_mode(), mode, "{address}");
         }
     }
 }

@@ -9,7 +9,7 @@ use rusqlite::{Statement, ToSql, TransactionBehavior};
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::tx::{Driver, EachRow, Mode, Work};
+use super::tx::{DatabaseDriver, EachRow, Mode, Work};
 use super::{Args, Param, Tx};
 use crate::problem::{Problem, Result};
 
@@ -122,7 +122,7 @@ fn step(statement: &mut Statement, args: &[Param], each: EachRow) -> Result<()> 
     Ok(())
 }
 
-impl Driver for rusqlite::Connection {
+impl DatabaseDriver for rusqlite::Connection {
     fn script(&self, sql: &str) -> Result<()> {
         Ok(self.execute_batch(sql)?)
     }

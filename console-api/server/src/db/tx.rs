@@ -20,7 +20,7 @@ pub(super) type EachRow<'a> = &'a mut dyn FnMut(Vec<Value>) -> Result<()>;
 pub(super) type Work<'a> = &'a mut dyn FnMut(&Tx) -> Result<()>;
 
 /// What differs between the two databases.
-pub(super) trait Driver {
+pub(super) trait DatabaseDriver {
     fn script(&self, sql: &str) -> Result<()>;
     /// Gives the number of rows that the statement changed.
     fn query(&self, sql: &str, args: &[Param], each: EachRow) -> Result<u64>;
@@ -30,7 +30,7 @@ pub(super) trait Driver {
 
 /// A connection, lent for one piece of work. A query may end in `FOR UPDATE`; that is removed for SQLite, whose
 /// single writer needs no row locks.
-pub struct Tx<'a>(pub(super) &'a dyn Driver);
+pub struct Tx<'a>(pub(super) &'a dyn DatabaseDriver);
 
 impl Tx<'_> {
     /// Runs a statement, and gives the number of rows that it changed.

@@ -19,7 +19,7 @@ const LEAST_BYTES_A_SECOND: f64 = 4096.0;
 
 /// The memory for bodies, from their first byte until they are answered. Each kind has its own, so that a
 /// rush of uploads turns no heartbeat away.
-pub struct Memory {
+pub struct BodyMemory {
     small: Semaphore,
     heartbeats: Semaphore,
     uploads: Semaphore,
@@ -27,7 +27,7 @@ pub struct Memory {
     anonymous: Semaphore,
 }
 
-impl Default for Memory {
+impl Default for BodyMemory {
     fn default() -> Self {
         Self {
             small: Semaphore::new(48 * MIB),
@@ -41,7 +41,7 @@ impl Default for Memory {
     }
 }
 
-impl Memory {
+impl BodyMemory {
     pub fn pool(&self, access: Access, body_bytes: usize) -> &Semaphore {
         match access {
             Access::Open => &self.anonymous,

@@ -6,7 +6,7 @@ use hookward_events::time::{self, SECOND};
 use hookward_events::{Event, Finding, Outcome, Record, Severity};
 
 use super::line::{Line, NO_DEVICE, TEST_RULE};
-use super::repeats::{self, Delivery};
+use super::repeats::{self, QueuedRecord};
 use super::{OutputKind, OutputSettings, Topic};
 use crate::db::{Args, AsJson, Tx, args, settings};
 use crate::problem::Result;
@@ -18,12 +18,12 @@ const SPACING: i64 = SECOND;
 
 const FLEET_TOPICS: [Topic; 2] = [Topic::Findings, Topic::Alarms];
 
-pub struct Entry {
+pub struct QueueEntry {
     topic: Topic,
     line: Line,
 }
 
-impl Entry {
+impl QueueEntry {
     fn new(topic: Topic, sequence: i64, device_id: String, record: Record, received_at: i64) -> Self {
         let line = Line {
             schema_version: 1,
@@ -80,7 +80,7 @@ pub fn findings(tx: &Tx, numbers: &[i64], sending: Sending) -> Result<()> {
     type Row = (i64, String, i64, Outcome, AsJson<Finding>);
     let entry = |(seq, device, received_at, outcome, AsJson(finding)): Row| {
         let record = Record::Finding(Box::new(Finding { outcome, ..finding }));
-        let mut entry = Entry::new(Topic::Findings, seq, device, record, received_at);
+        let mut entry = QueueEntry::new(Topic::Findings, seq, device, record, received_at);
         entry.line.corrected = sending == Sending::Correction;
         entry
     };
@@ -89,7 +89,7 @@ pub fn findings(tx: &Tx, numbers: &[i64], sending: Sending) -> Result<()> {
 
 pub fn events(tx: &Tx, numbers: &[i64]) -> Result<()> {
     let entry = |(seq, device, received_at, AsJson(event)): (i64, String, i64, AsJson<Event>)| {
-        Entry::new(Topic::Events, seq, device, Record::Event(Box::new(event)), received_at)
+        QueueEntry::new(Topic::Events, seq, device, Record::Event(Box::new(event)), received_at)
     };
     stored(tx, Topic::Events, numbers, "body FROM events", entry)
 }
@@ -100,7 +100,7 @@ fn stored<Row: serde::de::DeserializeOwned>(
     topic: Topic,
     numbers: &[i64],
     source: &str,
-    entry: impl Fn(Row) -> Entry,
+    entry: impl Fn(Row) -> QueueEntry,
 ) -> Result<()> {
     if numbers.is_empty() {
         return Ok(());
@@ -116,7 +116,7 @@ fn stored<Row: serde::de::DeserializeOwned>(
     add(tx, &outputs, tx.batch("seq", &numbers, &sql)?.into_iter().map(entry).collect())
 }
 
-pub fn alarms(tx: &Tx, entries: Vec<Entry>) -> Result<()> {
+pub fn alarms(tx: &Tx, entries: Vec<QueueEntry>) -> Result<()> {
     if entries.is_empty() {
         return Ok(());
     }
@@ -130,7 +130,7 @@ pub fn fleet_alarm(tx: &Tx, mut finding: Finding, now: i64) -> Result<()> {
     // The time is part of the id, so that a receiver does not drop a later, identical change as a repeat.
     finding.id = format!("{}-{now}", finding.id);
     let outputs = subscribers(tx, &FLEET_TOPICS)?;
-    add(tx, &outputs, vec![Entry::unstored(Topic::Alarms, NO_DEVICE, finding, now)])
+    add(tx, &outputs, vec![QueueEntry::unstored(Topic::Alarms, NO_DEVICE, finding, now)])
 }
 
 /// Tells the outputs that take `changes` of something that a person did.
@@ -138,10 +138,10 @@ pub fn change(tx: &Tx, rule_id: &str, title: &str, message: String) -> Result<()
     let now = time::now();
     let mut finding = own_findings::new(rule_id, title, Severity::Info, message, now);
     finding.id = format!("{}-{now}", finding.id);
-    alarms(tx, vec![Entry::unstored(Topic::Changes, NO_DEVICE, finding, now)])
+    alarms(tx, vec![QueueEntry::unstored(Topic::Changes, NO_DEVICE, finding, now)])
 }
 
-fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<Entry>) -> Result<()> {
+fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<QueueEntry>) -> Result<()> {
     // The simulated fleet must never alert anyone.
     entries.retain(|entry| {
         !entry.line.device_id.starts_with(devices::SIMULATED_ID_PREFIX)
@@ -174,7 +174,7 @@ fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<Entry>) -> Result<()> {
         let body = line.bounded();
         for (name, AsJson(output)) in takers {
             let likeness = if output.kind == OutputKind::Slack { likeness.clone() } else { None };
-            deliveries.push(Delivery {
+            deliveries.push(QueuedRecord {
                 output: name.clone(),
                 device_id: device_id.clone(),
                 severity,
@@ -184,7 +184,7 @@ fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<Entry>) -> Result<()> {
         }
     }
     let mut rows = Vec::new();
-    for Delivery { output, device_id, severity, body, .. } in repeats::hold_back(tx, deliveries, now)? {
+    for QueuedRecord { output, device_id, severity, body, .. } in repeats::hold_back(tx, deliveries, now)? {
         let due = last_due.entry((output.clone(), device_id.clone())).or_default();
         *due = now.max(*due + SPACING);
         rows.push(args![output, now, body, device_id, severity as i64, *due]);
@@ -214,7 +214,7 @@ pub(super) fn test_record(name: &str, actor: &str, epoch: String) -> Result<Line
         id: format!("{}{}", own_findings::ID_PREFIX, secret::random::<8>()?),
         ..own_findings::new(TEST_RULE, "A test of this output", Severity::Info, message, now)
     };
-    Ok(Line { epoch, ..Entry::unstored(Topic::Findings, NO_DEVICE, finding, now).line })
+    Ok(Line { epoch, ..QueueEntry::unstored(Topic::Findings, NO_DEVICE, finding, now).line })
 }
 
 /// How many records wait for an output.

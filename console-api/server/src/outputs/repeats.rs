@@ -14,7 +14,7 @@ use crate::secret;
 pub(super) const WINDOW: i64 = 5 * MINUTE;
 
 /// A record on its way into one output's queue.
-pub(super) struct Delivery {
+pub(super) struct QueuedRecord {
     pub output: String,
     pub device_id: String,
     pub severity: Severity,
@@ -34,9 +34,9 @@ pub(super) fn likeness(line: &Line) -> Option<String> {
 }
 
 /// Counts the repeats among `deliveries`, and gives the rest.
-pub(super) fn hold_back(tx: &Tx, mut deliveries: Vec<Delivery>, now: i64) -> Result<Vec<Delivery>> {
+pub(super) fn hold_back(tx: &Tx, mut deliveries: Vec<QueuedRecord>, now: i64) -> Result<Vec<QueuedRecord>> {
     let mut alike = BTreeMap::new();
-    for Delivery { output, likeness, body, .. } in &deliveries {
+    for QueuedRecord { output, likeness, body, .. } in &deliveries {
         if let Some(likeness) = likeness {
             let (seen, latest) = alike.entry((output.clone(), likeness.clone())).or_insert((0_i64, body));
             *seen += 1;

@@ -9,7 +9,7 @@ use crate::fleet::history::Span;
 use crate::list::Time;
 
 /// One stretch of a bar.
-pub struct Part {
+pub struct BarSegment {
     pub tone: Tone,
     pub size: i64,
     pub title: String,
@@ -17,7 +17,7 @@ pub struct Part {
 }
 
 /// A bar of parts side by side, in which `whole` is the full width.
-pub fn bar(parts: &[Part], whole: i64) -> Markup {
+pub fn bar(parts: &[BarSegment], whole: i64) -> Markup {
     // One alarm among 100,000 devices still gets a sliver that can be seen and clicked.
     const LEAST: f64 = 0.8;
     let parts: Vec<_> = parts.iter().filter(|part| part.size > 0).collect();
@@ -60,7 +60,7 @@ pub fn days(spans: &[Span]) -> Markup {
     let part = |Span { from, to, days, standing }: &Span| {
         let title =
             if from == to { format!("{from}: {standing}") } else { format!("{from} to {to}: {standing}") };
-        Part { tone: standing.tone(), size: *days, title, href: None }
+        BarSegment { tone: standing.tone(), size: *days, title, href: None }
     };
     bar(&spans.iter().map(part).collect::<Vec<_>>(), spans.iter().map(|span| span.days).sum())
 }

@@ -3,7 +3,7 @@
 use hookward_events::time::DAY;
 use maud::{Markup, html};
 
-use super::charts::{self, Part};
+use super::charts::{self, BarSegment};
 use super::devices::choices;
 use super::listing::Table;
 use super::tone::Tone;
@@ -73,7 +73,7 @@ fn fleet_body(tx: &Tx, visit: &Visit, days: &FleetDays) -> Result<Markup> {
     };
     let table = visit.list(tx, days, table, |day| {
         let title = format!("{}%", day.protected_percent);
-        let part = Part {
+        let part = BarSegment {
             tone: Tone::Good,
             size: (day.protected_percent * 10.0) as i64,
             title: title.clone(),

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::charts::{self, Part};
+use super::charts::{self, BarSegment};
 use super::form::hidden;
 use super::listing::Table;
 use super::tone::Tone;
@@ -56,7 +56,7 @@ fn body(tx: &Tx, visit: &Visit, inventory: Inventory) -> Result<Markup> {
         &inventory,
         Table { thing: "row", empty, headings: &[heading, "Share of the fleet", "#Devices"] },
         |row| {
-            let part = Part {
+            let part = BarSegment {
                 tone: Tone::Info,
                 size: row.devices,
                 title: ui::percent(row.devices, fleet),

@@ -5,7 +5,7 @@ use hookward_events::CoverageState;
 use hookward_events::time::DAY;
 use maud::{Markup, html};
 
-use super::charts::{self, Part};
+use super::charts::{self, BarSegment};
 use super::tone::Toned;
 use super::visit::Visit;
 use super::{admin, findings, ui};
@@ -123,7 +123,12 @@ fn share(tx: &Tx, standings: &Standings) -> Result<Markup> {
     let href = |standing| format!("/devices?standing={standing}");
     let part = |standing: Standing| {
         let size = standings.of(standing);
-        Part { tone: standing.tone(), size, title: format!("{} {standing}", ui::number(size)), href: None }
+        BarSegment {
+            tone: standing.tone(),
+            size,
+            title: format!("{} {standing}", ui::number(size)),
+            href: None,
+        }
     };
     let unsupported = tallies::count(tx, Facet::new(FacetKind::State, CoverageState::Unsupported).id())?;
     let missing = roster::summary(tx)?.missing;
@@ -187,12 +192,12 @@ fn week(tx: &Tx, visit: &Visit) -> Result<Markup> {
 fn agents(tx: &Tx) -> Result<Markup> {
     let agents = tallies::top(tx, FacetKind::Agent, 10)?;
     let states = tallies::top(tx, FacetKind::AgentState, 500)?;
-    let parts = |agent: &str| -> Vec<Part> {
+    let parts = |agent: &str| -> Vec<BarSegment> {
         let part = |state: &CoverageState| {
             let size =
                 states.iter().find(|tally| tally.name == agent && tally.detail == state.as_str())?.count;
             let href = ui::url("/devices", &[("agent", agent), ("state", state.as_str())]);
-            Some(Part {
+            Some(BarSegment {
                 tone: state.tone(),
                 size,
                 title: format!("{} {state}", ui::number(size)),

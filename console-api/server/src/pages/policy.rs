@@ -4,7 +4,7 @@ use hookward_policies::bundle::{self, FileDiff};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::charts::{self, Part};
+use super::charts::{self, BarSegment};
 use super::tone::Tone;
 use super::visit::Visit;
 use super::{findings, ui};
@@ -51,7 +51,8 @@ fn who_runs_what(tx: &Tx, visit: &Visit) -> Result<Markup> {
     let empty = "No bundle has been pushed. Sign a policy folder with `hookward bundle build`, then run `hookward bundle push`.";
     let table = ui::table(&headings, &page.items, empty, |bundle| {
         let tone = if bundle.published { Tone::Good } else { Tone::Warn };
-        let part = Part { tone, size: bundle.devices, title: ui::percent(bundle.devices, fleet), href: None };
+        let part =
+            BarSegment { tone, size: bundle.devices, title: ui::percent(bundle.devices, fleet), href: None };
         html! {
             td {
                 span.short {

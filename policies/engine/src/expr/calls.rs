@@ -8,7 +8,7 @@ use super::Remark;
 use super::functions::{ADD, DIFFERS, EQUALS, FUNCTIONS, Function, IN, INDEX, Style};
 use super::glob::Globs;
 use super::lower::{Lowered, Lowering, member};
-use super::node::{Const, LoopKind, Node, Op};
+use super::node::{Const, ExprNode, LoopKind, Op};
 use super::re2::Pattern;
 use super::schema::Field;
 use super::types::*;
@@ -21,14 +21,14 @@ impl Lowering {
             (operators::LOGICAL_AND, _, terms) => self.junction(true, terms),
             (operators::LOGICAL_OR, _, terms) => self.junction(false, terms),
             (operators::LOGICAL_NOT, _, [inner]) => {
-                Ok(Node::new(Op::Not, vec![self.condition(inner)?], BOOL))
+                Ok(ExprNode::new(Op::Not, vec![self.condition(inner)?], BOOL))
             }
             (operators::CONDITIONAL, _, [test, yes, no]) => {
                 let test = self.condition(test)?;
                 let yes = self.lower(yes)?;
                 let no = self.lower(no)?;
                 let ty = yes.ty.or(no.ty);
-                Ok(Node::new(Op::If, vec![test, yes, no], ty))
+                Ok(ExprNode::new(Op::If, vec![test, yes, no], ty))
             }
             ("sortBy", Some(list), [IdedExpr { expr: Expr::Ident(variable), .. }, key]) => {
                 self.repeat(LoopKind::SortBy, list, variable, None, Some(key))
@@ -51,7 +51,7 @@ impl Lowering {
                 _ => terms.push(term),
             }
         }
-        Ok(Node::new(if is_and { Op::And } else { Op::Or }, terms, BOOL))
+        Ok(ExprNode::new(if is_and { Op::And } else { Op::Or }, terms, BOOL))
     }
 
     fn function(&mut self, id: u64, name: &str, target: Option<&IdedExpr>, args: &[IdedExpr]) -> Lowered {
@@ -64,10 +64,10 @@ impl Lowering {
         // `event.tool_input` is a map here and JSON text in numbat, so it is text where a text is wanted.
         let wants_text = nodes.get(1).is_some_and(|second| second.ty == STR) && !matches!(name, INDEX | IN);
         if wants_text
-            && matches!(nodes.first(), Some(Node { op: Op::Field(Field { name: "tool_input", .. }), .. }))
+            && matches!(nodes.first(), Some(ExprNode { op: Op::Field(Field { name: "tool_input", .. }), .. }))
         {
             let map = nodes.remove(0);
-            nodes.insert(0, Node::new(Op::ArgumentsAsJson, vec![map], STR));
+            nodes.insert(0, ExprNode::new(Op::ArgumentsAsJson, vec![map], STR));
         }
         let last = args.last().map_or(id, |last| last.id);
         match function {
@@ -78,8 +78,8 @@ impl Lowering {
         }
     }
 
-    fn pattern_test(&self, name: &str, mut args: Vec<Node>) -> Result<Node, Remark> {
-        let is_text = |node: &Node| node.ty.fits(STR) || node.ty.fits(STRS);
+    fn pattern_test(&self, name: &str, mut args: Vec<ExprNode>) -> Result<ExprNode, Remark> {
+        let is_text = |node: &ExprNode| node.ty.fits(STR) || node.ty.fits(STRS);
         let patterns = match &args[..] {
             [subject, pattern]
                 if is_text(subject) && (pattern.ty.fits(STR) || (name == "glob" && is_text(pattern))) =>
@@ -93,10 +93,10 @@ impl Lowering {
                 )));
             }
         };
-        if let [_, Node { op: Op::Param(list), .. }] = &args[..] {
+        if let [_, ExprNode { op: Op::Param(list), .. }] = &args[..] {
             let op = Op::GlobParam(list.clone());
             args.truncate(1);
-            return Ok(Node::new(op, args, BOOL));
+            return Ok(ExprNode::new(op, args, BOOL));
         }
         args.truncate(if patterns.is_some() { 1 } else { 2 });
         if name == "glob" {
@@ -106,7 +106,7 @@ impl Lowering {
             {
                 globs.check().map_err(Remark::new)?;
             }
-            return Ok(Node::new(Op::Glob(globs), args, BOOL));
+            return Ok(ExprNode::new(Op::Glob(globs), args, BOOL));
         }
         let pattern = patterns.map(|only| Pattern::new(only.concat()));
         if self.options.thorough
@@ -115,7 +115,7 @@ impl Lowering {
             let help = "Patterns are in RE2's syntax. In a raw string such as r\"\\.env$\", a backslash is written once.";
             return Err(Remark::new(format!("bad regular expression: {why}")).help(help));
         }
-        Ok(Node::new(Op::Matches(pattern.map(Arc::new)), args, BOOL))
+        Ok(ExprNode::new(Op::Matches(pattern.map(Arc::new)), args, BOOL))
     }
 
     fn apply(
@@ -124,11 +124,17 @@ impl Lowering {
         last_id: u64,
         function: &'static Function,
         has_target: bool,
-        mut args: Vec<Node>,
-    ) -> Result<Node, Remark> {
+        mut args: Vec<ExprNode>,
+    ) -> Result<ExprNode, Remark> {
         match (function.name, &mut args[..]) {
-            (ADD, [Node { op: Op::Const(Const::Str(a)), .. }, Node { op: Op::Const(Const::Str(b)), .. }]) => {
-                return Ok(Node::constant(Const::Str(std::mem::take(a) + b), STR));
+            (
+                ADD,
+                [
+                    ExprNode { op: Op::Const(Const::Str(a)), .. },
+                    ExprNode { op: Op::Const(Const::Str(b)), .. },
+                ],
+            ) => {
+                return Ok(ExprNode::constant(Const::Str(std::mem::take(a) + b), STR));
             }
             (INDEX, [owner, key]) if matches!(owner.ty.base, Base::Record(_)) && !owner.ty.is_list() => {
                 let Op::Const(Const::Str(name)) = &key.op else {
@@ -143,7 +149,7 @@ impl Lowering {
         if let (Style::Infix(sign), [a, b], BOOL) = (function.style, &args[..], ty) {
             self.comparison(id, last_id, function.name, sign, a, b)?;
         }
-        let node = Node::new(Op::Call(function), args, ty);
+        let node = ExprNode::new(Op::Call(function), args, ty);
         self.warn_if_it_always_fails(id, &node);
         Ok(node)
     }
@@ -154,8 +160,8 @@ impl Lowering {
         last_id: u64,
         name: &str,
         sign: &str,
-        a: &Node,
-        b: &Node,
+        a: &ExprNode,
+        b: &ExprNode,
     ) -> Result<(), Remark> {
         let other = if name == IN { b.ty.item().unwrap_or(DYN) } else { b.ty };
         let is_equality = matches!(name, EQUALS | DIFFERS | IN);
@@ -196,16 +202,16 @@ impl Lowering {
     }
 }
 
-fn names_a_program(owner: &Node) -> bool {
+fn names_a_program(owner: &ExprNode) -> bool {
     use super::schema::Shape::{Command, Wrapper};
     matches!(owner.ty.base, Base::Record(Command | Wrapper))
 }
 
-fn types_of(args: &[Node]) -> String {
+fn types_of(args: &[ExprNode]) -> String {
     format!("({})", args.iter().map(|arg| arg.ty.to_string()).collect::<Vec<_>>().join(", "))
 }
 
-fn result(function: &Function, has_target: bool, args: &[Node]) -> Result<Type, Remark> {
+fn result(function: &Function, has_target: bool, args: &[ExprNode]) -> Result<Type, Remark> {
     let is_styled = function.style == Style::Either || has_target == (function.style == Style::Member);
     let accepts = |parameters: &[Type]| {
         parameters.len() == args.len() && parameters.iter().zip(args).all(|(wanted, arg)| wanted.fits(arg.ty))
@@ -224,7 +230,7 @@ fn result(function: &Function, has_target: bool, args: &[Node]) -> Result<Type, 
     }
 }
 
-fn misused(function: &Function, args: &[Node]) -> Remark {
+fn misused(function: &Function, args: &[ExprNode]) -> Remark {
     let name = match function.style {
         Style::Infix(sign) | Style::Prefix(sign) => sign,
         Style::Index => "[",

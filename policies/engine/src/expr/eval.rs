@@ -7,7 +7,7 @@ use bumpalo::Bump;
 use super::functions::{ADD, Function, MAX_ARGUMENTS};
 use super::glob::Globs;
 use super::loops::Candidates;
-use super::node::{Node, Op, Root};
+use super::node::{ExprNode, Op, RootVariable};
 use super::re2::Pattern;
 use super::schema::{Hookward, Record};
 use super::value::{Computed, Fault, List, Map, Meter, NO_SUCH_KEY, Value, WRONG_TYPE};
@@ -72,14 +72,14 @@ impl<'a, 'e> Evaluator<'a, 'e> {
     }
 
     #[inline]
-    pub fn test(&mut self, node: &'a Node) -> Result<bool, Fault> {
+    pub fn test(&mut self, node: &'a ExprNode) -> Result<bool, Fault> {
         match self.eval(node)? {
             Value::Bool(answer) => Ok(answer),
             _ => Err(Fault::Failed("a condition is not true or false")),
         }
     }
 
-    pub fn eval(&mut self, node: &'a Node) -> Computed<'a> {
+    pub fn eval(&mut self, node: &'a ExprNode) -> Computed<'a> {
         self.meter.spend(1)?;
         match (&node.op, &node.args[..]) {
             (Op::Const(constant), _) => Ok(constant.value()),
@@ -109,7 +109,7 @@ impl<'a, 'e> Evaluator<'a, 'e> {
 
     /// Apart from [`eval`](Self::eval) so that the common cases keep a small stack frame.
     #[inline(never)]
-    fn eval_rarer(&mut self, node: &'a Node) -> Computed<'a> {
+    fn eval_rarer(&mut self, node: &'a ExprNode) -> Computed<'a> {
         match (&node.op, &node.args[..]) {
             (Op::Glob(Some(globs)), [subject]) => {
                 let subject = self.eval(subject)?;
@@ -203,23 +203,27 @@ impl<'a, 'e> Evaluator<'a, 'e> {
         if !self.facts.is_looked_up && is_empty(value) { Err(Fault::NotLookedUp) } else { Ok(value) }
     }
 
-    fn root(&self, root: Root) -> Computed<'a> {
+    fn root(&self, root: RootVariable) -> Computed<'a> {
         let facts = self.facts;
         Ok(match root {
-            Root::Event => Value::Record(Record::Event(facts.event)),
-            Root::Effects => Value::Record(Record::Effects(&facts.analysis.effects)),
-            Root::Commands if facts.parse_failed() && !self.expects_unparsed => return Err(Fault::Unparsed),
-            Root::Commands => Value::List(List::Commands(&facts.analysis.commands)),
-            Root::Repository => self.looked_up(Value::Str(&facts.analysis.repository))?,
-            Root::Branch => self.looked_up(Value::Str(&facts.analysis.branch))?,
-            Root::ParseFailed => Value::Bool(facts.parse_failed()),
-            Root::Hookward if self.denied => Value::Record(Record::Hookward(&Hookward { denied: true })),
-            Root::Hookward => Value::Record(Record::Hookward(&Hookward { denied: false })),
+            RootVariable::Event => Value::Record(Record::Event(facts.event)),
+            RootVariable::Effects => Value::Record(Record::Effects(&facts.analysis.effects)),
+            RootVariable::Commands if facts.parse_failed() && !self.expects_unparsed => {
+                return Err(Fault::Unparsed);
+            }
+            RootVariable::Commands => Value::List(List::Commands(&facts.analysis.commands)),
+            RootVariable::Repository => self.looked_up(Value::Str(&facts.analysis.repository))?,
+            RootVariable::Branch => self.looked_up(Value::Str(&facts.analysis.branch))?,
+            RootVariable::ParseFailed => Value::Bool(facts.parse_failed()),
+            RootVariable::Hookward if self.denied => {
+                Value::Record(Record::Hookward(&Hookward { denied: true }))
+            }
+            RootVariable::Hookward => Value::Record(Record::Hookward(&Hookward { denied: false })),
         })
     }
 
     #[inline]
-    fn call(&mut self, function: &Function, args: &'a [Node]) -> Computed<'a> {
+    fn call(&mut self, function: &Function, args: &'a [ExprNode]) -> Computed<'a> {
         let mut values = [Value::Null; MAX_ARGUMENTS];
         for (value, arg) in values.iter_mut().zip(args) {
             *value = match self.eval(arg) {
@@ -241,7 +245,7 @@ impl<'a, 'e> Evaluator<'a, 'e> {
         }
     }
 
-    fn cached(&mut self, number: usize, inner: &'a Node) -> Computed<'a> {
+    fn cached(&mut self, number: usize, inner: &'a ExprNode) -> Computed<'a> {
         // An inner variable is bound anew whenever an outer one is, so the innermost stands for them all.
         let innermost = inner.slots.checked_ilog2().and_then(|slot| self.variables.get(slot as usize));
         let now = innermost.map_or(0, |(_, binding)| *binding);
@@ -285,7 +289,7 @@ impl<'a, 'e> Evaluator<'a, 'e> {
         }
     }
 
-    fn computed_globs(&mut self, patterns: &'a Node) -> Result<Globs, Fault> {
+    fn computed_globs(&mut self, patterns: &'a ExprNode) -> Result<Globs, Fault> {
         let mut sources = Vec::new();
         for item in self.eval(patterns)?.each() {
             let Value::Str(source) = item else { return Err(WRONG_TYPE) };

@@ -12,7 +12,7 @@ use super::paths::EventPaths;
 use super::plan::Clue;
 use super::re2::Pattern;
 use super::schema::{Field, Record};
-use super::spelling::{Home, strip_folder};
+use super::spelling::{HomeNames, strip_folder};
 use super::value::{Fault, Meter, Value};
 
 /// For each text in a field, the commands that have it.
@@ -31,7 +31,7 @@ pub struct Facts<'a> {
     pub(super) params: &'a ParamLists,
     pub(crate) is_looked_up: bool,
     linked_folders: &'a [LinkedFolder],
-    pub(crate) home: Home,
+    pub(crate) home: HomeNames,
     pub(super) signs: Signs,
     indexes: RefCell<HashMap<&'static str, Index<'a>>>,
     event_paths: OnceCell<EventPaths<'a>>,
@@ -43,7 +43,7 @@ impl<'a> Facts<'a> {
         Self {
             event,
             analysis,
-            home: Home::new(&place),
+            home: HomeNames::new(&place),
             place,
             params: ParamLists::NONE,
             is_looked_up: false,

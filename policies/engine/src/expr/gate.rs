@@ -7,7 +7,7 @@ use hookward_events::Event;
 use hookward_shell::Analysis;
 
 use super::functions::{ADD, EQUALS, Function, IN};
-use super::node::{Const, LoopKind, Node, Op, Root};
+use super::node::{Const, ExprNode, LoopKind, Op, RootVariable};
 use super::schema::{Field, Record, Shape};
 use super::value::Value;
 use super::{Condition, Facts};
@@ -92,7 +92,7 @@ impl Signs {
 impl Gate {
     /// `None` if the expression could be true of any event. In CEL a false term makes a conjunction false even
     /// if another fails, so the terms that tell nothing are simply left out of one.
-    pub fn of(node: &Node) -> Option<Self> {
+    pub fn of(node: &ExprNode) -> Option<Self> {
         match (&node.op, &node.args[..]) {
             (Op::Cached(_), [inner]) => Self::of(inner),
             (Op::And, terms) => Self::all(terms.iter().map(Self::of)),
@@ -100,7 +100,7 @@ impl Gate {
             (Op::Loop(each), [range, condition, ..]) if each.kind == LoopKind::Exists => {
                 // A range that is computed could fail, and that must be reported.
                 let is_plain =
-                    matches!(range.op, Op::Root(Root::Commands)) || Self::with_items(range).is_some();
+                    matches!(range.op, Op::Root(RootVariable::Commands)) || Self::with_items(range).is_some();
                 let of_condition = if is_plain { Self::of(condition) } else { None };
                 Self::all([Self::with_items(range), of_condition].into_iter())
             }
@@ -116,7 +116,7 @@ impl Gate {
             }
             (
                 Op::Call(Function { name: "_>_", .. }),
-                [size, Node { op: Op::Const(Const::Plain(Value::Int(0))), .. }],
+                [size, ExprNode { op: Op::Const(Const::Plain(Value::Int(0))), .. }],
             ) => match (&size.op, &size.args[..]) {
                 (Op::Call(Function { name: "size", .. }), [list]) => Self::with_items(list),
                 _ => None,
@@ -126,13 +126,13 @@ impl Gate {
     }
 
     /// For a list of `effects` or of a command, or a sum of such lists.
-    fn with_items(list: &Node) -> Option<Self> {
+    fn with_items(list: &ExprNode) -> Option<Self> {
         match (&list.op, &list.args[..]) {
             (Op::Cached(_), [inner]) => Self::with_items(inner),
             (Op::Field(field), [owner]) if field.ty.is_list() => {
                 let of_command =
                     matches!(owner.op, Op::Var { .. }) && is_among(Shape::Command.fields(), field);
-                (of_command || matches!(owner.op, Op::Root(Root::Effects)))
+                (of_command || matches!(owner.op, Op::Root(RootVariable::Effects)))
                     .then(|| Self::Sign(sign(field, None), 10))
             }
             (Op::Call(function), lists) if function.name == ADD => {
@@ -216,10 +216,10 @@ fn is_among<'a>(fields: impl IntoIterator<Item = &'a Field>, field: &Field) -> b
 }
 
 /// The field that `node` reads, if its texts are noted.
-fn noted(node: &Node) -> Option<&'static Field> {
+fn noted(node: &ExprNode) -> Option<&'static Field> {
     let (Op::Field(field), [owner]) = (&node.op, &node.args[..]) else { return None };
     let fields = match owner.op {
-        Op::Root(Root::Event) => &OF_EVENT,
+        Op::Root(RootVariable::Event) => &OF_EVENT,
         Op::Var { .. } => &OF_COMMANDS,
         _ => return None,
     };

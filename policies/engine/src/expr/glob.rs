@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use hookward_events::Os;
 
 use super::sieve::{self, Sieve};
-use super::spelling::{Home, fold, strip_ignoring_case};
+use super::spelling::{HomeNames, fold, strip_ignoring_case};
 
 const MAX_ALTERNATIVES: usize = 4096;
 
@@ -67,13 +67,13 @@ impl Globs {
     }
 
     /// The first pattern that matches. A path in the home matches under each of its names. Adds its cost to `steps`.
-    pub fn find(&self, text: &str, home: &Home, steps: &mut usize) -> Option<&str> {
+    pub fn find(&self, text: &str, home: &HomeNames, steps: &mut usize) -> Option<&str> {
         let position =
             self.position(text, home, steps).or_else(|| self.position_folded(text, home, steps))?;
         self.sources.get(position).map(String::as_str)
     }
 
-    fn position_folded(&self, text: &str, home: &Home, steps: &mut usize) -> Option<usize> {
+    fn position_folded(&self, text: &str, home: &HomeNames, steps: &mut usize) -> Option<usize> {
         let folded = match home.os {
             Os::Linux => return None,
             _ if self.is_ascii && text.is_ascii() => return None,
@@ -87,7 +87,7 @@ impl Globs {
         globs.position(&fold(text, home.os), home, steps)
     }
 
-    fn position(&self, text: &str, home: &Home, steps: &mut usize) -> Option<usize> {
+    fn position(&self, text: &str, home: &HomeNames, steps: &mut usize) -> Option<usize> {
         *steps += 1 + self.patterns.len() / 2 + text.len() / 8;
         let pairs = sieve::pairs_in(text);
         let in_home = home.strip(text);
@@ -238,7 +238,7 @@ impl Shape {
 
     /// Whether it starts with a name of the home, and goes on to match `rest`. A wildcard never stands for the home:
     /// `/home/*/**` means other people's files.
-    fn matches_in_home(&self, rest: &str, home: &Home) -> bool {
+    fn matches_in_home(&self, rest: &str, home: &HomeNames) -> bool {
         if self.prefix.starts_with('~') {
             return self.matches_after(1, rest);
         }
@@ -330,7 +330,7 @@ mod tests {
             ("ab*ba", &["abba"], &["aba"]),
             ("http**.sh", &["https://a/b.sh"], &["ftp://a.sh"]),
         ];
-        let home = Home::new(&crate::Context::sample(Os::Linux).place());
+        let home = HomeNames::new(&crate::Context::sample(Os::Linux).place());
         for (pattern, matching, others) in cases {
             let globs = Globs::new(vec![pattern.to_string()]);
             for text in *matching {

@@ -1,9 +1,9 @@
-//! Runs CEL's loop macros, over only the commands that a [`Plan`] leaves.
+//! Runs CEL's loop macros, over only the commands that a [`LoopPlan`] leaves.
 
 use super::collections;
 use super::eval::{Cache, Evaluator};
-use super::node::{Loop, LoopKind, Node};
-use super::plan::{Join, Plan};
+use super::node::{ExprNode, Loop, LoopKind};
+use super::plan::{Join, LoopPlan};
 use super::schema::Record;
 use super::value::{Computed, Fault, List, Value, WRONG_TYPE};
 
@@ -27,7 +27,7 @@ impl<'a> Candidates<'a> {
 }
 
 impl<'a> Evaluator<'a, '_> {
-    pub fn items(&mut self, range: &'a Node) -> Result<List<'a>, Fault> {
+    pub fn items(&mut self, range: &'a ExprNode) -> Result<List<'a>, Fault> {
         let items = match self.eval(range)? {
             Value::Map(map) => self.meter.list(map.entries().map(|(key, _)| key))?,
             other => other,
@@ -38,9 +38,9 @@ impl<'a> Evaluator<'a, '_> {
     pub fn repeat(
         &mut self,
         each: &'a Loop,
-        range: &'a Node,
-        condition: &'a Node,
-        result: Option<&'a Node>,
+        range: &'a ExprNode,
+        condition: &'a ExprNode,
+        result: Option<&'a ExprNode>,
     ) -> Computed<'a> {
         let list = self.items(range)?;
         let chosen = match &each.plan {
@@ -73,10 +73,10 @@ impl<'a> Evaluator<'a, '_> {
     #[inline(never)]
     fn narrow(
         &mut self,
-        plan: &Plan,
+        plan: &LoopPlan,
         slot: usize,
         list: List<'a>,
-        terms: &'a [Node],
+        terms: &'a [ExprNode],
     ) -> Result<&'a [usize], Fault> {
         if self.refutes(&plan.outer_terms, terms)? {
             return Ok(&[]);
@@ -104,10 +104,10 @@ impl<'a> Evaluator<'a, '_> {
 
     fn candidates(
         &mut self,
-        plan: &Plan,
+        plan: &LoopPlan,
         slot: usize,
         list: List<'a>,
-        terms: &'a [Node],
+        terms: &'a [ExprNode],
     ) -> Result<Candidates<'a>, Fault> {
         let clued = match &plan.clues {
             Some(clues) => self.facts.commands_with(clues, &mut self.meter)?,
@@ -143,7 +143,7 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// Whether one of the terms at these positions is false.
-    fn refutes(&mut self, positions: &[usize], terms: &'a [Node]) -> Result<bool, Fault> {
+    fn refutes(&mut self, positions: &[usize], terms: &'a [ExprNode]) -> Result<bool, Fault> {
         match self.seek(positions.iter().filter_map(|at| terms.get(*at)), false, Self::test) {
             Err(Fault::OverBudget) => Err(Fault::OverBudget),
             answer => Ok(matches!(answer, Ok(Value::Bool(false)))),

@@ -1,9 +1,9 @@
-//! Turns the parser's tree into a checked [`Node`]: resolves names, checks types, and folds constants.
+//! Turns the parser's tree into a checked [`ExprNode`]: resolves names, checks types, and folds constants.
 
 use bumpalo::Bump;
 use cel::common::ast::{ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators};
 
-use super::node::{Const, Loop, LoopKind, Node, Op, Root, SLOTS};
+use super::node::{Const, ExprNode, Loop, LoopKind, Op, RootVariable, SLOTS};
 use super::schema::{NOT_RECORDED, Shape};
 use super::types::*;
 use super::value::{Fault, Meter, Value};
@@ -18,7 +18,7 @@ const KINDS: [&str; 10] =
 
 /// A remark about the node with this id.
 pub type Note = (u64, Remark);
-pub type Lowered = Result<Node, Note>;
+pub type Lowered = Result<ExprNode, Note>;
 
 /// Lowers a whole expression, and checks its type.
 pub type Entry = fn(&mut Lowering, &IdedExpr) -> Lowered;
@@ -81,8 +81,8 @@ impl Lowering {
             Expr::Literal(literal) => constant(literal),
             Expr::Ident(name) => self.name(name).map_err(|remark| (expr.id, remark.at(name)))?,
             Expr::Select(select) if self.is_params(&select.operand) => match select.test {
-                true => Node::new(Op::HasParam(select.field.clone()), Vec::new(), BOOL),
-                false => Node::new(Op::Param(select.field.clone()), Vec::new(), STRS),
+                true => ExprNode::new(Op::HasParam(select.field.clone()), Vec::new(), BOOL),
+                false => ExprNode::new(Op::Param(select.field.clone()), Vec::new(), STRS),
             },
             Expr::Select(select) => {
                 let owner = self.lower(&select.operand)?;
@@ -99,7 +99,7 @@ impl Lowering {
                     let EntryExpr::MapEntry(entry) = &entry.expr else { return Err(unsupported(expr.id)) };
                     parts.extend([self.lower(&entry.key)?, self.lower(&entry.value)?]);
                 }
-                let node = Node::new(Op::Map, parts, MAP);
+                let node = ExprNode::new(Op::Map, parts, MAP);
                 self.warn_if_it_always_fails(expr.id, &node);
                 node
             }
@@ -110,8 +110,8 @@ impl Lowering {
     }
 
     /// It is no error, since a bundle that a device has in force must go on loading.
-    pub fn warn_if_it_always_fails(&mut self, id: u64, node: &Node) {
-        fn constant(node: &Node) -> Option<Value<'_>> {
+    pub fn warn_if_it_always_fails(&mut self, id: u64, node: &ExprNode) {
+        fn constant(node: &ExprNode) -> Option<Value<'_>> {
             if let Op::Const(constant) = &node.op { Some(constant.value()) } else { None }
         }
         if !self.options.thorough {
@@ -135,34 +135,40 @@ impl Lowering {
         self.scope.iter().any(|(own, _)| own == name)
     }
 
-    fn name(&self, name: &str) -> Result<Node, Remark> {
+    fn name(&self, name: &str) -> Result<ExprNode, Remark> {
         if let Some((slot, (_, ty))) = self.scope.iter().enumerate().rfind(|(_, (own, _))| own == name) {
-            return Ok(Node::new(Op::Var { slot, name: name.to_owned() }, Vec::new(), *ty));
+            return Ok(ExprNode::new(Op::Var { slot, name: name.to_owned() }, Vec::new(), *ty));
         }
-        if let Some(root) = Root::ALL.into_iter().find(|root| root.name() == name) {
+        if let Some(root) = RootVariable::ALL.into_iter().find(|root| root.name() == name) {
             let ty = match root {
-                Root::Event => Shape::Event.ty(),
-                Root::Commands => Shape::Command.ty().list(),
-                Root::Effects => Shape::Effects.ty(),
-                Root::Repository | Root::Branch => STR,
-                Root::ParseFailed => BOOL,
-                Root::Hookward if self.options.is_step => Shape::Hookward.ty(),
-                Root::Hookward => return Err(Remark::new("only a step of a sequence can read `hookward`")),
+                RootVariable::Event => Shape::Event.ty(),
+                RootVariable::Commands => Shape::Command.ty().list(),
+                RootVariable::Effects => Shape::Effects.ty(),
+                RootVariable::Repository | RootVariable::Branch => STR,
+                RootVariable::ParseFailed => BOOL,
+                RootVariable::Hookward if self.options.is_step => Shape::Hookward.ty(),
+                RootVariable::Hookward => {
+                    return Err(Remark::new("only a step of a sequence can read `hookward`"));
+                }
             };
-            return Ok(Node::new(Op::Root(root), Vec::new(), ty));
+            return Ok(ExprNode::new(Op::Root(root), Vec::new(), ty));
         }
         if name == PARAMS {
             return Err(Remark::new("`params` is read one list at a time").help("Write `params.NAME`."));
         }
         if let Some(kind) = KINDS.into_iter().find(|kind| *kind == name) {
-            return Ok(Node::constant(Const::Plain(Value::Kind(kind)), KIND));
+            return Ok(ExprNode::constant(Const::Plain(Value::Kind(kind)), KIND));
         }
         let help = match [Shape::Event, Shape::Effects].into_iter().find(|shape| shape.field(name).is_some())
         {
             Some(shape) if self.scope.is_empty() => format!("Did you mean `{}.{name}`?", shape.name()),
-            _ => {
-                suggest(name, self.scope.iter().map(|(own, _)| own.as_str()).chain(Root::ALL.map(Root::name)))
-            }
+            _ => suggest(
+                name,
+                self.scope
+                    .iter()
+                    .map(|(own, _)| own.as_str())
+                    .chain(RootVariable::ALL.map(RootVariable::name)),
+            ),
         };
         Err(Remark::new(format!("unknown name `{name}`")).help(help))
     }
@@ -213,7 +219,7 @@ impl Lowering {
             return Err((over.id, Remark::new(format!("loops nest more than {SLOTS} deep"))));
         }
         self.scope.push((variable.to_owned(), item));
-        let always = || Ok(Node::constant(Const::Plain(Value::Bool(true)), BOOL));
+        let always = || Ok(ExprNode::constant(Const::Plain(Value::Bool(true)), BOOL));
         let condition = condition.map_or_else(always, |condition| self.condition(condition))?;
         let result = result.map(|result| self.lower(result)).transpose()?;
         self.scope.pop();
@@ -223,7 +229,11 @@ impl Lowering {
             LoopKind::Map => result.as_ref().map_or(item, |result| result.ty).list(),
         };
         let each = Loop { kind, slot, variable: variable.to_owned(), plan: None };
-        Ok(Node::new(Op::Loop(Box::new(each)), [range, condition].into_iter().chain(result).collect(), ty))
+        Ok(ExprNode::new(
+            Op::Loop(Box::new(each)),
+            [range, condition].into_iter().chain(result).collect(),
+            ty,
+        ))
     }
 }
 
@@ -231,7 +241,7 @@ fn unsupported(id: u64) -> Note {
     (id, Remark::new("rules cannot use this form of CEL"))
 }
 
-fn constant(literal: &LiteralValue) -> Node {
+fn constant(literal: &LiteralValue) -> ExprNode {
     let (value, ty) = match literal {
         LiteralValue::Null => (Const::Plain(Value::Null), NULL),
         LiteralValue::Boolean(flag) => (Const::Plain(Value::Bool(*flag.inner())), BOOL),
@@ -241,24 +251,24 @@ fn constant(literal: &LiteralValue) -> Node {
         LiteralValue::String(text) => (Const::Str(text.inner().to_owned()), STR),
         LiteralValue::Bytes(bytes) => (Const::Bytes(bytes.inner().to_vec()), BYTES),
     };
-    Node::constant(value, ty)
+    ExprNode::constant(value, ty)
 }
 
-fn list(items: Vec<Node>) -> Node {
+fn list(items: Vec<ExprNode>) -> ExprNode {
     let ty = items.iter().map(|item| item.ty).reduce(Type::or).unwrap_or(DYN).list();
     let text =
-        |item: &Node| if let Op::Const(Const::Str(text)) = &item.op { Some(text.clone()) } else { None };
+        |item: &ExprNode| if let Op::Const(Const::Str(text)) = &item.op { Some(text.clone()) } else { None };
     let number =
-        |item: &Node| if let Op::Const(Const::Plain(Value::Int(n))) = item.op { Some(n) } else { None };
+        |item: &ExprNode| if let Op::Const(Const::Plain(Value::Int(n))) = item.op { Some(n) } else { None };
     let texts = items.iter().map(text).collect::<Option<_>>().map(Const::Strs);
     match texts.or_else(|| items.iter().map(number).collect::<Option<_>>().map(Const::Ints)) {
-        Some(folded) => Node::constant(folded, ty),
-        None => Node::new(Op::List, items, ty),
+        Some(folded) => ExprNode::constant(folded, ty),
+        None => ExprNode::new(Op::List, items, ty),
     }
 }
 
 /// `owner.name`, or `has(owner.name)`.
-pub fn member(owner: Node, name: &str, is_test: bool) -> Result<Node, Remark> {
+pub fn member(owner: ExprNode, name: &str, is_test: bool) -> Result<ExprNode, Remark> {
     let (op, ty) = match owner.ty.base {
         _ if owner.ty.is_list() => {
             let remark = Remark::new(format!("`{owner}` is a list, so it has no field `{name}`")).at(name);
@@ -285,8 +295,8 @@ pub fn member(owner: Node, name: &str, is_test: bool) -> Result<Node, Remark> {
         }
     };
     Ok(if is_test {
-        Node::new(Op::Has(name.to_owned()), vec![owner], BOOL)
+        ExprNode::new(Op::Has(name.to_owned()), vec![owner], BOOL)
     } else {
-        Node::new(op, vec![owner], ty)
+        ExprNode::new(op, vec![owner], ty)
     })
 }

@@ -40,9 +40,9 @@ use gate::Gate;
 pub use glob::Globs;
 pub use lists::{ParamLists, check_glob};
 use lower::{Entry, Lowering};
-use node::{Node, Op, Root};
+use node::{ExprNode, Op, RootVariable};
 pub use schema::NOT_RECORDED;
-pub use spelling::Home;
+pub use spelling::HomeNames;
 pub use texts::{Phrase, Texts};
 pub use trace::Trace;
 pub use usage::Usage;
@@ -90,7 +90,7 @@ impl Remark {
 
 /// A boolean expression, checked and ready to run.
 pub struct Condition {
-    root: Node,
+    root: ExprNode,
     gate: Option<Gate>,
     expects_unparsed: bool,
     pub reads_denied: bool,
@@ -125,8 +125,8 @@ impl Condition {
         origins::mark_paths(&mut root);
         let usage = Usage::of(&root);
         plan::optimize(&mut root);
-        let expects_unparsed = root.reads(Root::ParseFailed);
-        let reads_denied = root.reads(Root::Hookward);
+        let expects_unparsed = root.reads(RootVariable::ParseFailed);
+        let reads_denied = root.reads(RootVariable::Hookward);
         Ok((Self { gate: Gate::of(&root), root, expects_unparsed, reads_denied, usage }, warnings))
     }
 

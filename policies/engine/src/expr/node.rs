@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use super::functions::{Function, Style};
 use super::glob::Globs;
-use super::origins::Origin;
-use super::plan::Plan;
+use super::origins::TextOrigin;
+use super::plan::LoopPlan;
 use super::re2::Pattern;
 use super::schema::Field;
 use super::types::Type;
 use super::value::{List, Value};
 
-/// How deep loops may nest: one bit of [`Node::slots`] each.
+/// How deep loops may nest: one bit of [`ExprNode::slots`] each.
 pub const SLOTS: usize = u32::BITS as usize;
 
-pub struct Node {
+pub struct ExprNode {
     pub op: Op,
-    pub args: Vec<Node>,
+    pub args: Vec<ExprNode>,
     pub ty: Type,
     /// The loop variables that it reads and does not bind itself.
     pub slots: u32,
@@ -26,7 +26,7 @@ pub struct Node {
 
 pub enum Op {
     Const(Const),
-    Root(Root),
+    Root(RootVariable),
     Var {
         slot: usize,
         name: String,
@@ -51,9 +51,9 @@ pub enum Op {
     /// `event.tool_input`, which is its argument, where a text is wanted.
     ArgumentsAsJson,
     /// A call of a comparison, with a path among its two arguments.
-    ComparePaths(&'static Function, [Origin; 2]),
+    ComparePaths(&'static Function, [TextOrigin; 2]),
     /// A `glob` whose computed patterns start with a path of the event. It has the origin of what is matched.
-    GlobInEventPath(Origin),
+    GlobInEventPath(TextOrigin),
     /// `None` where the pattern is computed, as a second argument.
     Matches(Option<Arc<Pattern>>),
     Glob(Option<Arc<Globs>>),
@@ -85,7 +85,7 @@ impl Const {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Root {
+pub enum RootVariable {
     Event,
     Commands,
     Effects,
@@ -95,7 +95,7 @@ pub enum Root {
     Hookward,
 }
 
-impl Root {
+impl RootVariable {
     pub const ALL: [Self; 7] = [
         Self::Event,
         Self::Commands,
@@ -123,7 +123,7 @@ pub struct Loop {
     pub kind: LoopKind,
     pub slot: usize,
     pub variable: String,
-    pub plan: Option<Plan>,
+    pub plan: Option<LoopPlan>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -152,8 +152,8 @@ impl LoopKind {
     }
 }
 
-impl Node {
-    pub fn new(op: Op, args: Vec<Node>, ty: Type) -> Self {
+impl ExprNode {
+    pub fn new(op: Op, args: Vec<ExprNode>, ty: Type) -> Self {
         let read = args.iter().fold(0, |slots, arg| slots | arg.slots);
         let slots = match &op {
             Op::Var { slot, .. } => 1 << slot,
@@ -178,23 +178,23 @@ impl Node {
     }
 
     /// The terms that `&&` joins, or the node alone.
-    pub fn terms(&self) -> &[Node] {
+    pub fn terms(&self) -> &[ExprNode] {
         if matches!(self.op, Op::And) { &self.args } else { std::slice::from_ref(self) }
     }
 
-    pub fn reads(&self, root: Root) -> bool {
+    pub fn reads(&self, root: RootVariable) -> bool {
         matches!(self.op, Op::Root(own) if own == root) || self.args.iter().any(|arg| arg.reads(root))
     }
 
     pub fn reads_event_field(&self, name: &str) -> bool {
         match (&self.op, &self.args[..]) {
-            (Op::Field(field), [Node { op: Op::Root(Root::Event), .. }]) => field.name == name,
+            (Op::Field(field), [ExprNode { op: Op::Root(RootVariable::Event), .. }]) => field.name == name,
             (_, args) => args.iter().any(|arg| arg.reads_event_field(name)),
         }
     }
 
     pub fn fixed_turns(&self) -> u64 {
-        let most = |nodes: &[Node]| nodes.iter().map(Node::fixed_turns).max().unwrap_or(1);
+        let most = |nodes: &[ExprNode]| nodes.iter().map(ExprNode::fixed_turns).max().unwrap_or(1);
         match (&self.op, &self.args[..]) {
             (Op::Loop(_), [range, body @ ..]) => {
                 let turns = range.uncached().fixed_length().unwrap_or(1);
@@ -213,13 +213,13 @@ impl Node {
             },
             (
                 Op::Call(Function { name: "lists.range", .. }),
-                [Node { op: Op::Const(Const::Plain(Value::Int(count))), .. }],
+                [ExprNode { op: Op::Const(Const::Plain(Value::Int(count))), .. }],
             ) => Some(count.unsigned_abs()),
             _ => None,
         }
     }
 
-    pub fn uncached(&self) -> &Node {
+    pub fn uncached(&self) -> &ExprNode {
         match (&self.op, &self.args[..]) {
             (Op::Cached(_), [inner]) => inner,
             _ => self,
@@ -241,8 +241,8 @@ impl Node {
     }
 }
 
-fn joined(nodes: &[Node], separator: &str) -> String {
-    let term = |node: &Node| match node.uncached().op {
+fn joined(nodes: &[ExprNode], separator: &str) -> String {
+    let term = |node: &ExprNode| match node.uncached().op {
         Op::Or | Op::If if separator != ", " => node.operand(),
         _ => node.to_string(),
     };
@@ -250,9 +250,9 @@ fn joined(nodes: &[Node], separator: &str) -> String {
 }
 
 /// The expression as CEL, on one line.
-impl fmt::Display for Node {
+impl fmt::Display for ExprNode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let first = || self.args.first().map(Node::operand).unwrap_or_default();
+        let first = || self.args.first().map(ExprNode::operand).unwrap_or_default();
         let rest = |from: usize| joined(self.args.get(from..).unwrap_or_default(), ", ");
         match (&self.op, &self.args[..]) {
             (Op::Const(constant), _) => write!(f, "{}", constant.value()),

@@ -8,8 +8,8 @@ use hookward_shell::Place;
 use super::eval::Evaluator;
 use super::functions::{DIFFERS, EQUALS, Function, IN};
 use super::glob;
-use super::node::Node;
-use super::origins::Origin;
+use super::node::ExprNode;
+use super::origins::TextOrigin;
 use super::spelling::{fold, strip_folder};
 use super::value::{Computed, Fault, Value, WRONG_TYPE};
 
@@ -57,7 +57,7 @@ impl<'e> EventPaths<'e> {
 #[derive(Clone, Copy)]
 struct Side<'a> {
     text: &'a str,
-    origin: Origin,
+    origin: TextOrigin,
 }
 
 impl<'a> Evaluator<'a, '_> {
@@ -65,7 +65,7 @@ impl<'a> Evaluator<'a, '_> {
     pub fn compare_paths(
         &mut self,
         function: &Function,
-        origins: [Origin; 2],
+        origins: [TextOrigin; 2],
         values: [Value<'a>; 2],
     ) -> Computed<'a> {
         let as_written = |evaluator: &mut Self| (function.code)(&mut evaluator.meter, &values);
@@ -112,8 +112,8 @@ impl<'a> Evaluator<'a, '_> {
         if start.text.is_empty() {
             return Ok(true);
         }
-        if path.origin == Origin::Effect
-            && start.origin == Origin::Event
+        if path.origin == TextOrigin::Effect
+            && start.origin == TextOrigin::Event
             && let Some(renamed) = self.facts.through_event_folder(path.text)
             && self.is_spelt_with_start(Side { text: &renamed, ..path }, start)
         {
@@ -125,7 +125,7 @@ impl<'a> Evaluator<'a, '_> {
     fn is_spelt_with_start(&self, path: Side, start: Side) -> bool {
         let event = self.facts.event;
         // `~/app-old` does not lie in the project `~/app`.
-        let is_folder = start.origin == Origin::Event
+        let is_folder = start.origin == TextOrigin::Event
             && [&event.project_path, &event.cwd].iter().any(|own| *own == start.text);
         let starts_with = |path: &str, start: &str| {
             if is_folder { strip_folder(path, start).is_some() } else { path.starts_with(start) }
@@ -135,7 +135,7 @@ impl<'a> Evaluator<'a, '_> {
         if starts_with(&spelt, &spelt_start) {
             return true;
         }
-        if path.origin == Origin::Text || start.origin == Origin::Text {
+        if path.origin == TextOrigin::Text || start.origin == TextOrigin::Text {
             return starts_with(path.text, start.text);
         }
         // The start may be a folder above the home.
@@ -147,20 +147,20 @@ impl<'a> Evaluator<'a, '_> {
     fn spell<'t>(&self, side: Side<'t>, other: Side) -> Cow<'t, str> {
         let home = &self.facts.home;
         match side.origin {
-            Origin::Effect => fold(side.text, home.os),
-            Origin::Event if other.origin != Origin::Text => {
+            TextOrigin::Effect => fold(side.text, home.os),
+            TextOrigin::Event if other.origin != TextOrigin::Text => {
                 home.spell(&self.facts.event_paths().resolve(side.text)).into_owned().into()
             }
-            Origin::Event | Origin::Text => home.spell(side.text),
+            TextOrigin::Event | TextOrigin::Text => home.spell(side.text),
         }
     }
 
     /// `glob` with patterns that start with a path of the event. That path stands for itself, whatever is in its name.
     pub fn glob_in_event_path(
         &mut self,
-        subject: &'a Node,
-        origin: Origin,
-        patterns: &'a Node,
+        subject: &'a ExprNode,
+        origin: TextOrigin,
+        patterns: &'a ExprNode,
     ) -> Computed<'a> {
         let facts = self.facts;
         let mut sources = Vec::new();
@@ -184,7 +184,8 @@ impl<'a> Evaluator<'a, '_> {
         let globs = self.prepare_globs(sources)?;
         for item in self.eval(subject)?.each() {
             let Value::Str(text) = item else { return Err(WRONG_TYPE) };
-            let path = if origin == Origin::Effect { text.into() } else { facts.event_paths().resolve(text) };
+            let path =
+                if origin == TextOrigin::Effect { text.into() } else { facts.event_paths().resolve(text) };
             let mut steps = 0;
             let mut matches = |path: &str| globs.find(path, &facts.home, &mut steps).is_some();
             let found =

@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use super::functions::{EQUALS, IN};
 use super::glob::Globs;
-use super::node::{Const, LoopKind, Node, Op, Root};
+use super::node::{Const, ExprNode, LoopKind, Op, RootVariable};
 use super::re2::Pattern;
 use super::schema::Field;
 use super::types::{BOOL, INT};
 use super::value::Value;
 
 /// Which of `shell_commands` a loop needs to visit. Numbers are positions among the condition's terms.
-pub struct Plan {
+pub struct LoopPlan {
     pub cache: usize,
     /// The prefilter: a command can pass only if one of these fields has its clue.
     pub clues: Option<Vec<(&'static Field, Clue)>>,
@@ -45,12 +45,12 @@ pub struct Join {
 }
 
 /// Plans the loops, and caches what they would repeat.
-pub fn optimize(root: &mut Node) {
+pub fn optimize(root: &mut ExprNode) {
     visit(root, 0, &mut 0);
 }
 
 /// `node` is evaluated once for each value of the first `depth` loop variables.
-fn visit(node: &mut Node, depth: usize, caches: &mut usize) {
+fn visit(node: &mut ExprNode, depth: usize, caches: &mut usize) {
     let needed = (u32::BITS - node.slots.leading_zeros()) as usize;
     let is_cheap =
         matches!(node.op, Op::Const(_) | Op::Root(_) | Op::Param(_) | Op::Var { .. } | Op::Field(_));
@@ -60,7 +60,7 @@ fn visit(node: &mut Node, depth: usize, caches: &mut usize) {
     for (index, arg) in node.args.iter_mut().enumerate() {
         visit(arg, if index == 0 { depth } else { inner }, caches);
     }
-    if let (Op::Loop(each), [Node { op: Op::Root(Root::Commands), .. }, condition, ..]) =
+    if let (Op::Loop(each), [ExprNode { op: Op::Root(RootVariable::Commands), .. }, condition, ..]) =
         (&mut node.op, &node.args[..])
         && each.kind != LoopKind::All
     {
@@ -68,18 +68,18 @@ fn visit(node: &mut Node, depth: usize, caches: &mut usize) {
         *caches += 1;
     }
     if is_cached {
-        let inner = std::mem::replace(node, Node::constant(Const::Plain(Value::Null), BOOL));
+        let inner = std::mem::replace(node, ExprNode::constant(Const::Plain(Value::Null), BOOL));
         let ty = inner.ty;
-        *node = Node::new(Op::Cached(*caches), vec![inner], ty);
+        *node = ExprNode::new(Op::Cached(*caches), vec![inner], ty);
         *caches += 1;
     }
 }
 
-fn plan(condition: &Node, slot: usize, repeats: bool, cache: usize) -> Plan {
+fn plan(condition: &ExprNode, slot: usize, repeats: bool, cache: usize) -> LoopPlan {
     let terms = || condition.terms().iter().enumerate();
     let positions =
         |test: &dyn Fn(u32) -> bool| terms().filter(|(_, term)| test(term.slots)).map(|(at, _)| at).collect();
-    Plan {
+    LoopPlan {
         cache,
         clues: clues(condition, slot),
         own_terms: positions(&|slots| repeats && slots == 1 << slot),
@@ -89,14 +89,14 @@ fn plan(condition: &Node, slot: usize, repeats: bool, cache: usize) -> Plan {
 }
 
 /// The field, if `node` reads one straight from the loop's variable.
-fn field_of(node: &Node, slot: usize) -> Option<&'static Field> {
+fn field_of(node: &ExprNode, slot: usize) -> Option<&'static Field> {
     match (&node.op, &node.args[..]) {
-        (Op::Field(field), [Node { op: Op::Var { slot: own, .. }, .. }]) if *own == slot => Some(field),
+        (Op::Field(field), [ExprNode { op: Op::Var { slot: own, .. }, .. }]) if *own == slot => Some(field),
         _ => None,
     }
 }
 
-fn clues(node: &Node, slot: usize) -> Option<Vec<(&'static Field, Clue)>> {
+fn clues(node: &ExprNode, slot: usize) -> Option<Vec<(&'static Field, Clue)>> {
     let one = |subject, clue| Some(vec![(field_of(subject, slot)?, clue)]);
     match (&node.op, &node.args[..]) {
         (Op::And, terms) => {
@@ -122,7 +122,7 @@ fn clues(node: &Node, slot: usize) -> Option<Vec<(&'static Field, Clue)>> {
     }
 }
 
-fn join(term: usize, node: &Node, slot: usize) -> Option<Join> {
+fn join(term: usize, node: &ExprNode, slot: usize) -> Option<Join> {
     let Op::Call(function) = node.op else { return None };
     let operands: &[usize] = match function.name {
         EQUALS => &[0, 1],

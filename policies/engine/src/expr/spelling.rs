@@ -38,14 +38,14 @@ pub fn strip_folder<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 }
 
 /// The names of the home folder, folded.
-pub struct Home {
+pub struct HomeNames {
     pub os: Os,
     pub names: Vec<String>,
     /// The sieve's bits for all the names.
     pub pairs: Pairs,
 }
 
-impl Home {
+impl HomeNames {
     pub fn new(place: &Place) -> Self {
         let given = [place.home, place.real_home].map(|name| name.trim_end_matches('/'));
         let names: Vec<String> = given

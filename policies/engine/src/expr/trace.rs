@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::eval::Evaluator;
-use super::node::{Loop, LoopKind, Node, Op};
+use super::node::{ExprNode, Loop, LoopKind, Op};
 use super::value::{Fault, Value};
 
 /// The most items of a loop that are tried for the one that comes nearest to matching.
@@ -24,7 +24,7 @@ pub struct Trace {
 }
 
 impl<'a> Evaluator<'a, '_> {
-    pub fn trace(&mut self, node: &'a Node) -> Trace {
+    pub fn trace(&mut self, node: &'a ExprNode) -> Trace {
         let node = node.uncached();
         let answer = self.test(node);
         let mut trace = Trace {
@@ -70,7 +70,7 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// Shows the item that decided the loop, or else the one that gets furthest through the terms.
-    fn trace_loop(&mut self, each: &Loop, range: &'a Node, condition: &'a Node, trace: &mut Trace) {
+    fn trace_loop(&mut self, each: &Loop, range: &'a ExprNode, condition: &'a ExprNode, trace: &mut Trace) {
         let Ok(items) = self.items(range) else { return };
         let decisive = each.kind == LoopKind::Exists;
         let decided = trace.holds == Some(decisive);
@@ -110,7 +110,7 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// The values that a comparison or a call was given.
-    fn evidence(&mut self, node: &'a Node) -> Vec<String> {
+    fn evidence(&mut self, node: &'a ExprNode) -> Vec<String> {
         if let (Op::Glob(Some(globs)), [subject]) = (&node.op, &node.args[..])
             && let Ok(Some((text, pattern))) =
                 self.eval(subject).and_then(|subject| self.glob(subject, globs))

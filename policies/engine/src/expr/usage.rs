@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use hookward_shell::Needs;
 
-use super::node::{Const, Node, Op, Root};
+use super::node::{Const, ExprNode, Op, RootVariable};
 use super::schema::Shape;
 use super::types::Base;
 use crate::ruleset::Language;
@@ -24,7 +24,7 @@ impl Usage {
         Self { needs, ..Self::default() }
     }
 
-    pub(super) fn of(root: &Node) -> Self {
+    pub(super) fn of(root: &ExprNode) -> Self {
         let mut usage = Self::default();
         usage.visit(root);
         usage
@@ -51,11 +51,11 @@ impl Usage {
         self.optional_params.extend(other.optional_params.iter().cloned());
     }
 
-    fn visit(&mut self, node: &Node) {
+    fn visit(&mut self, node: &ExprNode) {
         let owner = node.args.first().map(|owner| owner.ty.base);
         match (&node.op, owner) {
-            (Op::Root(Root::Commands | Root::Effects), _) => self.needs.scripts = true,
-            (Op::Root(Root::Repository | Root::Branch), _) => {
+            (Op::Root(RootVariable::Commands | RootVariable::Effects), _) => self.needs.scripts = true,
+            (Op::Root(RootVariable::Repository | RootVariable::Branch), _) => {
                 self.needs.git = true;
                 self.needs.repository = true;
                 self.language = Language::V0_2;

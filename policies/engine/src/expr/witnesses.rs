@@ -3,7 +3,7 @@
 use hookward_shell::Command;
 
 use super::eval::Evaluator;
-use super::node::{LoopKind, Node, Op};
+use super::node::{ExprNode, LoopKind, Op};
 use super::schema::Record;
 use super::value::{Fault, Value};
 
@@ -16,7 +16,7 @@ pub struct Witnesses {
 
 impl<'a> Evaluator<'a, '_> {
     /// Adds the witnesses of `node`, which is true. A term under `!` has none.
-    pub fn find_witnesses(&mut self, node: &'a Node, found: &mut Witnesses) -> Result<(), Fault> {
+    pub fn find_witnesses(&mut self, node: &'a ExprNode, found: &mut Witnesses) -> Result<(), Fault> {
         let node = node.uncached();
         match (&node.op, &node.args[..]) {
             (Op::And, terms) => {

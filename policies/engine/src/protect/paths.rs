@@ -4,7 +4,7 @@ use hookward_events::Os;
 use hookward_shell::Place;
 
 use super::{Protect, Readers};
-use crate::expr::{Globs, Home};
+use crate::expr::{Globs, HomeNames};
 
 const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
@@ -38,11 +38,11 @@ impl ProtectedPaths {
     /// `None` unless the file is protected. `path` has `/`, and may start with `~` or with either name of the home.
     pub fn readers_of(&self, path: &str, os: Os, home_names: [&str; 2]) -> Option<Readers> {
         let [home, real_home] = home_names;
-        self.readers_in(path, &Home::new(&Place { os, home, real_home, machine: None }))
+        self.readers_in(path, &HomeNames::new(&Place { os, home, real_home, machine: None }))
     }
 
     /// Where several tables have the file, a reader must be in all of them.
-    pub(crate) fn readers_in(&self, path: &str, home: &Home) -> Option<Readers> {
+    pub(crate) fn readers_in(&self, path: &str, home: &HomeNames) -> Option<Readers> {
         let matching = self.0.iter().filter(|(globs, _)| globs.find(path, home, &mut 0).is_some());
         matching.map(|(_, readers)| readers.clone()).reduce(|all, readers| all.shared_with(&readers))
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::machine::Lookups;
 use crate::paths::{self, Paths};
-use crate::syntax::Cursor;
+use crate::syntax::TextCursor;
 use crate::wildcards::Matching;
 
 const MOST_INCLUDES: usize = 16;
@@ -37,11 +37,11 @@ fn normal_key(key: &str) -> String {
 
 /// Later entries go before earlier ones.
 #[derive(Clone, Default)]
-pub(super) struct Config {
+pub(super) struct GitConfig {
     pub entries: Vec<ConfigEntry>,
 }
 
-impl Config {
+impl GitConfig {
     pub fn entry(&self, key: &str) -> Option<&ConfigEntry> {
         self.entries.iter().rfind(|entry| entry.key == key)
     }
@@ -73,14 +73,14 @@ impl Config {
     }
 }
 
-/// Reads files into one [`Config`].
+/// Reads files into one [`GitConfig`].
 pub(super) struct Loader<'l> {
     pub lookups: &'l Lookups<'l>,
     pub paths: &'l Paths,
     /// What conditional includes are tested against.
     pub git_folder: &'l str,
     pub branch: &'l str,
-    pub config: Config,
+    pub config: GitConfig,
     pub includes: usize,
 }
 
@@ -139,7 +139,7 @@ impl Loader<'_> {
 fn parse(text: &str) -> Vec<(String, String)> {
     let mut entries = Vec::new();
     let mut section = String::new();
-    let mut cursor = Cursor::new(text);
+    let mut cursor = TextCursor::new(text);
     loop {
         cursor.take_while(char::is_whitespace);
         match cursor.peek() {
@@ -157,7 +157,7 @@ fn parse(text: &str) -> Vec<(String, String)> {
 }
 
 /// Reads `[section]` or `[section "subsection"]`.
-fn section_name(cursor: &mut Cursor) -> String {
+fn section_name(cursor: &mut TextCursor) -> String {
     /// Each key holds a copy of the name.
     const LONGEST: usize = 512;
     cursor.bump();
@@ -175,7 +175,7 @@ fn section_name(cursor: &mut Cursor) -> String {
     name
 }
 
-fn value(cursor: &mut Cursor) -> String {
+fn value(cursor: &mut TextCursor) -> String {
     let mut value = String::new();
     // The length without the blanks at the end that are outside quotes.
     let mut kept = 0;

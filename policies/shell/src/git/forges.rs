@@ -1,14 +1,14 @@
 //! The commands of `gh` and `glab` that push, or that change where a later push goes.
 
 use super::push::Push;
-use super::{Git, GitCall};
+use super::{GitCall, GitState};
 use crate::Effects;
 use crate::arguments::Arguments;
 
 const WITH_VALUES: &str = "-R --repo -s --source -r --remote -d --description -h --homepage -t --team --title -p \
     --template -g --gitignore -l --license --label -b --branch --target-branch --source-branch -a --assignee";
 
-impl Git {
+impl GitState {
     pub(super) fn forge_command(&mut self, call: &GitCall, words: &[&str], effects: &mut Effects) {
         let arguments = Arguments::read(words, WITH_VALUES);
         let url = |name: &str| match name.matches('/').count() {

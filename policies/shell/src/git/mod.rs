@@ -11,14 +11,14 @@ use std::rc::Rc;
 
 use changes::Changes;
 use push::Push;
-use remote::{Address, Direction};
+use remote::{Direction, RemoteAddress};
 use repository::Repository;
 
 use crate::arguments::Arguments;
 use crate::machine::Lookups;
 use crate::paths::{self, Paths};
 use crate::programs::Invocation;
-use crate::recipes::{SourceFile, Step, quoted_words};
+use crate::recipes::{RecipeStep, SourceFile, quoted_words};
 use crate::{Command, Effects};
 
 const GLOBAL_VALUES: &str = "-C -c --git-dir --work-tree --namespace --config-env";
@@ -96,21 +96,21 @@ impl<'g> GitCall<'g> {
 
 /// What is known of git over one line.
 #[derive(Default)]
-pub(crate) struct Git {
+pub(crate) struct GitState {
     changes: Changes,
     commands: usize,
     /// The repository and the branch of the first command that was looked up.
     pub first: Option<(String, String)>,
 }
 
-impl Git {
+impl GitState {
     /// Forgets what the line has changed, before it is read in another way.
     pub fn start_again(&mut self) {
         self.changes = Changes::default();
     }
 
     /// Gives the command's effects on remotes, and the text of its alias if it is one.
-    pub fn follow(&mut self, call: &GitCall, invocation: &Invocation) -> (Effects, Option<Step>) {
+    pub fn follow(&mut self, call: &GitCall, invocation: &Invocation) -> (Effects, Option<RecipeStep>) {
         let mut effects = Effects::default();
         if call.command.program != "git" {
             self.forge_command(call, call.words, &mut effects);
@@ -169,7 +169,8 @@ impl Git {
             let remotes = repository.remotes();
             let remote = if remotes.contains(&"origin") { Some("origin") } else { remotes.first().copied() };
             let url = remote.and_then(|remote| repository.urls(remote, Direction::Fetch).pop());
-            let address = url.and_then(|url| Address::parse(&url, &repository.location.root, call.paths));
+            let address =
+                url.and_then(|url| RemoteAddress::parse(&url, &repository.location.root, call.paths));
             let name = address
                 .map_or_else(|| call.paths.shown(repository.location.root.clone()), |found| found.name);
             self.first = Some((name, repository.branch.clone().unwrap_or_default()));
@@ -180,7 +181,7 @@ impl Git {
 
 /// The repository and the branch of a folder.
 pub(crate) fn repository_of(folder: &str, lookups: &Lookups) -> Option<(String, String)> {
-    let mut git = Git::default();
+    let mut git = GitState::default();
     git.open(&GitCall::new(&Command::default(), &[], folder, lookups));
     git.first
 }
@@ -203,7 +204,7 @@ fn fetch(call: &GitCall, repository: &Repository, effects: &mut Effects) {
     }
 }
 
-fn alias(call: &GitCall, repository: &Repository) -> Option<Step> {
+fn alias(call: &GitCall, repository: &Repository) -> Option<RecipeStep> {
     let entry = repository.config.entry(&format!("alias.{}", call.subcommand.to_lowercase()))?;
     let value = entry.value.as_deref()?;
     let path = if entry.file.is_empty() { "git config" } else { &entry.file };
@@ -211,7 +212,7 @@ fn alias(call: &GitCall, repository: &Repository) -> Option<Step> {
     let given = quoted_words(call.words);
     if let Some(script) = value.strip_prefix('!') {
         let root = &repository.location.root;
-        let mut step = Step::new(
+        let mut step = RecipeStep::new(
             format!("{script}{given}"),
             if paths::is_absolute(root) { root } else { call.folder },
             &file,
@@ -224,5 +225,5 @@ fn alias(call: &GitCall, repository: &Repository) -> Option<Step> {
         words.extend(call.options.values(flag).flat_map(|value| [flag.to_owned(), value.to_owned()]));
     }
     words.extend(shlex::split(value)?);
-    Some(Step::new(format!("git{}{given}", quoted_words(&words)), call.folder, &file))
+    Some(RecipeStep::new(format!("git{}{given}", quoted_words(&words)), call.folder, &file))
 }

@@ -1,6 +1,6 @@
 //! Where a push goes, and which branches it moves there.
 
-use super::remote::{Address, Direction};
+use super::remote::{Direction, RemoteAddress};
 use super::{GitCall, Repository};
 use crate::Effects;
 use crate::programs::{Invocation, Trait};
@@ -80,7 +80,7 @@ impl GitCall<'_> {
         let urls = repository.urls(remote, direction);
         effects.complete &= !urls.is_empty() || !remote.contains('$');
         for url in urls {
-            match Address::parse(&url, self.folder, self.paths) {
+            match RemoteAddress::parse(&url, self.folder, self.paths) {
                 Some(address) => {
                     effects.hosts.extend(address.host);
                     names.push(address.name);

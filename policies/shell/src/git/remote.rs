@@ -12,13 +12,13 @@ pub(super) enum Direction {
     Push,
 }
 
-pub(super) struct Address {
+pub(super) struct RemoteAddress {
     /// `HOST/PATH`, or a local path.
     pub name: String,
     pub host: Option<String>,
 }
 
-impl Address {
+impl RemoteAddress {
     /// `None` if a part that matters is known only at run time.
     pub fn parse(url: &str, folder: &str, paths: &Paths) -> Option<Self> {
         // `helper::address` hands the address to a program called `git-remote-helper`.

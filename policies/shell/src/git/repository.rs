@@ -1,6 +1,6 @@
 //! Finds the repository that a command works in, with its settings and its branch.
 
-use super::config::{Config, ConfigEntry, Loader};
+use super::config::{ConfigEntry, GitConfig, Loader};
 use super::{Changes, GitCall};
 use crate::FileKind;
 use crate::paths::{self, join};
@@ -27,7 +27,7 @@ impl Location {
 
 pub(super) struct Repository {
     pub location: Location,
-    pub config: Config,
+    pub config: GitConfig,
     /// `None` if it is not known, or `HEAD` is detached.
     pub branch: Option<String>,
 }
@@ -43,7 +43,7 @@ impl GitCall<'_> {
             paths: self.paths,
             git_folder: &location.git_folder,
             branch: branch.as_deref().unwrap_or_default(),
-            config: Config::default(),
+            config: GitConfig::default(),
             includes: 0,
         };
         if uses_disk {

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 pub(crate) use script::{ScriptUse, may_be_script, script};
-pub(crate) use sources::{SourceFile, Sources};
+pub(crate) use sources::{RecipeSources, SourceFile};
 
 use crate::Command;
 use crate::syntax::{Grammar, UNKNOWN};
@@ -37,7 +37,7 @@ pub(crate) struct Request<'r> {
 
 /// Text that one shell runs.
 #[derive(Clone)]
-pub(crate) struct Step {
+pub(crate) struct RecipeStep {
     pub text: String,
     pub grammar: Grammar,
     pub folder: String,
@@ -52,7 +52,7 @@ pub(crate) struct Step {
     pub arguments: Vec<String>,
 }
 
-impl Step {
+impl RecipeStep {
     pub fn new(text: impl Into<String>, folder: &str, file: &Rc<SourceFile>) -> Self {
         Self {
             text: text.into(),
@@ -68,7 +68,7 @@ impl Step {
 }
 
 /// The steps of a package manager or a task runner, in the order in which they would run.
-pub(crate) fn steps(request: &Request, sources: &Sources) -> Vec<Step> {
+pub(crate) fn steps(request: &Request, sources: &RecipeSources) -> Vec<RecipeStep> {
     let read = match request.program {
         "npm" | "pnpm" | "yarn" | "bun" | "npm-run-all" | "run-s" | "run-p" => package::steps,
         "make" | "gmake" => make::steps,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use hookward_events::Os;
 use serde_json::Value;
 
-use super::{Request, SourceFile, Sources, Step, quoted_words, workspaces};
+use super::{RecipeSources, RecipeStep, Request, SourceFile, quoted_words, workspaces};
 use crate::arguments::Arguments;
 use crate::syntax::Grammar;
 use crate::wildcards::Matching;
@@ -49,13 +49,13 @@ const OWN_COMMANDS: &[&str] = &[
     "x",
 ];
 
-pub(super) struct Manifest {
+pub(super) struct PackageJson {
     pub file: Rc<SourceFile>,
     pub json: Value,
 }
 
-impl Manifest {
-    pub fn parse(file: Rc<SourceFile>, sources: &Sources) -> Option<Self> {
+impl PackageJson {
+    pub fn parse(file: Rc<SourceFile>, sources: &RecipeSources) -> Option<Self> {
         let json = serde_json::from_str(&file.text).inspect_err(|_| sources.mark_incomplete()).ok()?;
         Some(Self { file, json })
     }
@@ -71,7 +71,7 @@ enum Wanted<'w> {
     Matching(Vec<&'w str>),
 }
 
-pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
+pub(super) fn steps(request: &Request, sources: &RecipeSources) -> Option<Vec<RecipeStep>> {
     // npm has one flag of two letters that matters here.
     let words: Vec<&str> =
         request.words.iter().skip(1).map(|&word| if word == "-ws" { "--workspaces" } else { word }).collect();
@@ -98,7 +98,7 @@ pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
     // The table has already applied the others' flags to the folder.
     let moved = if request.program == "bun" { arguments.value("--cwd") } else { None };
     let folder = sources.absolute(moved.unwrap_or("."), request.folder);
-    let nearest = Manifest::parse(sources.nearest(&folder, &["package.json"])?, sources)?;
+    let nearest = PackageJson::parse(sources.nearest(&folder, &["package.json"])?, sources)?;
     let is_for_root = request.program == "pnpm" && arguments.has("-w --workspace-root");
     let manifests = match selectors.is_empty() {
         true if is_for_root => vec![workspaces::pnpm_root(&nearest, sources)?],
@@ -109,10 +109,10 @@ pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
     let mut steps = Vec::new();
     for manifest in &manifests {
         for text in scripts(&manifest.json["scripts"], &wanted, has_hooks) {
-            let step = Step::new(text, manifest.file.folder(), &manifest.file);
+            let step = RecipeStep::new(text, manifest.file.folder(), &manifest.file);
             // Which shell runs a script on Windows depends on the package manager and on its settings.
             if sources.os() == Os::Windows {
-                steps.push(Step { grammar: Grammar::Cmd, ..step.clone() });
+                steps.push(RecipeStep { grammar: Grammar::Cmd, ..step.clone() });
             }
             steps.push(step);
         }

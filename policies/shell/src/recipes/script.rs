@@ -1,7 +1,7 @@
 //! Shell scripts on disk, and the batch files and PowerShell scripts of Windows.
 
 use super::sources::holds_secrets;
-use super::{Request, Sources, Step};
+use super::{RecipeSources, RecipeStep, Request};
 use crate::Dialect;
 use crate::paths::{self, base_name};
 use crate::programs::{Trait, Traits};
@@ -40,8 +40,8 @@ pub(crate) fn script(
     usage: ScriptUse,
     first_argument: usize,
     request: &Request,
-    sources: &Sources,
-) -> Option<Step> {
+    sources: &RecipeSources,
+) -> Option<RecipeStep> {
     if holds_secrets(path) {
         sources.mark_incomplete();
         return None;
@@ -57,7 +57,7 @@ pub(crate) fn script(
         ScriptUse::By(grammar) => grammar,
         ScriptUse::ByName => grammar_of_ending(path).or_else(|| grammar_of_first_line(first_line))?,
     };
-    let mut step = Step::new(file.text.as_str(), request.folder, &file);
+    let mut step = RecipeStep::new(file.text.as_str(), request.folder, &file);
     step.grammar = grammar;
     step.first_argument = Some(first_argument);
     step.hides_variables = stops_at_unset_variables(first_line);

@@ -55,7 +55,7 @@ impl SourceFile {
     }
 }
 
-pub(crate) struct Sources<'s> {
+pub(crate) struct RecipeSources<'s> {
     pub paths: &'s Paths,
     pub resolver: &'s Resolver<'s>,
     /// The text that the line has put in a file's place, by the path that effects give the file.
@@ -69,7 +69,7 @@ pub(super) fn holds_secrets(path: &str) -> bool {
         || path.split('/').any(|folder| SECRET_FOLDERS.iter().any(|known| known.eq_ignore_ascii_case(folder)))
 }
 
-impl<'s> Sources<'s> {
+impl<'s> RecipeSources<'s> {
     pub fn new(
         paths: &'s Paths,
         resolver: &'s Resolver<'s>,

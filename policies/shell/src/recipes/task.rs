@@ -5,8 +5,8 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::{
-    MOST_DEPTH, MOST_STEPS, Request, SourceFile, Sources, Step, Values, fill_template, quoted_words,
-    unless_secret,
+    MOST_DEPTH, MOST_STEPS, RecipeSources, RecipeStep, Request, SourceFile, Values, fill_template,
+    quoted_words, unless_secret,
 };
 use crate::arguments::Arguments;
 use crate::syntax::UNKNOWN;
@@ -32,19 +32,19 @@ struct Taskfile {
 }
 
 struct TaskRun<'r> {
-    sources: &'r Sources<'r>,
+    sources: &'r RecipeSources<'r>,
     /// The variables from the command line, which go before a Taskfile's own.
     given: Values,
     tasks_left: usize,
-    steps: Vec<Step>,
+    steps: Vec<RecipeStep>,
 }
 
-pub(super) fn parse_yaml(text: &str, sources: &Sources) -> Option<Value> {
+pub(super) fn parse_yaml(text: &str, sources: &RecipeSources) -> Option<Value> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     serde_saphyr::from_str_with_options(text, options).inspect_err(|_| sources.mark_incomplete()).ok()
 }
 
-pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
+pub(super) fn steps(request: &Request, sources: &RecipeSources) -> Option<Vec<RecipeStep>> {
     let arguments = Arguments::read(request.words.get(1..)?, WITH_VALUES);
     if arguments.has(RUNS_NOTHING) {
         return None;
@@ -81,7 +81,7 @@ pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
 }
 
 /// A path names a Taskfile, or the folder that holds one.
-fn file_at(path: &str, sources: &Sources) -> Option<Rc<SourceFile>> {
+fn file_at(path: &str, sources: &RecipeSources) -> Option<Rc<SourceFile>> {
     if path.ends_with(".yml") || path.ends_with(".yaml") {
         sources.read(path)
     } else {
@@ -125,7 +125,7 @@ impl TaskRun<'_> {
     fn define(&mut self, taskfile: &Taskfile, table: &Value, values: &mut Values) {
         for (name, definition) in table.as_object().into_iter().flatten().take(MOST_VARIABLES) {
             if let Some(command) = definition["sh"].as_str() {
-                self.steps.push(Step::new(filled(command, values), &taskfile.folder, &taskfile.file));
+                self.steps.push(RecipeStep::new(filled(command, values), &taskfile.folder, &taskfile.file));
             }
             let value = match definition {
                 Value::String(text) => unless_secret(name, filled(text, values)),
@@ -153,7 +153,7 @@ impl TaskRun<'_> {
         self.define(taskfile, &task["vars"], &mut values);
         let folder =
             self.sources.absolute(&filled(task["dir"].as_str().unwrap_or("."), &values), &taskfile.folder);
-        let mut step = Step::new("", &folder, &taskfile.file);
+        let mut step = RecipeStep::new("", &folder, &taskfile.file);
         // A Taskfile may load variables from files that are never read.
         step.hides_variables = true;
         let environment = [&taskfile.yaml["env"], &task["env"]].into_iter().filter_map(Value::as_object);
@@ -168,7 +168,7 @@ impl TaskRun<'_> {
         for command in commands.iter().take(MOST_STEPS + 1) {
             let command = command.get("defer").unwrap_or(command);
             match command.as_str().or(command["cmd"].as_str()).or(command["sh"].as_str()) {
-                Some(text) => self.steps.push(Step { text: filled(text, &values), ..step.clone() }),
+                Some(text) => self.steps.push(RecipeStep { text: filled(text, &values), ..step.clone() }),
                 None => self.call(taskfile, command, &values, depth),
             }
         }

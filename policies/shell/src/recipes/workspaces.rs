@@ -2,25 +2,25 @@
 
 use serde_json::Value;
 
-use super::Sources;
-use super::package::Manifest;
+use super::RecipeSources;
+use super::package::PackageJson;
 use crate::wildcards::Matching;
 use crate::{Dialect, FileKind, paths};
 
 const MOST_PACKAGES: usize = 64;
 const PNPM_FILE: &str = "pnpm-workspace.yaml";
 
-pub(super) fn pnpm_root(nearest: &Manifest, sources: &Sources) -> Option<Manifest> {
+pub(super) fn pnpm_root(nearest: &PackageJson, sources: &RecipeSources) -> Option<PackageJson> {
     let settings = sources.nearest(nearest.file.folder(), &[PNPM_FILE])?;
-    Manifest::parse(sources.first_in(settings.folder(), &["package.json"])?, sources)
+    PackageJson::parse(sources.first_in(settings.folder(), &["package.json"])?, sources)
 }
 
 pub(super) fn members(
-    nearest: &Manifest,
+    nearest: &PackageJson,
     program: &str,
     selectors: &[&str],
-    sources: &Sources,
-) -> Option<Vec<Manifest>> {
+    sources: &RecipeSources,
+) -> Option<Vec<PackageJson>> {
     let (root, patterns) = if program == "pnpm" {
         let file = sources.nearest(nearest.file.folder(), &[PNPM_FILE])?;
         (file.folder().to_owned(), super::task::parse_yaml(&file.text, sources)?.get("packages")?.clone())
@@ -47,7 +47,7 @@ pub(super) fn members(
         folders.truncate(MOST_PACKAGES);
         sources.mark_incomplete();
     }
-    let is_selected = |manifest: &Manifest| {
+    let is_selected = |manifest: &PackageJson| {
         let name = manifest.json["name"].as_str().unwrap_or_default();
         let folder = manifest.file.folder();
         selectors.iter().take(MOST_PACKAGES).any(|selector| {
@@ -62,5 +62,5 @@ pub(super) fn members(
         })
     };
     let files = folders.iter().filter_map(|folder| sources.first_in(folder, &["package.json"]));
-    Some(files.filter_map(|file| Manifest::parse(file, sources)).filter(is_selected).collect())
+    Some(files.filter_map(|file| PackageJson::parse(file, sources)).filter(is_selected).collect())
 }

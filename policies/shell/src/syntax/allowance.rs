@@ -26,7 +26,7 @@ const PARTS: usize = 50_000;
 const NESTED_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Default)]
-pub(crate) struct Allowance {
+pub(crate) struct ParseLimits {
     words: Cell<usize>,
     parts: Cell<usize>,
     nested_bytes: Cell<usize>,
@@ -34,7 +34,7 @@ pub(crate) struct Allowance {
     exceeded: Cell<bool>,
 }
 
-impl Allowance {
+impl ParseLimits {
     /// Whether anything was left out.
     pub fn is_exceeded(&self) -> bool {
         self.exceeded.get()

@@ -1,23 +1,24 @@
 //! cmd.exe's command lines: `&`, `|`, groups, `if`, `for`, carets and `%variables%`.
 
 use super::{
-    Binding, Cursor, Fault, Node, Redirection, Script, Simple, Word, WordBuilder, is_name_char, unquoted,
+    Binding, Node, Redirection, Script, Simple, SyntaxError, TextCursor, Word, WordBuilder, is_name_char,
+    unquoted,
 };
 use crate::text::Text;
 use crate::{Quote, RedirectOp};
 
-pub(super) fn parse(script: Script, depth: usize) -> (Node, Option<Fault>) {
-    let mut reader = Reader { script, cursor: Cursor::new(script.text), depth, groups: 0, fault: None };
+pub(super) fn parse(script: Script, depth: usize) -> (Node, Option<SyntaxError>) {
+    let mut reader = Reader { script, cursor: TextCursor::new(script.text), depth, groups: 0, fault: None };
     (reader.list(), reader.fault)
 }
 
 struct Reader<'a> {
     script: Script<'a>,
-    cursor: Cursor<'a>,
+    cursor: TextCursor<'a>,
     depth: usize,
     /// How many groups are open. Outside them `)` is an ordinary character.
     groups: usize,
-    fault: Option<Fault>,
+    fault: Option<SyntaxError>,
 }
 
 impl Reader<'_> {
@@ -53,7 +54,7 @@ impl Reader<'_> {
     fn statement(&mut self) -> Node {
         self.cursor.take_while(|c| " \t@,;".contains(c));
         if self.depth == 0 {
-            self.fault = Some(Fault::TooDeep);
+            self.fault = Some(SyntaxError::TooDeep);
             self.cursor.take_while(|c| c == '(' || c == ' ');
             return self.simple();
         }
@@ -82,7 +83,7 @@ impl Reader<'_> {
         let body = self.list();
         self.groups -= 1;
         if !self.cursor.eat(")") {
-            self.fault.get_or_insert_with(|| Fault::Syntax("`(` has no closing `)`".to_owned()));
+            self.fault.get_or_insert_with(|| SyntaxError::Syntax("`(` has no closing `)`".to_owned()));
         }
         let mut redirections = Vec::new();
         while let Some(redirection) = self.redirection() {
@@ -155,7 +156,8 @@ impl Reader<'_> {
                 quoted.push_str("\"");
                 let script = Script { text: &quoted, ..self.script };
                 let value =
-                    Reader { script, cursor: Cursor::new(&quoted), depth: 0, groups: 0, fault: None }.word();
+                    Reader { script, cursor: TextCursor::new(&quoted), depth: 0, groups: 0, fault: None }
+                        .word();
                 simple.bindings.push(Binding { name: name.to_owned(), append: false, value });
             }
         }

@@ -1,12 +1,12 @@
 //! A position in text that only moves by whole characters, so that no reader slices by hand.
 
 #[derive(Clone, Copy)]
-pub(crate) struct Cursor<'a> {
+pub(crate) struct TextCursor<'a> {
     text: &'a str,
     at: usize,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> TextCursor<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { text, at: 0 }
     }

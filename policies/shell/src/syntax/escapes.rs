@@ -1,11 +1,11 @@
 //! The backslash escapes of `$'…'`, `printf`, `echo -e` and fish.
 
-use super::Cursor;
+use super::TextCursor;
 use crate::text::Text;
 
 /// Resolves the escapes in `escaped`, which is a slice of `source`.
 pub(crate) fn unescape(source: &Text, escaped: &str) -> Text {
-    let mut cursor = Cursor::new(escaped);
+    let mut cursor = TextCursor::new(escaped);
     let mut plain = Text::default();
     loop {
         plain.push(source, cursor.take_while(|c| c != '\\'));
@@ -20,7 +20,7 @@ pub(crate) fn unescape(source: &Text, escaped: &str) -> Text {
 }
 
 /// Reads what follows a backslash.
-pub(super) fn escape(cursor: &mut Cursor) -> Option<char> {
+pub(super) fn escape(cursor: &mut TextCursor) -> Option<char> {
     let next = cursor.peek()?;
     if !next.is_digit(8) {
         cursor.bump();

@@ -14,12 +14,12 @@ mod word;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-pub(crate) use allowance::Allowance;
-pub(crate) use cursor::Cursor;
+pub(crate) use allowance::ParseLimits;
+pub(crate) use cursor::TextCursor;
 pub(crate) use escapes::unescape;
 pub(crate) use powershell::HERE_DOCUMENT;
 use word::WordBuilder;
-pub(crate) use word::{Part, Word};
+pub(crate) use word::{Word, WordPart};
 
 use crate::text::Text;
 use crate::{Dialect, RedirectOp};
@@ -100,7 +100,7 @@ pub(crate) struct Branch {
 #[derive(Clone)]
 pub(crate) struct Body {
     pub node: Rc<Node>,
-    /// What each walk takes of the [`Allowance`].
+    /// What each walk takes of the [`ParseLimits`].
     pub words: usize,
 }
 
@@ -164,7 +164,7 @@ pub(crate) struct Binding {
 }
 
 /// A here-document's text, which is filled in when the parser reaches the lines after its command.
-pub(crate) type Document = Rc<OnceCell<Vec<Part>>>;
+pub(crate) type Document = Rc<OnceCell<Vec<WordPart>>>;
 
 pub(crate) struct Redirection {
     pub fd: i64,
@@ -178,7 +178,7 @@ pub(crate) struct Redirection {
 #[derive(Clone, Copy)]
 struct Script<'s> {
     text: &'s Text,
-    allowance: &'s Allowance,
+    allowance: &'s ParseLimits,
 }
 
 impl Script<'_> {
@@ -189,7 +189,7 @@ impl Script<'_> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Fault {
+pub(crate) enum SyntaxError {
     TooDeep,
     Syntax(String),
 }
@@ -199,8 +199,8 @@ pub(crate) fn parse(
     text: &Text,
     grammar: Grammar,
     depth: usize,
-    allowance: &mut Allowance,
-) -> (Node, Option<Fault>) {
+    allowance: &mut ParseLimits,
+) -> (Node, Option<SyntaxError>) {
     match grammar {
         Grammar::Posix => posix::parse(text, depth, allowance),
         Grammar::Fish => fish::parse(Script { text, allowance }, depth),
@@ -220,7 +220,7 @@ pub(crate) fn unquoted(text: &str) -> &str {
 
 /// Splits `NAME=value` or `NAME+=value` into the name, whether it appends, and the value.
 pub(crate) fn split_binding(text: &str) -> Option<(&str, bool, &str)> {
-    let mut cursor = Cursor::new(text);
+    let mut cursor = TextCursor::new(text);
     let name = cursor.take_while(is_name_char);
     let append = cursor.eat("+");
     (!name.is_empty() && cursor.eat("=")).then(|| (name, append, cursor.rest()))

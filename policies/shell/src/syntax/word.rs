@@ -7,11 +7,11 @@ use crate::{Argument, Quote};
 #[derive(Clone, Default)]
 pub(crate) struct Word {
     pub written: Argument,
-    pub parts: Vec<Part>,
+    pub parts: Vec<WordPart>,
 }
 
 #[derive(Clone)]
-pub(crate) enum Part {
+pub(crate) enum WordPart {
     Text {
         text: Text,
         quoted: bool,
@@ -21,7 +21,7 @@ pub(crate) enum Part {
         name: String,
         spelling: String,
         quoted: bool,
-        fallback: Vec<Part>,
+        fallback: Vec<WordPart>,
     },
     /// A script that stands for its output.
     Script {
@@ -34,7 +34,7 @@ pub(crate) enum Part {
         input: bool,
     },
     /// An expansion whose value is unknown, with the parts that are evaluated on the way.
-    Opaque(Vec<Part>),
+    Opaque(Vec<WordPart>),
     /// A .NET method or property of what precedes it in the word.
     Member {
         name: String,
@@ -46,20 +46,20 @@ impl Word {
     pub(crate) fn literal(text: &str) -> Self {
         let source = text.to_owned();
         let written = Argument { value: source.clone(), source, ..Argument::default() };
-        Word { written, parts: vec![Part::Text { text: text.into(), quoted: true }] }
+        Word { written, parts: vec![WordPart::Text { text: text.into(), quoted: true }] }
     }
 
     pub(super) fn script(text: Text) -> Self {
         let source = UNKNOWN.to_owned();
         let written = Argument { value: source.clone(), source, expands: true, ..Argument::default() };
-        Word { written, parts: vec![Part::Script { text, quoted: false }] }
+        Word { written, parts: vec![WordPart::Script { text, quoted: false }] }
     }
 }
 
 /// Gathers one word as a dialect's reader goes through it.
 pub(super) struct WordBuilder<'s> {
     script: Script<'s>,
-    pub parts: Vec<Part>,
+    pub parts: Vec<WordPart>,
     /// The text without quotes, for a word that turns out to have no expansion.
     value: String,
     quote: Option<Quote>,
@@ -101,17 +101,17 @@ impl<'s> WordBuilder<'s> {
 
     /// The text at the end of the word, unless the word has too many parts.
     fn open_text(&mut self, quoted: bool) -> Option<&mut Text> {
-        let is_open = matches!(self.parts.last(), Some(Part::Text { quoted: was, .. }) if *was == quoted);
-        if !is_open && !self.add(Part::Text { text: Text::default(), quoted }) {
+        let is_open = matches!(self.parts.last(), Some(WordPart::Text { quoted: was, .. }) if *was == quoted);
+        if !is_open && !self.add(WordPart::Text { text: Text::default(), quoted }) {
             return None;
         }
         match self.parts.last_mut() {
-            Some(Part::Text { text, .. }) => Some(text),
+            Some(WordPart::Text { text, .. }) => Some(text),
             _ => None,
         }
     }
 
-    fn add(&mut self, part: Part) -> bool {
+    fn add(&mut self, part: WordPart) -> bool {
         let admitted = self.script.allowance.admits_part(self.parts.len());
         if admitted {
             self.parts.push(part);
@@ -119,18 +119,23 @@ impl<'s> WordBuilder<'s> {
         admitted
     }
 
-    pub fn expansion(&mut self, part: Part) {
+    pub fn expansion(&mut self, part: WordPart) {
         self.expands = true;
         self.add(part);
     }
 
     /// Adds a slice of the script that is run for its output.
     pub fn substitution(&mut self, script: &str, quoted: bool) {
-        self.expansion(Part::Script { text: self.script.text.slice(script), quoted });
+        self.expansion(WordPart::Script { text: self.script.text.slice(script), quoted });
     }
 
     pub fn variable(&mut self, name: String, spelling: &str, quoted: bool) {
-        self.expansion(Part::Variable { name, spelling: spelling.to_owned(), quoted, fallback: Vec::new() });
+        self.expansion(WordPart::Variable {
+            name,
+            spelling: spelling.to_owned(),
+            quoted,
+            fallback: Vec::new(),
+        });
     }
 
     /// Notes that a stretch with this kind of quoting begins.

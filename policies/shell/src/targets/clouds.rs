@@ -3,10 +3,10 @@
 use hookward_events::Os;
 use serde_json::Value;
 
-use super::tool::Tool;
+use super::tool::InvokedTool;
 use super::{Surroundings, Switch, Switches, setting_in};
 
-pub(super) fn contexts(tool: &Tool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
+pub(super) fn contexts(tool: &InvokedTool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
     match tool.name {
         "terraform" | "tofu" | "terragrunt" => terraform(tool, around, switches),
         "pulumi" => Vec::from_iter(tool.arguments("-s --stack").value(&["-s", "--stack"]).map(str::to_owned)),
@@ -21,7 +21,7 @@ pub(super) fn contexts(tool: &Tool, around: &Surroundings, switches: &mut Switch
     }
 }
 
-fn terraform(tool: &Tool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
+fn terraform(tool: &InvokedTool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
     let arguments = tool.arguments("-chdir");
     let folder = around.absolute(arguments.value(&["-chdir"]).unwrap_or("."));
     let switch = Switch::TerraformWorkspace(folder.clone());
@@ -50,7 +50,7 @@ fn terraform(tool: &Tool, around: &Surroundings, switches: &mut Switches) -> Vec
     workspace.into_iter().chain(around.variable("AWS_PROFILE")).collect()
 }
 
-fn aws(tool: &Tool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
+fn aws(tool: &InvokedTool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
     let arguments = tool.arguments("--profile --aws-profile --region --output --name --alias");
     match arguments.operands[..] {
         ["eks", "update-kubeconfig", ..] => {
@@ -71,7 +71,7 @@ fn aws(tool: &Tool, around: &Surroundings, switches: &mut Switches) -> Vec<Strin
     Vec::from_iter(given.or_else(current))
 }
 
-fn google(tool: &Tool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
+fn google(tool: &InvokedTool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
     let arguments = tool
         .arguments("--project --project_id --configuration --zone --region --location --format --account");
     let switched = match arguments.operands[..] {
@@ -110,7 +110,7 @@ fn google(tool: &Tool, around: &Surroundings, switches: &mut Switches) -> Vec<St
 }
 
 /// A subscription counts under its name and its id.
-fn azure(tool: &Tool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
+fn azure(tool: &InvokedTool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
     let arguments = tool.arguments("--subscription -s --name -n --resource-group -g --output -o --query");
     let switched = match arguments.operands[..] {
         ["account", "set", ..] => arguments

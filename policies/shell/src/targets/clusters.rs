@@ -2,7 +2,7 @@
 
 use hookward_events::Os;
 
-use super::tool::Tool;
+use super::tool::InvokedTool;
 use super::{Surroundings, Switch, Switches, unquoted};
 
 const VALUED: &str = "--context --kube-context --kubeconfig --cluster -n --namespace -o --output -l --selector -f \
@@ -31,7 +31,7 @@ const LOCAL: &[&str] = &[
     "registry",
 ];
 
-pub(super) fn contexts(tool: &Tool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
+pub(super) fn contexts(tool: &InvokedTool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
     let is_client = matches!(
         tool.name,
         "kubectl"
@@ -53,7 +53,7 @@ pub(super) fn contexts(tool: &Tool, around: &Surroundings, switches: &mut Switch
     }
     // What follows `--` is a command for a container.
     let own_words = tool.words.split(|word| word == "--").next().unwrap_or_default();
-    let arguments = Tool { words: own_words, ..*tool }.arguments(VALUED);
+    let arguments = InvokedTool { words: own_words, ..*tool }.arguments(VALUED);
     match (tool.name, &arguments.operands[..]) {
         ("kubectx", [name])
         | (

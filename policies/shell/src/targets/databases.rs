@@ -1,7 +1,7 @@
 //! The database host that a client or a migration tool connects to. Nothing else of an address is kept, since the rest
 //! may be a password.
 
-use super::tool::Tool;
+use super::tool::InvokedTool;
 use super::{Surroundings, resets, setting_in};
 
 /// How the addresses of databases start, after any `jdbc:`.
@@ -20,7 +20,7 @@ const SCHEMES: &[&str] = &[
 /// The variables that frameworks take their database from.
 const ADDRESS_VARIABLES: [&str; 5] = ["DATABASE_URL", "DIRECT_URL", "DB_URL", "FLYWAY_URL", "DB_HOST"];
 
-pub(super) fn hosts(tool: &Tool, around: &Surroundings) -> Vec<String> {
+pub(super) fn hosts(tool: &InvokedTool, around: &Surroundings) -> Vec<String> {
     match tool.name {
         "psql" | "pgcli" | "pg_dump" | "pg_dumpall" | "pg_restore" | "createdb" | "dropdb" => {
             let valued = "-h --host -d --dbname -U --username -p --port -c --command -f --file -v";
@@ -55,8 +55,8 @@ pub(super) fn hosts(tool: &Tool, around: &Surroundings) -> Vec<String> {
     .unwrap_or_default()
 }
 
-/// The hosts in the command's own words. `valued` is as for [`Tool::arguments`].
-fn given_hosts(tool: &Tool, valued: &str, around: &Surroundings) -> Option<Vec<String>> {
+/// The hosts in the command's own words. `valued` is as for [`InvokedTool::arguments`].
+fn given_hosts(tool: &InvokedTool, valued: &str, around: &Surroundings) -> Option<Vec<String>> {
     let arguments = tool.arguments(valued);
     let flags = [
         "-d",
@@ -81,7 +81,7 @@ fn given_hosts(tool: &Tool, valued: &str, around: &Surroundings) -> Option<Vec<S
     (!hosts.is_empty()).then_some(hosts)
 }
 
-fn postgres_default(tool: &Tool, around: &Surroundings) -> Option<Vec<String>> {
+fn postgres_default(tool: &InvokedTool, around: &Surroundings) -> Option<Vec<String>> {
     let host = around.variable("PGHOST");
     let given = tool.words.iter().find_map(|word| keyword(word, "service")).map(str::to_owned);
     let Some(service) = given.or_else(|| around.variable("PGSERVICE")) else {

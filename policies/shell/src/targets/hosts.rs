@@ -1,12 +1,12 @@
 //! The hosts that a command names within something else: a package, an image, or a proxy's variable.
 
-use super::tool::Tool;
+use super::tool::InvokedTool;
 use super::{is_known, names};
 use crate::{Command, paths};
 
 const PROXY_VARIABLES: [&str; 3] = ["http_proxy", "https_proxy", "all_proxy"];
 
-pub(super) fn named(tool: &Tool, command: &Command) -> Vec<String> {
+pub(super) fn named(tool: &InvokedTool, command: &Command) -> Vec<String> {
     let words = tool.words.iter().map(String::as_str);
     let installs = || ["install", "i", "add", "download"].iter().any(|verb| tool.has(verb));
     let mut addresses: Vec<&str> = match tool.name {

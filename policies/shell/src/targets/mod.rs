@@ -16,7 +16,7 @@ mod tool;
 use std::collections::{HashMap, HashSet};
 
 pub use names::package_id;
-use tool::Tool;
+use tool::InvokedTool;
 
 use crate::Command;
 use crate::environment::Setting;
@@ -54,7 +54,7 @@ pub(crate) fn add(commands: &mut [Command], paths: &Paths, lookups: &Lookups) {
         if command.function_call || command.traits.iter().any(|name| name == "help") {
             continue;
         }
-        let Some(tool) = Tool::of(command) else { continue };
+        let Some(tool) = InvokedTool::of(command) else { continue };
         let is_here = runs_here(command);
         let surroundings =
             |is_needed: bool| Surroundings { command, paths, lookups, may_look: is_needed && is_here };
@@ -63,7 +63,7 @@ pub(crate) fn add(commands: &mut [Command], paths: &Paths, lookups: &Lookups) {
         let mut packages = packages::of(&tool, &surroundings(needs.packages));
         if !contexts.is_empty() || !packages.is_empty() {
             for words in later_turns(command, &tool) {
-                let tool = Tool { words: &words, ..tool };
+                let tool = InvokedTool { words: &words, ..tool };
                 contexts.extend(contexts_of(&tool, &for_contexts, &mut switches));
                 packages.extend(packages::of(&tool, &surroundings(needs.packages)));
             }
@@ -89,7 +89,7 @@ pub(crate) fn add(commands: &mut [Command], paths: &Paths, lookups: &Lookups) {
     }
 }
 
-fn contexts_of(tool: &Tool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
+fn contexts_of(tool: &InvokedTool, around: &Surroundings, switches: &mut Switches) -> Vec<String> {
     let mut contexts = clusters::contexts(tool, around, switches);
     contexts.extend(clouds::contexts(tool, around, switches));
     contexts.extend(databases::hosts(tool, around));
@@ -98,7 +98,7 @@ fn contexts_of(tool: &Tool, around: &Surroundings, switches: &mut Switches) -> V
 
 /// A loop's body is listed once, with the words of its first turn and the options and operands of all. This gives the
 /// tool's words with what the later turns add: once with all such operands, and once with each such option.
-fn later_turns(command: &Command, tool: &Tool) -> Vec<Vec<String>> {
+fn later_turns(command: &Command, tool: &InvokedTool) -> Vec<Vec<String>> {
     let words: HashSet<&str> = command.words.iter().map(String::as_str).collect();
     let is_later = |option: &&String| {
         let value = option.split_once('=').map_or("", |(_, value)| value);

@@ -1,6 +1,6 @@
 //! The packages that a command would install or run.
 
-use super::tool::{Tool, ToolArguments};
+use super::tool::{InvokedTool, ToolArguments};
 use super::{Surroundings, manifests, names};
 
 const NPM_VALUED: &str = "--package -c --call --prefix -C --dir --cwd --filter -F --workspace --registry --tag --omit \
@@ -15,7 +15,7 @@ const CARGO_VALUED: &str = "--version --vers --features -F --git --branch --tag 
 const GEM_VALUED: &str =
     "-v --version -s --source -i --install-dir -n --bindir --platform -g --group --git --branch";
 
-pub(super) fn of(tool: &Tool, around: &Surroundings) -> Vec<String> {
+pub(super) fn of(tool: &InvokedTool, around: &Surroundings) -> Vec<String> {
     let find = match tool.name {
         "npm" | "pnpm" | "yarn" | "bun" | "npx" | "pnpx" | "bunx" => javascript,
         "pip" | "pipx" | "uv" | "uvx" | "poetry" | "pdm" | "pipenv" => python,
@@ -41,7 +41,7 @@ fn run_by<'c>(arguments: &ToolArguments<'c>, flags: &[&str], position: usize) ->
     if given.is_empty() { Vec::from_iter(arguments.operands.get(position).copied()) } else { given }
 }
 
-fn javascript(tool: &Tool, around: &Surroundings) -> Vec<String> {
+fn javascript(tool: &InvokedTool, around: &Surroundings) -> Vec<String> {
     // pnpm's `-w` takes no value, and `-p` takes one only where a package is run.
     let runs = tool.name.ends_with('x') || ["exec", "x", "dlx"].iter().any(|word| tool.has(word));
     let valued =
@@ -96,7 +96,7 @@ fn starter_package(starter: &str) -> String {
     }
 }
 
-fn python(tool: &Tool, around: &Surroundings) -> Vec<String> {
+fn python(tool: &InvokedTool, around: &Surroundings) -> Vec<String> {
     let arguments = tool.arguments(PYTHON_VALUED);
     let run_at = |position| {
         let extras = arguments.values_before(&["--with", "-w"], position).flat_map(|list| list.split(','));
@@ -142,7 +142,7 @@ fn python_install(specs: &[&str], arguments: &ToolArguments, around: &Surroundin
     packages
 }
 
-fn rust(tool: &Tool, around: &Surroundings) -> Vec<String> {
+fn rust(tool: &InvokedTool, around: &Surroundings) -> Vec<String> {
     let arguments = tool.arguments(CARGO_VALUED);
     let operands = match &arguments.operands[..] {
         [toolchain, rest @ ..] if toolchain.starts_with('+') => rest,
@@ -160,7 +160,7 @@ fn rust(tool: &Tool, around: &Surroundings) -> Vec<String> {
     }
 }
 
-fn go(tool: &Tool, around: &Surroundings) -> Vec<String> {
+fn go(tool: &InvokedTool, around: &Surroundings) -> Vec<String> {
     let arguments = tool.arguments("-tags -ldflags -o -C");
     let specs = match &arguments.operands[..] {
         ["get" | "install", specs @ ..] | ["mod", "download", specs @ ..] => specs,
@@ -173,7 +173,7 @@ fn go(tool: &Tool, around: &Surroundings) -> Vec<String> {
     if packages.is_empty() { manifests::go_mod(around) } else { packages }
 }
 
-fn ruby(tool: &Tool, around: &Surroundings) -> Vec<String> {
+fn ruby(tool: &InvokedTool, around: &Surroundings) -> Vec<String> {
     match (tool.name, &tool.arguments(GEM_VALUED).operands[..]) {
         ("gem", ["install" | "i" | "update", specs @ ..]) | (_, ["add", specs @ ..]) => {
             named(specs, names::gem)
@@ -186,7 +186,7 @@ fn ruby(tool: &Tool, around: &Surroundings) -> Vec<String> {
     }
 }
 
-fn homebrew(tool: &Tool, around: &Surroundings) -> Vec<String> {
+fn homebrew(tool: &InvokedTool, around: &Surroundings) -> Vec<String> {
     let arguments = tool.arguments("--file");
     match &arguments.operands[..] {
         ["install" | "reinstall" | "upgrade", specs @ ..] => named(specs, names::brew),

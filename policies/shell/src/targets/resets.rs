@@ -2,7 +2,7 @@
 
 use super::Surroundings;
 use super::databases::after_credentials;
-use super::tool::Tool;
+use super::tool::InvokedTool;
 
 struct Framework {
     names: &'static [&'static str],
@@ -82,9 +82,10 @@ const NAMING_VARIABLES: [&str; 8] = [
 ];
 
 /// The framework that a command runs, and its words. `pnpm prisma` runs `prisma`.
-fn framework_of<'c>(tool: &Tool<'c>) -> Option<(&'static Framework, Tool<'c>)> {
-    let find =
-        |tool: Tool<'c>| Some((FRAMEWORKS.iter().find(|known| known.names.contains(&tool.name))?, tool));
+fn framework_of<'c>(tool: &InvokedTool<'c>) -> Option<(&'static Framework, InvokedTool<'c>)> {
+    let find = |tool: InvokedTool<'c>| {
+        Some((FRAMEWORKS.iter().find(|known| known.names.contains(&tool.name))?, tool))
+    };
     if !matches!(tool.name, "pnpm" | "yarn" | "bun") {
         return find(*tool);
     }
@@ -92,7 +93,7 @@ fn framework_of<'c>(tool: &Tool<'c>) -> Option<(&'static Framework, Tool<'c>)> {
     if installs { None } else { (0..tool.words.len().min(5)).find_map(|at| find(tool.named_at(at)?)) }
 }
 
-pub(super) fn is_migration(tool: &Tool) -> bool {
+pub(super) fn is_migration(tool: &InvokedTool) -> bool {
     framework_of(tool).is_some_and(|(framework, tool)| {
         let is_given = |start: &&str| tool.words.iter().any(|word| word.starts_with(start));
         framework.migrates.is_empty() || framework.migrates.iter().any(is_given)
@@ -100,7 +101,7 @@ pub(super) fn is_migration(tool: &Tool) -> bool {
 }
 
 /// Whether the command drops or rebuilds a database that is not plainly one for tests.
-pub(super) fn resets_database(tool: &Tool, around: &Surroundings) -> bool {
+pub(super) fn resets_database(tool: &InvokedTool, around: &Surroundings) -> bool {
     let resets = match framework_of(tool) {
         Some((framework, tool)) => {
             framework.resets.iter().any(|words| words.split(' ').all(|word| tool.has(word)))
@@ -116,7 +117,7 @@ pub(super) fn resets_database(tool: &Tool, around: &Surroundings) -> bool {
 }
 
 /// A project's own task or script with a name such as `db:reset` or `reset_database.sh`.
-fn is_named_as_reset(tool: &Tool) -> bool {
+fn is_named_as_reset(tool: &InvokedTool) -> bool {
     let says_reset = |name: &str| {
         parts(name).any(|part| matches!(part, "db" | "database"))
             && parts(name).any(|part| RESET_VERBS.contains(&part))
@@ -139,7 +140,7 @@ fn says_test(text: &str) -> bool {
     parts(text).any(|part| TEST_WORDS.iter().any(|word| word.eq_ignore_ascii_case(part)))
 }
 
-fn is_for_tests(tool: &Tool, around: &Surroundings) -> bool {
+fn is_for_tests(tool: &InvokedTool, around: &Surroundings) -> bool {
     let address = around.variable("DATABASE_URL");
     let names = NAMING_VARIABLES.map(|name| around.variable(name));
     // An address wins over the environment's name in most frameworks, which is how tests come to wipe real data.

@@ -5,7 +5,7 @@ use crate::paths::base_name;
 
 /// The tool that a command runs, even by way of an interpreter: `pip` for `python -m pip`, `artisan` for `php artisan`.
 #[derive(Clone, Copy)]
-pub(super) struct Tool<'c> {
+pub(super) struct InvokedTool<'c> {
     pub name: &'c str,
     /// The words after its name.
     pub words: &'c [String],
@@ -20,7 +20,7 @@ pub(super) struct ToolArguments<'c> {
     options: Vec<(&'c str, &'c str, usize)>,
 }
 
-impl<'c> Tool<'c> {
+impl<'c> InvokedTool<'c> {
     pub fn of(command: &'c Command) -> Option<Self> {
         let name = command.program.as_str();
         let words = command.words.get(1..)?;

@@ -21,13 +21,13 @@ pub(super) const ITEM_BYTES: usize = 48;
 const LAUNCHER_WORD_BYTES: usize = 24 * ITEM_BYTES;
 
 #[derive(Default)]
-pub(super) struct Budget {
+pub(super) struct WalkBudget {
     whole: usize,
     left: usize,
     was_overdrawn: bool,
 }
 
-impl Budget {
+impl WalkBudget {
     pub fn for_line(bytes: usize) -> Self {
         let whole = BASE_BYTES + MOST_FOR_COMMANDS.min(PER_BYTE * bytes) + COPIES * bytes;
         Self { whole, left: whole, was_overdrawn: false }

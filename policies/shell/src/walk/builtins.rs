@@ -11,7 +11,7 @@ use super::flow::{Flow, Value};
 use super::touch::Touch;
 use crate::paths::{self, base_name};
 use crate::programs::{Invocation, Role, Trait};
-use crate::syntax::{Cursor, ITEM, ITEM_TEXT, split_binding, unescape, unquoted};
+use crate::syntax::{ITEM, ITEM_TEXT, TextCursor, split_binding, unescape, unquoted};
 use crate::text::Text;
 use crate::{Assignment, Command, Dialect};
 
@@ -114,7 +114,7 @@ impl Walker<'_> {
         let format = unescape(format, format);
         let mut printed = Text::default();
         while self.afford(format.len()) {
-            let mut cursor = Cursor::new(&format);
+            let mut cursor = TextCursor::new(&format);
             let mut has_conversions = false;
             loop {
                 match cursor.take_while(|c| c != '%') {

@@ -8,7 +8,7 @@ use super::{Function, Scope, Walker};
 use crate::git::GitCall;
 use crate::machine::Lookups;
 use crate::programs::{Invocation, Trait, Use};
-use crate::recipes::Step;
+use crate::recipes::RecipeStep;
 use crate::syntax::{ITEM, Simple, declares, split_binding};
 use crate::text::Text;
 use crate::{Argument, Assignment, Command, Dialect};
@@ -242,7 +242,7 @@ impl Walker<'_> {
         call: &ExpandedCommand,
         folder: &str,
         output: &mut Flow,
-    ) -> Option<Step> {
+    ) -> Option<RecipeStep> {
         // Masking needs none of this.
         if self.marks.is_some() {
             return None;

@@ -5,7 +5,7 @@ use super::budget::ITEM_BYTES;
 use super::flow::{Flow, Value};
 use super::{Scope, Walker};
 use crate::programs::Trait;
-use crate::syntax::{ITEM, Node, Part, Simple, UNKNOWN, Word};
+use crate::syntax::{ITEM, Node, Simple, UNKNOWN, Word, WordPart};
 use crate::text::Text;
 use crate::{Dialect, programs};
 
@@ -72,7 +72,7 @@ impl Walker<'_> {
     /// Expands without splitting, as for an assignment or a here-document.
     pub(super) fn expand_whole(
         &mut self,
-        parts: &[Part],
+        parts: &[WordPart],
         scope: &Scope,
         statement: i64,
         stdin: &Flow,
@@ -83,7 +83,7 @@ impl Walker<'_> {
 
     fn fields(
         &mut self,
-        parts: &[Part],
+        parts: &[WordPart],
         splits: bool,
         scope: &Scope,
         statement: i64,
@@ -98,17 +98,18 @@ impl Walker<'_> {
             scope,
             stdin,
         };
-        let opens = |part: &Part| matches!(part, Part::Text { text, quoted: false } if text.contains('{'));
-        let divides = |part: &Part| matches!(part, Part::Text { text, quoted: false } if text.contains(',') || text.contains(".."));
+        let opens =
+            |part: &WordPart| matches!(part, WordPart::Text { text, quoted: false } if text.contains('{'));
+        let divides = |part: &WordPart| matches!(part, WordPart::Text { text, quoted: false } if text.contains(',') || text.contains(".."));
         // Masking needs each piece of text where it was written, and no list of paths.
         let has_braces =
             splits && parts.iter().any(opens) && parts.iter().any(divides) && self.marks.is_none();
         for (index, part) in parts.iter().enumerate() {
             match part {
-                Part::Variable { .. } if self.is_placeholder(parts, index) => {
+                WordPart::Variable { .. } if self.is_placeholder(parts, index) => {
                     fields.value(&Value::unknown(UNKNOWN), true)
                 }
-                Part::Text { text, quoted: false } if has_braces => {
+                WordPart::Text { text, quoted: false } if has_braces => {
                     fields.text(&text.replace('{', OPEN).replace(',', COMMA).replace('}', CLOSE).into());
                 }
                 _ => self.part(part, &mut fields),
@@ -118,25 +119,25 @@ impl Walker<'_> {
         (fields.done, fields.subcommands)
     }
 
-    fn part(&mut self, part: &Part, fields: &mut Fields) {
+    fn part(&mut self, part: &WordPart, fields: &mut Fields) {
         let (value, quoted) = match part {
-            Part::Text { text, .. } => {
+            WordPart::Text { text, .. } => {
                 self.budget.spend(text.len());
                 return fields.text(text);
             }
-            Part::Home => return fields.text(&self.paths.home.as_str().into()),
-            Part::Variable { name, spelling, quoted, fallback } => {
+            WordPart::Home => return fields.text(&self.paths.home.as_str().into()),
+            WordPart::Variable { name, spelling, quoted, fallback } => {
                 let fallback = (!fallback.is_empty()).then(|| self.aside(fallback, fields));
                 if let Some(fallback) = &fallback {
                     self.mark_named(name, fallback);
                 }
                 (self.value_of_variable(name, spelling, fallback, fields.scope.dialect()), *quoted)
             }
-            Part::Script { text, quoted } => {
+            WordPart::Script { text, quoted } => {
                 let output = self.substitute(text, fields);
                 (self.value_of(output), *quoted)
             }
-            Part::Process { text, input } => {
+            WordPart::Process { text, input } => {
                 let path = format!("/dev/fd/{}", 63 + self.files.len());
                 if *input {
                     let output = self.substitute(text, fields);
@@ -146,8 +147,8 @@ impl Walker<'_> {
                 }
                 (Value::known(path), true)
             }
-            Part::Opaque(parts) => (Value::of_output(self.aside(parts, fields).flow), true),
-            Part::Member { name, arguments } => (self.member(name, arguments, fields), true),
+            WordPart::Opaque(parts) => (Value::of_output(self.aside(parts, fields).flow), true),
+            WordPart::Member { name, arguments } => (self.member(name, arguments, fields), true),
         };
         let splits_at = |c: char| fields.splits && (c == ITEM || !quoted && c.is_ascii_whitespace());
         match self.afford(value.text.matches(splits_at).count() * 2 * ITEM_BYTES) {
@@ -187,20 +188,21 @@ impl Walker<'_> {
 
     /// Whether `part` is a variable beside a `/` that a script on disk has left empty. Every branch of the script is
     /// walked, so the variable may well have a value where it is used, and the path is not known.
-    fn is_placeholder(&self, parts: &[Part], index: usize) -> bool {
-        let (Some(Part::Variable { name, fallback, .. }), Some(_)) =
+    fn is_placeholder(&self, parts: &[WordPart], index: usize) -> bool {
+        let (Some(WordPart::Variable { name, fallback, .. }), Some(_)) =
             (parts.get(index), self.scripts.current())
         else {
             return false;
         };
-        let has_slash = |part: &Part| matches!(part, Part::Text { text, .. } if text.contains(['/', '\\']));
+        let has_slash =
+            |part: &WordPart| matches!(part, WordPart::Text { text, .. } if text.contains(['/', '\\']));
         fallback.is_empty()
             && self.variables.get(name).is_some_and(|value| value.text.is_empty())
             && parts[index.saturating_sub(2)..].iter().take(5).any(has_slash)
     }
 
     /// Expands parts whose text is not simply added to the word.
-    fn aside(&mut self, parts: &[Part], fields: &mut Fields) -> Value {
+    fn aside(&mut self, parts: &[WordPart], fields: &mut Fields) -> Value {
         let (value, subcommands) = self.expand_whole(parts, fields.scope, fields.statement, fields.stdin);
         fields.subcommands.extend(subcommands);
         value

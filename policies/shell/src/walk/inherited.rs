@@ -7,7 +7,7 @@ use hookward_events::secrets::{self, Naming, TextKind};
 use super::Walker;
 use super::flow::Value;
 use crate::paths;
-use crate::syntax::{Cursor, is_name_char};
+use crate::syntax::{TextCursor, is_name_char};
 
 /// A variable as a word spells it.
 struct Reference {
@@ -18,7 +18,7 @@ struct Reference {
 }
 
 /// Reads `$NAME`, `${NAME}`, `${NAME:?…}`, `$env:NAME` or `%NAME%`.
-fn reference(cursor: &mut Cursor) -> Option<Reference> {
+fn reference(cursor: &mut TextCursor) -> Option<Reference> {
     let on_windows = |name: &str| {
         let own_name = format!("env:{}", name.to_lowercase());
         (!name.is_empty()).then(|| Reference { own_name, name: name.to_uppercase() })
@@ -84,7 +84,7 @@ impl Walker<'_> {
 
     /// `is_usable` gets a variable's name, its value, and whether it starts the text.
     fn fill_in_variables(&self, text: &str, is_usable: impl Fn(&str, &str, bool) -> bool) -> Option<String> {
-        let mut cursor = Cursor::new(text);
+        let mut cursor = TextCursor::new(text);
         let mut references = Vec::new();
         let mut before = cursor.take_while(|c| c != '$' && c != '%');
         while cursor.peek().is_some() {

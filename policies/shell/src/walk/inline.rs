@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::flow::Value;
 use super::touch::Touch;
 use crate::programs::Role;
-use crate::syntax::{Cursor, is_name_char, unescape};
+use crate::syntax::{TextCursor, is_name_char, unescape};
 use crate::text::Text;
 
 const CALLS: &[(Role, &[&str])] = &[
@@ -41,7 +41,7 @@ const HOME: &[&str] = &[
 /// Adds the code's effects, and returns the scripts that it hands to a shell.
 pub(super) fn apply(code: &Text, touch: &mut Touch) -> Vec<Text> {
     let mut scripts = Vec::new();
-    let mut cursor = Cursor::new(code);
+    let mut cursor = TextCursor::new(code);
     while cursor.peek().is_some() {
         if literal(&mut cursor).is_some() {
             continue;
@@ -62,7 +62,7 @@ pub(super) fn apply(code: &Text, touch: &mut Touch) -> Vec<Text> {
     scripts
 }
 
-fn first_argument<'a>(cursor: &mut Cursor<'a>) -> Option<Cow<'a, str>> {
+fn first_argument<'a>(cursor: &mut TextCursor<'a>) -> Option<Cow<'a, str>> {
     let mut ahead = *cursor;
     ahead.take_while(char::is_whitespace);
     PASSED_OVER.iter().any(|call| ahead.eat(call));
@@ -80,7 +80,7 @@ fn first_argument<'a>(cursor: &mut Cursor<'a>) -> Option<Cow<'a, str>> {
 }
 
 /// What follows the path may say more: `open(path, "w")`, `Path(path).read_text()`.
-fn refine(role: Role, mut after: Cursor) -> Role {
+fn refine(role: Role, mut after: TextCursor) -> Role {
     after.take_while(|c| "), ".contains(c));
     after.eat(".expanduser()");
     after.eat("mode=");
@@ -95,7 +95,7 @@ fn refine(role: Role, mut after: Cursor) -> Role {
     }
 }
 
-fn literal<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
+fn literal<'a>(cursor: &mut TextCursor<'a>) -> Option<&'a str> {
     let quote = ["\"\"\"", "'''", "\"", "'", "`"].into_iter().find(|quote| cursor.eat(quote))?;
     Some(cursor.through_unescaped(quote))
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::{Flow, Outcome, Scope, Walker, wipes};
+use super::{Flow, Scope, WalkOutcome, Walker, wipes};
 use crate::readings::{Confidence, Readings, is_windows_path};
 use crate::syntax::{Grammar, HERE_DOCUMENT, ITEM_TEXT};
 use crate::text::Text;
@@ -18,7 +18,7 @@ struct Reading {
 }
 
 impl Walker<'_> {
-    pub fn analyze(mut self, line: &str, readings: &Readings) -> Outcome<Analysis> {
+    pub fn analyze(mut self, line: &str, readings: &Readings) -> WalkOutcome<Analysis> {
         let cwd = self.cwd.clone();
         let mut analysis = self.read_line(line, readings);
         let mut is_too_deep = self.too_deep || self.scripts.is_too_deep();
@@ -33,7 +33,7 @@ impl Walker<'_> {
         analysis.effects.complete &= self.lookups().take_complete();
         self.add_other_names(&mut analysis);
         (analysis.repository, analysis.branch) = self.git.first.unwrap_or_default();
-        Outcome { result: analysis, is_too_deep }
+        WalkOutcome { result: analysis, is_too_deep }
     }
 
     fn read_line(&mut self, line: &str, readings: &Readings) -> Analysis {
@@ -76,7 +76,7 @@ impl Walker<'_> {
 
     /// Sets the budget for `line`, and gives as much of it as is analysed.
     pub(super) fn begin<'l>(&mut self, line: &'l str, copy: impl Fn(&'l str) -> Text) -> Vec<Text> {
-        self.budget = super::Budget::for_line(line.len().min(MAX_BYTES));
+        self.budget = super::WalkBudget::for_line(line.len().min(MAX_BYTES));
         let line = line.strip_prefix('\u{feff}').unwrap_or(line);
         let mut pieces = vec![line];
         if line.len() > MAX_BYTES {

@@ -7,7 +7,7 @@ use super::flow::Value;
 use super::start::{Child, ChildKind, Input, Started, join_line};
 use crate::Command;
 use crate::programs::{Invocation, Role, Trait};
-use crate::syntax::{Cursor, Grammar, ITEM, ITEM_TEXT, unescape};
+use crate::syntax::{Grammar, ITEM, ITEM_TEXT, TextCursor, unescape};
 use crate::text::Text;
 
 /// What `parallel` replaces with an item. `{.}` drops the extension, which changes little of what is touched.
@@ -98,7 +98,7 @@ impl Walker<'_> {
     /// The same where quotes and backslashes hide a delimiter, and are taken out.
     fn quoted_items(&mut self, list: &Value, is_delimiter: impl Fn(char) -> bool) -> Vec<Value> {
         let mut items = Vec::new();
-        let mut cursor = Cursor::new(&list.text);
+        let mut cursor = TextCursor::new(&list.text);
         loop {
             cursor.take_while(|c| c == ' ' || is_delimiter(c));
             if cursor.peek().is_none() || !self.admits_item() {

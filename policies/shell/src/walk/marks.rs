@@ -5,7 +5,7 @@ use std::ops::Range;
 use hookward_events::secrets::{self, BODY_PREFIX, MASK, TextKind};
 
 use crate::Sensitive;
-use crate::syntax::{Cursor, is_name_char};
+use crate::syntax::{TextCursor, is_name_char};
 use crate::text::Text;
 
 /// Anything shorter, such as the `y` of `echo y |`, holds no secret and is worth more as evidence.
@@ -174,7 +174,7 @@ fn is_quoting(gap: &str) -> bool {
 
 /// The same where `gap` may also hold blanks and variables, but nothing that runs a command or ends one.
 fn is_within_data(gap: &str) -> bool {
-    let mut cursor = Cursor::new(gap);
+    let mut cursor = TextCursor::new(gap);
     let mut quotes = String::new();
     loop {
         cursor.take_while(|c| " \t\r".contains(c));

@@ -34,19 +34,19 @@ mod wipes;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use budget::{Budget, SMALL_BYTES};
+use budget::{SMALL_BYTES, WalkBudget};
 use flow::{Flow, Joined, Value};
 use marks::Marks;
-use scripts::{Origin, Scripts};
+use scripts::{ScriptOrigin, Scripts};
 use variables::Variables;
 use wipes::Unset;
 
-use crate::git::Git;
+use crate::git::GitState;
 use crate::machine::Lookups;
 use crate::paths::Paths;
 use crate::programs::Traits;
 use crate::resolve::Resolver;
-use crate::syntax::{self, Allowance, Body, Fault, Grammar, Node, Simple, allowance};
+use crate::syntax::{self, Body, Grammar, Node, ParseLimits, Simple, SyntaxError, allowance};
 use crate::text::Text;
 use crate::{Assignment, Command, Dialect, Effects, MAX_NESTING, Machine, Redirect, Wrapper};
 
@@ -82,10 +82,10 @@ impl Scope {
 struct Function {
     body: Body,
     /// The script that defined it, unless the line itself did.
-    origin: Option<Rc<Origin>>,
+    origin: Option<Rc<ScriptOrigin>>,
 }
 
-pub(crate) struct Outcome<T> {
+pub(crate) struct WalkOutcome<T> {
     pub result: T,
     /// Whether the line is nested more deeply than the walker might go.
     pub is_too_deep: bool,
@@ -106,7 +106,7 @@ pub(crate) struct Walker<'a> {
     overwritten: HashSet<String>,
     resolver: Resolver<'a>,
     scripts: Scripts,
-    git: Git,
+    git: GitState,
     unset: Unset,
     /// Whether the commands being walked run on another machine, of which nothing can be looked up.
     is_remote: bool,
@@ -117,8 +117,8 @@ pub(crate) struct Walker<'a> {
     pipelines: i64,
     max_nesting: usize,
     nesting: usize,
-    allowance: Allowance,
-    budget: Budget,
+    allowance: ParseLimits,
+    budget: WalkBudget,
     complete: bool,
     too_deep: bool,
     /// Whether the walk is within a row of launchers that it had to skip.
@@ -142,7 +142,7 @@ impl<'a> Walker<'a> {
             overwritten: HashSet::new(),
             resolver: Resolver::new(paths, machine),
             scripts: Scripts::default(),
-            git: Git::default(),
+            git: GitState::default(),
             unset: Unset::default(),
             is_remote: false,
             matches_dot_files: false,
@@ -151,8 +151,8 @@ impl<'a> Walker<'a> {
             pipelines: 0,
             max_nesting,
             nesting: 0,
-            allowance: Allowance::default(),
-            budget: Budget::default(),
+            allowance: ParseLimits::default(),
+            budget: WalkBudget::default(),
             complete: true,
             too_deep: false,
             skipping_launchers: false,
@@ -272,9 +272,9 @@ impl<'a> Walker<'a> {
             let depth = if walker.too_deep { 2 } else { walker.max_nesting };
             let (tree, fault) = syntax::parse(text, scope.grammar, depth, &mut walker.allowance);
             match fault {
-                Some(Fault::TooDeep) => walker.fail_too_deep(),
-                Some(Fault::Syntax(_)) if scope.partial => walker.complete = false,
-                Some(Fault::Syntax(why)) if walker.syntax_error.is_none() => {
+                Some(SyntaxError::TooDeep) => walker.fail_too_deep(),
+                Some(SyntaxError::Syntax(_)) if scope.partial => walker.complete = false,
+                Some(SyntaxError::Syntax(why)) if walker.syntax_error.is_none() => {
                     let shell = scope.grammar.name();
                     walker.syntax_error = Some(format!("the command is not valid {shell} syntax: {why}"));
                 }

@@ -7,13 +7,13 @@ use std::rc::Rc;
 
 use hookward_events::secrets;
 
-use super::budget::{Budget, list_weight};
+use super::budget::{WalkBudget, list_weight};
 use super::call::ExpandedCommand;
 use super::flow::{Flow, Value};
 use super::{Scope, Walker};
 use crate::paths::base_name;
-use crate::recipes::{SourceFile, Step};
-use crate::syntax::{Allowance, UNKNOWN};
+use crate::recipes::{RecipeStep, SourceFile};
+use crate::syntax::{ParseLimits, UNKNOWN};
 use crate::text::Text;
 use crate::{Command, Dialect, Found, Wrapper};
 
@@ -28,7 +28,7 @@ const LONGEST_QUOTED_COMMAND: usize = 200;
 
 pub(super) struct Scripts {
     /// The scripts being walked, outermost first.
-    stack: Vec<Rc<Origin>>,
+    stack: Vec<Rc<ScriptOrigin>>,
     /// The scripts' limits while the line is walked, and the line's while a script is.
     waiting: WalkLimits,
     commands_left: usize,
@@ -37,15 +37,15 @@ pub(super) struct Scripts {
 }
 
 struct WalkLimits {
-    budget: Budget,
-    allowance: Allowance,
+    budget: WalkBudget,
+    allowance: ParseLimits,
     too_deep: bool,
     syntax_error: Option<String>,
     past_limit: Option<String>,
 }
 
 /// A script that is being walked, or that has defined a function.
-pub(super) struct Origin {
+pub(super) struct ScriptOrigin {
     file: Rc<SourceFile>,
     text: String,
     /// The words that it was given.
@@ -55,8 +55,8 @@ pub(super) struct Origin {
 impl Default for Scripts {
     fn default() -> Self {
         let waiting = WalkLimits {
-            budget: Budget::for_line(0),
-            allowance: Allowance::default(),
+            budget: WalkBudget::for_line(0),
+            allowance: ParseLimits::default(),
             too_deep: false,
             syntax_error: None,
             past_limit: None,
@@ -73,7 +73,7 @@ impl Default for Scripts {
 
 impl Scripts {
     /// The script being walked. `None` in the call's own text.
-    pub fn current(&self) -> Option<&Rc<Origin>> {
+    pub fn current(&self) -> Option<&Rc<ScriptOrigin>> {
         self.stack.last()
     }
 
@@ -97,7 +97,7 @@ impl Scripts {
 
 impl Walker<'_> {
     /// Walks the steps of the command at `slot`, and gives the origins of their output.
-    pub(super) fn run_steps(&mut self, steps: Vec<Step>, call: &ExpandedCommand, slot: usize) -> Flow {
+    pub(super) fn run_steps(&mut self, steps: Vec<RecipeStep>, call: &ExpandedCommand, slot: usize) -> Flow {
         let mut output = Flow::default();
         let Some(launcher) = self.commands.get(slot) else { return output };
         let is_sourced = is_sourced(&launcher.program);
@@ -112,7 +112,8 @@ impl Walker<'_> {
                 Some(first) => call.values.get(first..).unwrap_or_default().to_vec(),
                 None => step.arguments.iter().map(|text| value_of_text(text)).collect(),
             };
-            let origin = Rc::new(Origin { file: step.file.clone(), text: step.text.clone(), arguments });
+            let origin =
+                Rc::new(ScriptOrigin { file: step.file.clone(), text: step.text.clone(), arguments });
             if !self.admits_script(&origin) {
                 self.complete = false;
                 self.unset.is_ruled_out |= is_sourced;
@@ -132,8 +133,8 @@ impl Walker<'_> {
         output
     }
 
-    fn admits_script(&mut self, origin: &Origin) -> bool {
-        let is_same = |running: &Rc<Origin>| {
+    fn admits_script(&mut self, origin: &ScriptOrigin) -> bool {
+        let is_same = |running: &Rc<ScriptOrigin>| {
             let arguments = running.arguments.iter().map(Value::as_str);
             running.file.path == origin.file.path
                 && running.text == origin.text
@@ -153,7 +154,7 @@ impl Walker<'_> {
     /// Walks text from `origin`, to which the command at `slot` leads, under the limits for scripts.
     pub(super) fn within(
         &mut self,
-        origin: Rc<Origin>,
+        origin: Rc<ScriptOrigin>,
         slot: usize,
         walk: impl FnOnce(&mut Self) -> Flow,
     ) -> Flow {
@@ -192,7 +193,7 @@ impl Walker<'_> {
         std::mem::swap(&mut self.past_limit, &mut waiting.past_limit);
     }
 
-    fn step(&mut self, step: &Step, arguments: &[Value], scope: &Scope, stdin: &Flow) -> Flow {
+    fn step(&mut self, step: &RecipeStep, arguments: &[Value], scope: &Scope, stdin: &Flow) -> Flow {
         self.cwd.clone_from(&step.folder);
         self.unset.is_ruled_out |= step.hides_variables;
         for (name, text) in &step.variables {

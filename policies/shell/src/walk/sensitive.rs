@@ -9,7 +9,7 @@ use super::flow::{Flow, Value};
 use super::marks::{Mark, Marks};
 use super::neighbours::{OwnWord, mark_by_neighbours};
 use super::start::{ChildKind, Started};
-use super::{Outcome, Scope, Walker};
+use super::{Scope, WalkOutcome, Walker};
 use crate::Sensitive;
 use crate::programs::{Invocation, Role, Trait, Use};
 use crate::syntax::{Body, Grammar, allowance, declares};
@@ -38,7 +38,7 @@ pub(crate) struct SensitiveParts {
 }
 
 impl Walker<'_> {
-    pub fn find_sensitive(mut self, line: &str, grammar: Grammar) -> Outcome<SensitiveParts> {
+    pub fn find_sensitive(mut self, line: &str, grammar: Grammar) -> WalkOutcome<SensitiveParts> {
         self.marks = Some(Marks::for_line(line));
         self.allowance.spend(allowance::WORDS - WORDS);
         let scope = Scope { grammar, ..Scope::default() };
@@ -46,7 +46,7 @@ impl Walker<'_> {
             self.script(&piece.replacing("\r\n", "\n"), &scope, &Flow::default());
         }
         let parts = self.marks.take().map(|marks| marks.finish(line)).unwrap_or_default();
-        Outcome {
+        WalkOutcome {
             result: SensitiveParts { parts, is_valid: self.syntax_error.is_none() },
             is_too_deep: self.too_deep,
         }

@@ -7,7 +7,7 @@ use super::scripts::is_sourced;
 use super::start::grammar_of;
 use super::touch::Touch;
 use crate::programs::{Invocation, Role, Trait};
-use crate::recipes::{self, Request, ScriptUse, Sources, Step};
+use crate::recipes::{self, RecipeSources, RecipeStep, Request, ScriptUse};
 use crate::resolve::LastLink;
 use crate::{Command, paths};
 
@@ -27,7 +27,7 @@ impl Walker<'_> {
         command: &Command,
         invocation: &Invocation,
         call: &ExpandedCommand,
-    ) -> Vec<Step> {
+    ) -> Vec<RecipeStep> {
         if self.is_remote || !self.lookups().needs().scripts {
             return Vec::new();
         }
@@ -38,7 +38,8 @@ impl Walker<'_> {
             let held = self.files.get(path)?.literal()?;
             self.overwritten.contains(path).then(|| held.to_owned())
         };
-        let sources = Sources::new(self.paths, &self.resolver, &rewritten, &self.scripts.file_bytes_left);
+        let sources =
+            RecipeSources::new(self.paths, &self.resolver, &rewritten, &self.scripts.file_bytes_left);
         let asks_for_help = invocation.traits.has(Trait::Help);
         let mut steps = if asks_for_help { Vec::new() } else { recipes::steps(&request, &sources) };
         let Some(script) = self.script_call(&request, invocation, call) else { return steps };

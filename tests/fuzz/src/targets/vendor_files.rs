@@ -67,10 +67,10 @@ pub fn install(input: &[u8]) {
     let (line, content) = headed(input);
     let root = tempfile::tempdir().unwrap();
     let (agent, number) = line.split_once(' ').unwrap_or_default();
-    let Some(number) = number.parse::<usize>().ok().filter(|_| hookward_adapters::vendor(agent).is_some())
-    else {
+    let Ok(number) = number.parse::<usize>() else { return };
+    if hookward_adapters::vendor(agent).is_none() {
         return;
-    };
+    }
     let Some(path) = installed(agent, root.path()).into_iter().nth(number) else { return };
     fs::write(&path, content).unwrap();
     staged(agent, root.path()).rows();

@@ -8,12 +8,12 @@ use anyhow::{Context, Result};
 use hookward_platform::linux::opens;
 use hookward_platform::process::{self, Supervised};
 
-use super::messages::{Plan, Report};
+use super::messages::{GuardPlan, GuardReport};
 use crate::guard::GUARD_CHILD;
 use crate::lock;
 
 /// The process is ended when this is dropped.
-pub struct Link {
+pub struct GuardLink {
     child: Supervised,
     reports: BufReader<ChildStdout>,
     /// The start of a line whose end has not been read yet.
@@ -21,19 +21,19 @@ pub struct Link {
     pub plans: PlanSender,
 }
 
-/// Apart from the [`Link`], since a send may wait, and reports must be read meanwhile.
+/// Apart from the [`GuardLink`], since a send may wait, and reports must be read meanwhile.
 #[derive(Clone)]
 pub struct PlanSender(Arc<Mutex<ChildStdin>>);
 
 impl PlanSender {
-    pub fn send(&self, plan: &Plan) -> io::Result<()> {
+    pub fn send(&self, plan: &GuardPlan) -> io::Result<()> {
         let mut line = serde_json::to_vec(plan)?;
         line.push(b'\n');
         lock(&self.0).write_all(&line)
     }
 }
 
-impl Link {
+impl GuardLink {
     pub fn start() -> Result<Self> {
         // This is the daemon's own program even after an upgrade has replaced the file, so the two understand each other.
         let mut command = Command::new("/proc/self/exe");
@@ -47,7 +47,7 @@ impl Link {
     }
 
     /// `None` when there is no more for now. It never waits.
-    pub fn next_report(&mut self) -> Option<Report> {
+    pub fn next_report(&mut self) -> Option<GuardReport> {
         loop {
             match self.reports.read_until(b'\n', &mut self.line) {
                 Ok(_) if self.line.ends_with(b"\n") => {}

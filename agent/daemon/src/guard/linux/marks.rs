@@ -10,7 +10,7 @@ use hookward_events::Os;
 use hookward_platform::users::Id;
 use hookward_policies::protect::{ProtectedPaths, Readers};
 
-use super::messages::Plan;
+use super::messages::GuardPlan;
 
 /// Of files and of folders, for each user. Each mark takes some of the kernel's memory.
 const MOST_MARKS: usize = 4096;
@@ -39,7 +39,7 @@ pub struct Protected {
 }
 
 struct UserMarks {
-    plan: Plan,
+    plan: GuardPlan,
     paths: ProtectedPaths,
     /// With the name under which each was protected. They outlast a plan, since a file that was moved is still secret.
     files: HashMap<Inode, String>,
@@ -49,7 +49,7 @@ struct UserMarks {
 }
 
 #[derive(Default)]
-pub struct Marks(HashMap<Id, UserMarks>);
+pub struct MarkedFiles(HashMap<Id, UserMarks>);
 
 impl UserMarks {
     fn protected(&self, path: &str) -> Option<Protected> {
@@ -74,9 +74,9 @@ impl UserMarks {
     }
 }
 
-impl Marks {
+impl MarkedFiles {
     /// `marked` has what was marked for the plan: the real name, the written one, and the file.
-    pub fn replace_plan(&mut self, plan: Plan, marked: Vec<(PathBuf, String, Metadata)>) {
+    pub fn replace_plan(&mut self, plan: GuardPlan, marked: Vec<(PathBuf, String, Metadata)>) {
         let earlier = self.0.remove(&plan.user);
         let (mut files, mut folders) = earlier.map(|marks| (marks.files, marks.folders)).unwrap_or_default();
         // The kernel drops the mark of a deleted file and does not say so. Most of a full list is such files.

@@ -26,7 +26,7 @@ pub struct Held {
 
 /// From the daemon to the guard: all that holds for one user from now on.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Plan {
+pub struct GuardPlan {
     pub user: Id,
     pub home_names: [String; 2],
     pub tables: Vec<Protect>,
@@ -40,11 +40,11 @@ pub struct Plan {
 /// From the guard to the daemon.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Report {
+pub enum GuardReport {
     Ready,
     /// It cannot run here, and why.
     Failed(String),
-    /// The answer to a [`Plan`].
+    /// The answer to a [`GuardPlan`].
     Marked {
         user: Id,
         unguarded_files: usize,

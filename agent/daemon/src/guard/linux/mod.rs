@@ -24,8 +24,8 @@ use hookward_platform::users::{self, Id, User};
 pub use self::agents::serve_tag;
 use self::calls::Calls;
 pub use self::holder::serve_holder;
-use self::link::Link;
-use self::messages::Report;
+use self::link::GuardLink;
+use self::messages::GuardReport;
 pub use self::process::serve_guard;
 use self::scans::Scan;
 use super::{Standing, Surroundings};
@@ -56,7 +56,7 @@ enum Phase {
 
 #[derive(Default)]
 struct State {
-    link: Option<Link>,
+    link: Option<GuardLink>,
     phase: Phase,
     last_stop: Option<Instant>,
     users: Vec<User>,
@@ -85,15 +85,17 @@ impl State {
         // A flood of opens must not keep a hook call here.
         const MOST_AT_ONCE: usize = 1000;
         for _ in 0..MOST_AT_ONCE {
-            match self.link.as_mut().and_then(Link::next_report) {
+            match self.link.as_mut().and_then(GuardLink::next_report) {
                 None => return,
-                Some(Report::Ready) => self.phase = Phase::Running,
-                Some(Report::Failed(why)) => self.phase = Phase::CannotRun { why, since: Instant::now() },
-                Some(Report::Marked { user, unguarded_files }) => {
+                Some(GuardReport::Ready) => self.phase = Phase::Running,
+                Some(GuardReport::Failed(why)) => {
+                    self.phase = Phase::CannotRun { why, since: Instant::now() }
+                }
+                Some(GuardReport::Marked { user, unguarded_files }) => {
                     self.scans.entry(user).or_default().unguarded_files = Some(unguarded_files);
                 }
-                Some(Report::Opened(opened)) => self.calls.add(opened),
-                Some(Report::Missed(count)) => self.calls.missed += count,
+                Some(GuardReport::Opened(opened)) => self.calls.add(opened),
+                Some(GuardReport::Missed(count)) => self.calls.missed += count,
             }
         }
     }
@@ -105,7 +107,7 @@ impl State {
 
     /// Starts a guard unless one runs. Gives how the last one ended, if that is news.
     fn keep_running(&mut self) -> Option<String> {
-        let ending = self.link.as_mut().and_then(Link::ending);
+        let ending = self.link.as_mut().and_then(GuardLink::ending);
         self.read_reports();
         let mut news = None;
         if let Phase::CannotRun { since, .. } = self.phase {
@@ -126,7 +128,7 @@ impl State {
                 scan.is_stale = true;
             }
             self.phase = Phase::Starting;
-            match Link::start() {
+            match GuardLink::start() {
                 Ok(link) => self.link = Some(link),
                 Err(error) => {
                     self.phase = Phase::CannotRun { why: format!("{error:#}"), since: Instant::now() }

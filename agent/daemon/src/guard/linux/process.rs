@@ -17,8 +17,8 @@ use hookward_platform::linux::opens::{self, KillTimer, LocalMounts, OpenGate, Wa
 use hookward_platform::linux::processes::Process;
 
 use super::decide;
-use super::marks::{Inode, Marks, Protected};
-use super::messages::{Held, Plan, Report};
+use super::marks::{Inode, MarkedFiles, Protected};
+use super::messages::{GuardPlan, GuardReport, Held};
 use crate::lock;
 
 /// No open waits for longer than this.
@@ -27,7 +27,7 @@ const IDLE_WAIT: Duration = Duration::from_millis(250);
 
 struct Guard {
     gate: OpenGate,
-    marks: Mutex<Marks>,
+    marks: Mutex<MarkedFiles>,
     to_daemon: ToDaemon,
 }
 
@@ -38,13 +38,13 @@ struct ToDaemon {
 }
 
 impl ToDaemon {
-    fn write(&self, report: &Report) -> io::Result<()> {
+    fn write(&self, report: &GuardReport) -> io::Result<()> {
         let mut line = serde_json::to_vec(report)?;
         line.push(b'\n');
         (&self.pipe).write_all(&line)
     }
 
-    fn send(&self, report: &Report) {
+    fn send(&self, report: &GuardReport) {
         if self.write(report).is_err() {
             self.missed.fetch_add(1, Ordering::Relaxed);
         }
@@ -52,7 +52,7 @@ impl ToDaemon {
 
     fn send_count_of_missed(&self) {
         let missed = self.missed.swap(0, Ordering::Relaxed);
-        if missed > 0 && self.write(&Report::Missed(missed)).is_err() {
+        if missed > 0 && self.write(&GuardReport::Missed(missed)).is_err() {
             self.missed.fetch_add(missed, Ordering::Relaxed);
         }
     }
@@ -64,11 +64,11 @@ pub fn serve_guard() -> Result<()> {
     let to_daemon = ToDaemon { pipe, missed: AtomicU64::new(0) };
     let (gate, mut timer) = match OpenGate::new().and_then(|gate| Ok((gate, KillTimer::new()?))) {
         Ok(both) => both,
-        Err(error) => return Ok(to_daemon.write(&Report::Failed(error.to_string()))?),
+        Err(error) => return Ok(to_daemon.write(&GuardReport::Failed(error.to_string()))?),
     };
     let guard = Arc::new(Guard { gate, marks: Mutex::default(), to_daemon });
     timer.put_off(LONGEST_SILENCE)?;
-    guard.to_daemon.send(&Report::Ready);
+    guard.to_daemon.send(&GuardReport::Ready);
 
     let planner = guard.clone();
     std::thread::Builder::new().name("plans".into()).spawn(move || {
@@ -97,7 +97,7 @@ impl Guard {
         let is_allowed = !opened.was_refused;
         // The report goes first, so that the daemon has it by the time that the command has failed.
         if !decide::is_our_own(Process(open.pid())) {
-            self.to_daemon.send(&Report::Opened(opened));
+            self.to_daemon.send(&GuardReport::Opened(opened));
         }
         is_allowed
     }
@@ -127,7 +127,7 @@ impl Guard {
         Ok(())
     }
 
-    fn follow(&self, plan: Plan) -> Result<()> {
+    fn follow(&self, plan: GuardPlan) -> Result<()> {
         let mounts = LocalMounts::read()?;
         let mut marked = Vec::new();
         let mut unguarded_files = 0;
@@ -139,12 +139,12 @@ impl Guard {
         }
         let user = plan.user;
         lock(&self.marks).replace_plan(plan, marked);
-        self.to_daemon.send(&Report::Marked { user, unguarded_files });
+        self.to_daemon.send(&GuardReport::Marked { user, unguarded_files });
         Ok(())
     }
 
     /// A user could name any descriptor, so only a local file or folder of their own is marked.
-    fn mark(&self, plan: &Plan, held: &Held, mounts: &LocalMounts) -> Result<(PathBuf, Metadata)> {
+    fn mark(&self, plan: &GuardPlan, held: &Held, mounts: &LocalMounts) -> Result<(PathBuf, Metadata)> {
         let (file, metadata) = mounts.take_descriptor(plan.holding.pid, held.descriptor)?;
         ensure!(metadata.uid() == plan.user, "it is another user's");
         let has_room = || lock(&self.marks).has_room_for_folder(plan.user, Inode::of(&metadata));

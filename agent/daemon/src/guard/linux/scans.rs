@@ -9,7 +9,7 @@ use hookward_pipeline::PolicyInForce;
 use hookward_platform::users::User;
 use hookward_policies::protect::{Protect, Readers};
 
-use super::messages::{Holding, Plan};
+use super::messages::{GuardPlan, Holding};
 use super::{GuardService, Phase, findings};
 use crate::guard::HOLDER_CHILD;
 use crate::lock;
@@ -88,7 +88,7 @@ impl GuardService {
             findings::judge_read(&in_force, &person, Event::default(), path).outcome == Outcome::Excepted
         };
         let files = holding.held.iter().filter(|held| !held.is_folder).map(|held| held.path.clone());
-        let plan = Plan {
+        let plan = GuardPlan {
             user: user.id,
             home_names: [person.home.path.clone(), person.home.other_name.clone()],
             tables: search.tables,
@@ -116,7 +116,7 @@ impl GuardService {
     }
 
     /// Gives how many of the plan's files the guard could not mark.
-    fn have_marked(&self, plan: &Plan) -> Result<usize> {
+    fn have_marked(&self, plan: &GuardPlan) -> Result<usize> {
         let plans = {
             let mut state = lock(&self.state);
             state.scans.entry(plan.user).or_default().unguarded_files = None;

@@ -4,10 +4,12 @@ mod read;
 
 use std::collections::HashSet;
 
-use read::{Justfile, Recipe, split_words};
+use read::{JustRecipe, Justfile, split_words};
 
 use super::script::grammar_of_first_line;
-use super::{MOST_DEPTH, MOST_STEPS, Request, Sources, Step, Values, fill_template, unless_secret};
+use super::{
+    MOST_DEPTH, MOST_STEPS, RecipeSources, RecipeStep, Request, Values, fill_template, unless_secret,
+};
 use crate::arguments::Arguments;
 use crate::syntax::UNKNOWN;
 
@@ -19,17 +21,17 @@ const RUNS_NOTHING: &str = "-l --list -n --dry-run -s --show --summary --dump --
 const LONGEST_VALUE: usize = 4096;
 
 struct JustRun<'r> {
-    sources: &'r Sources<'r>,
+    sources: &'r RecipeSources<'r>,
     justfile: &'r Justfile,
     /// Where `just` was started.
     started_in: &'r str,
     folder: String,
     globals: Values,
     visited: HashSet<(String, Vec<String>)>,
-    steps: Vec<Step>,
+    steps: Vec<RecipeStep>,
 }
 
-pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
+pub(super) fn steps(request: &Request, sources: &RecipeSources) -> Option<Vec<RecipeStep>> {
     let is_recipe = |operands: &[&str]| operands.last().is_some_and(|word| !word.contains('='));
     let arguments = Arguments::read_until(request.words.get(1..)?, WITH_VALUES, is_recipe);
     if arguments.has(RUNS_NOTHING) {
@@ -58,7 +60,7 @@ pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
     for (name, expression) in &justfile.variables {
         if !run.globals.contains_key(name) {
             if let Some(command) = expression.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')) {
-                run.steps.push(Step::new(command, &run.folder, &file));
+                run.steps.push(RecipeStep::new(command, &run.folder, &file));
             }
             let value = unless_secret(name, run.evaluate(expression, &Values::new()));
             run.globals.insert(name.clone(), value);
@@ -85,7 +87,7 @@ pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
 }
 
 impl JustRun<'_> {
-    fn recipe(&mut self, recipe: &Recipe, given: &[String], depth: usize) {
+    fn recipe(&mut self, recipe: &JustRecipe, given: &[String], depth: usize) {
         if depth > MOST_DEPTH || self.steps.len() > MOST_STEPS || self.visited.len() > MOST_STEPS {
             return self.sources.mark_incomplete();
         }
@@ -128,14 +130,14 @@ impl JustRun<'_> {
         }
     }
 
-    fn body(&mut self, recipe: &Recipe, given: &[String], locals: &Values, exported: &[String]) {
+    fn body(&mut self, recipe: &JustRecipe, given: &[String], locals: &Values, exported: &[String]) {
         let text = fill_template(&recipe.body, |expression| Some(self.evaluate(expression, locals)));
         let folder = match &recipe.folder {
             Some(folder) => self.sources.absolute(folder, &self.folder),
             None if recipe.stays_in_folder => self.started_in.to_owned(),
             None => self.folder.clone(),
         };
-        let mut step = Step::new("", &folder, &recipe.file);
+        let mut step = RecipeStep::new("", &folder, &recipe.file);
         let value =
             |name: &String| Some((name.clone(), locals.get(name).or(self.globals.get(name))?.clone()));
         step.variables = exported.iter().take(MOST_DEPTH).filter_map(value).collect();
@@ -144,12 +146,12 @@ impl JustRun<'_> {
         step.hides_variables = true;
         if text.starts_with("#!") || recipe.is_script {
             if let Some(grammar) = grammar_of_first_line(text.lines().next().unwrap_or_default()) {
-                self.steps.push(Step { text, grammar, ..step });
+                self.steps.push(RecipeStep { text, grammar, ..step });
             }
         } else if let Some(grammar) = self.justfile.grammar() {
             for line in text.replace("\\\n", "").lines().take(MOST_STEPS + 1) {
                 let text = line.trim_start_matches(['@', '-', ' ', '\t']).to_owned();
-                self.steps.push(Step { text, grammar, ..step.clone() });
+                self.steps.push(RecipeStep { text, grammar, ..step.clone() });
             }
         }
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use hookward_events::Os;
 
 use super::super::script::grammar_of_shell;
-use super::super::{SourceFile, Sources};
+use super::super::{RecipeSources, SourceFile};
 use crate::paths::base_name;
 use crate::syntax::Grammar;
 
@@ -21,11 +21,11 @@ pub(super) struct Justfile {
     pub folder: Option<String>,
     shell: Option<String>,
     aliases: HashMap<String, String>,
-    recipes: HashMap<String, Recipe>,
+    recipes: HashMap<String, JustRecipe>,
     default: Option<String>,
 }
 
-pub(super) struct Recipe {
+pub(super) struct JustRecipe {
     pub name: String,
     /// As written, such as `+files` or `target='all'`.
     pub parameters: Vec<String>,
@@ -85,11 +85,11 @@ fn is_for(attributes: &[&str], os: Os) -> bool {
 }
 
 impl Justfile {
-    pub fn recipe(&self, name: &str) -> Option<&Recipe> {
+    pub fn recipe(&self, name: &str) -> Option<&JustRecipe> {
         self.recipes.get(self.aliases.get(name).map_or(name, String::as_str))
     }
 
-    pub fn default_recipe(&self) -> Option<&Recipe> {
+    pub fn default_recipe(&self) -> Option<&JustRecipe> {
         self.recipes.get(self.default.as_ref()?)
     }
 
@@ -98,7 +98,7 @@ impl Justfile {
         self.shell.as_deref().map_or(Some(Grammar::Posix), |shell| grammar_of_shell(base_name(shell)))
     }
 
-    pub fn read(&mut self, file: &Rc<SourceFile>, sources: &Sources, depth: usize) {
+    pub fn read(&mut self, file: &Rc<SourceFile>, sources: &RecipeSources, depth: usize) {
         let mut attributes = Vec::new();
         let mut lines = file.text.lines().peekable();
         while let Some(line) = lines.next() {
@@ -178,7 +178,7 @@ impl Justfile {
         if attributes.contains(&"default") || self.default.is_none() && depth == 0 {
             self.default = Some(name.clone());
         }
-        let recipe = Recipe {
+        let recipe = JustRecipe {
             name: name.clone(),
             parameters: owned(parameters),
             dependencies: owned(&split_words(dependencies, ' ')),

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use expand::{Locals, MakeVariables};
 
-use super::{MOST_DEPTH, MOST_STEPS, Request, SourceFile, Sources, Step};
+use super::{MOST_DEPTH, MOST_STEPS, RecipeSources, RecipeStep, Request, SourceFile};
 use crate::arguments::Arguments;
 
 const WITH_VALUES: &str =
@@ -25,7 +25,7 @@ struct Rule {
 }
 
 struct Makefile<'m> {
-    sources: &'m Sources<'m>,
+    sources: &'m RecipeSources<'m>,
     folder: &'m str,
     variables: MakeVariables<'m>,
     rules: Vec<Rule>,
@@ -37,10 +37,10 @@ struct Makefile<'m> {
     target_variables: HashMap<String, Vec<(String, String)>>,
     first_target: Option<String>,
     visited: HashSet<String>,
-    steps: Vec<Step>,
+    steps: Vec<RecipeStep>,
 }
 
-pub(super) fn steps(request: &Request, sources: &Sources) -> Option<Vec<Step>> {
+pub(super) fn steps(request: &Request, sources: &RecipeSources) -> Option<Vec<RecipeStep>> {
     let arguments = Arguments::read(request.words.get(1..)?, WITH_VALUES);
     if arguments.has("-v --version -h --help") {
         return None;
@@ -156,7 +156,7 @@ impl Makefile<'_> {
         lines.retain(|line| !line.is_empty());
         let variables = if lines.is_empty() { Vec::new() } else { self.variables.exported(locals) };
         for line in lines.into_iter().take(MOST_STEPS + 1) {
-            let mut step = Step::new(line, self.folder, &file);
+            let mut step = RecipeStep::new(line, self.folder, &file);
             step.variables.clone_from(&variables);
             step.hides_variables = !self.variables.are_all_seen();
             self.steps.push(step);
@@ -166,7 +166,7 @@ impl Makefile<'_> {
     /// Adds a step for each `$(shell …)` that has been expanded since the last call.
     fn add_shell_calls(&mut self, file: &Rc<SourceFile>) {
         for text in self.variables.take_shell_calls() {
-            self.steps.push(Step { hides_variables: true, ..Step::new(text, self.folder, file) });
+            self.steps.push(RecipeStep { hides_variables: true, ..RecipeStep::new(text, self.folder, file) });
         }
     }
 }

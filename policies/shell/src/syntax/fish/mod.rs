@@ -3,7 +3,8 @@
 mod words;
 
 use super::{
-    Binding, Cursor, Fault, ITEM_TEXT, Node, Part, Redirection, Script, Simple, Word, split_binding,
+    Binding, ITEM_TEXT, Node, Redirection, Script, Simple, SyntaxError, TextCursor, Word, WordPart,
+    split_binding,
 };
 use crate::RedirectOp;
 
@@ -12,8 +13,8 @@ const PREFIXES: &[&str] = &["and", "or", "not", "!", "time"];
 /// With one of these, `set` assigns nothing.
 const SET_QUERIES: &[&str] = &["-q", "--query", "-e", "--erase", "-n", "--names", "-S", "--show"];
 
-pub(super) fn parse(script: Script, depth: usize) -> (Node, Option<Fault>) {
-    let mut reader = Reader { script, cursor: Cursor::new(script.text), depth: 2 * depth, fault: None };
+pub(super) fn parse(script: Script, depth: usize) -> (Node, Option<SyntaxError>) {
+    let mut reader = Reader { script, cursor: TextCursor::new(script.text), depth: 2 * depth, fault: None };
     let mut nodes = Vec::new();
     while let Some(closer) = reader.statements(&mut nodes) {
         reader.fail(&format!("`{closer}` closes nothing"));
@@ -23,14 +24,14 @@ pub(super) fn parse(script: Script, depth: usize) -> (Node, Option<Fault>) {
 
 struct Reader<'s> {
     script: Script<'s>,
-    cursor: Cursor<'s>,
+    cursor: TextCursor<'s>,
     depth: usize,
-    fault: Option<Fault>,
+    fault: Option<SyntaxError>,
 }
 
 impl Reader<'_> {
     fn fail(&mut self, why: &str) {
-        self.fault.get_or_insert_with(|| Fault::Syntax(why.to_owned()));
+        self.fault.get_or_insert_with(|| SyntaxError::Syntax(why.to_owned()));
     }
 
     fn skip_blanks(&mut self) {
@@ -101,7 +102,7 @@ impl Reader<'_> {
             return as_command(self.simple());
         };
         if self.depth == 0 {
-            self.fault = Some(Fault::TooDeep);
+            self.fault = Some(SyntaxError::TooDeep);
             return Node::empty();
         }
         self.depth -= 1;
@@ -218,7 +219,7 @@ fn as_command(mut simple: Simple) -> Node {
     for item in rest {
         list.written.value.push(' ');
         list.written.value.push_str(&item.written.value);
-        list.parts.push(Part::Text { text: ITEM_TEXT.into(), quoted: true });
+        list.parts.push(WordPart::Text { text: ITEM_TEXT.into(), quoted: true });
         list.parts.extend(item.parts);
     }
     simple.bindings.push(Binding { name, append: false, value: list });

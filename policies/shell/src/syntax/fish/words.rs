@@ -3,7 +3,7 @@
 use super::Reader;
 use crate::Quote;
 use crate::syntax::escapes::escape;
-use crate::syntax::{Part, UNKNOWN, Word, WordBuilder, is_name_char};
+use crate::syntax::{UNKNOWN, Word, WordBuilder, WordPart, is_name_char};
 
 pub(super) fn ends_word(c: char) -> bool {
     " \t\r\n;&|<>)".contains(c)
@@ -15,7 +15,7 @@ impl<'s> Reader<'s> {
         let mut word = WordBuilder::new(self.script);
         if self.cursor.sees("~") && self.cursor.second().is_none_or(|c| c == '/' || ends_word(c)) {
             self.cursor.bump();
-            word.expansion(Part::Home);
+            word.expansion(WordPart::Home);
         }
         while !self.at_end_of_word() {
             let at = self.cursor.at();
@@ -70,7 +70,7 @@ impl<'s> Reader<'s> {
     fn expansion(&mut self, word: &mut WordBuilder) -> bool {
         let start = self.cursor.at();
         if self.cursor.eat(UNKNOWN) {
-            word.expansion(Part::Opaque(Vec::new()));
+            word.expansion(WordPart::Opaque(Vec::new()));
         } else if self.cursor.eat("$(") {
             word.substitution(self.enclosed(), true);
         } else if self.cursor.second().is_some_and(is_name_char) && self.cursor.eat("$") {

@@ -1,25 +1,25 @@
 //! Groups, conditions, loops and functions. Every branch is kept, since any of them may run.
 
 use super::Parser;
-use super::scan::{Span, Token};
-use super::words::Mode;
-use crate::syntax::{Branch, Fault, Node, Word};
+use super::scan::{ScannedToken, Span};
+use super::words::WordMode;
+use crate::syntax::{Branch, Node, SyntaxError, Word};
 
 const BRANCH_ENDS: &[&str] = &[";;", ";&", ";;&", ";|", "esac"];
 
 impl Parser<'_, '_> {
     pub(super) fn compound(&mut self) -> Node {
         let node = self.deeper(|parser| match parser.advance() {
-            Token::Operator("(") => parser.subshell(),
-            Token::Keyword("{") => parser.group(),
-            Token::Keyword("if") => parser.condition(),
-            Token::Keyword("while" | "until") => parser.conditional_loop(),
-            Token::Keyword("for" | "foreach" | "select" | "repeat") => parser.counted_loop(),
-            Token::Keyword("case") => parser.case(),
-            Token::Keyword("function") => parser.function_after_keyword(),
-            Token::Keyword("coproc") => parser.coprocess(),
-            Token::Arithmetic(span) => parser.value(&[span], Mode::Operand),
-            Token::Test(words) => parser.value(&words, Mode::Whole),
+            ScannedToken::Operator("(") => parser.subshell(),
+            ScannedToken::Keyword("{") => parser.group(),
+            ScannedToken::Keyword("if") => parser.condition(),
+            ScannedToken::Keyword("while" | "until") => parser.conditional_loop(),
+            ScannedToken::Keyword("for" | "foreach" | "select" | "repeat") => parser.counted_loop(),
+            ScannedToken::Keyword("case") => parser.case(),
+            ScannedToken::Keyword("function") => parser.function_after_keyword(),
+            ScannedToken::Keyword("coproc") => parser.coprocess(),
+            ScannedToken::Arithmetic(span) => parser.value(&[span], WordMode::Operand),
+            ScannedToken::Test(words) => parser.value(&words, WordMode::Whole),
             // zsh's `always`, after a group.
             _ => parser.command(),
         });
@@ -29,7 +29,7 @@ impl Parser<'_, '_> {
     /// Past the limit the opening token is passed over, so that what it holds is read as part of the outer list.
     fn deeper(&mut self, read: impl FnOnce(&mut Self) -> Node) -> Node {
         let Some(levels) = self.levels.checked_sub(1) else {
-            self.scanner.limits.fault = Some(Fault::TooDeep);
+            self.scanner.limits.fault = Some(SyntaxError::TooDeep);
             self.advance();
             return Node::empty();
         };
@@ -43,7 +43,7 @@ impl Parser<'_, '_> {
     }
 
     /// Words that are only expanded.
-    fn value(&mut self, spans: &[Span], mode: Mode) -> Node {
+    fn value(&mut self, spans: &[Span], mode: WordMode) -> Node {
         let mut words = Vec::new();
         for span in spans {
             self.add_value(&mut words, span, mode);
@@ -51,7 +51,7 @@ impl Parser<'_, '_> {
         if words.is_empty() { Node::empty() } else { Node::Value(words) }
     }
 
-    fn add_value(&mut self, words: &mut Vec<Word>, span: &Span, mode: Mode) {
+    fn add_value(&mut self, words: &mut Vec<Word>, span: &Span, mode: WordMode) {
         // No command has been admitted with these words, so none of them is among its first.
         if self.admits(usize::MAX, span) {
             words.push(self.read(span, mode));
@@ -81,7 +81,7 @@ impl Parser<'_, '_> {
 
     /// The commands before `keyword`. In zsh a group may take the place of that keyword and its body.
     fn test_before(&mut self, keyword: &str, nodes: &mut Vec<Node>) {
-        if self.is_zsh() && matches!(self.token, Token::Test(_) | Token::Arithmetic(_)) {
+        if self.is_zsh() && matches!(self.token, ScannedToken::Test(_) | ScannedToken::Arithmetic(_)) {
             self.chain(nodes);
             if self.symbol() != "{" {
                 self.eat(";");
@@ -130,12 +130,12 @@ impl Parser<'_, '_> {
         let mut nodes = Vec::new();
         let mut variable = String::new();
         let mut values = Vec::new();
-        if matches!(self.token, Token::Arithmetic(_)) {
+        if matches!(self.token, ScannedToken::Arithmetic(_)) {
             self.compound().add_to(&mut nodes);
         } else if let Some(name) = self.take_word() {
             variable = self.spelling(&name.span);
             if variable.contains(['(', '`']) {
-                self.value(&[name.span], Mode::Whole).add_to(&mut nodes);
+                self.value(&[name.span], WordMode::Whole).add_to(&mut nodes);
             }
             values = self.loop_values();
         } else {
@@ -157,7 +157,7 @@ impl Parser<'_, '_> {
         let in_brackets = self.is_zsh() && self.eat("(");
         if in_brackets || self.eat_word("in") {
             while let Some(word) = self.take_word() {
-                self.add_value(&mut values, &word.span, Mode::Whole);
+                self.add_value(&mut values, &word.span, WordMode::Whole);
             }
         }
         if in_brackets {
@@ -167,7 +167,7 @@ impl Parser<'_, '_> {
     }
 
     fn eat_word(&mut self, wanted: &str) -> bool {
-        let seen = matches!(&self.token, Token::Word(word) if self.spelling(&word.span) == wanted);
+        let seen = matches!(&self.token, ScannedToken::Word(word) if self.spelling(&word.span) == wanted);
         if seen {
             self.advance();
         }
@@ -193,7 +193,7 @@ impl Parser<'_, '_> {
         let mut subject = Vec::new();
         let mut branches = Vec::new();
         if let Some(word) = self.take_word() {
-            self.add_value(&mut subject, &word.span, Mode::Whole);
+            self.add_value(&mut subject, &word.span, WordMode::Whole);
         }
         self.skip_line_ends();
         if !self.eat_word("in") {
@@ -201,13 +201,13 @@ impl Parser<'_, '_> {
         }
         loop {
             self.skip_line_ends();
-            if self.symbol() == "esac" || matches!(self.token, Token::End) {
+            if self.symbol() == "esac" || matches!(self.token, ScannedToken::End) {
                 break;
             }
             self.eat("(");
             let mut patterns = Vec::new();
             while let Some(pattern) = self.take_word() {
-                self.add_value(&mut patterns, &pattern.span, Mode::Whole);
+                self.add_value(&mut patterns, &pattern.span, WordMode::Whole);
                 if !self.eat("|") {
                     break;
                 }
@@ -231,10 +231,12 @@ impl Parser<'_, '_> {
 
     fn coprocess(&mut self) -> Node {
         let Some(word) = self.take_word() else { return self.command() };
-        if matches!(self.token, Token::Word(_) | Token::Redirection { .. }) || !self.begins_command() {
+        if matches!(self.token, ScannedToken::Word(_) | ScannedToken::Redirection { .. })
+            || !self.begins_command()
+        {
             return self.simple(Some(word));
         }
-        let name = self.value(&[word.span], Mode::Whole);
+        let name = self.value(&[word.span], WordMode::Whole);
         Node::List(vec![name, self.command()])
     }
 
@@ -259,7 +261,7 @@ impl Parser<'_, '_> {
                 return parser.function(name);
             }
             parser.fail("`(` follows a command's name");
-            let program = parser.read(name, Mode::Whole);
+            let program = parser.read(name, WordMode::Whole);
             let mut nodes = Vec::new();
             if parser.script.allowance.admits_command(&program.written.source) {
                 nodes.push(Node::command(vec![program]));
@@ -271,7 +273,7 @@ impl Parser<'_, '_> {
 
     fn function(&mut self, name: &Span) -> Node {
         self.skip_line_ends();
-        if !self.is_zsh() && matches!(self.token, Token::Word(_) | Token::Redirection { .. }) {
+        if !self.is_zsh() && matches!(self.token, ScannedToken::Word(_) | ScannedToken::Redirection { .. }) {
             self.fail("a function's body is no group");
         }
         let used_before = self.script.allowance.used();
@@ -288,7 +290,7 @@ impl Parser<'_, '_> {
         let mut nodes = Vec::new();
         self.command().add_to(&mut nodes);
         while let Some(argument) = self.take_word() {
-            self.value(&[argument.span], Mode::Whole).add_to(&mut nodes);
+            self.value(&[argument.span], WordMode::Whole).add_to(&mut nodes);
         }
         Node::listed(nodes)
     }

@@ -10,10 +10,10 @@ mod words;
 
 use std::collections::VecDeque;
 
-use scan::{Limits, Scanner, Shell, Span, Token};
-use words::Mode;
+use scan::{ScanLimits, ScannedToken, Scanner, Shell, Span};
+use words::WordMode;
 
-use super::{Allowance, Cursor, Document, Fault, Node, Part, Script, Word};
+use super::{Document, Node, ParseLimits, Script, SyntaxError, TextCursor, Word, WordPart};
 use crate::text::Text;
 
 /// The tokens that may end a list of commands, and cannot begin a command.
@@ -23,10 +23,10 @@ const CLOSERS: &[&str] =
 /// A longer script that bash refuses is not read again as zsh would.
 const LONGEST_ZSH_SCRIPT: usize = 128 << 10;
 
-pub(super) fn parse(text: &Text, depth: usize, allowance: &mut Allowance) -> (Node, Option<Fault>) {
+pub(super) fn parse(text: &Text, depth: usize, allowance: &mut ParseLimits) -> (Node, Option<SyntaxError>) {
     let fresh = allowance.clone();
     let as_bash = parse_as(Shell::Bash, Script { text, allowance }, depth);
-    if !matches!(as_bash.1, Some(Fault::Syntax(_))) || text.len() > LONGEST_ZSH_SCRIPT {
+    if !matches!(as_bash.1, Some(SyntaxError::Syntax(_))) || text.len() > LONGEST_ZSH_SCRIPT {
         return as_bash;
     }
     // Only one tree is held at a time, since it may be large.
@@ -41,12 +41,18 @@ pub(super) fn parse(text: &Text, depth: usize, allowance: &mut Allowance) -> (No
     parse_as(Shell::Bash, Script { text, allowance }, depth)
 }
 
-fn parse_as(shell: Shell, script: Script, depth: usize) -> (Node, Option<Fault>) {
-    let mut limits = Limits::new(script.text, depth);
-    let mut scanner = Scanner::new(Cursor::new(script.text), &mut limits);
+fn parse_as(shell: Shell, script: Script, depth: usize) -> (Node, Option<SyntaxError>) {
+    let mut limits = ScanLimits::new(script.text, depth);
+    let mut scanner = Scanner::new(TextCursor::new(script.text), &mut limits);
     scanner.shell = shell;
-    let mut parser =
-        Parser { script, scanner, token: Token::End, documents: VecDeque::new(), depth, levels: 2 * depth };
+    let mut parser = Parser {
+        script,
+        scanner,
+        token: ScannedToken::End,
+        documents: VecDeque::new(),
+        depth,
+        levels: 2 * depth,
+    };
     parser.advance();
     let mut node = parser.list(&[]);
     if let Some(rest) = parser.scanner.resumes.and_then(|at| script.text.get(at..)) {
@@ -62,7 +68,7 @@ struct Parser<'s, 'l> {
     script: Script<'s>,
     scanner: Scanner<'s, 'l>,
     /// The token that comes next.
-    token: Token,
+    token: ScannedToken,
     /// The here-documents that wait for their bodies. Those of commands that are left out have no place.
     documents: VecDeque<Option<Document>>,
     /// How deeply the expansions in a word may nest.
@@ -73,7 +79,7 @@ struct Parser<'s, 'l> {
 
 impl Parser<'_, '_> {
     /// Gives the next token, and reads the one after it.
-    fn advance(&mut self) -> Token {
+    fn advance(&mut self) -> ScannedToken {
         let taken = std::mem::replace(&mut self.token, self.scanner.token());
         for body in std::mem::take(&mut self.scanner.bodies) {
             if let Some(Some(document)) = self.documents.pop_front() {
@@ -81,27 +87,27 @@ impl Parser<'_, '_> {
                 document.get_or_init(|| parts);
             }
         }
-        if matches!(self.token, Token::Redirection { operator: "<<", .. }) {
+        if matches!(self.token, ScannedToken::Redirection { operator: "<<", .. }) {
             self.documents.push_back(None);
         }
         taken
     }
 
-    fn document(&mut self, body: &scan::DocumentBody) -> Vec<Part> {
+    fn document(&mut self, body: &scan::DocumentBody) -> Vec<WordPart> {
         let mut text = Text::default();
         for piece in &body.pieces {
             text.push(self.script.text, self.script.text.get(piece.clone()).unwrap_or_default());
         }
         match body.expands {
-            true => self.read_from(&text, &text, Mode::Document).parts,
-            false => vec![Part::Text { text, quoted: true }],
+            true => self.read_from(&text, &text, WordMode::Document).parts,
+            false => vec![WordPart::Text { text, quoted: true }],
         }
     }
 
     /// The next token, if it is a keyword or an operator.
     fn symbol(&self) -> &'static str {
         match self.token {
-            Token::Keyword(symbol) | Token::Operator(symbol) => symbol,
+            ScannedToken::Keyword(symbol) | ScannedToken::Operator(symbol) => symbol,
             _ => "",
         }
     }
@@ -156,7 +162,7 @@ impl Parser<'_, '_> {
         let mut nodes = Vec::new();
         loop {
             self.skip_line_ends();
-            if matches!(self.token, Token::End) || closers.contains(&self.symbol()) {
+            if matches!(self.token, ScannedToken::End) || closers.contains(&self.symbol()) {
                 return Node::listed(nodes);
             }
             if !self.begins_command() {
@@ -166,7 +172,7 @@ impl Parser<'_, '_> {
             }
             self.chain(&mut nodes);
             let is_ended = self.eat(";") || self.eat("&") || self.eat("&|") || self.eat("\n");
-            if !is_ended && !matches!(self.token, Token::End) && !closers.contains(&self.symbol()) {
+            if !is_ended && !matches!(self.token, ScannedToken::End) && !closers.contains(&self.symbol()) {
                 self.unexpected();
             }
         }
@@ -183,9 +189,9 @@ impl Parser<'_, '_> {
 
     fn begins_command(&self) -> bool {
         match self.token {
-            Token::End => false,
-            Token::Operator(operator) => operator == "(",
-            Token::Keyword(keyword) => !CLOSERS.contains(&keyword),
+            ScannedToken::End => false,
+            ScannedToken::Operator(operator) => operator == "(",
+            ScannedToken::Keyword(keyword) => !CLOSERS.contains(&keyword),
             _ => true,
         }
     }
@@ -223,7 +229,7 @@ impl Parser<'_, '_> {
             return Node::empty();
         }
         match self.token {
-            Token::Word(_) | Token::Redirection { .. } => self.simple(None),
+            ScannedToken::Word(_) | ScannedToken::Redirection { .. } => self.simple(None),
             _ => self.compound(),
         }
     }
@@ -233,7 +239,7 @@ impl Parser<'_, '_> {
         self.scanner.pieces(span).collect()
     }
 
-    fn read(&mut self, span: &Span, mode: Mode) -> Word {
+    fn read(&mut self, span: &Span, mode: WordMode) -> Word {
         let source = self.script.text;
         if self.scanner.pieces(span).nth(1).is_none() {
             return self.read_from(source, source.get(span.clone()).unwrap_or_default(), mode);
@@ -245,7 +251,7 @@ impl Parser<'_, '_> {
         self.read_from(&joined, &joined, mode)
     }
 
-    fn read_from(&mut self, text: &Text, piece: &str, mode: Mode) -> Word {
+    fn read_from(&mut self, text: &Text, piece: &str, mode: WordMode) -> Word {
         let (word, fault) = words::read(Script { text, ..self.script }, piece, mode, self.depth);
         self.scanner.limits.add(fault);
         word

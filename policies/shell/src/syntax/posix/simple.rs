@@ -1,11 +1,11 @@
 //! Simple commands: assignments, words and redirections.
 
 use super::Parser;
-use super::scan::{Array, Span, Spelled, Token};
-use super::words::Mode;
+use super::scan::{Array, ScannedToken, Span, Spelled};
+use super::words::WordMode;
 use crate::RedirectOp;
 use crate::syntax::{
-    Binding, Document, ITEM_TEXT, Node, Part, Redirection, Simple, Word, declares, is_name_char,
+    Binding, Document, ITEM_TEXT, Node, Redirection, Simple, Word, WordPart, declares, is_name_char,
 };
 
 impl Parser<'_, '_> {
@@ -14,7 +14,7 @@ impl Parser<'_, '_> {
         let is_admitted = self.script.allowance.admits_command(self.rest());
         let mut simple = Simple::default();
         loop {
-            if first.is_none() && matches!(self.token, Token::Redirection { .. }) {
+            if first.is_none() && matches!(self.token, ScannedToken::Redirection { .. }) {
                 let index = if is_admitted { Some(simple.len()) } else { None };
                 simple.redirections.extend(self.redirection(index));
                 continue;
@@ -32,7 +32,7 @@ impl Parser<'_, '_> {
     }
 
     pub(super) fn take_word(&mut self) -> Option<Spelled> {
-        let Token::Word(word) = &mut self.token else { return None };
+        let ScannedToken::Word(word) = &mut self.token else { return None };
         let word = std::mem::take(word);
         self.advance();
         Some(word)
@@ -42,7 +42,7 @@ impl Parser<'_, '_> {
         match (simple.words.first(), word.assigns_at) {
             (None, Some(at)) => simple.bindings.push(self.binding(word, at)),
             (Some(program), _) if declares(&program.written.value) => simple.words.push(self.declared(word)),
-            _ => simple.words.push(self.read(&word.span, Mode::Whole)),
+            _ => simple.words.push(self.read(&word.span, WordMode::Whole)),
         }
     }
 
@@ -53,13 +53,13 @@ impl Parser<'_, '_> {
         let span = equals + 1..word.span.end;
         let mut value = match &word.array {
             Some(array) if self.spelling(&(span.start..array.span.start)).is_empty() => self.array(array),
-            _ => self.read(&span, Mode::Whole),
+            _ => self.read(&span, WordMode::Whole),
         };
         let mut name = self.spelling(&(word.span.start..operator));
         if let Some(bracket) = name.find('[') {
             name.truncate(bracket);
-            let subscript = self.read(&(word.span.start..operator), Mode::Subscript);
-            value.parts.push(Part::Opaque(subscript.parts));
+            let subscript = self.read(&(word.span.start..operator), WordMode::Subscript);
+            value.parts.push(WordPart::Opaque(subscript.parts));
         }
         Binding { name, append: after.contains('+') && after.find('+') < after.find('='), value }
     }
@@ -76,12 +76,12 @@ impl Parser<'_, '_> {
             Some('[') => after_name.find("]=").or(after_name.find("]+=")).map(|at| at + 1),
             _ => None,
         };
-        let Some(operator) = operator else { return self.read(&word.span, Mode::Whole) };
+        let Some(operator) = operator else { return self.read(&word.span, WordMode::Whole) };
         let Binding { name, append, mut value } = self.binding(word, word.span.start + name_end + operator);
         let head = format!("{name}{}=", if append { "+" } else { "" });
         value.written.value.insert_str(0, &head);
         value.written.source = self.spelling(&word.span);
-        value.parts.insert(0, Part::Text { text: head.into(), quoted: true });
+        value.parts.insert(0, WordPart::Text { text: head.into(), quoted: true });
         value
     }
 
@@ -92,17 +92,17 @@ impl Parser<'_, '_> {
                 continue;
             }
             if !parts.is_empty() {
-                parts.push(Part::Text { text: ITEM_TEXT.into(), quoted: true });
+                parts.push(WordPart::Text { text: ITEM_TEXT.into(), quoted: true });
             }
-            parts.extend(self.read(&item.value, Mode::Whole).parts);
+            parts.extend(self.read(&item.value, WordMode::Whole).parts);
             let subscript = self.spelling(&item.subscript);
             if subscript.contains(['(', '`']) {
-                parts.push(Part::Opaque(self.read(&item.subscript, Mode::Subscript).parts));
+                parts.push(WordPart::Opaque(self.read(&item.subscript, WordMode::Subscript).parts));
             }
             // bash expands it twice, so `a=([\$(b)]=c)` runs `b`.
             if subscript.contains("\\$") || subscript.contains("\\`") {
                 let again = subscript.replace('\\', "").into();
-                parts.push(Part::Opaque(self.read_from(&again, &again, Mode::Subscript).parts));
+                parts.push(WordPart::Opaque(self.read_from(&again, &again, WordMode::Subscript).parts));
             }
         }
         Word { parts, ..Word::literal(&self.spelling(&array.span)) }
@@ -111,7 +111,7 @@ impl Parser<'_, '_> {
     /// The redirections after a compound command.
     pub(super) fn redirections(&mut self) -> Vec<Redirection> {
         let mut redirections = Vec::new();
-        while matches!(self.token, Token::Redirection { .. }) {
+        while matches!(self.token, ScannedToken::Redirection { .. }) {
             let index = redirections.len();
             redirections.extend(self.redirection(Some(index)));
         }
@@ -120,7 +120,7 @@ impl Parser<'_, '_> {
 
     /// Takes the redirection that comes next. Without an `index` among its command's words it is left out.
     fn redirection(&mut self, index: Option<usize>) -> Option<Redirection> {
-        let Token::Redirection { fd, operator, ref target } = self.token else { return None };
+        let ScannedToken::Redirection { fd, operator, ref target } = self.token else { return None };
         let span: Span = target.clone();
         if span.is_empty() || !index.is_some_and(|index| self.admits(index, &span)) {
             self.advance();
@@ -132,7 +132,7 @@ impl Parser<'_, '_> {
         {
             document = Some(place.insert(Document::default()).clone());
         }
-        let target = self.read(&span, Mode::Whole);
+        let target = self.read(&span, WordMode::Whole);
         self.advance();
         let (default_fd, op) = meaning(operator, &target);
         Some(Redirection { fd: fd.unwrap_or(default_fd), op, target, document })

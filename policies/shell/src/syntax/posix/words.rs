@@ -1,12 +1,14 @@
 //! Reads one POSIX word from its spelling: quotes, escapes and expansions. A substitution stays text.
 
-use super::scan::{Inside, Limits, enclosed};
+use super::scan::{Inside, ScanLimits, enclosed};
 use crate::Quote;
-use crate::syntax::{Cursor, Fault, Part, Script, UNKNOWN, Word, WordBuilder, is_name_char, unescape};
+use crate::syntax::{
+    Script, SyntaxError, TextCursor, UNKNOWN, Word, WordBuilder, WordPart, is_name_char, unescape,
+};
 use crate::text::Text;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mode {
+pub(super) enum WordMode {
     /// All of the text is one word.
     Whole,
     /// Quotes are ordinary characters, as in a here-document.
@@ -18,23 +20,24 @@ pub(super) enum Mode {
 }
 
 /// Reads `text`, a slice of the script. There is a fault if it is nested deeper than `depth` or something in it does not close.
-pub(super) fn read(script: Script, text: &str, mode: Mode, depth: usize) -> (Word, Option<Fault>) {
-    let mode = if mode == Mode::Operand && text.contains('[') { Mode::Subscript } else { mode };
+pub(super) fn read(script: Script, text: &str, mode: WordMode, depth: usize) -> (Word, Option<SyntaxError>) {
+    let mode = if mode == WordMode::Operand && text.contains('[') { WordMode::Subscript } else { mode };
     let mut reader =
-        Reader { script, cursor: Cursor::new(text), limits: Limits::new(text, depth), depth, mode };
+        Reader { script, cursor: TextCursor::new(text), limits: ScanLimits::new(text, depth), depth, mode };
     let mut word = WordBuilder::new(script);
-    if mode == Mode::Whole {
+    if mode == WordMode::Whole {
         reader.tilde(&mut word);
     }
     while reader.cursor.peek().is_some() {
         match mode {
-            Mode::Whole => reader.stretch(&mut word),
-            Mode::Document => reader.quoted(&mut word, None),
-            Mode::Operand | Mode::Subscript => reader.quoted(&mut word, Some('"')),
+            WordMode::Whole => reader.stretch(&mut word),
+            WordMode::Document => reader.quoted(&mut word, None),
+            WordMode::Operand | WordMode::Subscript => reader.quoted(&mut word, Some('"')),
         }
     }
     // What does not close in a here-document is prose more often than not, and bash runs none of it.
-    let fault = reader.limits.fault.filter(|fault| mode != Mode::Document || *fault == Fault::TooDeep);
+    let fault =
+        reader.limits.fault.filter(|fault| mode != WordMode::Document || *fault == SyntaxError::TooDeep);
     (word.finish(text), fault)
 }
 
@@ -47,10 +50,10 @@ enum Around {
 
 struct Reader<'a> {
     script: Script<'a>,
-    cursor: Cursor<'a>,
-    limits: Limits,
+    cursor: TextCursor<'a>,
+    limits: ScanLimits,
     depth: usize,
-    mode: Mode,
+    mode: WordMode,
 }
 
 impl<'a> Reader<'a> {
@@ -60,7 +63,7 @@ impl<'a> Reader<'a> {
             if self.cursor.second().is_none_or(|c| "/ \t\n;&|)".contains(c)) {
                 self.cursor.bump();
                 word.stretch(Quote::None);
-                word.expansion(Part::Home);
+                word.expansion(WordPart::Home);
             }
         }
     }
@@ -74,7 +77,7 @@ impl<'a> Reader<'a> {
         } else if self.cursor.eat("$'") {
             word.stretch(Quote::Single);
             let text = unescape(self.script.text, self.cursor.through_unescaped("'"));
-            word.expansion(Part::Text { text, quoted: true });
+            word.expansion(WordPart::Text { text, quoted: true });
         } else if self.cursor.eat("\"") || self.cursor.eat("$\"") {
             word.stretch(Quote::Double);
             word.text("", true);
@@ -108,8 +111,8 @@ impl<'a> Reader<'a> {
         let is_empty =
             text.lines().map(str::trim).all(|line| matches!(line, "" | "\\") || line.starts_with('#'));
         word.expansion(match is_empty {
-            true => Part::Script { text: Text::default(), quoted: false },
-            false => Part::Process { text, input },
+            true => WordPart::Script { text: Text::default(), quoted: false },
+            false => WordPart::Process { text, input },
         });
         true
     }
@@ -122,7 +125,7 @@ impl<'a> Reader<'a> {
                 return;
             }
             if self.cursor.eat("\\\n")
-                || self.mode == Mode::Subscript && self.process(word)
+                || self.mode == WordMode::Subscript && self.process(word)
                 || self.expansion(word, if end.is_some() { Around::Quotes } else { Around::Document })
             {
                 continue;
@@ -143,30 +146,30 @@ impl<'a> Reader<'a> {
         let quoted = around != Around::Nothing;
         if self.cursor.eat("`") {
             let escaped = self.cursor.through_unescaped("`");
-            word.expansion(Part::Script { text: self.between_backticks(escaped, around), quoted });
+            word.expansion(WordPart::Script { text: self.between_backticks(escaped, around), quoted });
         } else if !self.cursor.sees("$") {
             return false;
         } else if self.cursor.eat(UNKNOWN) {
-            word.expansion(Part::Opaque(Vec::new()));
+            word.expansion(WordPart::Opaque(Vec::new()));
         } else if self.cursor.eat("$(") || self.eat_split_opening() {
             let doubled = self.cursor.sees("(");
             let text =
                 self.enclosed(if doubled { Inside::Arithmetic('(', ')') } else { Inside::Script(')') });
-            let script = Part::Script { text: self.script.text.slice(text), quoted };
+            let script = WordPart::Script { text: self.script.text.slice(text), quoted };
             word.expansion(match arithmetic(text) {
                 None => script,
                 Some(has_semicolon) => {
-                    let parts = self.nested(text, Mode::Operand).into_iter();
-                    Part::Opaque(parts.chain(has_semicolon.then_some(script)).collect())
+                    let parts = self.nested(text, WordMode::Operand).into_iter();
+                    WordPart::Opaque(parts.chain(has_semicolon.then_some(script)).collect())
                 }
             });
         } else if self.cursor.eat("$[") {
             let text = self.enclosed(Inside::Arithmetic('[', ']'));
-            word.expansion(Part::Opaque(self.nested(text, Mode::Operand)));
+            word.expansion(WordPart::Opaque(self.nested(text, WordMode::Operand)));
         } else if self.cursor.eat("${") {
             word.expansion(if matches!(self.cursor.peek(), Some(' ' | '\t' | '\n' | '|')) {
                 let text = self.enclosed(Inside::Script('}'));
-                Part::Script { text: self.script.text.slice(text.trim_start_matches('|')), quoted }
+                WordPart::Script { text: self.script.text.slice(text.trim_start_matches('|')), quoted }
             } else {
                 let inner = self.enclosed(Inside::Parameter);
                 self.parameter(inner, self.cursor.since(start), quoted)
@@ -186,7 +189,7 @@ impl<'a> Reader<'a> {
 
     /// The script that `escaped` stands for, less the backslashes that only the backticks needed.
     fn between_backticks(&self, escaped: &str, around: Around) -> Text {
-        let mut cursor = Cursor::new(escaped);
+        let mut cursor = TextCursor::new(escaped);
         let mut script = Text::default();
         loop {
             script.push(self.script.text, cursor.take_while(|c| c != '\\'));
@@ -209,15 +212,15 @@ impl<'a> Reader<'a> {
         let mut ahead = self.cursor;
         ahead.bump();
         ahead.take_while(|c| c == '"' || c == '\\');
-        let seen = matches!(self.mode, Mode::Operand | Mode::Subscript) && ahead.eat("(");
+        let seen = matches!(self.mode, WordMode::Operand | WordMode::Subscript) && ahead.eat("(");
         if seen {
             self.cursor = ahead;
         }
         seen
     }
 
-    fn parameter(&mut self, inner: &str, spelling: &str, quoted: bool) -> Part {
-        let mut cursor = Cursor::new(inner);
+    fn parameter(&mut self, inner: &str, spelling: &str, quoted: bool) -> WordPart {
+        let mut cursor = TextCursor::new(inner);
         let indirect = cursor.second().is_some_and(is_name_char) && (cursor.eat("!") || cursor.eat("#"));
         let special = cursor.peek().is_some_and(|c| "@*#?!-".contains(c));
         let name = if special { cursor.bump() } else { cursor.take_while(is_name_char) }.to_owned();
@@ -229,29 +232,30 @@ impl<'a> Reader<'a> {
         let sliced = cursor.eat(":");
         let operator = cursor.bump();
         let mode = match operator {
-            "-" | "=" | "+" | "?" if quoted => Mode::Operand,
-            "-" | "=" | "+" | "?" => Mode::Whole,
-            _ if sliced => Mode::Operand,
-            _ => Mode::Whole,
+            "-" | "=" | "+" | "?" if quoted => WordMode::Operand,
+            "-" | "=" | "+" | "?" => WordMode::Whole,
+            _ if sliced => WordMode::Operand,
+            _ => WordMode::Whole,
         };
         if is_variable && (rest.is_empty() || rest == "%/" || operator == "?" && !rest.contains(['(', '`'])) {
-            Part::Variable { name, spelling: spelling.to_owned(), quoted, fallback: Vec::new() }
+            WordPart::Variable { name, spelling: spelling.to_owned(), quoted, fallback: Vec::new() }
         } else if is_variable && matches!(operator, "-" | "=") {
             let spelling = format!("${{{name}}}");
-            Part::Variable { name, spelling, quoted, fallback: self.nested(cursor.rest(), mode) }
+            WordPart::Variable { name, spelling, quoted, fallback: self.nested(cursor.rest(), mode) }
         } else {
-            let mut parts = self.nested(subscript, Mode::Subscript);
+            let mut parts = self.nested(subscript, WordMode::Subscript);
             parts.extend(self.nested(rest, mode));
-            Part::Opaque(parts)
+            WordPart::Opaque(parts)
         }
     }
 
-    fn nested(&mut self, text: &str, mode: Mode) -> Vec<Part> {
-        let mode = if mode == Mode::Operand && self.mode == Mode::Subscript { self.mode } else { mode };
+    fn nested(&mut self, text: &str, mode: WordMode) -> Vec<WordPart> {
+        let mode =
+            if mode == WordMode::Operand && self.mode == WordMode::Subscript { self.mode } else { mode };
         let (word, fault) = match self.depth.checked_sub(1) {
             Some(depth) if self.script.allowance.admits_operand(text) => read(self.script, text, mode, depth),
             Some(_) => (Word::default(), None),
-            None => (Word::default(), Some(Fault::TooDeep)),
+            None => (Word::default(), Some(SyntaxError::TooDeep)),
         };
         self.limits.add(fault);
         word.parts
@@ -265,7 +269,7 @@ impl<'a> Reader<'a> {
 /// None if bash, which only counts the parentheses, takes `$(text)` for a script and not for arithmetic. Otherwise
 /// whether it has a semicolon, which makes it a script to zsh.
 fn arithmetic(text: &str) -> Option<bool> {
-    let mut cursor = Cursor::new(text.strip_prefix('(')?.strip_suffix(')')?);
+    let mut cursor = TextCursor::new(text.strip_prefix('(')?.strip_suffix(')')?);
     let mut level = 0_usize;
     let mut has_semicolon = false;
     loop {

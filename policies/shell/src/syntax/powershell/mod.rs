@@ -5,7 +5,7 @@
 
 mod words;
 
-use super::{Cursor, Fault, Node, Redirection, Script, Word, is_name_char};
+use super::{Node, Redirection, Script, SyntaxError, TextCursor, Word, is_name_char};
 use crate::RedirectOp;
 use crate::text::Text;
 
@@ -20,10 +20,10 @@ const NUMBER_SUFFIXES: &[&str] = &["", "d", "gb", "kb", "l", "mb", "tb", "x"];
 /// The fault of a line with a here-document, which PowerShell refuses whole.
 pub(crate) const HERE_DOCUMENT: &str = "`<<` is no operator";
 
-pub(super) fn parse(script: Script, depth: usize) -> (Node, Option<Fault>) {
+pub(super) fn parse(script: Script, depth: usize) -> (Node, Option<SyntaxError>) {
     let plain = with_plain_punctuation(script.text);
     let script = Script { text: &plain, ..script };
-    let mut reader = Reader { script, cursor: Cursor::new(&plain), depth, fault: None };
+    let mut reader = Reader { script, cursor: TextCursor::new(&plain), depth, fault: None };
     let mut statements = Vec::new();
     loop {
         reader.skip_blank_lines();
@@ -63,9 +63,9 @@ fn with_plain_punctuation(text: &Text) -> Text {
 
 struct Reader<'a> {
     script: Script<'a>,
-    cursor: Cursor<'a>,
+    cursor: TextCursor<'a>,
     depth: usize,
-    fault: Option<Fault>,
+    fault: Option<SyntaxError>,
 }
 
 /// What is assigned to, as in [`Node::Capture`].
@@ -77,7 +77,7 @@ struct Target {
 
 impl Reader<'_> {
     fn fail(&mut self, why: &str) {
-        self.fault.get_or_insert_with(|| Fault::Syntax(why.to_owned()));
+        self.fault.get_or_insert_with(|| SyntaxError::Syntax(why.to_owned()));
     }
 
     fn skip_blanks(&mut self) {
@@ -157,7 +157,7 @@ impl Reader<'_> {
             return Some(self.block());
         }
         if self.cursor.eat_keyword("foreach") {
-            let mut head = Cursor::new(self.bracketed("("));
+            let mut head = TextCursor::new(self.bracketed("("));
             head.take_while(|c| c.is_whitespace() || c == '$');
             let variable = head.take_while(is_name_char).to_lowercase();
             head.take_while(char::is_whitespace);

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::Quote;
-use crate::syntax::{Cursor, Fault, ITEM_TEXT, Part, UNKNOWN, Word, WordBuilder, is_name_char};
+use crate::syntax::{ITEM_TEXT, SyntaxError, TextCursor, UNKNOWN, Word, WordBuilder, WordPart, is_name_char};
 
 fn ends_word(c: char) -> bool {
     c.is_whitespace() || ";|&)}<>".contains(c)
@@ -112,7 +112,7 @@ impl<'a> Reader<'a> {
         if quote == Quote::Single {
             word.text(text, true);
         } else {
-            let outer = std::mem::replace(&mut self.cursor, Cursor::new(text));
+            let outer = std::mem::replace(&mut self.cursor, TextCursor::new(text));
             self.interpolated(word, false);
             self.cursor = outer;
         }
@@ -141,7 +141,7 @@ impl<'a> Reader<'a> {
     fn expansion(&mut self, word: &mut WordBuilder, quoted: bool) -> bool {
         let start = self.cursor.at();
         if self.cursor.eat(UNKNOWN) {
-            word.expansion(Part::Opaque(Vec::new()));
+            word.expansion(WordPart::Opaque(Vec::new()));
         } else if self.cursor.sees("$(") {
             self.cursor.bump();
             word.substitution(self.enclosed(), quoted);
@@ -164,7 +164,7 @@ impl<'a> Reader<'a> {
     fn member(&mut self, word: &mut WordBuilder) -> bool {
         if self.cursor.sees("[") && !word.parts.is_empty() {
             let text = self.script.text.slice(self.enclosed());
-            word.expansion(Part::Opaque(vec![Part::Script { text, quoted: false }]));
+            word.expansion(WordPart::Opaque(vec![WordPart::Script { text, quoted: false }]));
             return true;
         }
         let mut ahead = self.cursor;
@@ -175,13 +175,13 @@ impl<'a> Reader<'a> {
         let name = self.cursor.take_while(is_name_char).to_owned();
         let arguments = if self.cursor.sees("(") { self.enclosed() } else { "" };
         let arguments = self.arguments(arguments);
-        word.expansion(Part::Member { name, arguments });
+        word.expansion(WordPart::Member { name, arguments });
         true
     }
 
     /// Each argument of a method is an expression, which is read when the walk reaches it.
     fn arguments(&mut self, text: &'a str) -> Vec<Word> {
-        let outer = std::mem::replace(&mut self.cursor, Cursor::new(text));
+        let outer = std::mem::replace(&mut self.cursor, TextCursor::new(text));
         let mut arguments = Vec::new();
         while self.cursor.peek().is_some() {
             let start = self.cursor.at();
@@ -242,7 +242,7 @@ impl<'a> Reader<'a> {
             "'" => _ = self.cursor.through("'"),
             "#" if begins_word => self.cursor.skip_line(),
             "<" if self.cursor.eat("#") => _ = self.cursor.through("#>"),
-            "\"" if self.depth == 0 => self.fault = Some(Fault::TooDeep),
+            "\"" if self.depth == 0 => self.fault = Some(SyntaxError::TooDeep),
             "\"" => {
                 self.depth -= 1;
                 self.interpolated(&mut WordBuilder::new(self.script), true);
@@ -254,7 +254,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn here_string<'a>(cursor: &mut Cursor<'a>) -> Option<(&'a str, Quote)> {
+fn here_string<'a>(cursor: &mut TextCursor<'a>) -> Option<(&'a str, Quote)> {
     let mut ahead = *cursor;
     let (end, quote) = if ahead.eat("@'") {
         ("\n'@", Quote::Single)

@@ -1,7 +1,7 @@
 //! Words and operators, with as much grammar as decides where they end.
 
-use super::word::Kind;
-use super::{Scanner, Shell, Spelled, Token};
+use super::word::ScannedKind;
+use super::{ScannedToken, Scanner, Shell, Spelled};
 use crate::syntax::is_name_char;
 
 /// What the next word is.
@@ -64,7 +64,7 @@ const REDIRECTIONS: &[&str] = &["<<<", "<<", "<&", "<>", "<", ">>", ">&", ">|", 
 const SEPARATORS: &[&str] = &[";;&", ";;", ";&", ";|", ";", "&&", "&|", "&", "||", "|&", "|"];
 
 impl Scanner<'_, '_> {
-    pub fn token(&mut self) -> Token {
+    pub fn token(&mut self) -> ScannedToken {
         loop {
             if let Some(token) = self.token_or_nothing() {
                 return token;
@@ -89,13 +89,13 @@ impl Scanner<'_, '_> {
             }
             let before = self.next;
             match (self.token_or_nothing(), close) {
-                (Some(Token::End), _) => return false,
-                (Some(Token::Operator("(")), ')') if before != Next::Branch => level += 1,
-                (Some(Token::Operator(")")), ')') if before != Next::Pattern => {
+                (Some(ScannedToken::End), _) => return false,
+                (Some(ScannedToken::Operator("(")), ')') if before != Next::Branch => level += 1,
+                (Some(ScannedToken::Operator(")")), ')') if before != Next::Pattern => {
                     level = level.saturating_sub(1)
                 }
-                (Some(Token::Keyword("{")), '}') => level += 1,
-                (Some(Token::Keyword("}")), '}') => level = level.saturating_sub(1),
+                (Some(ScannedToken::Keyword("{")), '}') => level += 1,
+                (Some(ScannedToken::Keyword("}")), '}') => level = level.saturating_sub(1),
                 _ => {}
             }
             // The substitution is read again when the walk reaches it.
@@ -104,11 +104,11 @@ impl Scanner<'_, '_> {
     }
 
     /// Gives nothing for a word that is passed over.
-    fn token_or_nothing(&mut self) -> Option<Token> {
+    fn token_or_nothing(&mut self) -> Option<ScannedToken> {
         self.blanks();
         let Some(first) = self.peek() else {
             self.start = self.cursor.at();
-            return Some(Token::End);
+            return Some(ScannedToken::End);
         };
         self.start = self.cursor.at();
         let next = self.next;
@@ -117,7 +117,7 @@ impl Scanner<'_, '_> {
             && let Some(span) = self.arithmetic()
         {
             self.next = Next::Command;
-            return Some(Token::Arithmetic(span));
+            return Some(ScannedToken::Arithmetic(span));
         }
         match first {
             '\n' => Some(self.end_of_line()),
@@ -127,7 +127,7 @@ impl Scanner<'_, '_> {
                 self.cursor.bump();
                 let opens_patterns = first == '(' && matches!(next, Next::Branch | Next::Pattern);
                 self.next = if opens_patterns { Next::Pattern } else { Next::Command };
-                Some(Token::Operator(if first == '(' { "(" } else { ")" }))
+                Some(ScannedToken::Operator(if first == '(' { "(" } else { ")" }))
             }
             '<' | '>' => self.redirection(None).or_else(|| self.command_word()),
             '&' => self.redirection(None).or_else(|| Some(self.separator())),
@@ -136,7 +136,7 @@ impl Scanner<'_, '_> {
         }
     }
 
-    fn end_of_line(&mut self) -> Token {
+    fn end_of_line(&mut self) -> ScannedToken {
         self.line_end();
         if self.close.is_none() && self.resumes == Some(self.cursor.at()) {
             self.resumes = None;
@@ -144,7 +144,7 @@ impl Scanner<'_, '_> {
         if !matches!(self.next, Next::In | Next::Branch | Next::Stage) {
             self.next = Next::Command;
         }
-        Token::Operator("\n")
+        ScannedToken::Operator("\n")
     }
 
     /// Passes over blanks, and a comment after them.
@@ -162,7 +162,7 @@ impl Scanner<'_, '_> {
         self.read_bodies();
     }
 
-    fn separator(&mut self) -> Token {
+    fn separator(&mut self) -> ScannedToken {
         let separator = SEPARATORS.iter().copied().find(|separator| self.eat(separator)).unwrap_or_default();
         self.next = match separator {
             ";;&" | ";;" | ";&" | ";|" => Next::Branch,
@@ -170,10 +170,10 @@ impl Scanner<'_, '_> {
             "|" | "|&" => Next::Stage,
             _ => Next::Command,
         };
-        Token::Operator(separator)
+        ScannedToken::Operator(separator)
     }
 
-    fn redirection(&mut self, fd: Option<i64>) -> Option<Token> {
+    fn redirection(&mut self, fd: Option<i64>) -> Option<ScannedToken> {
         if self.sees("<(") || self.sees(">(") {
             return None;
         }
@@ -188,28 +188,28 @@ impl Scanner<'_, '_> {
         let start = self.cursor.at();
         // `-` is a token of its own: `>&-cmd` runs `cmd`.
         if !(operator.ends_with('&') && self.eat("-")) {
-            self.word(Kind::Plain, start);
+            self.word(ScannedKind::Plain, start);
         }
         if self.cursor.at() == start {
             self.limits.fail(&format!("a word is missing after `{operator}`"));
         }
-        Some(Token::Redirection { fd, operator, target: start..self.cursor.at() })
+        Some(ScannedToken::Redirection { fd, operator, target: start..self.cursor.at() })
     }
 
-    fn command_word(&mut self) -> Option<Token> {
+    fn command_word(&mut self) -> Option<ScannedToken> {
         let start = self.cursor.at();
         let next = self.next;
         if next.takes_keywords() && self.sees("!(") {
             self.eat("!");
             self.next = Next::Command;
-            return Some(Token::Keyword("!"));
+            return Some(ScannedToken::Keyword("!"));
         }
         let may_assign = next.takes_keywords() || next == Next::Program;
         let assigns_at = if may_assign { self.assignment() } else { None };
         let kind = match next {
-            Next::Name | Next::Coprocess => Kind::Name,
-            Next::Argument => Kind::Argument,
-            _ => Kind::Plain,
+            Next::Name | Next::Coprocess => ScannedKind::Name,
+            Next::Argument => ScannedKind::Argument,
+            _ => ScannedKind::Plain,
         };
         let array = self.word(kind, start);
         if self.cursor.at() == start {
@@ -219,7 +219,7 @@ impl Scanner<'_, '_> {
         let span = start..self.cursor.at();
         if assigns_at.is_some() {
             self.next = Next::Program;
-            return Some(Token::Word(Spelled { span, assigns_at, array }));
+            return Some(ScannedToken::Word(Spelled { span, assigns_at, array }));
         }
         let word = self.read_since(start);
         if matches!(self.peek(), Some('<' | '>')) && is_descriptor(&word) {
@@ -227,11 +227,11 @@ impl Scanner<'_, '_> {
         }
         if word == "[[" && next.takes_keywords() {
             self.next = Next::Command;
-            return Some(Token::Test(self.test()));
+            return Some(ScannedToken::Test(self.test()));
         }
         if let Some(keyword) = self.keyword(&word) {
             self.next = Next::after_keyword(keyword);
-            return Some(Token::Keyword(keyword));
+            return Some(ScannedToken::Keyword(keyword));
         }
         // In a substitution bash moves redirections to the end and parses again: `$(2>&1 ! a)` runs `a`.
         // `time` is also a program.
@@ -240,10 +240,10 @@ impl Scanner<'_, '_> {
                 self.limits.fail("a keyword follows a redirection or an assignment");
                 return None;
             }
-            return Some(Token::Word(Spelled { span, assigns_at, array }));
+            return Some(ScannedToken::Word(Spelled { span, assigns_at, array }));
         }
         self.next = next.after_word();
-        Some(Token::Word(Spelled { span, assigns_at, array }))
+        Some(ScannedToken::Word(Spelled { span, assigns_at, array }))
     }
 
     fn keyword(&self, word: &str) -> Option<&'static str> {

@@ -1,8 +1,8 @@
 //! Here-documents, whose bodies begin on the line after their redirections.
 
-use super::word::Kind;
-use super::{Scanner, Span, Token};
-use crate::syntax::{Cursor, unescape};
+use super::word::ScannedKind;
+use super::{ScannedToken, Scanner, Span};
+use crate::syntax::{TextCursor, unescape};
 use crate::text::Text;
 
 /// bash itself takes no more than 16 in a line.
@@ -32,11 +32,11 @@ pub(super) struct Waiting {
 
 impl Scanner<'_, '_> {
     /// Reads the word after `<<`. The token's operator is `<<` only if a body will follow.
-    pub(super) fn here_document(&mut self, fd: Option<i64>) -> Token {
+    pub(super) fn here_document(&mut self, fd: Option<i64>) -> ScannedToken {
         let strips_tabs = self.eat("-");
         self.blanks();
         let start = self.cursor.at();
-        self.word(Kind::Plain, start);
+        self.word(ScannedKind::Plain, start);
         let word = self.cursor.since(start);
         let mut operator = "<<<";
         if word.is_empty() {
@@ -48,7 +48,7 @@ impl Scanner<'_, '_> {
             self.waiting.push(Waiting { delimiter, expands, strips_tabs });
             operator = "<<";
         }
-        Token::Redirection { fd, operator, target: start..self.cursor.at() }
+        ScannedToken::Redirection { fd, operator, target: start..self.cursor.at() }
     }
 
     /// Reads the bodies that begin here.
@@ -113,7 +113,7 @@ impl Scanner<'_, '_> {
 
 /// A delimiter as it must appear, and whether it had no quotes. Nothing in it is expanded.
 fn without_quotes(word: &str) -> (String, bool) {
-    let mut cursor = Cursor::new(word);
+    let mut cursor = TextCursor::new(word);
     let mut plain = String::new();
     let mut bare = true;
     let mut double = false;

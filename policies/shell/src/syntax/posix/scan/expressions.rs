@@ -1,6 +1,6 @@
 //! `((…))` and `[[ … ]]`, in which operators and words are not those of commands.
 
-use super::word::Kind;
+use super::word::ScannedKind;
 use super::{Inside, Scanner, Span};
 
 const UNARY_TESTS: &[u8] = b"abcdefghknoprstuvwxzGLNORS";
@@ -23,7 +23,7 @@ impl Scanner<'_, '_> {
     /// Reads the rest of `[[ … ]]`, and gives its words.
     pub(super) fn test(&mut self) -> Vec<Span> {
         let mut words = Vec::new();
-        let mut kind = Kind::Plain;
+        let mut kind = ScannedKind::Plain;
         let mut begins_term = true;
         let mut after_left_side = false;
         loop {
@@ -45,9 +45,9 @@ impl Scanner<'_, '_> {
             };
             kind = match &*word {
                 "]]" => return words,
-                "=~" if after_left_side => Kind::Regex,
-                "=" | "==" | "!=" if after_left_side => Kind::Glob,
-                _ => Kind::Plain,
+                "=~" if after_left_side => ScannedKind::Regex,
+                "=" | "==" | "!=" if after_left_side => ScannedKind::Glob,
+                _ => ScannedKind::Plain,
             };
             let is_unary = matches!(word.as_bytes(), [b'-', letter] if UNARY_TESTS.contains(letter));
             let leads = matches!(&*word, "!" | "\n") && begins_term;

@@ -12,12 +12,12 @@ use commands::Next;
 pub(super) use documents::DocumentBody;
 use documents::Waiting;
 
-use crate::syntax::{Cursor, Fault};
+use crate::syntax::{SyntaxError, TextCursor};
 
 /// A word's place in the script.
 pub(super) type Span = Range<usize>;
 
-pub(super) enum Token {
+pub(super) enum ScannedToken {
     Word(Spelled),
     /// A reserved word, where bash takes it for one.
     Keyword(&'static str),
@@ -57,29 +57,29 @@ pub(super) struct Item {
 
 /// What the scans of one text share.
 #[derive(Default)]
-pub(super) struct Limits {
+pub(super) struct ScanLimits {
     /// Levels of nesting left.
     depth: usize,
     /// Bytes that may still be read a second time.
     spare: usize,
-    pub fault: Option<Fault>,
+    pub fault: Option<SyntaxError>,
     /// Whether an array, a test or a line had more words or here-documents than are kept.
     pub overflowed: bool,
 }
 
-impl Limits {
+impl ScanLimits {
     pub fn new(text: &str, depth: usize) -> Self {
         // One level of a script takes several here, as in `"${a:-"$(b)"}"`.
         Self { depth: 4 * depth, spare: 256 + 8 * text.len(), ..Self::default() }
     }
 
     pub fn fail(&mut self, why: &str) {
-        self.fault.get_or_insert_with(|| Fault::Syntax(why.to_owned()));
+        self.fault.get_or_insert_with(|| SyntaxError::Syntax(why.to_owned()));
     }
 
     /// Keeps the first fault, unless this one calls for another try with more depth.
-    pub fn add(&mut self, fault: Option<Fault>) {
-        if self.fault.is_none() || fault == Some(Fault::TooDeep) {
+    pub fn add(&mut self, fault: Option<SyntaxError>) {
+        if self.fault.is_none() || fault == Some(SyntaxError::TooDeep) {
             self.fault = fault;
         }
     }
@@ -87,7 +87,7 @@ impl Limits {
     fn spend(&mut self, bytes: usize) -> bool {
         self.spare = self.spare.saturating_sub(bytes);
         if self.spare == 0 {
-            self.fault = Some(Fault::TooDeep);
+            self.fault = Some(SyntaxError::TooDeep);
         }
         self.spare > 0
     }
@@ -116,7 +116,7 @@ pub(super) enum Inside {
 }
 
 /// Takes the text up to the bracket that closes one just read, and passes over that bracket.
-pub(super) fn enclosed<'a>(cursor: &mut Cursor<'a>, inside: Inside, limits: &mut Limits) -> &'a str {
+pub(super) fn enclosed<'a>(cursor: &mut TextCursor<'a>, inside: Inside, limits: &mut ScanLimits) -> &'a str {
     let start = cursor.at();
     let mut scanner = Scanner::new(*cursor, limits);
     let closed = scanner.inside(inside);
@@ -133,8 +133,8 @@ pub(super) enum Shell {
 }
 
 pub(super) struct Scanner<'a, 'l> {
-    cursor: Cursor<'a>,
-    pub limits: &'l mut Limits,
+    cursor: TextCursor<'a>,
+    pub limits: &'l mut ScanLimits,
     pub shell: Shell,
     next: Next,
     /// The offset of each backslash that continues a line, in rising order.
@@ -152,7 +152,7 @@ pub(super) struct Scanner<'a, 'l> {
 }
 
 impl<'a, 'l> Scanner<'a, 'l> {
-    pub fn new(cursor: Cursor<'a>, limits: &'l mut Limits) -> Self {
+    pub fn new(cursor: TextCursor<'a>, limits: &'l mut ScanLimits) -> Self {
         Self {
             cursor,
             limits,
@@ -226,7 +226,7 @@ impl<'a, 'l> Scanner<'a, 'l> {
     }
 
     /// Goes back to read the text in another way.
-    fn rewind(&mut self, cursor: Cursor<'a>) {
+    fn rewind(&mut self, cursor: TextCursor<'a>) {
         self.limits.spend(self.cursor.at() - cursor.at());
         self.cursor = cursor;
         let kept = self.continuations.partition_point(|&at| at < cursor.at());
@@ -235,7 +235,7 @@ impl<'a, 'l> Scanner<'a, 'l> {
 
     fn deeper<T: Default>(&mut self, scan: impl FnOnce(&mut Self) -> T) -> T {
         let Some(depth) = self.limits.depth.checked_sub(1) else {
-            self.limits.fault = Some(Fault::TooDeep);
+            self.limits.fault = Some(SyntaxError::TooDeep);
             return T::default();
         };
         self.limits.depth = depth;

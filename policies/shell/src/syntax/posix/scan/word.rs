@@ -4,7 +4,7 @@ use super::{Array, Inside, Item, Scanner};
 use crate::syntax::is_name_char;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum ScannedKind {
     Plain,
     /// A program's, where parentheses in it can only be zsh's, as in `*.rs(N)`, or an array's.
     Argument,
@@ -59,7 +59,7 @@ impl Scanner<'_, '_> {
                     let keyed =
                         self.eat("[") && self.inside(Inside::Subscript) && (self.eat("=") || self.eat("+="));
                     let value = if keyed { self.cursor.at() } else { at };
-                    self.word(Kind::Item, self.cursor.at());
+                    self.word(ScannedKind::Item, self.cursor.at());
                     let item = Item { subscript: at..value, value: value..self.cursor.at() };
                     self.limits.collect(&mut items, item);
                 }
@@ -81,10 +81,10 @@ impl Scanner<'_, '_> {
     }
 
     /// Reads the rest of the word that begins at `start`, and gives the array that it ends in.
-    pub(super) fn word(&mut self, kind: Kind, start: usize) -> Option<Array> {
+    pub(super) fn word(&mut self, kind: ScannedKind, start: usize) -> Option<Array> {
         // zsh's `=(cmd)` stands for a file.
         let after_blank = self.cursor.at() == start && matches!(self.last_since(0), Some(' ' | '\t'));
-        if matches!(kind, Kind::Plain | Kind::Argument) && after_blank && self.eat("=(") {
+        if matches!(kind, ScannedKind::Plain | ScannedKind::Argument) && after_blank && self.eat("=(") {
             self.inside(Inside::Script(')'));
         }
         let mut array = None;
@@ -93,14 +93,14 @@ impl Scanner<'_, '_> {
                 self.cursor.take_while(is_plain);
             } else if self.quoting() || self.process() {
             } else if next == '(' && self.opens_pattern(start, kind) {
-                if kind == Kind::Item {
+                if kind == ScannedKind::Item {
                     self.refused_in_array();
                 }
                 self.pattern();
-            } else if next == '(' && kind != Kind::Name && self.last_since(start) == Some('=') {
+            } else if next == '(' && kind != ScannedKind::Name && self.last_since(start) == Some('=') {
                 array = Some(self.deeper(Self::array)?);
                 continue;
-            } else if " \t\n;&()<>".contains(next) || next == '|' && kind != Kind::Regex {
+            } else if " \t\n;&()<>".contains(next) || next == '|' && kind != ScannedKind::Regex {
                 break;
             } else {
                 self.cursor.bump();
@@ -121,13 +121,16 @@ impl Scanner<'_, '_> {
         }
     }
 
-    fn opens_pattern(&self, start: usize, kind: Kind) -> bool {
+    fn opens_pattern(&self, start: usize, kind: ScannedKind) -> bool {
         let is_empty = || self.cursor.rest().trim_start_matches(['(', ' ', '\t']).starts_with(')');
         match (kind, self.last_since(start)) {
-            (Kind::Item | Kind::Glob | Kind::Regex, _) | (Kind::Argument, None) => true,
-            (Kind::Argument, Some('=' | '{')) => false,
-            (Kind::Argument, _) | (Kind::Plain, Some('?' | '*' | '+' | '@' | '!')) => !is_empty(),
-            (Kind::Name | Kind::Plain, _) => false,
+            (ScannedKind::Item | ScannedKind::Glob | ScannedKind::Regex, _)
+            | (ScannedKind::Argument, None) => true,
+            (ScannedKind::Argument, Some('=' | '{')) => false,
+            (ScannedKind::Argument, _) | (ScannedKind::Plain, Some('?' | '*' | '+' | '@' | '!')) => {
+                !is_empty()
+            }
+            (ScannedKind::Name | ScannedKind::Plain, _) => false,
         }
     }
 }
