@@ -36,6 +36,8 @@ pub enum ChildCommand {
     GuardFiles,
     #[command(name = guard::HOLDER_CHILD, hide = true)]
     HoldProtectedFiles,
+    #[command(name = guard::READER_CHILD, hide = true)]
+    ReadGuardedFiles,
     #[command(name = guard::TAG_CHILD, hide = true)]
     TagAgent,
 }
@@ -71,6 +73,7 @@ impl ChildCommand {
             Self::CheckUpdate => update::serve_child(),
             Self::GuardFiles => guard::serve_guard(),
             Self::HoldProtectedFiles => guard::serve_holder(),
+            Self::ReadGuardedFiles => guard::serve_reader(),
             Self::TagAgent => guard::serve_tag(),
         }
     }

@@ -101,7 +101,7 @@ fn explain_shows_what_matched_and_why_a_rule_did_not() {
 #[test]
 fn explain_looks_at_this_machine_unless_it_is_told_not_to() {
     let author = author();
-    write(&author.home().join("package.json"), r#"{"scripts": {"config": "cat ~/.kube/config"}}"#);
+    write(author.home().join("package.json"), r#"{"scripts": {"config": "cat ~/.kube/config"}}"#);
     let explain = |flags: &[&str]| {
         author.ok(&[&["rules", "explain", "--policy", "p", "npm run config"], flags].concat())
     };

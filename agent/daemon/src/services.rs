@@ -22,7 +22,7 @@ use crate::retention::Retention;
 use crate::secrets::SecretsService;
 use crate::spools::{Replay, SpoolService};
 use crate::state::{Role, State};
-use crate::sync::{Agents, Link, SyncService, Synced};
+use crate::sync::{Agents, ConsoleLink, SyncService, Synced};
 use crate::transcripts::{SightingJudge, TranscriptService};
 use crate::users::Users;
 use crate::{export, settings};
@@ -128,7 +128,8 @@ impl Services {
             mcp: mcp.clone(),
             repair: repair.clone(),
         });
-        let link = Link { state: state.clone(), health: health.clone(), identity, policy: policy.clone() };
+        let link =
+            ConsoleLink { state: state.clone(), health: health.clone(), identity, policy: policy.clone() };
         let sync = Arc::new(SyncService::new(link, role, recorder.clone(), agents));
         Ok(Self {
             state,

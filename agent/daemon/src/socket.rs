@@ -119,6 +119,8 @@ impl Server {
         ensure!(frame.size() <= HOOK_BYTES, "the daemon leaves a call of more than 4 MiB to the fallback");
         let mut turn = Some(turn_for_call(frame, peer)?);
         let is_short = Lane::for_message(frame.size()) == Lane::Short;
+        let request = message::Request::decode(frame);
+        let caller = self.services.guard.recognise(stream, &request.agent);
         let mut relay = RelayLooks::new(stream);
         let mut room = ANSWER_BYTES;
         let mut look_up = |questions: &[Question]| {
@@ -127,10 +129,11 @@ impl Server {
             if is_short {
                 turn = None;
             }
-            let answers = relay.look_up(questions, |size| {
+            let mut answers = relay.look_up(questions, |size| {
                 room = room.checked_sub(size).ok_or(io::ErrorKind::OutOfMemory)?;
                 connection.hold(size.saturating_mul(ANSWER_GROWTH))
             });
+            self.services.guard.answer_refused_reads(&caller, person, questions, &mut answers);
             if turn.is_none() {
                 turn = turn_for_call(frame, peer).ok();
             }
@@ -141,8 +144,6 @@ impl Server {
             }
             answers
         };
-        let request = message::Request::decode(frame);
-        let caller = self.services.guard.recognise(stream, &request.agent);
         let reply = self.services.calls.answer_hook(&request, person, &caller, &mut look_up)?.encode();
         if reply.len() <= SHORT_REPLY {
             send_at_once(stream, &reply);

@@ -12,7 +12,7 @@ use semver::Version;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::release::swap::Journal;
+use crate::release::swap::UpdateJournal;
 
 pub const PUBLIC: u32 = 0o644;
 pub const PRIVATE: u32 = 0o600;
@@ -99,7 +99,7 @@ impl State {
     /// this version would refuse. Any user and any command can ask, with or without a daemon.
     pub fn version_that_may_return(&self) -> Option<Version> {
         // A journal that cannot be read brings no programs back.
-        Journal::read(&self.layout.state).ok()?.version_that_may_return()
+        UpdateJournal::read(&self.layout.state).ok()?.version_that_may_return()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

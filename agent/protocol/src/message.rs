@@ -16,7 +16,7 @@ pub const HOOK: &str = "hook";
 pub const FALLBACK_COMMAND: &str = "judge-call";
 
 /// It has no `Debug`, since its payload and environment hold secrets.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Request<'a> {
     pub call_id: Cow<'a, str>,
     pub agent: Cow<'a, str>,

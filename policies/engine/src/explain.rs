@@ -8,7 +8,6 @@ use crate::budget::Budget;
 use crate::evaluation::Evaluation;
 use crate::expr::{Facts, Trace};
 use crate::judge::analyze;
-use crate::lookups::LookedUp;
 use crate::policy::Active;
 use crate::ruleset::nearest_pattern;
 use crate::settings::{covers, lists};
@@ -63,7 +62,7 @@ impl Policy {
         machine: &mut Machine,
         look_up: impl FnMut(&[Question]) -> Vec<Answer>,
     ) -> Explanation {
-        let looked_up = LookedUp::new(event, context, machine, look_up);
+        let looked_up = self.look_up(event, context, machine, look_up);
         let judgement = self.judge_looked_up(event, &looked_up, None, context);
         let text_alone = looked_up.text_alone.as_ref().map(|analysis| self.facts(event, analysis, context));
         self.explanation(

@@ -8,7 +8,7 @@ use hookward_events::{Event, EventType, Finding, Obstacle, Outcome};
 use hookward_shell::{Analysis, Answer, Machine, Needs, Place, Question};
 
 use crate::evaluation::Evaluation;
-use crate::expr::{Facts, LinkedFolder};
+use crate::expr::{Facts, HomeNames, LinkedFolder};
 use crate::judge::{Exemption, analyze, strictness};
 use crate::rule::Body;
 use crate::sequence::StepMatches;
@@ -25,7 +25,7 @@ pub(crate) struct LookedUp {
 }
 
 impl LookedUp {
-    pub fn new(
+    fn new(
         event: &Event,
         context: &Context,
         machine: &mut Machine,
@@ -76,9 +76,24 @@ impl Policy {
         machine: &mut Machine,
         look_up: impl FnMut(&[Question]) -> Vec<Answer>,
     ) -> Judgement {
-        let looked_up = LookedUp::new(event, context, machine, look_up);
+        let looked_up = self.look_up(event, context, machine, look_up);
         let judgement = self.judge_looked_up(event, &looked_up, unreadable, context);
         self.conclude(judgement, looked_up.analysis)
+    }
+
+    pub(crate) fn look_up(
+        &self,
+        event: &Event,
+        context: &Context,
+        machine: &mut Machine,
+        look_up: impl FnMut(&[Question]) -> Vec<Answer>,
+    ) -> LookedUp {
+        if !self.protected.is_empty() {
+            let protected = self.protected.clone();
+            let home = HomeNames::new(&context.place());
+            machine.keep_out_of(move |path| protected.readers_in(path, &home).is_some());
+        }
+        LookedUp::new(event, context, machine, look_up)
     }
 
     pub(crate) fn looked_up_facts<'a>(

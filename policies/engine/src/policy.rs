@@ -34,7 +34,7 @@ pub struct Policy {
     pub(crate) sequences: Vec<usize>,
     /// The exceptions to [`UNJUDGED`] that hold for this device.
     pub(crate) unjudged_exceptions: Vec<Arc<Exception>>,
-    pub(crate) protected: ProtectedPaths,
+    pub(crate) protected: Arc<ProtectedPaths>,
     /// The exceptions to [`PROTECTED_READ`] that hold for this device.
     pub(crate) protect_exceptions: Vec<Arc<Exception>>,
     pub(crate) needs: Needs,
@@ -119,7 +119,7 @@ impl Policy {
         let params = ParamLists::new(&settings.params);
         Self {
             serial: 0,
-            protected: ProtectedPaths::new(&settings.protect),
+            protected: Arc::new(ProtectedPaths::new(&settings.protect)),
             protect_exceptions: Vec::new(),
             settings,
             directory,

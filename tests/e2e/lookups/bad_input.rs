@@ -30,7 +30,7 @@ fn no_file_hangs_the_hook_stops_an_ordinary_call_or_loses_the_deny_that_the_text
 #[test]
 fn a_link_cannot_hide_behind_more_files_than_are_looked_up() {
     let project = Project::new(&format!("{CATALOG}on_error = 'deny'\n"));
-    project.link("notes.txt", &format!("{}/.ssh/id_rsa", project.device.home().display()));
+    project.link("notes.txt", format!("{}/.ssh/id_rsa", project.device.home().display()));
     let files = |count: usize| (0..count).map(|number| format!("page{number}.txt ")).collect::<String>();
     project.with_and_without_daemon(|project| {
         project.assert_passed(&[&format!("cat {}", files(200))]);

@@ -9,6 +9,7 @@ live! {
     the_guard_follows_files_refuses_agents_and_never_the_developer => enforcing();
     in_monitor_mode_the_guard_suggests_readers_and_an_exception_lifts_it => monitoring();
     an_agent_with_no_hook_is_refused_its_own_read_tool => without_hooks();
+    a_rule_still_knows_the_current_cluster_when_its_file_is_guarded => guarded_settings();
 }
 
 const HOOK_CALL: &str = r#"echo '{"session_id": "s1", "cwd": "/home/dev/project", "tool_name": "Bash", "tool_input": {"command": "ls"}}' |
@@ -106,4 +107,22 @@ fn without_hooks() {
     eventually("the file is guarded", || is_refused(&as_agent("cat ~/.aws/credentials")));
     assert_eq!(leaks(), 0);
     assert_eq!(coverage(agent.id)["protected_by"], serde_json::json!(["guard"]));
+}
+
+fn guarded_settings() {
+    const CONFIG: &str = "/home/dev/.kube/config";
+    write(CONFIG, "current-context: prod-eu\n");
+    write_secrets();
+    write(
+        "/etc/hookward/policy/policy.toml",
+        "mode = 'enforce'\nenforce = ['control.production']\n[params]\nproduction_contexts = ['prod-*']\n\
+         [[protect]]\npaths = ['~/.kube/config']\nreaders = ['kubectl']\n",
+    );
+    let _daemon = start_daemon(AS_PACKAGED, "claude-code", "guard");
+    eventually("the file is guarded", || is_refused(&as_agent(&format!("cat {CONFIG}"))));
+    let reply = as_agent(&HOOK_CALL.replace("\"ls\"", "\"kubectl delete pod web\""));
+    assert!(reply.contains("This acts on prod-eu"), "{reply}");
+
+    let own_read = as_agent(&format!("echo '[\"{CONFIG}\"]' | hookward read-guarded-files"));
+    assert!(own_read.contains("null") && !own_read.contains("prod-eu"), "{own_read}");
 }

@@ -8,7 +8,7 @@ use hookward_store::{ANY, Tally};
 use super::alarms::{Alarms, HookHistory};
 use super::evidence::{ALARM_WITHOUT_END, Evidence, FRESH};
 use crate::proofs::Proved;
-use crate::transcripts::Problem;
+use crate::transcripts::ReadProblem;
 
 /// A user and an agent.
 pub type Key = (String, String);
@@ -23,7 +23,7 @@ pub struct Records {
     pub tallies: HashMap<Key, Tally>,
     pub proofs: HashMap<Key, Proved>,
     /// What could not be read, by user.
-    pub problems: BTreeMap<String, Vec<Problem>>,
+    pub problems: BTreeMap<String, Vec<ReadProblem>>,
     pub reads_transcripts: bool,
 }
 
@@ -114,7 +114,7 @@ fn idle_row(user: &str, agent: &str) -> Coverage {
 }
 
 /// A problem that names no agent goes on each row of its user, who gets a row for it if they have none.
-fn add_problems(rows: &mut Vec<Coverage>, by_user: &BTreeMap<String, Vec<Problem>>) {
+fn add_problems(rows: &mut Vec<Coverage>, by_user: &BTreeMap<String, Vec<ReadProblem>>) {
     const REMEDY: &str =
         "Run `hookward scan` as that user to see which files, and mend, move or delete them.";
     for (user, problems) in by_user {
@@ -206,7 +206,7 @@ mod tests {
 
     #[test]
     fn a_home_that_cannot_be_read_gets_a_row_though_no_agent_is_known_in_it() {
-        let problem = Problem { agent: String::new(), sentence: "The home cannot be read.".into() };
+        let problem = ReadProblem { agent: String::new(), sentence: "The home cannot be read.".into() };
         let records = Records { problems: [("bo".into(), vec![problem])].into(), ..Records::default() };
         assert_eq!(states(Vec::new(), &records, &mut Alarms::default(), NOW), [("bo".into(), Unverified)]);
     }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use hookward_protocol::layout::Layout;
 
-pub use self::system::{GuardService, HookCaller, serve_guard, serve_holder, serve_tag};
+pub use self::system::{GuardService, HookCaller, serve_guard, serve_holder, serve_reader, serve_tag};
 use crate::health::Health;
 use crate::notices::Notices;
 use crate::protect::projects::Projects;
@@ -19,6 +19,8 @@ use crate::protect::projects::Projects;
 pub const GUARD_CHILD: &str = "guard-files";
 /// The subcommand that finds one user's files, and holds them open until the guard has marked them.
 pub const HOLDER_CHILD: &str = "hold-protected-files";
+/// The subcommand that looks up guarded files for a hook, as its user.
+pub const READER_CHILD: &str = "read-guarded-files";
 /// The subcommand that tags an agent's process, as its user.
 pub const TAG_CHILD: &str = "tag-agent";
 

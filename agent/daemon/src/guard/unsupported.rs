@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use hookward_events::Event;
+use hookward_pipeline::Person;
 use hookward_platform::socket::Stream;
+use hookward_protocol::lookup::{Answer, Question};
 
 use super::{Standing, Surroundings};
 
@@ -32,6 +34,8 @@ impl GuardService {
 
     pub(crate) fn hear_of(self: &Arc<Self>, _: &HookCaller, _: &Event, _is_new_project: bool) {}
 
+    pub(crate) fn answer_refused_reads(&self, _: &HookCaller, _: &Person, _: &[Question], _: &mut [Answer]) {}
+
     pub(crate) fn take_note(&self, _: &HookCaller) -> Option<String> {
         None
     }
@@ -42,6 +46,10 @@ pub fn serve_guard() -> Result<()> {
 }
 
 pub fn serve_holder() -> Result<()> {
+    serve_guard()
+}
+
+pub fn serve_reader() -> Result<()> {
     serve_guard()
 }
 

@@ -19,7 +19,7 @@ use crate::health::Part;
 use crate::release::swap::{Stage, Swap};
 use crate::release::{file, own_system};
 use crate::state::State;
-use crate::sync::{Link, SyncService};
+use crate::sync::{ConsoleLink, SyncService};
 use crate::{programs, settings};
 
 /// A new daemon that lasts this long stays.
@@ -105,7 +105,7 @@ impl UpdateService {
     }
 }
 
-fn end_probation(link: &Link) -> Result<()> {
+fn end_probation(link: &ConsoleLink) -> Result<()> {
     if link.state.version_that_may_return().is_some() {
         swap(&link.state)?.settle()?;
         link.policy.save();
@@ -114,7 +114,7 @@ fn end_probation(link: &Link) -> Result<()> {
 }
 
 /// Returns only if there is nothing to do, or it cannot be done.
-fn install(link: &Link, recorder: &Recorder, offer: &Offer) -> Result<()> {
+fn install(link: &ConsoleLink, recorder: &Recorder, offer: &Offer) -> Result<()> {
     let running: Version = env!("CARGO_PKG_VERSION").parse()?;
     if offer.version.parse::<Version>().is_ok_and(|offered| offered.cmp_precedence(&running).is_le()) {
         return Ok(());

@@ -5,7 +5,7 @@ use hookward_events::{Coverage, Severity};
 use crate::devices::report::{Report, has_changed, same_row};
 use crate::devices::{DeviceState, Standing};
 use crate::outputs::Topic;
-use crate::outputs::queue::Entry;
+use crate::outputs::queue::QueueEntry;
 use crate::own_findings;
 
 /// A kind of alarm.
@@ -42,7 +42,7 @@ const DEVICE_ONLINE: Alarm = Alarm {
 };
 
 /// The alarms to send for a device whose state changes from `before` to `after`.
-pub fn of(device_id: &str, before: &DeviceState, after: &DeviceState, now: i64) -> Vec<Entry> {
+pub fn of(device_id: &str, before: &DeviceState, after: &DeviceState, now: i64) -> Vec<QueueEntry> {
     let mut entries = Vec::new();
     let mut raise = |alarm: Alarm, message: String, row: Option<&Coverage>| {
         let mut finding = own_findings::new(alarm.rule_id, alarm.title, alarm.severity, message, now);
@@ -53,7 +53,7 @@ pub fn of(device_id: &str, before: &DeviceState, after: &DeviceState, now: i64) 
         }
         // The time is part of the id, so that a receiver does not drop a later, identical alarm as a repeat.
         finding.id = format!("{}-{now}", finding.id);
-        entries.push(Entry::unstored(alarm.topic, device_id, finding, now));
+        entries.push(QueueEntry::unstored(alarm.topic, device_id, finding, now));
     };
     for row in &after.report.coverage {
         if row.state.is_alarm() && has_changed(row, &before.report.coverage) {

@@ -82,7 +82,7 @@ struct Writes {
     coverage: Vec<Args>,
     days: Vec<Args>,
     last_days: Vec<Args>,
-    alarms: Vec<queue::Entry>,
+    alarms: Vec<queue::QueueEntry>,
     hardware: BTreeSet<String>,
     tallies: TallyChanges,
 }

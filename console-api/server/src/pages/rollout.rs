@@ -179,7 +179,7 @@ pub fn pause_form(tx: &Tx, visit: &Visit, view: &FindingView) -> Result<Markup> 
     let body = html! {
         @if book.longest_pause() == 0 {
             p.muted { "The signed policy allows no pause. " code { "console_may_pause" } " would." }
-        } @else if book.rule(rule_id).is_none() && !hookward_policies::OWN_RULES.contains(&rule_id) {
+        } @else if book.rule(rule_id).is_none() && !hookward_policies::OWN_RULES.contains(&rule_id.as_str()) {
             p.muted { "The published bundle no longer has this rule." }
         } @else {
             p.muted { "The rule only records meanwhile. The signed policy's " code { "console_may_pause" } " says for how long." }

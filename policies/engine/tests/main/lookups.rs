@@ -154,3 +154,21 @@ fn a_call_is_stopped_if_its_own_paths_use_up_the_look_ups_and_not_if_a_scripts_d
     assert_eq!(judge(&policy, &line, json!({})).verdict, Verdict::Ask);
     assert_eq!(judge(&policy, "sh all.sh", json!({"files": {"all.sh": line}})).verdict, Verdict::Pass);
 }
+
+#[test]
+fn a_protected_script_or_manifest_is_never_quoted() {
+    let rule = ("t.r", "expr: size(effects.hosts) + size(effects.packages) > 0");
+    let machine = json!({
+        "files": {"~/ops/login.sh": "curl https://heron-lantern.invalid", "~/ops/token": "heron-lantern"},
+        "links": {"notes.sh": "~/ops/login.sh"},
+    });
+    let open = policy(ENFORCE, &[rule]);
+    let protecting =
+        policy(&format!("{ENFORCE}[[protect]]\npaths = ['~/ops/*']\nreaders = ['*']\n"), &[rule]);
+    for line in ["source ~/ops/login.sh", "sh notes.sh", "pip install -r ~/ops/token"] {
+        let is_quoted =
+            |policy| format!("{:?}", judge(policy, line, machine.clone())).contains("heron-lantern");
+        assert!(is_quoted(&open), "{line}");
+        assert!(!is_quoted(&protecting), "{line}");
+    }
+}

@@ -7,6 +7,7 @@ mod described;
 mod lookups;
 
 use std::collections::HashMap;
+use std::panic::RefUnwindSafe;
 use std::sync::{Mutex, PoisonError};
 
 pub use described::DescribedMachine;
@@ -44,9 +45,12 @@ impl Needs {
     };
 }
 
-#[derive(Debug)]
+/// Says whether the policy protects the file at a path.
+type ProtectedTest = Box<dyn Fn(&str) -> bool + Send + Sync + RefUnwindSafe>;
+
 pub struct Machine {
     pub needs: Needs,
+    is_protected: Option<ProtectedTest>,
     answers: HashMap<Question, Answer>,
     /// A lock, since a deeply nested line is analysed on a thread of its own.
     open: Mutex<Vec<Question>>,
@@ -59,7 +63,19 @@ impl Machine {
     pub const MOST_ROUNDS: usize = 12;
 
     pub fn new(needs: Needs) -> Self {
-        Self { needs, answers: HashMap::new(), open: Mutex::default() }
+        Self { needs, is_protected: None, answers: HashMap::new(), open: Mutex::default() }
+    }
+
+    /// No script or recipe is read from a file that `is_protected` accepts, since a deny would quote it to the model.
+    pub fn keep_out_of(
+        &mut self,
+        is_protected: impl Fn(&str) -> bool + Send + Sync + RefUnwindSafe + 'static,
+    ) {
+        self.is_protected = Some(Box::new(is_protected));
+    }
+
+    pub(crate) fn protects(&self, path: &str) -> bool {
+        self.is_protected.as_ref().is_some_and(|is_protected| is_protected(path))
     }
 
     /// `None` if the question has no answer yet. The analysis then goes on by the text, and is not complete.

@@ -1,6 +1,5 @@
 //! Shell scripts on disk, and the batch files and PowerShell scripts of Windows.
 
-use super::sources::holds_secrets;
 use super::{RecipeSources, RecipeStep, Request};
 use crate::Dialect;
 use crate::paths::{self, base_name};
@@ -42,13 +41,13 @@ pub(crate) fn script(
     request: &Request,
     sources: &RecipeSources,
 ) -> Option<RecipeStep> {
-    if holds_secrets(path) {
+    if sources.holds_secrets(path) {
         sources.mark_incomplete();
         return None;
     }
     let real = sources.lookups().resolve(path);
     let file = sources.read(path)?;
-    if holds_secrets(&real?.path) {
+    if sources.holds_secrets(&real?.path) {
         sources.mark_incomplete();
         return None;
     }

@@ -63,7 +63,7 @@ pub(crate) struct RecipeSources<'s> {
     bytes_left: &'s Cell<usize>,
 }
 
-pub(super) fn holds_secrets(path: &str) -> bool {
+fn is_named_for_secrets(path: &str) -> bool {
     let name = base_name(path).to_lowercase();
     SECRET_NAMES.iter().any(|pattern| Matching::PLAIN.name(pattern, &name))
         || path.split('/').any(|folder| SECRET_FOLDERS.iter().any(|known| known.eq_ignore_ascii_case(folder)))
@@ -95,8 +95,13 @@ impl<'s> RecipeSources<'s> {
         self.paths.absolute(path, folder, false)
     }
 
+    /// Such a file is not looked into, so that no message or record quotes it.
+    pub(super) fn holds_secrets(&self, path: &str) -> bool {
+        is_named_for_secrets(path) || self.lookups().machine().is_some_and(|machine| machine.protects(path))
+    }
+
     pub(super) fn read(&self, path: &str) -> Option<Rc<SourceFile>> {
-        let Some(path) = self.paths.on_disk(path).filter(|path| !holds_secrets(path)) else {
+        let Some(path) = self.paths.on_disk(path).filter(|path| !self.holds_secrets(path)) else {
             self.mark_incomplete();
             return None;
         };

@@ -26,7 +26,7 @@ pub(super) fn requirements<'p>(files: impl Iterator<Item = &'p str>, around: &Su
     let mut packages = Vec::new();
     for position in 0..MOST_REQUIREMENTS_FILES {
         let Some(file) = files.get(position).cloned() else { break };
-        for line in around.read(&file).unwrap_or_default().lines() {
+        for line in around.read_list(&file).unwrap_or_default().lines() {
             let line = line.split(" #").next().unwrap_or_default().trim();
             let Some(included) = line.strip_prefix("--requirement").or(line.strip_prefix("-r")) else {
                 packages.extend(names::pypi(line));
@@ -124,7 +124,7 @@ pub(super) fn gemfile(around: &Surroundings) -> Vec<String> {
 }
 
 pub(super) fn brewfile(path: &str, around: &Surroundings) -> Vec<String> {
-    first_arguments(around.read(path).unwrap_or_default(), &["brew", "cask"])
+    first_arguments(around.read_list(path).unwrap_or_default(), &["brew", "cask"])
         .filter_map(names::brew)
         .collect()
 }

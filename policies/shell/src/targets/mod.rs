@@ -162,6 +162,15 @@ impl<'a> Surroundings<'a> {
         if self.may_look { self.lookups.read(&self.absolute(path)) } else { None }
     }
 
+    /// A file that the call names, and whose lines end up among its effects. So a protected one is not read.
+    fn read_list(&self, path: &str) -> Option<&'a str> {
+        if self.lookups.machine()?.protects(&self.absolute(path)) {
+            self.lookups.mark_incomplete();
+            return None;
+        }
+        self.read(path)
+    }
+
     /// The text of the nearest file called `name`, in `folder` or above it.
     fn read_nearest(&self, folder: &str, name: &str) -> Option<&'a str> {
         if !self.may_look {

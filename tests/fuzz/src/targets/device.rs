@@ -19,7 +19,7 @@ pub fn frames(input: &[u8]) {
     if let Ok(frame) = read(input) {
         let request = Request::decode(&frame);
         if let Ok(again) = read(&request.encode()) {
-            assert_eq!(format!("{:?}", Request::decode(&again)), format!("{request:?}"));
+            assert!(Request::decode(&again) == request);
         }
         if let Some(response) = Response::decode(&frame) {
             assert_eq!(

@@ -10,6 +10,7 @@ mod link;
 mod marks;
 mod messages;
 mod process;
+mod refused_reads;
 mod scans;
 
 use std::collections::{HashMap, HashSet};
@@ -27,6 +28,7 @@ pub use self::holder::serve_holder;
 use self::link::GuardLink;
 use self::messages::GuardReport;
 pub use self::process::serve_guard;
+pub use self::refused_reads::serve_reader;
 use self::scans::Scan;
 use super::{Standing, Surroundings};
 use crate::health::Part;
