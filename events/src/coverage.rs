@@ -1,8 +1,11 @@
 //! What a device knows of one agent's hook. `docs/coverage.md` defines the states.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::inventory::HeldBy;
 use crate::{named_enum, text};
 
 named_enum! {
@@ -57,6 +60,9 @@ pub struct Coverage {
     /// The layers that keep protected files from this agent's model, such as `hook`, `guard` and `masking`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub protected_by: Vec<String>,
+    /// For each enforced control of what agents load, by its rule's id: what holds this agent to it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub held_by: BTreeMap<String, HeldBy>,
     /// The agent's version.
     pub version: String,
     /// A time by which the hook was in place. Calls before it prove nothing.
@@ -109,6 +115,7 @@ pub struct AgentChoices {
     pub create_managed_file: bool,
     pub otlp: bool,
     pub sandbox: bool,
+    pub locks: bool,
 }
 
 impl Default for AgentChoices {
@@ -120,6 +127,7 @@ impl Default for AgentChoices {
             create_managed_file: false,
             otlp: false,
             sandbox: false,
+            locks: false,
         }
     }
 }

@@ -117,6 +117,12 @@ pub struct Event {
     pub url: String,
     pub mcp_server: String,
     pub mcp_tool: String,
+    /// What the call's MCP server is, and the skill or plugin that it uses, as an [`Identity`](crate::inventory::Identity)
+    /// has them. They are for rules only, and only on a call's first event.
+    #[serde(skip_serializing)]
+    pub mcp_identity: Vec<String>,
+    #[serde(skip_serializing)]
+    pub extension_identity: Vec<String>,
     pub diff_sha256: String,
     pub diff_bytes: u64,
     pub exit_code: Option<i64>,

@@ -6,6 +6,7 @@ mod coverage;
 mod digest;
 mod event;
 mod finding;
+pub mod inventory;
 pub mod json_size;
 mod kept;
 mod obstacle;
@@ -15,6 +16,7 @@ pub mod secrets;
 pub mod text;
 pub mod time;
 pub mod tool_name;
+pub mod version;
 
 pub use coverage::{AgentChoices, Coverage, CoverageState, Scope};
 pub use digest::{DIGEST_PREFIX, DigestKey};

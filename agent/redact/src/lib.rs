@@ -133,12 +133,14 @@ impl Redactor {
             id, source_agent, timestamp, tags, vendor_event, session_id, sub_agent, project_path, git_branch, model,
             model_provider, cli_version, entrypoint, user, cwd, permission_mode, tool_name, tool_call_id, command,
             file_path, url, mcp_server, mcp_tool, diff_sha256, tool_input, decision, approval_decision,
-            approval_reason, call_id, action_id, effects, repository,
+            approval_reason, call_id, action_id, effects, repository, mcp_identity, extension_identity,
             event_type: _, source_type: _, confidence: _, actor: _, diff_bytes: _, exit_code: _, duration_ms: _,
             approval_required: _, content: _, content_bytes: _, content_truncated: _, content_preview: _,
             content_preview_truncated: _, verdict: _,
         } = event;
         tool_input.clear();
+        mcp_identity.clear();
+        extension_identity.clear();
         self.clean_subject(command, Subject::Command);
         for path in [file_path, cwd, project_path, repository] {
             self.clean_subject(path, Subject::Other(TextKind::Name));

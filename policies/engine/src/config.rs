@@ -35,8 +35,8 @@ const SETTING_KEYS: [&str; 18] = [
     "params",
     "protect",
 ];
-const AGENT_KEYS: [&str; 6] =
-    ["hooks", "managed_only", "trust_all_folders", "create_managed_file", "otlp", "sandbox"];
+const AGENT_KEYS: [&str; 8] =
+    ["hooks", "managed_only", "trust_all_folders", "create_managed_file", "otlp", "sandbox", "locks", "organisation"];
 const EXCEPTION_KEYS: [&str; 7] = ["rule", "groups", "users", "devices", "when", "expires", "reason"];
 
 #[derive(Default)]
@@ -276,6 +276,18 @@ impl Reader<'_> {
                     self.config.language = self.config.language.max(Language::V0_2);
                     &mut choices.sandbox
                 }
+                "locks" => {
+                    self.config.language = self.config.language.max(Language::V0_2);
+                    &mut choices.locks
+                }
+                "organisation" => {
+                    match self.organisation(entry) {
+                        Some(id) => settings.organisations.insert(agent.key.to_owned(), id),
+                        None => settings.organisations.remove(agent.key),
+                    };
+                    changed.push((entry.key.to_owned(), entry.key_offset));
+                    continue;
+                }
                 _ => {
                     self.unknown(entry, &AGENT_KEYS);
                     continue;
@@ -287,6 +299,16 @@ impl Reader<'_> {
             );
         }
         self.config.agents.push(((agent.key.to_owned(), agent.key_offset), changed));
+    }
+
+    /// `None` for an empty text, with which a group lifts the pin.
+    fn organisation(&mut self, entry: Entry) -> Option<String> {
+        self.config.language = self.config.language.max(Language::V0_2);
+        // A vendor lets nobody sign in when it cannot use the value.
+        let is_id = |text: &&str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        let id = entry.item.as_str().map(str::trim).filter(is_id);
+        let id = self.expect(entry, id, "the vendor's id for the organisation, in quotes");
+        (!id.is_empty()).then(|| id.to_owned())
     }
 
     fn groups(&mut self, groups: Entry) {

@@ -5,6 +5,7 @@
 //!
 //! Internal to Hookward: no stable API.
 
+mod approvals;
 mod budget;
 pub mod bundle;
 mod config;

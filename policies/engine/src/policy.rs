@@ -38,7 +38,7 @@ pub struct Policy {
     /// The exceptions to [`PROTECTED_READ`] that hold for this device.
     pub(crate) protect_exceptions: Vec<Arc<Exception>>,
     pub(crate) needs: Needs,
-    params: ParamLists,
+    pub(crate) params: ParamLists,
 }
 
 /// A rule that runs on this device.

@@ -47,6 +47,9 @@ pub struct Settings {
     pub help: String,
     pub prove: bool,
     pub agents: BTreeMap<String, AgentChoices>,
+    /// By agent, the organisation that it must be signed in to.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub organisations: BTreeMap<String, String>,
     /// The lists that rules read as `params.NAME`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub params: BTreeMap<String, Vec<String>>,
@@ -73,6 +76,7 @@ impl Default for Settings {
             help: String::new(),
             prove: false,
             agents: BTreeMap::new(),
+            organisations: BTreeMap::new(),
             params: BTreeMap::new(),
             protect: Vec::new(),
         }

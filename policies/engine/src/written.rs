@@ -66,5 +66,6 @@ pub fn event(json: Value) -> Result<Event, String> {
 pub fn known_keys() -> Vec<String> {
     let own = serde_json::to_value(Event::default()).unwrap_or_default();
     let own = own.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
-    own.chain(["tool_input"]).chain(IGNORED).chain(NOT_RECORDED.iter().copied()).map(str::to_owned).collect()
+    let never_written = ["tool_input", "mcp_identity", "extension_identity"];
+    own.chain(never_written).chain(IGNORED).chain(NOT_RECORDED.iter().copied()).map(str::to_owned).collect()
 }

@@ -17,6 +17,7 @@ pub fn encode_questions(questions: &[Question]) -> Vec<u8> {
             Question::Read(path) => format!("r{path}"),
             Question::Variable(name) => format!("v{name}"),
             Question::Unsaved(request) => format!("u{request}"),
+            Question::Identify(request) => format!("i{request}"),
         };
         frame = frame.field("question", text);
     }
@@ -42,6 +43,7 @@ fn question(field: &[u8]) -> Option<Question> {
         b'r' => Question::Read(text),
         b'v' => Question::Variable(text),
         b'u' => Question::Unsaved(text),
+        b'i' => Question::Identify(text),
         _ => return None,
     })
 }
@@ -129,6 +131,7 @@ mod tests {
             Question::Read(text()),
             Question::Variable(text()),
             Question::Unsaved(text()),
+            Question::Identify(text()),
         ];
         assert_eq!(decode_questions(&read(encode_questions(&questions))), Some(questions));
         let answers = vec![

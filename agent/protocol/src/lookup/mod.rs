@@ -2,30 +2,30 @@
 //!
 //! The relay runs as the user, with the agent's environment and mounts, so it is the one that looks. Root opens nothing.
 
+mod child;
 mod disk;
 mod frames;
 mod question;
-mod unsaved;
 
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+pub use self::child::{IDENTIFY_COMMAND, UNSAVED_COMMAND};
 pub use self::frames::{decode_answers, decode_questions, encode_answers, encode_questions};
 pub use self::question::{Answer, FileKind, Question};
-pub use self::unsaved::UNSAVED_COMMAND;
 
 /// How long one round of questions about files and variables may take.
 const ROUND_TIME: Duration = Duration::from_millis(400);
-/// How long `hookward unsaved-work` may take, for all the questions of a round together.
-const UNSAVED_TIME: Duration = Duration::from_millis(1000);
+/// How long `hookward` children may take, for all the questions of a round together.
+const CHILD_TIME: Duration = Duration::from_millis(1000);
 /// The most that the answers of one round hold together.
 pub const ROUND_BYTES: usize = 1 << 20;
 
 /// How long to wait for the answers to these questions. After that, whoever looks is stuck, as on a dead mount.
 pub fn patience(questions: &[Question]) -> Duration {
-    let asks_git = questions.iter().any(|question| matches!(question, Question::Unsaved(_)));
-    if asks_git { ROUND_TIME + UNSAVED_TIME } else { ROUND_TIME }
+    let asks_a_child = questions.iter().any(|question| matches!(question, Question::Unsaved(_) | Question::Identify(_)));
+    if asks_a_child { ROUND_TIME + CHILD_TIME } else { ROUND_TIME }
 }
 
 /// Answers each question, with this process's rights and environment. It can block for ever on a dead mount.
@@ -41,7 +41,8 @@ pub fn answer(questions: &[Question]) -> Vec<Answer> {
             Question::Walk(folder) => disk::walk(folder),
             Question::Read(path) => disk::read(path),
             Question::Variable(name) => Ok(variable(name)),
-            Question::Unsaved(request) => unsaved::ask(request, start + UNSAVED_TIME),
+            Question::Unsaved(request) => child::ask(UNSAVED_COMMAND, request, start + CHILD_TIME),
+            Question::Identify(request) => child::ask(IDENTIFY_COMMAND, request, start + CHILD_TIME),
         };
         let answer = answer.unwrap_or_else(|error| disk::failure(&error));
         match room.checked_sub(size_of(&answer)) {

@@ -20,6 +20,9 @@ pub enum Question {
     Variable(String),
     /// What work a command would lose. The text is a request for `hookward unsaved-work`. Answered with [`Answer::Text`].
     Unsaved(String),
+    /// What a call's MCP server, skill or agent really is. The text is a request for `hookward identify-call`. Answered
+    /// with [`Answer::Text`].
+    Identify(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]

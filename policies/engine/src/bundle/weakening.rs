@@ -80,7 +80,7 @@ fn settings(old: &Settings, new: &Settings) -> Vec<String> {
 fn agents(old: &Settings, new: &Settings) -> Vec<String> {
     // Each of these closes a gap while it is on.
     let switches = |settings: &Settings, id: &String| {
-        let AgentChoices { hooks, managed_only, trust_all_folders, create_managed_file, otlp, sandbox } =
+        let AgentChoices { hooks, managed_only, trust_all_folders, create_managed_file, otlp, sandbox, locks } =
             settings.agents.get(id).cloned().unwrap_or_default();
         [
             ("hooks", hooks),
@@ -89,6 +89,7 @@ fn agents(old: &Settings, new: &Settings) -> Vec<String> {
             ("create_managed_file", create_managed_file),
             ("otlp", otlp),
             ("sandbox", sandbox),
+            ("locks", locks),
         ]
     };
     let only_in_new = new.agents.keys().filter(|id| !old.agents.contains_key(*id));
@@ -98,6 +99,11 @@ fn agents(old: &Settings, new: &Settings) -> Vec<String> {
             if was_on && !is_on {
                 lines.push(format!("{id} will have `{key}` off"));
             }
+        }
+    }
+    for (id, organisation) in &old.organisations {
+        if new.organisations.get(id) != Some(organisation) {
+            lines.push(format!("{id} will not be held to the organisation {organisation}"));
         }
     }
     lines

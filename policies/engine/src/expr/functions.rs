@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use hookward_events::version;
+
 use super::types::*;
 use super::value::{Computed, Meter, Value};
 use super::{collections, scalars, strings, times};
@@ -135,6 +137,7 @@ pub static FUNCTIONS: &[Function] = &[
         strings::edge(meter, args, |a, b| a.starts_with(b))
     }),
     function("endsWith", Member, TEXT_TEST, |meter, args| strings::edge(meter, args, |a, b| a.ends_with(b))),
+    function("isOlderThan", Member, TEXT_TEST, |meter, args| strings::edge(meter, args, version::is_older)),
     function("lowerAscii", Member, TEXT_CHANGE, |meter, args| {
         strings::change(meter, args, str::to_ascii_lowercase)
     }),

@@ -26,6 +26,10 @@ impl ParamLists {
     pub(super) fn get(&self, name: &str) -> Option<&ParamList> {
         self.0.get(name)
     }
+
+    pub(crate) fn globs(&self, name: &str) -> Option<&Globs> {
+        self.get(name).map(|list| &list.globs)
+    }
 }
 
 /// Says what is wrong with a glob pattern, if anything is.

@@ -142,7 +142,7 @@ records! {
         session_id sub_agent project_path git_branch model model_provider cli_version entrypoint
         user cwd permission_mode
         tool_name tool_call_id command file_path url mcp_server mcp_tool diff_sha256 diff_bytes
-        exit_code duration_ms tool_input
+        exit_code duration_ms tool_input mcp_identity extension_identity
         decision approval_required approval_decision approval_reason
         content content_bytes content_truncated content_preview content_preview_truncated
     }

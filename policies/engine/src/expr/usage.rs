@@ -45,6 +45,8 @@ impl Usage {
             contexts: self.needs.contexts || other.needs.contexts,
             packages: self.needs.packages || other.needs.packages,
             lost_work: self.needs.lost_work || other.needs.lost_work,
+            servers: self.needs.servers || other.needs.servers,
+            extensions: self.needs.extensions || other.needs.extensions,
         };
         self.language = self.language.max(other.language);
         self.params.extend(other.params.iter().cloned());
@@ -67,6 +69,7 @@ impl Usage {
             }
             (Op::Field(field), Some(Base::Record(shape))) => self.add_field(shape, field.name),
             (Op::Has(name), Some(Base::Record(shape))) => self.add_field(shape, name),
+            (Op::Call(function), _) if function.name == "isOlderThan" => self.language = Language::V0_2,
             // An older release loads a test of this trait, but never gives it to a command.
             (Op::Const(Const::Str(text)), _) if text == "resets_database" => self.language = Language::V0_2,
             _ => {}
@@ -102,6 +105,8 @@ impl Usage {
                 self.needs.paths = true;
                 &mut self.needs.lost_work
             }
+            (Shape::Event, "mcp_identity") => &mut self.needs.servers,
+            (Shape::Event, "extension_identity") => &mut self.needs.extensions,
             (Shape::Command, "found" | "folder") => &mut self.needs.scripts,
             _ => return,
         };

@@ -105,6 +105,8 @@ impl<'m> Tree<'m> {
                 Some(self.described.variables.get(name).cloned().map_or(Answer::Missing, Answer::Text))
             }
             Question::Unsaved(_) => Some(Answer::Text(self.described.unsaved.join("\n"))),
+            // A test gives an identity as a field of its event.
+            Question::Identify(_) => None,
         };
         answer.unwrap_or(Answer::Failed)
     }

@@ -30,6 +30,9 @@ pub struct Needs {
     pub contexts: bool,
     pub packages: bool,
     pub lost_work: bool,
+    /// `event.mcp_identity` and `event.extension_identity`. The pipeline asks for these before the analysis.
+    pub servers: bool,
+    pub extensions: bool,
 }
 
 impl Needs {
@@ -42,6 +45,8 @@ impl Needs {
         contexts: true,
         packages: true,
         lost_work: true,
+        servers: true,
+        extensions: true,
     };
 }
 

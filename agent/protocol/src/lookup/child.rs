@@ -1,4 +1,4 @@
-//! Asking `hookward unsaved-work` what a command would lose. Only that program runs git.
+//! The look-ups that a `hookward` child answers, since the relay itself runs no git and parses no settings.
 
 use std::env;
 use std::io::{self, Read, Write};
@@ -7,15 +7,16 @@ use std::time::Instant;
 
 use super::question::Answer;
 
-/// It takes the milliseconds that it may use as its argument, and the request on standard input.
+/// Each takes the milliseconds that it may use as its argument, and the request on standard input.
 pub const UNSAVED_COMMAND: &str = "unsaved-work";
+pub const IDENTIFY_COMMAND: &str = "identify-call";
 const ANSWER_BYTES: u64 = 16 * 1024;
 
-pub fn ask(request: &str, deadline: Instant) -> io::Result<Answer> {
+pub fn ask(subcommand: &str, request: &str, deadline: Instant) -> io::Result<Answer> {
     let Some(time_left) = deadline.checked_duration_since(Instant::now()) else { return Ok(Answer::Failed) };
     let program = env::current_exe()?.with_file_name(format!("hookward{}", env::consts::EXE_SUFFIX));
     let mut command = Command::new(program);
-    command.arg(UNSAVED_COMMAND).arg(time_left.as_millis().to_string());
+    command.arg(subcommand).arg(time_left.as_millis().to_string());
     // A program that is missing says nothing of the work, so that is no "there is none".
     let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
     let Ok(mut child) = started else { return Ok(Answer::Failed) };

@@ -1,6 +1,10 @@
 //! `[params]`: the lists that the catalog's controls and a policy's own rules read.
 
+mod loadable;
+
 use std::collections::BTreeMap;
+
+use hookward_events::inventory::{ALLOWED_AGENTS, ALLOWED_EXTENSIONS, ALLOWED_MCP_SERVERS};
 
 use crate::expr::check_glob;
 
@@ -20,6 +24,9 @@ enum Subject {
     Context,
     Package,
     Path,
+    Server,
+    Extension,
+    Agent,
 }
 
 struct ControlList {
@@ -35,6 +42,9 @@ const CONTROL_LISTS: &[ControlList] = &[
     ControlList { name: "production_contexts", sense: Sense::Stops, subject: Subject::Context },
     ControlList { name: "denied_packages", sense: Sense::Stops, subject: Subject::Package },
     ControlList { name: "writable_paths", sense: Sense::Allows, subject: Subject::Path },
+    ControlList { name: ALLOWED_MCP_SERVERS, sense: Sense::Allows, subject: Subject::Server },
+    ControlList { name: ALLOWED_EXTENSIONS, sense: Sense::Allows, subject: Subject::Extension },
+    ControlList { name: ALLOWED_AGENTS, sense: Sense::Allows, subject: Subject::Agent },
 ];
 
 const REGISTRIES: [&str; 6] = ["npm", "pypi", "cargo", "go", "gem", "brew"];
@@ -59,6 +69,9 @@ pub(crate) fn normalize(name: &str, item: &str) -> Result<String, String> {
         Some(Subject::Branch) => item.strip_prefix("refs/heads/").unwrap_or(item).to_owned(),
         Some(Subject::Package) => package(item)?,
         Some(Subject::Path) => path(item)?,
+        Some(Subject::Server) => loadable::server(item)?,
+        Some(Subject::Extension) => loadable::extension(item)?,
+        Some(Subject::Agent) => loadable::agent(item)?,
         Some(Subject::Context) | None => item.to_owned(),
     };
     check_glob(&normal)?;
@@ -74,7 +87,8 @@ pub(crate) fn patterns(name: &str, items: &[String]) -> Vec<String> {
             item.replace('*', "**") + "/**"
         }
         // These are names and not paths, although `cluster/prod` and `@acme/ui` have a slash.
-        Some(Subject::Context | Subject::Package) => item.replace('*', "**"),
+        Some(Subject::Context | Subject::Package | Subject::Extension) => item.replace('*', "**"),
+        Some(Subject::Server) => loadable::server_pattern(item),
         // A folder stands for all that is in it.
         Some(Subject::Path) if !item.ends_with("**") => format!("{}/**", item.trim_end_matches('/')),
         _ => item.clone(),
