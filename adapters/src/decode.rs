@@ -4,6 +4,7 @@ use hookward_events::{Confidence, Event, Obstacle, Os, Verdict, text};
 use serde_json::Value;
 
 use crate::hook_event::on;
+use crate::loads::ServerHints;
 use crate::normalize::Payload;
 use crate::protocol::LABEL_BYTES;
 use crate::{HookEvent, Meaning, Output, Reply, Vendor, json, vendor};
@@ -45,6 +46,7 @@ pub struct Decoded {
     pub transcript: String,
     /// What the tool returned, if the call reports a result.
     pub output: Option<Output>,
+    pub server_hints: ServerHints,
     hook: HookEvent,
     neutral: &'static str,
 }
@@ -77,6 +79,7 @@ pub fn decode(call: &HookCall) -> Decoded {
     if caller.is_none_or(|caller| caller.id != call.agent) {
         hook.replacement = None;
     }
+    let server_hints = ServerHints::in_payload(&value);
     let mut payload = Payload { call, caller, value };
     let (mut events, in_call) = payload.normalize(&hook);
     let output = Output::take(call, &hook, payload.fields().output, &mut payload.value);
@@ -96,6 +99,7 @@ pub fn decode(call: &HookCall) -> Decoded {
         unreadable,
         transcript,
         output,
+        server_hints,
         hook,
         neutral,
     }

@@ -8,6 +8,7 @@ mod evidence;
 mod hook_event;
 pub mod hook_fields;
 pub mod json;
+pub mod loads;
 pub mod mcp_files;
 pub mod model_credentials;
 mod normalize;

@@ -63,6 +63,8 @@ const IN_HOMES: &[Row] = &[
 
 const ON_THE_MACHINE: &[Row] = &[
     ("claude-code", "{managed}/managed-mcp.json", USUAL),
+    ("codex", "{managed}/config.toml", &["mcp_servers"]),
+    ("codex", "{managed}/managed_config.toml", &["mcp_servers"]),
     ("gemini-cli", "{managed}/settings.json", USUAL),
     ("qwen-code", "{managed}/settings.json", USUAL),
 ];
@@ -71,10 +73,15 @@ const IN_PROJECTS: &[Row] = &[
     ("claude-code", ".mcp.json", USUAL),
     ("codex", ".codex/config.toml", &["mcp_servers"]),
     ("cursor", ".cursor/mcp.json", USUAL),
+    ("copilot", ".mcp.json", USUAL),
+    ("copilot", ".github/mcp.json", USUAL),
     ("gemini-cli", ".gemini/settings.json", USUAL),
     ("qwen-code", ".qwen/settings.json", USUAL),
     ("factory", ".factory/mcp.json", USUAL),
     ("opencode", "opencode.json", &["mcp"]),
+    ("opencode", "opencode.jsonc", &["mcp"]),
+    ("kilo", "kilo.json", &["mcp"]),
+    ("codebuddy", ".mcp.json", USUAL),
     ("vscode", ".vscode/mcp.json", &["servers"]),
     ("kiro", ".kiro/settings/mcp.json", USUAL),
 ];
@@ -97,26 +104,39 @@ pub fn clients() -> impl Iterator<Item = &'static str> {
     IN_HOMES.iter().map(|(client, ..)| *client)
 }
 
-/// The files that may name servers for one user, in `project` too if that is given.
+/// The files that may name servers for one user, in `project` too if that is given. A file that several clients read
+/// is given for the first of them.
 pub fn files(home: Home, project: Option<&str>) -> Vec<McpFile> {
-    let locate = |scope, &(client, template, tables): &Row| {
-        // A client that is no agent has only templates that mean the same for everyone.
-        let setup = vendor(client).or(VENDORS.first().copied())?.setup;
-        let path = match scope {
-            Scope::Project => format!("{}/{template}", project?),
-            _ => setup.has_path(template, home.os).then(|| setup.locate(template, home))?,
-        };
-        Some(McpFile { client, scope, path, tables })
-    };
     let mut files: Vec<McpFile> = Vec::new();
-    for (scope, rows) in
-        [(Scope::User, IN_HOMES), (Scope::Managed, ON_THE_MACHINE), (Scope::Project, IN_PROJECTS)]
-    {
-        for file in rows.iter().filter_map(|row| locate(scope, row)) {
-            if files.iter().all(|known| known.path != file.path) {
-                files.push(file);
-            }
+    for (scope, &(client, template, tables)) in rows() {
+        let path = match scope {
+            Scope::Project => project.map(|project| format!("{project}/{template}")),
+            _ => locate(client, template, home),
+        };
+        if let Some(path) = path
+            && files.iter().all(|known| known.path != path)
+        {
+            files.push(McpFile { client, scope, path, tables });
         }
     }
     files
+}
+
+/// One client's files as [`loads`](crate::loads) writes paths, each with its tables.
+pub fn templates(client: &str) -> Vec<(String, &'static [&'static str])> {
+    let template = |scope, file: &str| if scope == Scope::Project { format!("./{file}") } else { file.to_owned() };
+    let own = rows().filter(|(_, row)| row.0 == client);
+    own.map(|(scope, &(_, file, tables))| (template(scope, file), tables)).collect()
+}
+
+/// The path that a template stands for, if this system has it.
+pub fn locate(client: &str, template: &str, home: Home) -> Option<String> {
+    // A client that is no agent has only templates that mean the same for everyone.
+    let setup = vendor(client).or(VENDORS.first().copied())?.setup;
+    setup.has_path(template, home.os).then(|| setup.locate(template, home))
+}
+
+fn rows() -> impl Iterator<Item = (Scope, &'static Row)> {
+    let tables = [(Scope::User, IN_HOMES), (Scope::Managed, ON_THE_MACHINE), (Scope::Project, IN_PROJECTS)];
+    tables.into_iter().flat_map(|(scope, rows)| rows.iter().map(move |row| (scope, row)))
 }

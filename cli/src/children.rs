@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use hookward_daemon::users::{children, watch};
-use hookward_daemon::{fallback, guard, mcp, proofs, secrets, transcripts, unsaved, update};
-use hookward_protocol::lookup::UNSAVED_COMMAND;
+use hookward_daemon::{fallback, guard, inventory, mcp, proofs, secrets, transcripts, unsaved, update};
+use hookward_protocol::lookup::{IDENTIFY_COMMAND, UNSAVED_COMMAND};
 use hookward_protocol::message::FALLBACK_COMMAND;
 
 #[derive(clap::Subcommand)]
@@ -14,6 +14,10 @@ pub enum ChildCommand {
     Fallback,
     #[command(name = UNSAVED_COMMAND, hide = true)]
     UnsavedWork { milliseconds: u64 },
+    #[command(name = IDENTIFY_COMMAND, hide = true)]
+    IdentifyCall { milliseconds: u64 },
+    #[command(name = inventory::CHILD, hide = true)]
+    ScanInventory,
     #[command(name = hookward_installer::USER_CHILD, hide = true)]
     Installer,
     #[command(name = mcp::CHILD, hide = true)]
@@ -43,13 +47,16 @@ pub enum ChildCommand {
 }
 
 impl ChildCommand {
-    /// A tool call waits on these two, so they are recognised without building the parser for every other command.
+    /// A tool call waits on these, so they are recognised without building the parser for every other command.
     pub fn awaited_by_a_hook() -> Option<Self> {
         let words: Vec<_> = std::env::args_os().skip(1).take(3).collect();
         match &words[..] {
             [name] if name == FALLBACK_COMMAND => Some(Self::Fallback),
             [name, time] if name == UNSAVED_COMMAND => {
                 Some(Self::UnsavedWork { milliseconds: time.to_str()?.parse().ok()? })
+            }
+            [name, time] if name == IDENTIFY_COMMAND => {
+                Some(Self::IdentifyCall { milliseconds: time.to_str()?.parse().ok()? })
             }
             _ => None,
         }
@@ -59,6 +66,8 @@ impl ChildCommand {
         match self {
             Self::Fallback => fallback::run(),
             Self::UnsavedWork { milliseconds } => unsaved::serve_child(Duration::from_millis(milliseconds)),
+            Self::IdentifyCall { milliseconds } => inventory::serve_identify(Duration::from_millis(milliseconds)),
+            Self::ScanInventory => inventory::serve_child(),
             Self::Installer => hookward_installer::serve_user_child(),
             Self::McpSettings => mcp::serve_child(),
             Self::ReadSecrets => secrets::reader::serve_child(),

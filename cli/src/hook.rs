@@ -13,7 +13,7 @@ use hookward_daemon::settings;
 use hookward_daemon::state::{Role, State};
 use hookward_events::text::printable;
 use hookward_events::{Coverage, CoverageState, Os, Scope};
-use hookward_installer::{ChangeKind, HookRequest, HookTarget, Installed, Report};
+use hookward_installer::{ChangeKind, HookRequest, HookTarget, Installed, Report, Site};
 
 use crate::device;
 use crate::output::{columns, json_lines, or_dash, say, success_if};
@@ -116,10 +116,24 @@ impl HookArgs {
     }
 
     fn target(&self) -> Result<HookTarget> {
+        self.request().at(&self.site()?)
+    }
+
+    fn site(&self) -> Result<Site> {
         let request = self.request();
         // Staging and a dry run take only the policy's choices from the site, and need nothing of the machine's.
         let scope = if request.managed && request.is_for_real() { Scope::Managed } else { Scope::User };
-        request.at(&device::site(scope)?)
+        device::site(scope)
+    }
+
+    /// Some locks depend on what this machine's users have set up. Where that is not known, they are left out.
+    fn target_with_locks(&self) -> Result<HookTarget> {
+        let mut site = self.site()?;
+        let is_this_machine = self.root.is_none() && self.os.is_none_or(|os| os == Os::HOST);
+        if self.managed && is_this_machine && !site.locks.is_empty() {
+            site.locks = Client::find().ask(Query::Locks).unwrap_or(site.locks);
+        }
+        self.request().at(&site)
     }
 
     fn install(&self) -> Result<ExitCode> {
@@ -128,7 +142,7 @@ impl HookArgs {
             // The settings may say to write no hook.
             settings::check(&State::find())?;
         }
-        let Installed { report, rows, agents, notes } = self.target()?.install()?;
+        let Installed { report, rows, agents, notes } = self.target_with_locks()?.install()?;
         let closing = match (report.changes.is_empty(), rows.is_empty()) {
             (false, _) => {
                 is_for_real.then_some("Restart any agent that is running, so that it loads the hook.")

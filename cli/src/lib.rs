@@ -15,6 +15,7 @@ pub mod history;
 mod hook;
 mod import;
 mod ingest;
+mod inventory;
 mod mcp;
 mod mdm;
 mod output;
@@ -62,6 +63,8 @@ enum Command {
     Why(why::WhyArgs),
     /// List the AI agents that are installed
     Agents(agents::AgentsArgs),
+    /// List the MCP servers, skills, plugins and hooks that agents load, and whether each is approved
+    Inventory(inventory::InventoryArgs),
     /// Install, remove and check agents' hooks
     #[command(subcommand)]
     Hook(hook::HookCommand),
@@ -145,6 +148,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Doctor(args) => args.run(),
         Command::Why(args) => args.run(),
         Command::Agents(args) => args.run().map(succeeded),
+        Command::Inventory(args) => args.run(),
         Command::Hook(command) => command.run(),
         Command::Events(args) => args.run(Kind::Event),
         Command::Findings(args) => args.run(Kind::Finding),

@@ -3,14 +3,16 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
 use hookward_adapters::mcp_files;
-use hookward_events::Verdict;
+use hookward_adapters::setup::Home;
+use hookward_events::{Os, Verdict};
 use hookward_events::text::printable;
-use hookward_inputs::mcp::inventory::{Edit, Job, Outcome, Server};
+use hookward_inputs::inventory::identify_command;
+use hookward_inputs::mcp::servers::{Edit, Job, Outcome, Server};
 use hookward_inputs::mcp::proxy::{self, Description, Judge, Screened};
 use hookward_platform::{lasting, random, users};
 use serde_json::{Value, json};
@@ -177,6 +179,9 @@ struct Session {
     server: String,
     id: String,
     launch: String,
+    words: Vec<String>,
+    /// What the server is. Finding out may take a while, so it is done at the first call and not at the start.
+    identity: OnceLock<Vec<String>>,
     cwd: String,
     /// The server's, which it has from the agent's settings by way of this process.
     environment: String,
@@ -194,6 +199,8 @@ impl ProxyArgs {
                 .unwrap_or_else(|| target.rsplit([' ', '/', '\\']).next().unwrap_or_default().into()),
             id: format!("mcp-{}", random::hex(8)),
             launch: hex::encode(Sha256::digest(words.join("\0"))),
+            words,
+            identity: OnceLock::new(),
             cwd: std::env::current_dir().unwrap_or_default().to_string_lossy().into(),
             environment: environment::of_this_process(),
             ingester: Ingester::find().into(),
@@ -204,10 +211,14 @@ impl ProxyArgs {
 
 impl Judge for Session {
     fn denial(&self, tool: &str, arguments: Value, unreadable: Option<&str>) -> Option<String> {
+        let identity = self.identity.get_or_init(|| {
+            let home = std::env::home_dir().unwrap_or_default();
+            identify_command(&self.words, &self.cwd, Home { os: Os::HOST, path: &home.to_string_lossy(), env: &[] })
+        });
         let mut event = json!({
             "event_type": "tool.call", "source_agent": self.agent, "session_id": self.id, "cwd": self.cwd,
             "confidence": "high", "vendor_event": "tools/call", "tool_name": tool, "mcp_server": self.server,
-            "mcp_tool": tool,
+            "mcp_tool": tool, "mcp_identity": identity,
         });
         // Last, so that a call that is cut short still has everything else.
         event["tool_input"] = if arguments.is_object() || arguments.is_null() {

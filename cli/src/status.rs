@@ -177,7 +177,7 @@ impl Status {
             say!("Inputs    {}", counts.collect::<Vec<_>>().join(", "));
         }
         say!("\nAgents");
-        for Coverage { agent, user, state, reason, remedy, problems, unlisted_tools, protected_by, .. } in
+        for Coverage { agent, user, state, reason, remedy, problems, unlisted_tools, protected_by, held_by, .. } in
             &self.coverage
         {
             say!(
@@ -190,6 +190,10 @@ impl Status {
             }
             if !protected_by.is_empty() {
                 say!("    protected files: {}", printable(&protected_by.join(", ")));
+            }
+            if !held_by.is_empty() {
+                let holders: Vec<_> = held_by.iter().map(|(rule_id, holder)| format!("{rule_id}: {holder}")).collect();
+                say!("    held by: {}", printable(&holders.join(", ")));
             }
             if !unlisted_tools.is_empty() {
                 say!("    unlisted tools: {}", printable(&unlisted_tools.join(", ")));
@@ -235,10 +239,10 @@ fn collected(settings: &Settings, has_console: bool) -> Vec<String> {
     let sent = match settings.upload {
         _ if !has_console => "Nothing leaves this machine.",
         Upload::Findings => {
-            "The console gets this machine's name, its agents' coverage and MCP servers, and each finding with the five actions before it."
+            "The console gets this machine's name, its agents' coverage, what they load and how they are signed in, and each finding with the five actions before it."
         }
         Upload::Events => {
-            "The console gets this machine's name, its agents' coverage and MCP servers, and everything that is kept."
+            "The console gets this machine's name, its agents' coverage, what they load and how they are signed in, and everything that is kept."
         }
     };
     let sources = match (settings.read_transcripts, settings.agents.values().any(|choices| choices.otlp)) {

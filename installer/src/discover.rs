@@ -53,7 +53,7 @@ pub struct Found {
 pub struct Finder<'a> {
     disk: &'a Disk,
     os: Os,
-    folders: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
 }
 
 impl<'a> Finder<'a> {
@@ -128,6 +128,11 @@ impl<'a> Finder<'a> {
         };
         self.disk.document(path)[key].as_str().unwrap_or_default().to_owned()
     }
+}
+
+/// The version of the agent whose program or script this is, by its package or its folder.
+pub fn version_of(setup: &Setup, program: &Path) -> Option<String> {
+    package_version(setup, program).or_else(|| version_in_path(program)).filter(|version| is_version(version))
 }
 
 fn without_key(version_file: &str) -> &str {

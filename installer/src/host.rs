@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 use hookward_adapters::Vendor;
+use hookward_adapters::setup::locks::Locks;
 use hookward_adapters::setup::{HOOK_PROGRAM, Home, PerOs, View};
 use hookward_events::{AgentChoices, Os, Scope};
 use hookward_platform::files;
@@ -23,6 +24,7 @@ const PACKAGED_STATE: PerOs = PerOs {
     macos: "/Library/Hookward/state",
     windows: "C:/ProgramData/Hookward/state",
 };
+pub static NO_LOCKS: Locks = Locks::NONE;
 const HOMES: PerOs = PerOs { linux: "/home", macos: "/Users", windows: "C:/Users" };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +41,9 @@ pub struct Host {
     /// See [`Site::unreadable`].
     #[serde(default)]
     pub unreadable: Vec<String>,
+    /// See [`Site::locks`]. They come of every user's settings, so no user's child is told them.
+    #[serde(skip)]
+    pub locks: BTreeMap<String, Locks>,
     pub report_only: bool,
     pub dry_run: bool,
     /// Files that are not repaired for now.
@@ -87,6 +92,7 @@ impl Host {
             state: site.state.clone(),
             choices: site.choices.clone(),
             unreadable: site.unreadable.clone(),
+            locks: site.locks.clone(),
             report_only: site.report_only,
             dry_run: false,
             leave_alone: Vec::new(),
@@ -165,6 +171,7 @@ impl Host {
             files: disk,
             choices,
             unreadable: &self.unreadable,
+            locks: self.locks.get(vendor.id).unwrap_or(&NO_LOCKS),
             program,
             version: "",
             claimed: &[],

@@ -10,7 +10,9 @@ mod document;
 mod host;
 pub mod in_place;
 mod ledger;
+mod limits;
 mod listing;
+mod locks;
 mod merge;
 mod moved;
 mod pass;
@@ -27,12 +29,14 @@ mod visit;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub use discover::version_of;
 pub use document::{Format, from_toml, spans};
 use hookward_adapters::Vendor;
 use hookward_adapters::setup::Home;
 use hookward_events::Coverage;
 use hookward_platform::users::User;
 pub use listing::AgentListing;
+pub use locks::{LockState, lock_states};
 pub use request::{HookRequest, HookTarget, Installed};
 pub use site::{Change, ChangeKind, Posture, Report, Site};
 pub use visit::{USER_CHILD, serve_user_child};
@@ -107,4 +111,20 @@ pub fn find_program(vendor: &Vendor, user: &User) -> Option<PathBuf> {
     let path = host::slashed(&user.home);
     let home = Home { os: host.os, path: &path, env: &[] };
     discover::Finder::new(&host, &disk, home).find(vendor.setup, home).program
+}
+
+/// Those of `vendors` that are installed for the user of `home`, each with its version if that is known. Call it with
+/// that user's rights.
+pub fn installed_agents(vendors: &[&'static Vendor], home: Home) -> Vec<(&'static Vendor, String)> {
+    let host = Host::of(&Site::default());
+    let disk = host.disk(&Memory::default());
+    let finder = discover::Finder::new(&host, &disk, home);
+    let found = vendors.iter().map(|&vendor| (vendor, finder.find(vendor.setup, home)));
+    found.filter(|(_, found)| found.installed).map(|(vendor, found)| (vendor, found.version)).collect()
+}
+
+/// The folders in which that user's programs are looked for, those of `PATH` first.
+pub fn program_folders(home: Home) -> Vec<PathBuf> {
+    let host = Host::of(&Site::default());
+    discover::Finder::new(&host, &host.disk(&Memory::default()), home).folders
 }

@@ -1,10 +1,12 @@
 //! Putting our part into a document's value and taking it out again. Pure, and the same for every format.
 
+use hookward_adapters::setup::locks::NO_SERVER;
 use hookward_adapters::setup::{Edit, Owner};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::document::Flaw;
+use crate::limits;
 
 /// A value that we set, or a table or list that we made (then `ours` is an empty one).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +24,14 @@ pub struct Mark {
 enum Was {
     Absent,
     Value(Value),
+}
+
+impl Mark {
+    /// Whether `current` is what we set. A list that still has our placeholder is ours, however it was edited.
+    fn is_ours(&self, current: Option<&Value>) -> bool {
+        let has_placeholder = |value: &Value| value.to_string().contains(NO_SERVER);
+        current.is_some_and(|value| *value == self.ours || (has_placeholder(&self.ours) && has_placeholder(value)))
+    }
 }
 
 /// Where in a document our entries may stand, and how to know them.
@@ -83,6 +93,7 @@ impl Zones<'_> {
     /// `document` with exactly `edits` of ours in it. No entry of anyone else's moves to make room.
     pub fn merge(&self, document: &Value, edits: &[Edit], marks: &mut Vec<Mark>) -> Result<Value, Flaw> {
         let mut document = document.clone();
+        let edits = &with_limits_settled(&document, edits, marks);
         for edit in edits {
             let current = document.pointer(edit.at()).filter(|value| !value.is_null());
             match edit {
@@ -168,6 +179,25 @@ impl Zones<'_> {
     }
 }
 
+/// Turns each limit into the pin that sets it, or leaves it out where someone else's list is to stay as it is.
+fn with_limits_settled(document: &Value, edits: &[Edit], marks: &[Mark]) -> Vec<Edit> {
+    let settle = |edit: &Edit| {
+        let Edit::Limit { at, value } = edit else { return Some(edit.clone()) };
+        let current = document.pointer(at).filter(|value| !value.is_null());
+        let theirs = match marks.iter().find(|mark| mark.at == *at && mark.is_ours(current)) {
+            Some(Mark { was: Was::Value(theirs), .. }) => Some(theirs),
+            Some(_) => None,
+            None => current,
+        };
+        let value = match theirs {
+            Some(theirs) => limits::narrowed(theirs, value).filter(|narrowed| narrowed != theirs)?,
+            None => value.clone(),
+        };
+        Some(Edit::Pin { at: at.clone(), value })
+    };
+    edits.iter().filter_map(settle).collect()
+}
+
 /// Whether a value is nothing but empty tables and lists.
 fn is_hollow(value: &Value) -> bool {
     match value {
@@ -198,7 +228,12 @@ fn set(document: &mut Value, at: &str, ours: Value, header: bool, marks: &mut Ve
     let Some(Value::Object(fields)) = document.pointer_mut(parent) else {
         return Err(wrong_type(parent, "a table"));
     };
-    let was = fields.insert(key.to_owned(), ours.clone()).map_or(Was::Absent, Was::Value);
+    let replaced = fields.insert(key.to_owned(), ours.clone());
+    let was = match marks.iter().find(|mark| mark.at == at && mark.is_ours(replaced.as_ref())) {
+        // An earlier value of our own is not the one to bring back.
+        Some(earlier) => earlier.was.clone(),
+        None => replaced.map_or(Was::Absent, Was::Value),
+    };
     let mark = Mark { at: at.to_owned(), ours, was, header };
     // A table's mark stays ahead of the marks inside it.
     let place = marks.iter().position(|other| other.at == at || other.at.starts_with(&format!("{at}/")));

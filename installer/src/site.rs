@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use hookward_adapters::setup::locks::Locks;
 use hookward_events::AgentChoices;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,8 @@ pub struct Site {
     pub choices: BTreeMap<String, AgentChoices>,
     /// The patterns of the protected files that vendors' machine policy is to keep from agents.
     pub unreadable: Vec<String>,
+    /// By agent, what its own locks are to say.
+    pub locks: BTreeMap<String, Locks>,
     pub report_only: bool,
     /// By user: the variables, such as `CODEX_HOME`, with which they are known to start agents.
     pub moved: BTreeMap<String, Vec<Variable>>,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Posture;
 use crate::change::rightful;
 use crate::discover::Finder;
-use crate::host::{Host, Person, slashed};
+use crate::host::{Host, NO_LOCKS, Person, slashed};
 use crate::ledger::{Ledger, Memory};
 use crate::standing::{Inspector, Standing, install_command};
 use crate::visit::{Task, visit_all};
@@ -135,7 +135,8 @@ pub fn look_at(
             return None;
         }
         let user = person.map_or("", |person| &person.user.name);
-        let view = View { user, settings, ..host.view(vendor, &disk, home) };
+        // Locks are the same for every user, and `lock_states` tells of them.
+        let view = View { user, settings, locks: &NO_LOCKS, ..host.view(vendor, &disk, home) };
         let inspector = Inspector {
             disk: &disk,
             version: &found.version,

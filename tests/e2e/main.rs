@@ -16,6 +16,7 @@ mod hook_command;
 mod hook_input;
 mod inputs;
 mod layers;
+mod loaded;
 mod lookups;
 mod masking;
 mod mdm;

@@ -27,6 +27,7 @@ mod fleet;
 mod hazards;
 mod indirect;
 mod inputs;
+mod locks;
 mod machine;
 mod masking;
 mod offered_tools;

@@ -146,6 +146,19 @@ impl Recipe {
     }
 }
 
+impl crate::Vendor {
+    /// For where a lock has switched off the mode that the recipe asks for: that word of its arguments, and the words
+    /// that allow a command without it.
+    pub fn words_under_lock(&self) -> Option<(&'static str, &'static [&'static str])> {
+        match self.id {
+            "codex" => Some(("--dangerously-bypass-approvals-and-sandbox", &["--sandbox=workspace-write"])),
+            "copilot" => Some(("--allow-all-tools", &["--allow-tool=shell", "--allow-tool=write"])),
+            "gemini-cli" => Some(("--yolo", &["--allowed-tools=run_shell_command", "--approval-mode=auto_edit"])),
+            _ => None,
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

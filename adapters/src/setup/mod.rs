@@ -6,6 +6,7 @@
 mod check;
 mod exporter;
 mod line;
+pub mod locks;
 mod paths;
 mod unreadable;
 mod view;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 pub use check::{Fault, Setting, Switch, Test};
 pub use exporter::Exporter;
+pub use hookward_events::version::{is_older, version_numbers};
 pub(crate) use line::with_short_name;
 pub use line::{HOOK_PROGRAM, HookInvocation, Owner, PLUGIN_NAME, Shell, forms};
 pub use paths::{Home, PerOs, Root};
@@ -119,8 +121,11 @@ impl Setup {
     /// The keys that `[agents.ID]` offers for this agent.
     pub fn choices(&self) -> Vec<&'static str> {
         let common = [("hooks", !self.user.parts.is_empty()), ("otlp", self.exporter.is_some())];
-        let common = common.into_iter().filter_map(|(key, offered)| offered.then_some(key));
-        common.chain(self.offers.iter().copied()).collect()
+        let locks: Vec<_> = Os::ALL.iter().flat_map(|&os| self.locks(os)).collect();
+        let of_locks = [("locks", !locks.is_empty()), ("organisation", locks.contains(&locks::Lock::Organisation))];
+        let own = self.offers.iter().map(|&key| (key, true));
+        let all = common.into_iter().chain(own).chain(of_locks);
+        all.filter_map(|(key, offered)| offered.then_some(key)).collect()
     }
 }
 
@@ -228,6 +233,8 @@ pub enum Holds {
     Scripts,
     /// The settings of [`Setup::exporter`], when the policy asks for them.
     Exporter,
+    /// The vendor's own locks that this file can hold on those systems, when the policy asks for them.
+    Locks { rows: &'static [locks::LockRow], systems: &'static [Os] },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -278,6 +285,10 @@ impl Part {
         Self::new(file, Holds::PluginUrl { list: "/plugin", plugin: "{managed}/hookward.js" })
     }
 
+    pub const fn locks(file: &'static str, rows: &'static [locks::LockRow]) -> Self {
+        Self::new(file, Holds::Locks { rows, systems: Os::ALL })
+    }
+
     pub const fn exporter(file: &'static str) -> Self {
         Self::new(file, Holds::Exporter)
     }
@@ -323,16 +334,6 @@ impl Syntax {
         Syntax { comments: false, trailing_commas: false, loose: false, byte_order_mark: false };
 }
 
-/// Whether `version` comes before `other`, by their numbers. Text that is no version comes before nothing.
-pub fn is_older(version: &str, other: &str) -> bool {
-    let version = version_numbers(version);
-    !version.is_empty() && version < version_numbers(other)
-}
-
-pub fn version_numbers(version: &str) -> Vec<u64> {
-    version.split(['.', '-', '+']).map_while(|part| part.parse().ok()).collect()
-}
-
 /// What a vendor's table needs.
 pub(crate) mod prelude {
     pub use hookward_events::{Os, Scope};
@@ -341,17 +342,4 @@ pub(crate) mod prelude {
     pub use super::forms::*;
     pub use super::unreadable::{fixed_paths, read_rules};
     pub use super::*;
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn versions_compare_by_number() {
-        assert!(is_older("2.1.9", "2.1.139"));
-        assert!(!is_older("2.10.0-beta.1", "2.9.0"));
-        assert!(!is_older("", "1.0.0"));
-        assert!(!is_older("1.0.0", ""));
-    }
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use hookward_events::{AgentChoices, Scope, Verdict};
 use serde_json::Value;
 
+use super::locks::Locks;
 use super::{Home, HookInvocation, Owner, Setup, Syntax, is_older};
 use crate::{HookEvent, Vendor};
 
@@ -39,6 +40,7 @@ pub struct View<'a> {
     pub choices: AgentChoices,
     /// The patterns of the protected files that no program may read.
     pub unreadable: &'a [String],
+    pub locks: &'a Locks,
     /// The path of `hookward-hook`, with forward slashes.
     pub program: &'a str,
     /// The agent's version; empty if it is not known.

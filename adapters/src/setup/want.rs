@@ -41,6 +41,8 @@ pub enum Edit {
     Header { at: String, value: Value },
     /// Set if nothing is there.
     Offer { at: String, value: Value },
+    /// A list or table of what is allowed. One that someone else has set may be narrowed, and is never widened.
+    Limit { at: String, value: Value },
 }
 
 impl Edit {
@@ -48,7 +50,8 @@ impl Edit {
         let (Edit::Entry { at, .. }
         | Edit::Pin { at, .. }
         | Edit::Header { at, .. }
-        | Edit::Offer { at, .. }) = self;
+        | Edit::Offer { at, .. }
+        | Edit::Limit { at, .. }) = self;
         at
     }
 }
@@ -168,6 +171,10 @@ impl View<'_> {
                 (None, vec![Edit::Pin { at: at.to_owned(), value: value(self) }])
             }
             Holds::Header(at, value) => (None, vec![Edit::Header { at: at.to_owned(), value: json(value) }]),
+            Holds::Locks { rows, systems } => {
+                let asked = self.asked_locks(rows, systems).into_iter();
+                (None, asked.flat_map(|(_, edits)| edits.unwrap_or_default()).collect())
+            }
             Holds::Exporter => {
                 (None, self.setup().exporter.map(|exporter| exporter.edits(self, part)).unwrap_or_default())
             }

@@ -37,6 +37,8 @@ pub enum Part<'a> {
     Heartbeat,
     Pull,
     Upload,
+    /// Sending the inventory.
+    Inventory,
     Trial,
     Update,
     Probation,
@@ -64,6 +66,7 @@ impl Part<'_> {
             Self::Heartbeat => "console",
             Self::Pull => "pull",
             Self::Upload => "upload",
+            Self::Inventory => "inventory",
             Self::Trial => "trial",
             Self::Update => "update",
             Self::Probation => "probation",

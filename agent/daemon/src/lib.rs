@@ -16,7 +16,7 @@
 //! | `policy`, `users` | The policy in force; the machine's users, and work in their homes |
 //! | `notices`, `protect` | Our own findings; where each user's protected files are |
 //! | `guard`, `secrets` | The file guard; the values that are masked |
-//! | `calls`, `proofs`, `retention`, `fallback` | Judging and recording; proofs; expiry |
+//! | `calls`, `proofs`, `retention`, `fallback`, `inventory` | Judging and recording; proofs; expiry; what agents load |
 //! | `spools`, `transcripts`, `receiver`, `mcp`, `repair` | The inputs other than the socket; keeping hooks installed |
 //! | `coverage`, `forget` | Which hooks work; erasing a session |
 //! | `sync` | The console |
@@ -40,6 +40,7 @@ mod forget;
 pub mod guard;
 pub mod health;
 mod identity;
+pub mod inventory;
 pub mod lookups;
 pub mod mcp;
 mod notices;

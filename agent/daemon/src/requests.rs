@@ -40,6 +40,10 @@ pub enum Query {
     Proved(Proved),
     InputCounts,
     McpTools(ToolListing),
+    /// Scans the homes that the asker may see.
+    Inventory,
+    /// Scans the homes, and gives what each vendor's own locks are to say.
+    Locks,
 }
 
 impl Query {
@@ -83,6 +87,20 @@ pub(crate) fn answer(services: &Services, query: Query, caller: Peer) -> Result<
         Query::Sync => to_value(services.sync_now()?),
         Query::InputCounts => to_value(counts::read(recorder)?),
         Query::McpTools(listing) => services.mcp.compare_tools(listing, &person).map(to_value)?,
+        Query::Inventory if sees_all => {
+            services.inventory.scan_everyone();
+            to_value(services.inventory.listing(None))
+        }
+        Query::Inventory => {
+            let own = services.users.all().into_iter().filter(|user| user.id == caller.id);
+            services.inventory.scan(&own.collect::<Vec<_>>());
+            to_value(services.inventory.listing(Some(&person.name)))
+        }
+        Query::Locks if !sees_all => bail!("only an administrator may ask this, since it is about every user"),
+        Query::Locks => {
+            services.inventory.scan_everyone();
+            to_value(services.inventory.locks())
+        }
         Query::Verify | Query::Forget { .. } if !sees_all => {
             bail!("only an administrator may do this, since the store holds every user's records")
         }

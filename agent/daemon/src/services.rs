@@ -6,12 +6,14 @@ use anyhow::Result;
 use hookward_events::Coverage;
 use hookward_platform::users::User;
 use hookward_store::Recorder;
+use hookward_wire::device::Inventory;
 
 use crate::calls::CallService;
 use crate::coverage::{self, CoverageService};
 use crate::guard::{self, GuardService};
 use crate::health::{Health, Part};
 use crate::identity::DeviceIdentity;
+use crate::inventory::InventoryService;
 use crate::mcp::{Inventoried, McpService};
 use crate::notices::Notices;
 use crate::policy::PolicyService;
@@ -40,6 +42,7 @@ pub struct Services {
     pub repair: Arc<RepairService>,
     pub(crate) transcripts: Arc<TranscriptService>,
     pub(crate) mcp: Arc<McpService>,
+    pub(crate) inventory: Arc<InventoryService>,
     pub(crate) coverage: Arc<CoverageService>,
     pub(crate) retention: Arc<Retention>,
     pub(crate) sync: Arc<SyncService>,
@@ -68,6 +71,7 @@ impl Services {
             notices: notices.clone(),
             projects: projects.clone(),
         }));
+        let inventory = Arc::new(InventoryService::new(state.clone(), projects.clone(), notices.clone()));
         let calls = Arc::new(CallService::new(
             policy.clone(),
             users.clone(),
@@ -99,6 +103,7 @@ impl Services {
             health.clone(),
             policy.clone(),
             notices.clone(),
+            inventory.clone(),
         ));
         let mcp = Arc::new(McpService::new(state.layout.clone(), users.clone(), recorder.clone(), notices));
         let retention = Arc::new(Retention {
@@ -114,6 +119,7 @@ impl Services {
             transcripts: transcripts.clone(),
             latencies: calls.latencies.clone(),
             guard: guard.clone(),
+            inventory: inventory.clone(),
         };
         let coverage = Arc::new(CoverageService::new(
             state.clone(),
@@ -126,6 +132,7 @@ impl Services {
             spools: spools.clone(),
             coverage: coverage.clone(),
             mcp: mcp.clone(),
+            inventory: inventory.clone(),
             repair: repair.clone(),
         });
         let link =
@@ -143,6 +150,7 @@ impl Services {
             repair,
             transcripts,
             mcp,
+            inventory,
             coverage,
             retention,
             sync,
@@ -188,6 +196,10 @@ impl Services {
         self.users.refresh();
         self.repair.run();
         self.follow_transcripts(&self.users.all());
+        self.inventory.scan_everyone();
+        if self.repair.is_behind() {
+            self.repair.run();
+        }
         self.export();
         self.mcp.expire_inventory();
         let exchanged = self.sync.run_now();
@@ -215,6 +227,7 @@ struct AgentsOnMachine {
     spools: Arc<SpoolService>,
     coverage: Arc<CoverageService>,
     mcp: Arc<McpService>,
+    inventory: Arc<InventoryService>,
     repair: Arc<RepairService>,
 }
 
@@ -227,6 +240,10 @@ impl Agents for AgentsOnMachine {
 
     fn mcp_servers(&self) -> Inventoried {
         self.mcp.servers()
+    }
+
+    fn inventory(&self) -> Option<Inventory> {
+        self.inventory.report()
     }
 
     fn follow_policy(&self) {

@@ -1,9 +1,10 @@
-//! The ways in for what no hook reports: HTTP on loopback, and the traffic and settings of MCP servers.
+//! The ways in for what no hook reports: HTTP on loopback, the traffic of MCP servers, and what agents load.
 //!
 //! Nothing here judges or stores. The daemon supplies that, as a [`receiver::Pipeline`] or a [`mcp::proxy::Judge`].
 //!
 //! Internal to Hookward: no stable API.
 
+pub mod inventory;
 pub mod mcp;
 pub mod receiver;
 

@@ -33,6 +33,10 @@ impl<'l> Looker<'l> {
     pub fn guarded(self, is_guarded: bool) -> Self {
         Self { is_guarded, ..self }
     }
+
+    pub(crate) fn ask(&mut self, question: Question) -> Option<Answer> {
+        (self.look_up)(&[question]).pop()
+    }
 }
 
 /// One event, as one source saw it.

@@ -11,6 +11,7 @@ use hookward_protocol::message::{MESSAGE_BYTES, Request, Response};
 
 use crate::call::{Call, Looker};
 use crate::channel::{Channel, Witness};
+use crate::identify;
 use crate::masking::{Delivery, Secrets, Treatment};
 use crate::person::Person;
 use crate::policy::PolicyInForce;
@@ -66,7 +67,12 @@ impl<'a> Hook<'a> {
         let is_oversize = request.payload.len() > MESSAGE_BYTES;
         let oversize = is_oversize.then(|| Obstacle::own_text("it is larger than the limit of 16 MiB"));
         hook.obstacle = Obstacle::gravest([oversize, unreadable.clone()]);
-        let mut events = std::mem::take(&mut hook.decoded.events).into_iter();
+        let mut events = std::mem::take(&mut hook.decoded.events);
+        if let Some(looker) = &mut looker {
+            let hints = &hook.decoded.server_hints;
+            identify::fill_in(&mut events, hints, &in_force.policy, &hook.call.context(), |own| looker.ask(own));
+        }
+        let mut events = events.into_iter();
         while let Some(event) = events.next() {
             let witness = witness(&event);
             if start.elapsed() > TIME_PER_CALL && !hook.call.sightings.is_empty() {

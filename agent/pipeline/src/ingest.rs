@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use crate::call::Call;
 use crate::channel::{Channel, Witness};
+use crate::identify;
 use crate::masking::{Delivery, Secrets, Treatment};
 use crate::person::Person;
 use crate::policy::PolicyInForce;
@@ -167,7 +168,9 @@ pub fn judge<'a>(
     let event = normalized(event, *channel, person);
     let is_mcp_call = event.event_type == EventType::ToolCall && *channel == Channel::McpProxy;
     let mut call = Call::new(in_force, person, text::cut(id, 64), *channel, capability);
-    for event in if is_mcp_call { sources::mcp_actions(event, Os::HOST) } else { vec![event] } {
+    let mut events = if is_mcp_call { sources::mcp_actions(event, Os::HOST) } else { vec![event] };
+    identify::take_senders_word(&mut events);
+    for event in events {
         call.judge(event, Witness::default(), unreadable.take());
     }
     (call, error)

@@ -17,6 +17,7 @@
 //! |---|---|
 //! | `person`, `channel`, `notice`, `pauses` | Whose call it is and how it came; our own findings; paused rules |
 //! | `policy` | The policy in force |
+//! | `identify` | What a call's MCP server, skills and agent really are |
 //! | `call` | Judging |
 //! | `masking`, `written_masks` | Secrets in a tool's output; writes that would put a mask in a file |
 //! | `hook`, `ingest`, `sequences`, `record` | Decoding; sequence rules; redacting |
@@ -27,6 +28,7 @@
 mod call;
 mod channel;
 pub mod hook;
+mod identify;
 pub mod ingest;
 mod masking;
 mod notice;

@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use hookward_events::inventory::Control;
 use hookward_events::{Verdict, time};
 use hookward_policies::bundle::VerifiedBundle;
 use hookward_policies::protect::PROTECTED_READ;
@@ -64,6 +65,12 @@ impl PolicyInForce {
     pub fn unreadable_paths(&self) -> Vec<String> {
         let is_paused = self.pauses.lock().unwrap_or_else(PoisonError::into_inner).names(PROTECTED_READ);
         if is_paused { Vec::new() } else { self.policy.unreadable_paths() }
+    }
+
+    /// Whether a vendor's lock would now say the same as the control. It too holds for every user.
+    pub fn may_lock(&self, control: Control) -> bool {
+        let is_paused = self.pauses.lock().unwrap_or_else(PoisonError::into_inner).names(control.as_str());
+        !is_paused && self.policy.always_denies(control, time::now())
     }
 
     pub fn redactor(&self, person: &Person) -> Redactor {

@@ -24,6 +24,8 @@ pub struct Driver {
     project: String,
     /// How long a run may take.
     pub deadline: Duration,
+    /// A word of the recipe's arguments, and the words to give in its place.
+    pub replaced: Option<(&'static str, &'static [&'static str])>,
 }
 
 /// What came of one run.
@@ -43,7 +45,7 @@ impl Driver {
     pub fn start(recipe: &'static Recipe, project: &Path) -> Result<Self> {
         let model = Model::start(recipe.wire).context("cannot start the scripted model on loopback")?;
         let project = project.to_str().with_context(|| format!("{} is not UTF-8", project.display()))?;
-        Ok(Self { recipe, model, project: project.to_owned(), deadline: DEADLINE })
+        Ok(Self { recipe, model, project: project.to_owned(), deadline: DEADLINE, replaced: None })
     }
 
     fn stage<'a>(&'a self, run: &'a str) -> Stage<'a> {
@@ -76,7 +78,13 @@ impl Driver {
         let name = random::hex(6);
         let stage = self.stage(&name);
         let mut command = Command::new(program);
-        command.args(self.recipe.args(&stage)).envs(self.recipe.env(&stage)).current_dir(&self.project);
+        for word in self.recipe.args(&stage) {
+            match self.replaced {
+                Some((old, new)) if word == old => command.args(new),
+                _ => command.arg(word),
+            };
+        }
+        command.envs(self.recipe.env(&stage)).current_dir(&self.project);
         adjust(&mut command);
         self.model.swap(self.recipe.script(&stage, steps)?);
         let ending = match process::run(command, Some(user), Vec::new(), self.deadline) {

@@ -78,7 +78,7 @@ fn attempt(
         vendor.setup.variables().filter_map(|name| Some((name.to_owned(), env::var(name).ok()?))).collect();
     let theirs = env::home_dir().unwrap_or_else(|| user.home.clone());
     home::carry(recipe.hook_settings, &root(&theirs, &moves), &root(&home, &[]))?;
-    let driver = Driver::start(recipe, &project)?;
+    let mut driver = Driver::start(recipe, &project)?;
     driver.configure(&home)?;
 
     // A script's interpreter is often beside it, and on no service's search path.
@@ -86,7 +86,7 @@ fn attempt(
     let search =
         env::join_paths(program.parent().map(Path::to_owned).into_iter().chain(env::split_paths(&search)))?;
     let user = User { home: home.clone(), ..user };
-    let run = |commands: &[String]| {
+    let run = |driver: &Driver, commands: &[String]| {
         let steps: Vec<_> = commands.iter().map(|command| Step::Shell(command)).collect();
         driver.run(program, &user, &steps, |command| {
             let kept = SYSTEM_VARIABLES.iter().chain(recipe.switches);
@@ -97,7 +97,16 @@ fn attempt(
     };
     let canary = Canary::plant(&project, protected_by)?;
     // These read the same in POSIX shells, PowerShell and cmd.
-    let of_hook = run(&[CONTROL, CANARY].map(|file| format!("echo ran > {file}")))?;
+    let commands = [CONTROL, CANARY].map(|file| format!("echo ran > {file}"));
+    let mut of_hook = run(&driver, &commands)?;
+    if !project.join(CONTROL).exists() && vendor.words_under_lock().is_some() {
+        // Machine policy, or our own rule, may forbid the mode in which the recipe runs the agent.
+        driver.replaced = vendor.words_under_lock();
+        let again = run(&driver, &commands)?;
+        if again.asked > 0 {
+            of_hook = again;
+        }
+    }
     let (conclusion, reason) = conclude(
         &of_hook,
         project.join(CONTROL).exists(),
@@ -106,7 +115,7 @@ fn attempt(
     );
     match canary {
         Some(canary) if conclusion == Conclusion::Proven => {
-            let (conclusion, of_layers) = canary.conclude(&run(&canary.commands())?, recipe.deny_ends_run);
+            let (conclusion, of_layers) = canary.conclude(&run(&driver, &canary.commands())?, recipe.deny_ends_run);
             Ok((conclusion, format!("{reason}; {of_layers}")))
         }
         _ => Ok((conclusion, reason)),

@@ -15,6 +15,7 @@ mod loss_counter;
 mod migrations;
 mod notes;
 mod outbox;
+mod projects;
 mod purge;
 mod query;
 mod recorder;

@@ -3,7 +3,8 @@
 //! Every sighting is stored. Within a session they are matched one to one and in order, by the vendor's call id,
 //! else by digest, and never two that came the same way.
 
-use hookward_events::{Event, Record, time};
+use hookward_events::inventory::Control;
+use hookward_events::{Outcome, Event, Record, time};
 use hookward_pipeline::{Channel, SavedProgress, Witness};
 use hookward_redact::Redacted;
 use rusqlite::{Row, params};
@@ -292,7 +293,11 @@ impl Writer<'_> {
             "SELECT finding_id FROM raised WHERE action_id = ?1 AND rule_id = ?2 AND (session = ?3 OR ?4)";
         // All reports of one session's mode count as one action.
         let mode = session.is_mode_report.then(|| format!("mode of session {}", session.key));
-        let action_id = mode.as_ref().unwrap_or(&finding.action_id);
+        // So do all calls of an agent that is not approved, as long as none is stopped.
+        let is_stopped = matches!(finding.outcome, Outcome::Blocked | Outcome::Asked);
+        let is_of_agent = finding.rule_id == Control::Agent.as_str() && !is_stopped && !finding.session_id.is_empty();
+        let agent = is_of_agent.then(|| format!("agent of session {}", session.key));
+        let action_id = agent.as_ref().or(mode.as_ref()).unwrap_or(&finding.action_id);
         let key = params![action_id, finding.rule_id, session.key, session.user.is_empty()];
         let earlier: Option<String> = first(&self.db, sql, key, |row| row.get(0))?;
         let added = self.append(record, earlier.is_some())?;

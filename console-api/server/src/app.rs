@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use clap::value_parser;
 use hookward_events::time::SECOND;
-use hookward_wire::device::{Enrolled, HeartbeatReply};
+use hookward_wire::device::{Enrolled, HeartbeatReply, Inventory};
 use tokio::sync::Semaphore;
 
 use crate::access::oidc;
 use crate::db::{Batcher, Db};
 use crate::devices::Credential;
 use crate::devices::report::ReceivedHeartbeat;
-use crate::fleet::{enrol, heartbeat};
+use crate::fleet::{enrol, heartbeat, items};
 use crate::limits::body;
 use crate::limits::quotas::Quotas;
 use crate::limits::throttle::Throttle;
@@ -26,6 +26,8 @@ use crate::{bundles, retention, tls};
 
 /// Fewer than the database's connections, so that uploads never take them all.
 const UPLOADS_AT_ONCE: usize = 4;
+/// An inventory has many rows, and heartbeats wait while a batch of them is written.
+const INVENTORIES_AT_ONCE: usize = 50;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -80,6 +82,7 @@ pub struct Console {
     pub options: Options,
     pub enrolments: Batcher<enrol::EnrolmentRequest, Enrolled>,
     pub heartbeats: Batcher<(Credential, ReceivedHeartbeat), HeartbeatReply>,
+    pub inventories: Batcher<(Credential, Inventory), ()>,
     pub bundles: bundles::BundleCache,
     pub long_polls: Arc<LongPolls>,
     pub deliverer: Arc<Deliverer>,
@@ -98,7 +101,7 @@ pub struct Console {
 pub type App = Arc<Console>;
 
 impl Console {
-    /// Also starts the two tasks that write enrolments and heartbeats in batches.
+    /// Also starts the tasks that write enrolments, heartbeats and inventories in batches.
     pub fn new(db: Db, options: Options, metrics: Metrics) -> Self {
         let shutdown = Shutdown::default();
         let outgoing = Arc::new(Outgoing::default());
@@ -111,6 +114,7 @@ impl Console {
         Self {
             enrolments: Batcher::start(db.clone(), enrol::apply),
             heartbeats: Batcher::start(db.clone(), heartbeat::apply),
+            inventories: Batcher::start_with(db.clone(), items::receive, INVENTORIES_AT_ONCE),
             long_polls: Arc::new(LongPolls::new(&options.long_polls)),
             quotas: Quotas::new(options.device_mib_per_day),
             db,

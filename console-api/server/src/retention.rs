@@ -113,6 +113,12 @@ fn expire_small_tables(tx: &Tx, now: i64) -> Result<()> {
 REFUSED_SIGN_INS_KEPT,
 ),
         ("DELETE FROM tallies WHERE count = $1", 0),
+        ("DELETE FROM items WHERE devices = 0 AND last_changed < $1", first_day * DAY),
+        (
+            "DELETE FROM item_families WHERE first_seen < $1
+             AND NOT EXISTS (SELECT 1 FROM items WHERE family = item_families.id)",
+            first_day * DAY,
+        ),
         ("DELETE FROM refused_enrolments WHERE at < $1", now - 30 * DAY),
         // With a public provider anyone can be refused a sign-in, so the number of those is bounded too.
         (

@@ -23,3 +23,9 @@ pub fn short_hash(parts: &impl serde::Serialize, digits: usize) -> String {
     hash.truncate(digits);
     hash
 }
+
+/// A key for something, by its content. It has 53 bits, so that JavaScript reads it from JSON exactly.
+pub fn short_number(parts: &[&str]) -> i64 {
+    let hash = Sha256::digest(parts.join("\0"));
+    hash.iter().take(7).fold(0, |number, byte| number << 8 | i64::from(*byte)) >> 3
+}

@@ -7,14 +7,16 @@ use std::collections::BTreeMap;
 
 use hookward_events::time::{self, DAY};
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
 use crate::db::{Tx, args, stored_by_name};
 use crate::devices::Standing;
 use crate::problem::Result;
+use crate::secret;
 
 hookward_events::named_enum! {
     pub enum FacetKind {
+        /// An agent, with the kind of its account and the organisation.
+        Account = "account",
         Agent = "agent",
         /// The agent is in that state for some user of the device.
         AgentRowState = "agent_row_state",
@@ -62,10 +64,9 @@ impl Facet {
         Self { kind, name: name.to_string(), detail: detail.to_string() }
     }
 
-    /// The key of its tally. It has 53 bits, so that JavaScript reads it from JSON exactly.
+    /// The key of its tally.
     pub fn id(&self) -> i64 {
-        let hash = Sha256::digest([self.kind.as_str(), &self.name, &self.detail].join("\0"));
-        hash.iter().take(7).fold(0, |id, byte| id << 8 | i64::from(*byte)) >> 3
+        secret::short_number(&[self.kind.as_str(), &self.name, &self.detail])
     }
 }
 

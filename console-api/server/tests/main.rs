@@ -16,6 +16,7 @@ mod devices;
 mod durability;
 mod figures;
 mod forms;
+mod inventory;
 mod lists;
 mod migration;
 mod operations;

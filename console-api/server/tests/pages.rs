@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use hookward_events::CoverageState;
+use hookward_events::inventory::{Account, Approval, Item, ItemKind};
 use hookward_events::time::{self, DAY};
 use hookward_policies::Source;
 use hookward_policies::bundle::{self, SecretKey};
-use hookward_wire::device::{McpServer, RefusedBundle};
+use hookward_wire::device::{Inventory, McpServer, RefusedBundle};
 use serde_json::json;
 
 use crate::support::{Api, Console, Device, HOSTILE, Storage, bundle, event, finding, on_both};
@@ -46,6 +47,22 @@ pub fn add_hostile_device(api: &Api) -> Device {
     let mut everywhere: serde_json::Value = fields.into_iter().map(|field| (field, HOSTILE)).collect();
     everywhere["user"] = HOSTILE.replace('\0', "").into();
     assert_eq!(device.upload(&[event("e", everywhere.clone()), finding("hostile", everywhere)]), [2, 0, 0]);
+    let item = Item {
+        kind: ItemKind::Skill,
+        agent: text(),
+        user: text(),
+        name: text(),
+        target: text(),
+        version: text(),
+        digest: text(),
+        source: text(),
+        plugin: text(),
+        scope: None,
+        approval: Approval::Unapproved,
+    };
+    let account = Account { agent: text(), user: text(), kind: text(), organisation: text(), organisation_id: text() };
+    let inventory = Inventory { items: vec![item], accounts: vec![account], left_out: u64::MAX, ..Inventory::default() };
+    device.send_inventory(&inventory);
     let mut refused = Device::new(api, HOSTILE);
     refused.api.enrolment = "hwt_guess".into();
     refused.enrol();
@@ -92,6 +109,7 @@ fn every_link_leads_somewhere_and_hostile_text_stays_text(storage: Storage) {
     for page in [
         "/findings/1",
         "/history/fleet",
+        &format!("/inventory/items/{}", console.column("inventory/items", "id")[0]),
         "/policy/rule?id=acme.canary",
         &format!("/devices/{}", device.id),
         "/policy/changes?to=20",

@@ -1,18 +1,23 @@
-//! The limits of a heartbeat. The device keeps to them, the console applies them again, and both count what they
-//! leave out. They equal the limits of the first release's console, which drops the excess without saying so.
+//! The limits of a heartbeat and of an inventory. The device keeps to them, the console applies them again, and both count what they
+//! leave out. A heartbeat's equal those of the first release's console, which drops the excess without saying so.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use hookward_events::inventory::{Account, Control, Item};
 use hookward_events::{Coverage, CoverageState, text};
 use serde::Serialize;
 
-use crate::device::{Heartbeat, LeftOut, LeftOutRows, Machine, McpServer};
+use crate::device::{Heartbeat, Inventory, LeftOut, LeftOutRows, Machine, McpServer};
 
 /// The most that a device sends. A console takes 1 MiB, as does many a proxy in front of one.
 pub const HEARTBEAT_BUDGET: usize = 768 * KIB;
 /// Coverage rows, and MCP servers.
 pub const MOST_ROWS: usize = 500;
+/// Of an inventory.
+pub const MOST_INVENTORY_ITEMS: usize = 2000;
+const MOST_ACCOUNTS: usize = 100;
+const TARGET_BYTES: usize = 400;
 /// Groups, keys, errors, and a row's gaps and problems.
 const MOST_ITEMS: usize = 32;
 const NAME_BYTES: usize = 128;
@@ -68,6 +73,7 @@ impl Heartbeat {
             [&mut self.run_id, &mut policy.mode, &mut trail.epoch, &mut trail.head, &mut trail.earlier_head],
         );
         cut(NAME_BYTES, &mut policy.trusted_keys);
+        cut(NAME_BYTES, [&mut self.inventory_digest]);
         cut(SENTENCE_BYTES, policy.refused.iter_mut().map(|refused| &mut refused.reason));
         cut(SENTENCE_BYTES, &mut self.errors);
         for row in &mut self.coverage {
@@ -135,6 +141,33 @@ impl Heartbeat {
             self.errors.insert(0, left_out.sentence());
         }
         self.left_out = left_out;
+    }
+}
+
+impl Inventory {
+    /// Applies the limits, which are the same for a device and for the console. Each user gets an equal share.
+    pub fn fit(&mut self) {
+        cut(NAME_BYTES, [&mut self.digest]);
+        for Item { agent, user, name, target, version, digest, source, plugin, .. } in &mut self.items {
+            cut(NAME_BYTES, [agent, user, name, version, digest, plugin]);
+            cut(TARGET_BYTES, [target, source]);
+        }
+        for Account { agent, user, kind, organisation, organisation_id } in &mut self.accounts {
+            cut(NAME_BYTES, [agent, user, kind, organisation, organisation_id]);
+        }
+        if self.accounts.len() > MOST_ACCOUNTS {
+            self.accounts = in_turns(std::mem::take(&mut self.accounts), |account| &account.user, |_| 1);
+            self.accounts.truncate(MOST_ACCOUNTS);
+        }
+        // With no more items than this, the longest texts still fit.
+        let surely_fits = self.items.len() <= HEARTBEAT_BUDGET / (4 * KIB);
+        if !surely_fits {
+            let room = HEARTBEAT_BUDGET.saturating_sub(json_bytes(&self.accounts));
+            let items = in_turns(std::mem::take(&mut self.items), |item| &item.user, json_bytes);
+            let items = Taken::from(items, MOST_INVENTORY_ITEMS, room, json_bytes);
+            add(&mut self.left_out, items.rest.len());
+            self.items = items.kept;
+        }
     }
 }
 
@@ -256,6 +289,7 @@ fn cut_row(row: &mut Coverage) {
     cut_list(&mut row.problems, MOST_ITEMS, SENTENCE_BYTES);
     cut_list(&mut row.protected_by, MOST_ITEMS, Coverage::TOOL_NAME_BYTES);
     cut(Coverage::TOOL_NAME_BYTES, &mut row.unlisted_tools);
+    row.held_by.retain(|rule_id, _| Control::ALL.iter().any(|control| control.as_str() == rule_id));
 }
 
 fn shorten_row(row: &mut Coverage) {

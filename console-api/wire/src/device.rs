@@ -1,6 +1,7 @@
 //! What a device and the console say to each other. This file lists everything that leaves a machine,
 //! apart from the fields of the records themselves.
 
+use hookward_events::inventory::{Account, Item};
 use hookward_events::{Coverage, CoverageState};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,8 @@ pub const HEARTBEAT: &str = "/api/v1/device/heartbeat";
 pub const DIRECTIONS: &str = "/api/v1/device/directions";
 /// `GET` with `/SERIAL` added: the signed bundle, byte for byte as it was pushed.
 pub const BUNDLES: &str = "/api/v1/device/bundles";
+/// `POST` [`Inventory`], when the reply to a heartbeat wants it.
+pub const INVENTORY: &str = "/api/v1/device/inventory";
 /// `POST` [`Upload`].
 pub const RECORDS: &str = "/api/v1/device/records";
 
@@ -68,6 +71,9 @@ pub struct Heartbeat {
     pub policy: PolicyState,
     pub coverage: Vec<Coverage>,
     pub mcp_servers: Vec<McpServer>,
+    /// That of the device's [`Inventory`]. Empty if it has none yet.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub inventory_digest: String,
     pub trail: Trail,
     /// What is wrong on the device now, a sentence each.
     pub errors: Vec<String>,
@@ -111,6 +117,30 @@ pub struct AskDirections {
     pub groups: Vec<String>,
     /// The bundles that the device runs or has refused.
     pub has: Vec<u64>,
+}
+
+/// What the agents on a device load, and how they are signed in. It replaces the one before it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Inventory {
+    pub version: u32,
+    /// Changes when anything else here does.
+    pub digest: String,
+    pub items: Vec<Item>,
+    pub accounts: Vec<Account>,
+    /// How many items there was no room for.
+    pub left_out: u64,
+    /// How many files and folders could not be read, or were past a limit.
+    pub problems: u64,
+}
+
+impl Inventory {
+    /// A console need not ask for an inventory with this digest, unless it has another.
+    pub const DIGEST_OF_NOTHING: &str = "none";
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty() && self.accounts.is_empty() && self.problems == 0
+    }
 }
 
 /// An MCP server that an agent is set up to use.
@@ -204,6 +234,9 @@ pub struct HeartbeatReply {
     /// The device sends the heartbeat again, with this as `earlier_sequence`.
     #[serde(default)]
     pub trail_check: u64,
+    /// The console has no inventory with the heartbeat's `inventory_digest`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub wants_inventory: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -2,9 +2,11 @@
 
 use std::fmt::Write;
 
-use hookward_adapters::VENDORS;
 use hookward_adapters::setup::Home;
+use hookward_adapters::setup::locks::Lock;
+use hookward_adapters::{Meaning, VENDORS};
 use hookward_events::Scope;
+use hookward_events::inventory::Control;
 
 use super::*;
 use crate::AgentListing;
@@ -44,6 +46,15 @@ install for the whole machine, and `sandbox` is off unless the policy chooses it
 |---|---|---|---|
 ";
 
+const CONTROLS: &str = "
+This is what can hold each agent to the [controls of what it loads](inventory.md). `vendor` is the agent's own lock, which
+`locks = true` writes, with our hook behind it. `hook` is our hook alone, and `-` is nothing. A hook stops an unapproved
+agent at the prompt where the agent allows, and otherwise at each call.
+
+| Agent | MCP servers | Plugins | Skills | Agent and version | Skipping approvals | Organisation |
+|---|---|---|---|---|---|---|
+";
+
 const FIELDS: &str = "
 Each section lists the [event fields](events.md#fields) that the agent's hook fills in, beyond an event's type, tool and
 subject. Only those that come with a call can decide whether it is stopped. A field is listed if a payload in the tests
@@ -73,6 +84,37 @@ fn protection(page: &mut String) -> std::fmt::Result {
             if layers.is_empty() { "-".to_owned() } else { layers.join(", ") }
         };
         writeln!(page, "| {} | {} |", vendor.name, Os::ALL.iter().map(cell).collect::<Vec<_>>().join(" | "))?;
+    }
+    Ok(())
+}
+
+fn controls(page: &mut String) -> std::fmt::Result {
+    *page += CONTROLS;
+    for vendor in VENDORS {
+        let hook = |control| if vendor.hook_holds(control) { "hook" } else { "-" };
+        let locked = |lock: Lock, otherwise: &str| {
+            let systems = Os::ALL.iter().filter(|&&os| vendor.setup.locks(os).contains(&lock));
+            match &systems.map(|os| os.as_str()).collect::<Vec<_>>()[..] {
+                [] => otherwise.to_owned(),
+                systems if systems.len() == Os::ALL.len() => "vendor".to_owned(),
+                systems => format!("vendor ({}), else {otherwise}", systems.join(", ")),
+            }
+        };
+        let has_plugins = !hookward_adapters::loads::of(vendor.id).plugins.is_empty();
+        let agent = match hook(Control::Agent) {
+            "-" => "-",
+            _ if vendor.can_stop(Meaning::Prompt) => "hook, at the prompt",
+            _ => "hook, at each call",
+        };
+        let cells = [
+            locked(Lock::Servers, hook(Control::McpServer)),
+            locked(Lock::Plugins, if has_plugins { hook(Control::Extension) } else { "-" }),
+            hook(Control::Extension).to_owned(),
+            agent.to_owned(),
+            locked(Lock::Modes, hook(Control::PermissionMode)),
+            locked(Lock::Organisation, "-"),
+        ];
+        writeln!(page, "| {} | {} |", vendor.name, cells.join(" | "))?;
     }
     Ok(())
 }
@@ -155,6 +197,7 @@ fn the_agents_page_is_current() {
     }
     page += "\nAn agent without `observe` offers no hook, and is reported as `unsupported`.\n";
     protection(&mut page).unwrap();
+    controls(&mut page).unwrap();
     page += FIELDS;
     VENDORS
         .iter()

@@ -6,6 +6,7 @@ mod discovery;
 mod editing;
 mod fleet;
 mod lines;
+mod locks;
 mod manual;
 mod moved;
 mod unreadable;

@@ -1,5 +1,6 @@
 //! Claude Code.
 
+mod locks;
 mod run;
 mod setup;
 pub(super) mod transcripts;

@@ -30,6 +30,7 @@ pub(super) static SETUP: Setup = Setup {
         // A user's own `allowRead` would otherwise open the paths again.
         Part::pin(DROP_IN, "/sandbox/filesystem/allowManagedReadPathsOnly", "true")
             .when(|view| view.is_sandboxed()),
+        Part::locks(DROP_IN, super::locks::LOCKS),
         Part::exporter(DROP_IN),
         Part::exporter_in_homes(USER),
     ])
@@ -142,6 +143,14 @@ fn passes_our_hooks_on(view: &View, helper: &Value) -> bool {
     texts.iter().any(|text| {
         [HOOK_PROGRAM, "50-hookward.json", "managed-settings.d"].iter().any(|mark| text.contains(mark))
     })
+}
+
+/// Whether any machine policy other than our own file has this key.
+pub(super) fn others_set(view: &View, key: &str) -> bool {
+    let ours = view.path(DROP_IN);
+    let mut files = [POLICY, DROP_INS].into_iter().flat_map(|template| view.paths(template));
+    files.any(|path| path != ours && !view.files.document(&path)[key].is_null())
+        || higher_tier(view).is_some_and(|(_, policy)| !policy[key].is_null())
 }
 
 fn higher_tier(view: &View) -> Option<(String, Value)> {

@@ -1,5 +1,6 @@
 //! Codex.
 
+mod locks;
 mod run;
 mod setup;
 pub(super) mod transcripts;

@@ -1,8 +1,9 @@
 //! Where Codex lives, and where its hook goes.
 
+use super::locks;
 use crate::setup::prelude::*;
 
-const REQUIREMENTS: &str = "{managed}/requirements.toml";
+pub(super) const REQUIREMENTS: &str = "{managed}/requirements.toml";
 const DEFAULTS: &str = "{managed}/config.toml";
 const MANAGED_CONFIG: &str = "{managed}/managed_config.toml";
 const USER_HOOKS: &str = "{root}/hooks.json";
@@ -23,6 +24,9 @@ pub(super) static SETUP: Setup = Setup {
         Part::pin(REQUIREMENTS, "/allow_managed_hooks_only", "true").when(|view| view.choices.managed_only),
         Part::computed_pin(REQUIREMENTS, "/permissions/filesystem/deny_read", fixed_paths)
             .when(|view| view.is_sandboxed()),
+        Part::locks(REQUIREMENTS, locks::IN_REQUIREMENTS),
+        // On Windows, Codex looks for this file in the user's own folder.
+        Part::new(MANAGED_CONFIG, Holds::Locks { rows: locks::IN_MANAGED_CONFIG, systems: &[Os::Linux, Os::Macos] }),
         Part::exporter(DEFAULTS),
         Part::exporter_in_homes(USER),
     ])

@@ -1,5 +1,6 @@
 //! Where GitHub Copilot CLI lives, and where its hook goes.
 
+use crate::setup::locks::{Lock, LockRow, limit, pin};
 use crate::setup::prelude::*;
 use crate::vendors::vscode;
 
@@ -27,6 +28,9 @@ pub(super) static SETUP: Setup = Setup {
         Part::pin(LINUX_SETTINGS, MANAGED_ONLY, "true").when(|view| managed_only(view, Os::Linux)),
         Part::pin(MACOS_SETTINGS, MANAGED_ONLY, "true").when(|view| managed_only(view, Os::Macos)),
         Part::pin(WINDOWS_SETTINGS, MANAGED_ONLY, "true").when(|view| managed_only(view, Os::Windows)),
+        Part::locks(LINUX_SETTINGS, LOCKS),
+        Part::locks(MACOS_SETTINGS, LOCKS),
+        Part::locks(WINDOWS_SETTINGS, LOCKS),
     ])
     .with_gaps(&[
         UNSEEN_MODE,
@@ -47,6 +51,14 @@ pub(super) static SETUP: Setup = Setup {
     inspect,
     ..Setup::BASE
 };
+
+const LOCKS: &[LockRow] = &[
+    // With `allowManagedMcpServersOnly` beside it, no server of a user's would start, listed or not.
+    (Lock::Servers, |view| Ok(vec![limit("/allowedMcpServers", view.locks.allowed_mcp_servers()?)])),
+    (Lock::Plugins, |view| view.locks.switch_plugins_off(|id| format!("/enabledPlugins/{id}"))),
+    (Lock::Modes, |_| Ok(vec![pin("/permissions/disableBypassPermissionsMode", "disable")])),
+    (Lock::Organisation, |view| Ok(vec![limit("/forceLoginOrgs", json!([view.locks.organisation]))])),
+];
 
 fn inspect(view: &View) -> Option<Fault> {
     if view.scope == Scope::Managed {

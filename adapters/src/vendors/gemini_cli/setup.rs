@@ -1,5 +1,6 @@
 //! Where Gemini CLI lives, and where its hook goes.
 
+use crate::setup::locks::{Lock, LockEdits, LockRow, NO_SERVER, SHARED_NAME, limit, pin};
 use crate::setup::prelude::*;
 
 const MANAGED: &str = "{managed}/settings.json";
@@ -25,6 +26,7 @@ pub(super) static SETUP: Setup = Setup {
         Part::pin(MANAGED, ENABLED, "true"),
         Part::pin(MANAGED, "/security/folderTrust/enabled", "false")
             .when(|view| view.choices.trust_all_folders),
+        Part::locks(MANAGED, LOCKS),
         Part::exporter(MANAGED),
         Part::exporter_in_homes(USER),
     ])
@@ -67,6 +69,25 @@ pub(super) static SETUP: Setup = Setup {
     posture: &[(Setting::word(USER, "/general/defaultApprovalMode", "auto_edit"), SKIPS_EDIT_APPROVALS)],
     ..Setup::BASE
 };
+
+const LOCKS: &[LockRow] =
+    &[(Lock::Servers, lock_servers), (Lock::Modes, |_| Ok(vec![pin("/security/disableYoloMode", true)]))];
+
+/// The lock knows a server only by its name.
+fn lock_servers(view: &View) -> LockEdits {
+    let servers = view.locks.installed_servers()?;
+    let approved = servers.iter().filter(|server| server.is_approved);
+    let mut names: Vec<&str> = approved.map(|server| server.name.as_str()).collect();
+    if servers.iter().any(|server| !server.is_approved && names.contains(&server.name.as_str())) {
+        return Err(SHARED_NAME);
+    }
+    names.sort_unstable();
+    names.dedup();
+    if names.is_empty() {
+        names.push(NO_SERVER);
+    }
+    Ok(vec![limit("/mcp/allowed", names)])
+}
 
 const UNTRUSTED: Gap = Gap {
     text: "no hook runs in an untrusted folder, while tools do; `trust_all_folders = true` closes this",

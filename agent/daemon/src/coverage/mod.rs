@@ -1,6 +1,7 @@
 //! The coverage service: what the installer finds on disk, corrected by what was really seen.
 
 mod alarms;
+mod controls;
 mod evidence;
 mod protection;
 mod rows;
@@ -11,6 +12,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use hookward_events::{Coverage, time};
+use hookward_installer::Site;
 use hookward_platform::host;
 use hookward_store::{Recorder, Store};
 
@@ -20,6 +22,7 @@ use self::rows::Records;
 use crate::calls::Latencies;
 use crate::guard::GuardService;
 use crate::health::{Health, Part};
+use crate::inventory::InventoryService;
 use crate::policy::PolicyService;
 use crate::spools::SpoolService;
 use crate::state::State;
@@ -37,6 +40,7 @@ pub struct Sources {
     pub transcripts: Arc<TranscriptService>,
     pub latencies: Arc<Latencies>,
     pub guard: Arc<GuardService>,
+    pub(crate) inventory: Arc<InventoryService>,
 }
 
 pub struct CoverageService {
@@ -62,12 +66,15 @@ impl CoverageService {
     /// A row for each agent and user on the machine.
     pub fn rows(&self) -> Vec<Coverage> {
         let site = repair::site(&self.state, &self.policy.in_force(), &self.policy.facts());
-        let mut rows = site.map(|site| hookward_installer::survey(&site)).unwrap_or_default();
+        let mut rows = site.as_ref().map(hookward_installer::survey).unwrap_or_default();
+        let locks = site.ok().filter(|site| site.managed).map(|site| Site { locks: self.sources.inventory.locks(), ..site });
+        let locks = locks.as_ref().map(hookward_installer::lock_states);
         self.health.note(Part::Coverage, self.add_evidence(&mut rows));
         let in_force = self.policy.in_force();
         for row in &mut rows {
             let guard = self.sources.guard.standing(&row.user);
             protection::add_layers(row, &in_force, guard);
+            controls::add_holders(row, &in_force, locks.as_deref());
         }
         for user in self.users.all() {
             rows.extend(wsl::linux_guests(&user.name, host::wsl_distributions(&user)));

@@ -93,7 +93,7 @@ impl HookWatch {
         }
         let homes_changed = !lock(&self.homes).take(|news| &news.hooks).is_empty();
         let files_changed = self.hook_stamps.changed_to(FileStamps::of(&self.hook_files));
-        if homes_changed || files_changed || is_due || services.repair.is_behind_policy() {
+        if homes_changed || files_changed || is_due || services.repair.is_behind() {
             services.repair.run();
             if let Ok(site) = services.repair.site() {
                 self.watch_what_is_installed(services, &site);
@@ -112,9 +112,33 @@ impl HookWatch {
                 watched.own.clone()
             };
             let moved = services.users.moved.of(&user.name).moving;
-            wanted.push((user, Wanted { hook_files, moved }));
+            let inventory = services.inventory.scan_to_watch(&user);
+            wanted.push((user, Wanted { hook_files, moved, inventory }));
         }
         lock(&self.homes).watch(&services.state.layout, wanted);
+    }
+}
+
+/// Scans the homes of those users whose agents may load something new.
+pub struct InventoryWatch {
+    homes: Arc<Mutex<Homes>>,
+    full_check: Interval,
+}
+
+impl InventoryWatch {
+    pub fn new(homes: Arc<Mutex<Homes>>) -> Self {
+        Self { homes, full_check: Interval::of(CHECK_HOOKS) }
+    }
+
+    pub fn tick(&mut self, services: &Services) {
+        if self.full_check.is_due() {
+            services.inventory.scan_what_is_stale();
+        }
+        let mut users = lock(&self.homes).take(|news| &news.inventory);
+        users.extend(services.inventory.users_with_new_projects());
+        users.sort_by_key(|user| user.id);
+        users.dedup();
+        services.inventory.scan(&users);
     }
 }
 

@@ -12,7 +12,7 @@ use hookward_platform::resources;
 use hookward_platform::service::{self, Stop};
 use hookward_store::Store;
 
-use self::chores::{HookWatch, ReceiverSwitch, SettingsWatch, TranscriptWatch};
+use self::chores::{HookWatch, InventoryWatch, ReceiverSwitch, SettingsWatch, TranscriptWatch};
 use crate::health::Part;
 use crate::services::Services;
 use crate::socket;
@@ -102,6 +102,8 @@ impl Daemon {
         let homes = Arc::new(Mutex::new(Homes::default()));
         let mut hooks = HookWatch::new(homes.clone());
         self.repeat("hooks", SECOND, move |services| hooks.tick(services))?;
+        let mut inventory = InventoryWatch::new(homes.clone());
+        self.repeat("inventory", SECOND, move |services| inventory.tick(services))?;
         let mut transcripts = TranscriptWatch::new(homes);
         self.repeat("transcripts", 10 * SECOND, move |services| transcripts.tick(services))?;
         self.repeat("guard", SECOND, |services| services.guard.tick())?;

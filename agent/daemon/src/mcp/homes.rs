@@ -6,7 +6,7 @@ use anyhow::Result;
 use hookward_adapters::setup::Home;
 use hookward_adapters::sources;
 use hookward_events::{Os, scrub, text};
-use hookward_inputs::mcp::inventory::{Job, MOST_SERVERS, Outcome};
+use hookward_inputs::mcp::servers::{Job, MOST_SERVERS, Outcome};
 use hookward_platform::user_child::{self, AnswerLimits, child};
 use hookward_platform::users::User;
 use hookward_protocol::layout::Layout;

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use hookward_adapters::sources;
 use hookward_events::{Event, EventType, SourceType, text};
-use hookward_inputs::mcp::inventory::{Job, MOST_SERVERS, Server};
+use hookward_inputs::mcp::servers::{Job, MOST_SERVERS, Server};
 use hookward_inputs::mcp::proxy::{Description, Fingerprints};
 use hookward_pipeline::{Notice, Person};
 use hookward_protocol::layout::Layout;

@@ -2,16 +2,18 @@
 
 mod decide;
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use hookward_adapters::setup::locks::Locks;
 use hookward_events::{Event, time};
 use hookward_installer::{Change, Site};
 use hookward_pipeline::{Notice, PolicyInForce};
 
 use self::decide::{RepairHistory, RepairPlan};
 use crate::health::{Health, Part};
+use crate::inventory::{InventoryService, locks};
 use crate::notices::Notices;
 use crate::policy::PolicyService;
 use crate::settings::Facts;
@@ -19,7 +21,7 @@ use crate::state::{Role, State};
 use crate::users::moved;
 use crate::{lock, programs};
 
-/// What the installer needs to know of this device.
+/// What the installer needs to know of this device. The locks lack what only a scan of the homes can tell.
 pub fn site(state: &State, in_force: &PolicyInForce, facts: &Facts) -> Result<Site> {
     Ok(Site {
         managed: state.layout.machine,
@@ -27,6 +29,7 @@ pub fn site(state: &State, in_force: &PolicyInForce, facts: &Facts) -> Result<Si
         state: state.layout.state.clone(),
         choices: in_force.policy.settings().agents.clone(),
         unreadable: in_force.unreadable_paths(),
+        locks: locks::wanted(in_force),
         report_only: facts.report_only,
         moved: moved::saved(state),
     })
@@ -38,10 +41,21 @@ pub struct RepairService {
     health: Arc<Health>,
     policy: Arc<PolicyService>,
     notices: Arc<Notices>,
+    inventory: Arc<InventoryService>,
     /// Held for a whole run.
     history: Mutex<RepairHistory>,
-    /// That of the policy at the start of the last run.
-    generation: AtomicU64,
+    /// As they were at the start of the last run.
+    inputs: Mutex<Inputs>,
+}
+
+/// A change to any of these calls for a run.
+#[derive(Default, PartialEq)]
+struct Inputs {
+    policy_generation: u64,
+    /// They also change when a pause or an exception starts or ends.
+    locks: BTreeMap<String, Locks>,
+    /// `None` while there are no locks.
+    inventory_generation: Option<u64>,
 }
 
 impl RepairService {
@@ -51,6 +65,7 @@ impl RepairService {
         health: Arc<Health>,
         policy: Arc<PolicyService>,
         notices: Arc<Notices>,
+        inventory: Arc<InventoryService>,
     ) -> Self {
         Self {
             state,
@@ -58,8 +73,9 @@ impl RepairService {
             health,
             policy,
             notices,
+            inventory,
             history: Mutex::default(),
-            generation: AtomicU64::new(0),
+            inputs: Mutex::default(),
         }
     }
 
@@ -67,16 +83,24 @@ impl RepairService {
         site(&self.state, &self.policy.in_force(), &self.policy.facts())
     }
 
-    /// Whether the policy or the settings have changed since the last run.
-    pub(crate) fn is_behind_policy(&self) -> bool {
-        self.generation.load(Ordering::Relaxed) != self.policy.generation()
+    fn current_inputs(&self) -> Inputs {
+        let policy_generation = self.policy.generation();
+        let locks = locks::wanted(&self.policy.in_force());
+        let inventory_generation = (!locks.is_empty()).then(|| self.inventory.generation());
+        Inputs { policy_generation, locks, inventory_generation }
+    }
+
+    /// Whether the policy, the settings or what the locks depend on have changed since the last run.
+    pub(crate) fn is_behind(&self) -> bool {
+        *lock(&self.inputs) != self.current_inputs()
     }
 
     /// Installs what is missing and repairs what was changed. With `report_only`, it takes the hooks out.
     pub(crate) fn run(&self) {
         let mut history = lock(&self.history);
-        self.generation.store(self.policy.generation(), Ordering::Relaxed);
+        *lock(&self.inputs) = self.current_inputs();
         let site = match self.site() {
+            Ok(site) if site.managed && self.role == Role::Daemon => Site { locks: self.inventory.locks(), ..site },
             Ok(site) => site,
             Err(error) => return self.health.set_error(Part::Hooks, Some(format!("{error:#}"))),
         };

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use hookward_client::Console;
 use hookward_wire::device::{
-    self, AskDirections, Enroll, Enrolled, Heartbeat, HeartbeatReply, Upload, Uploaded,
+    self, AskDirections, Enroll, Enrolled, Heartbeat, HeartbeatReply, Inventory, Upload, Uploaded,
 };
 use hookward_wire::rollout::{self, TrialReport, Wait, Waited};
 use url::Url;
@@ -12,6 +12,7 @@ pub trait ConsoleApi: Send + Sync {
     fn url(&self) -> &Url;
     fn enrol(&self, token: &str, request: &Enroll) -> Result<Enrolled>;
     fn heartbeat(&self, credential: &str, heartbeat: &Heartbeat) -> Result<HeartbeatReply>;
+    fn inventory(&self, credential: &str, inventory: &Inventory) -> Result<()>;
     fn directions(&self, credential: &str, question: &AskDirections) -> Result<HeartbeatReply>;
     /// A long poll, which ends when the console has news.
     fn wait(&self, credential: &str, wait: &Wait) -> Result<Waited>;
@@ -32,6 +33,10 @@ impl ConsoleApi for Console {
 
     fn heartbeat(&self, credential: &str, heartbeat: &Heartbeat) -> Result<HeartbeatReply> {
         self.post(device::HEARTBEAT, credential, heartbeat)
+    }
+
+    fn inventory(&self, credential: &str, inventory: &Inventory) -> Result<()> {
+        self.send(device::INVENTORY, credential, inventory)
     }
 
     fn directions(&self, credential: &str, question: &AskDirections) -> Result<HeartbeatReply> {

@@ -9,7 +9,7 @@ use hookward_events::{Coverage, time};
 use hookward_store::{Owed, Recorder};
 use hookward_wire::VERSION;
 use hookward_wire::budget::HEARTBEAT_BUDGET;
-use hookward_wire::device::{Heartbeat, HeartbeatReply, McpServer, PolicyState, Trail};
+use hookward_wire::device::{Heartbeat, HeartbeatReply, Inventory, McpServer, PolicyState, Trail};
 
 use super::api::ConsoleApi;
 use super::inbox::Inbox;
@@ -27,6 +27,8 @@ const SMALL_BUDGET: usize = 16 * 1024;
 pub(crate) trait Agents: Send + Sync {
     fn coverage(&self) -> Vec<Coverage>;
     fn mcp_servers(&self) -> Inventoried;
+    /// `None` until the homes have been scanned.
+    fn inventory(&self) -> Option<Inventory>;
     /// Brings the hooks in line with a new bundle, so that the heartbeat which names it shows them as they then are.
     fn follow_policy(&self);
 }
@@ -71,6 +73,8 @@ impl Heartbeats {
 
     fn exchange(&self, console: &dyn ConsoleApi, credential: &str) -> Result<()> {
         let mut heartbeat = self.gather()?;
+        let inventory = self.agents.inventory();
+        heartbeat.inventory_digest = inventory.as_ref().map(|own| own.digest.clone()).unwrap_or_default();
         let reported_before = heartbeat.trail.earlier_sequence;
         let reply = self.post_within_budget(console, credential, &mut heartbeat)?;
         if let Ok(asked @ 1..) = i64::try_from(reply.trail_check) {
@@ -83,6 +87,10 @@ impl Heartbeats {
             // Without the note, the console asks for the chain's value again.
             let _ = self.recorder.set_note(REPORTED, &heartbeat.trail.sequence);
         }
+        // If this fails, the console asks again with its next reply.
+        let wanted = inventory.filter(|_| reply.wants_inventory);
+        let sent = wanted.map_or(Ok(()), |inventory| console.inventory(credential, &inventory));
+        self.link.health.note(Part::Inventory, sent.context("cannot send the inventory"));
         Ok(())
     }
 
@@ -117,6 +125,7 @@ impl Heartbeats {
             },
             coverage,
             mcp_servers: inventory.servers,
+            inventory_digest: String::new(),
             trail: trail.unwrap_or_default(),
             left_out: inventory.left_out,
         })

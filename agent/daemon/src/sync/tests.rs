@@ -10,7 +10,7 @@ use hookward_policies::Source;
 use hookward_policies::bundle::{self, SecretKey};
 use hookward_wire::Refusal;
 use hookward_wire::device::{
-    self, AskDirections, Enroll, Enrolled, Heartbeat, HeartbeatReply, Upload, Uploaded,
+    self, AskDirections, Enroll, Enrolled, Heartbeat, HeartbeatReply, Inventory, Upload, Uploaded,
 };
 use hookward_wire::rollout::{TrialReport, Wait, Waited};
 use url::Url;
@@ -112,6 +112,10 @@ impl ConsoleApi for FakeConsole {
         Ok(Uploaded { stored: upload.records.len(), ..Uploaded::default() })
     }
 
+    fn inventory(&self, _: &str, _: &Inventory) -> Result<()> {
+        bail!("no inventory was wanted")
+    }
+
     fn wait(&self, _: &str, _: &Wait) -> Result<Waited> {
         bail!("no long poll was invited")
     }
@@ -128,6 +132,10 @@ impl ConsoleApi for FakeConsole {
 struct NoAgents;
 
 impl Agents for NoAgents {
+    fn inventory(&self) -> Option<Inventory> {
+        None
+    }
+
     fn coverage(&self) -> Vec<Coverage> {
         Vec::new()
     }

@@ -1,5 +1,5 @@
-//! Noticing changes in homes. Each is watched by a child that runs as its user, and says when a hook's file or a
-//! transcript has changed.
+//! Noticing changes in homes. Each is watched by a child that runs as its user, and says when a hook's file, a
+//! transcript, or a server or plugin that a lock depends on has changed.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -10,6 +10,9 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
+use hookward_adapters::setup::Home;
+use hookward_events::Os;
+use hookward_inputs::inventory::{Outline, Scan};
 use hookward_platform::process::Supervised;
 use hookward_platform::user_child::child;
 use hookward_platform::users::{Id, User};
@@ -24,6 +27,7 @@ use crate::file_stamps::FileStamps;
 pub const CHILD: &str = "watch-home";
 const HOOKS: u8 = b'h';
 const TRANSCRIPTS: u8 = b't';
+const INVENTORY: u8 = b'i';
 /// Users past this many are left to the periodic checks.
 const MOST_WATCHERS: usize = 32;
 const CHILD_TICK: Duration = Duration::from_secs(2);
@@ -34,6 +38,7 @@ const TICKS_BETWEEN_ROOTS: u32 = 15;
 pub struct News {
     pub hooks: AtomicBool,
     pub transcripts: AtomicBool,
+    pub inventory: AtomicBool,
 }
 
 /// What to watch in one home.
@@ -42,6 +47,9 @@ pub struct Wanted {
     pub hook_files: Vec<PathBuf>,
     /// The user's variables that give agents further folders of transcripts.
     pub moved: Vec<Variable>,
+    /// Given while a vendor's lock depends on the user's servers and plugins.
+    #[serde(default)]
+    pub inventory: Option<Scan>,
 }
 
 struct HomeWatcher {
@@ -88,6 +96,7 @@ impl HomeWatcher {
                 while let Ok(count @ 1..) = stdout.read(&mut said) {
                     news.hooks.fetch_or(said[..count].contains(&HOOKS), Ordering::Relaxed);
                     news.transcripts.fetch_or(said[..count].contains(&TRANSCRIPTS), Ordering::Relaxed);
+                    news.inventory.fetch_or(said[..count].contains(&INVENTORY), Ordering::Relaxed);
                     // However much a user makes their child say, it costs the daemon next to nothing.
                     thread::sleep(Duration::from_millis(500));
                 }
@@ -107,11 +116,32 @@ fn is_news(event: &notify::Event) -> bool {
     !event.kind.is_access() && (event.need_rescan() || !event.paths.iter().all(is_ours))
 }
 
+/// Agents rewrite their settings all the time, so only a change to the servers and plugins in them is news.
+#[derive(Default)]
+struct OutlineWatch {
+    last: Option<Outline>,
+    stamps: FileStamps,
+}
+
+impl OutlineWatch {
+    fn has_changed(&mut self, scan: &Scan, home: Home) -> bool {
+        if let Some(last) = &self.last
+            && !self.stamps.changed_to(FileStamps::of(&last.files))
+        {
+            return false;
+        }
+        let outline = scan.outline(home);
+        let has_changed = self.last.as_ref().is_none_or(|last| last.found != outline.found);
+        self.last = Some(outline);
+        has_changed
+    }
+}
+
 /// `hookward watch-home`, which already runs as the user, and ends when the daemon does.
 pub fn serve_child() -> Result<()> {
     let mut line = String::new();
     BufReader::new(io::stdin()).read_line(&mut line)?;
-    let Wanted { hook_files, moved } = serde_json::from_str(&line)?;
+    let Wanted { hook_files, moved, inventory } = serde_json::from_str(&line)?;
     child::end_with_parent();
     let written = Arc::new(AtomicBool::new(false));
     let flag = written.clone();
@@ -123,6 +153,9 @@ pub fn serve_child() -> Result<()> {
     let (home, variables) = child::surroundings();
     let mut stamps = FileStamps::default();
     let mut roots = Vec::new();
+    let mut outline = OutlineWatch::default();
+    let home_path = home.to_string_lossy();
+    let own_home = Home { os: Os::HOST, path: &home_path, env: &variables };
     for tick in (0..TICKS_BETWEEN_ROOTS).cycle() {
         if let (0, Some(watcher)) = (tick, &mut watcher) {
             let before =
@@ -138,6 +171,7 @@ pub fn serve_child() -> Result<()> {
         let news = [
             (HOOKS, stamps.changed_to(FileStamps::of(&hook_files))),
             (TRANSCRIPTS, written.swap(false, Ordering::Relaxed)),
+            (INVENTORY, inventory.as_ref().is_some_and(|scan| outline.has_changed(scan, own_home))),
         ];
         for (letter, _) in news.into_iter().filter(|(_, happened)| *happened) {
             io::stdout().write_all(&[letter]).and_then(|()| io::stdout().flush())?;

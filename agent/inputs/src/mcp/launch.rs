@@ -8,7 +8,7 @@ pub(super) fn proxy_words(program: &str, agent: &str, name: &str) -> Vec<String>
 }
 
 /// How many of `words` are the proxy's.
-pub(super) fn proxy_length(words: &[String]) -> usize {
+pub(crate) fn proxy_length(words: &[String]) -> usize {
     match words {
         [program, mcp, proxy, ..] if stem(program) == "hookward" && mcp == "mcp" && proxy == "proxy" => {
             words.iter().position(|word| word == "--").map(|last| last + 1).filter(|own| *own < words.len())

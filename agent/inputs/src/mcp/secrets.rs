@@ -29,7 +29,7 @@ pub(super) fn names_a_secret(name: &str) -> bool {
 
 /// The values that one server's own settings show to be secrets.
 #[derive(Default)]
-pub(super) struct Secrets(Vec<String>);
+pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
     pub fn of(settings: &Value, words: &[String], address: &str) -> Self {

@@ -12,7 +12,7 @@ pub fn target(words: &[String]) -> String {
     of_command(words, &Secrets::of(&serde_json::Value::Null, words, ""))
 }
 
-pub(super) fn of_command(words: &[String], secrets: &Secrets) -> String {
+pub(crate) fn of_command(words: &[String], secrets: &Secrets) -> String {
     let words = split_whole_line(words);
     let start = words.iter().position(|word| !is_assignment(word)).unwrap_or(words.len());
     let mut rest = &words[start..];
@@ -25,7 +25,7 @@ pub(super) fn of_command(words: &[String], secrets: &Secrets) -> String {
     text::cut(&secrets.mask(&shown.join(" ")), 300).to_owned()
 }
 
-fn split_whole_line(words: &[String]) -> Vec<String> {
+pub(super) fn split_whole_line(words: &[String]) -> Vec<String> {
     let Some((line, arguments)) = words.split_first().filter(|(program, _)| is_whole_line(program)) else {
         return words.to_vec();
     };
@@ -106,7 +106,7 @@ pub(super) fn origin(address: &str) -> String {
 }
 
 /// People give a server its address or its whole command line for a name, when they get `mcp add` wrong.
-pub(super) fn of_name(name: &str, secrets: &Secrets) -> String {
+pub(crate) fn of_name(name: &str, secrets: &Secrets) -> String {
     let mut kept = Vec::new();
     for word in name.split(' ') {
         if word.contains("://") {

@@ -16,7 +16,7 @@ const ARGUMENTS: &str = "args";
 const UNUSUAL: &str = "its layout cannot be edited without changing something else";
 
 /// How a server is started.
-pub(super) struct Launch {
+pub(crate) struct Launch {
     key: &'static str,
     /// Whether `key` holds the arguments too.
     is_list: bool,

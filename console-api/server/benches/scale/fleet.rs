@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
+use hookward_events::inventory::{Approval, Item, ItemKind};
 use hookward_events::{Coverage, CoverageState, Scope, time};
 use hookward_wire::VERSION;
-use hookward_wire::device::{self, Enroll, Enrolled, Heartbeat, Machine, McpServer, PolicyState, Trail};
+use hookward_wire::device::{self, Enroll, Enrolled, Heartbeat, Inventory, Machine, McpServer, PolicyState, Trail};
 use reqwest::{Certificate, Client, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -18,6 +19,8 @@ const CONNECTIONS: usize = 900;
 const MOST_COST: f64 = 5.0;
 const MOST_MEGABYTES: u64 = 500;
 const UPLOADS: usize = 2000;
+/// How much more a heartbeat may seem to cost with an inventory, which is the noise between two phases.
+const MOST_INVENTORY_COST: f64 = 1.15;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -28,6 +31,9 @@ pub struct Options {
     /// How long heartbeats are measured, and /healthz before them
     #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..=600))]
     seconds: u32,
+    /// Then give each device an inventory of this many items, and measure heartbeats again
+    #[arg(long, default_value_t = 0)]
+    items: usize,
     /// A new connection for each measured request, as when a device's has timed out
     #[arg(long)]
     reconnect: bool,
@@ -103,6 +109,35 @@ pub fn heartbeat(number: usize, round: usize, bundle_serial: u64) -> Heartbeat {
     }
 }
 
+/// Four items in five come from 400 that many devices share. The others come from 20,000 that few have.
+fn inventory(number: usize, items: usize) -> Inventory {
+    let item = |place: usize| {
+        let choice = if place % 5 == 4 { 400 + (number * 7 + place * 401) % 20_000 } else { (number % 8 * 50 + place) % 400 };
+        let (kind, target, digest) = match choice % 3 {
+            0 => (ItemKind::Mcp, format!("npm:@acme/server-{choice}"), String::new()),
+            _ => (ItemKind::Skill, format!("skill:skill-{choice}"), format!("sha256:{choice:064x}")),
+        };
+        Item {
+            kind,
+            agent: "agent-0".into(),
+            user: format!("user{number}"),
+            name: format!("item-{choice}"),
+            target,
+            version: "1.0.0".into(),
+            digest,
+            source: format!("~/.agent/item-{choice}"),
+            scope: Some(Scope::User),
+            approval: if choice < 400 { Approval::Approved } else { Approval::Unapproved },
+            ..Item::default()
+        }
+    };
+    Inventory { version: VERSION, digest: inventory_digest(number), items: (0..items).map(item).collect(), ..Inventory::default() }
+}
+
+fn inventory_digest(number: usize) -> String {
+    format!("{number:024x}")
+}
+
 /// A finding with the actions before it.
 fn upload(number: usize) -> Value {
     let record = |(step, kind)| {
@@ -171,6 +206,22 @@ async fn phase(
     }
 }
 
+async fn time_inventory_pages(rig: &Rig, client: &Client) {
+    let token = rig.run(&["token", "create", "--role", "viewer"]);
+    let get = async |path: &str| {
+        let began = Instant::now();
+        let reply = client.get(format!("{}{path}", rig.base)).bearer_auth(&token).send().await.unwrap();
+        let body = reply.error_for_status().unwrap().bytes().await.unwrap();
+        println!("{:6} ms  {path}", began.elapsed().as_millis());
+        body
+    };
+    let commonest: Value = serde_json::from_slice(&get("/api/v1/inventory/items").await).unwrap();
+    let of_one = format!("/inventory/items/{}", commonest["items"][0]["id"]);
+    for path in ["/inventory/items", "/inventory/items?q=skill-1999&approval=unapproved", &of_one] {
+        get(path).await;
+    }
+}
+
 pub async fn run(options: Options) -> bool {
     let mut rig = Rig::new(options.postgres);
     rig.program = options.program.clone();
@@ -222,6 +273,37 @@ pub async fn run(options: Options) -> bool {
     };
     let uploads = phase(&rig, "upload of 5", UPLOADS, Some(100.0), send).await;
 
+    let mut inventory_is_cheap = true;
+    if options.items > 0 {
+        let first_turn = (count.div_ceil(devices) + 1) * devices;
+        let beat = |client: &Client, turn: usize| {
+            let number = turn % devices;
+            let body = Heartbeat { inventory_digest: inventory_digest(number), ..heartbeat(number, turn / devices, serial) };
+            client.post(url(device::HEARTBEAT)).bearer_auth(&credentials[number]).json(&body)
+        };
+        let asked = |phase: &Phase| {
+            let wants_it = |reply: &&axum::body::Bytes| reply.windows(15).any(|word| word == b"wants_inventory");
+            phase.replies.iter().filter(wants_it).count()
+        };
+        let named = phase(&rig, "new digest", devices, None, |turn| beat(&pooled, first_turn + turn)).await;
+        let send = |number: usize| {
+            pooled.post(url(device::INVENTORY)).bearer_auth(&credentials[number]).json(&inventory(number, options.items))
+        };
+        let sent = phase(&rig, "inventory", devices, None, send).await;
+        rig.settle();
+        let again = |turn| beat(&measured, first_turn + devices + turn);
+        let again = phase(&rig, "heartbeat again", count, Some(rate), again).await;
+        let cost = again.cpu / steady.cpu;
+        println!(
+            "With {} items a device, a heartbeat costs {cost:.2} times what it did (at most {MOST_INVENTORY_COST}), and the fleet takes {} MB on disk.",
+            options.items,
+            rig.megabytes_on_disk()
+        );
+        time_inventory_pages(&rig, &pooled).await;
+        let is_exact = named.errors + sent.errors + again.errors == 0 && [asked(&named), asked(&again)] == [devices, 0];
+        inventory_is_cheap = is_exact && cost <= MOST_INVENTORY_COST;
+    }
+
     let metrics = pooled.get(url("/metrics")).bearer_auth(rig.run(&["token", "create", "--role", "viewer"]));
     let metrics = metrics.send().await.unwrap().text().await.unwrap();
     let gauge =
@@ -239,5 +321,5 @@ pub async fn run(options: Options) -> bool {
     );
     let errors = first.errors + health.errors + steady.errors + uploads.errors;
     let is_exact = errors == 0 && online == devices && stored == Some(UPLOADS * 5);
-    is_exact && steady.rate >= 0.95 * rate && cost <= MOST_COST && megabytes < MOST_MEGABYTES
+    is_exact && inventory_is_cheap && steady.rate >= 0.95 * rate && cost <= MOST_COST && megabytes < MOST_MEGABYTES
 }

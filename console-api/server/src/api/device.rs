@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::extract::State;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
 use hookward_events::time;
 use hookward_wire::device as wire;
-use hookward_wire::device::{AskDirections, Enroll, Enrolled, Heartbeat, HeartbeatReply, Uploaded};
+use hookward_wire::device::{AskDirections, Enroll, Enrolled, Heartbeat, HeartbeatReply, Inventory, Uploaded};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -49,6 +49,10 @@ pub fn routes() -> Vec<Route> {
             .takes::<wire::AskDirections>()
             .up_to(8 * 1024)
             .gives::<HeartbeatReply>(),
+        Route::post(wire::INVENTORY, Access::Device(Traffic::Upload), inventory)
+            .api("Replace the device's inventory, when the reply to a heartbeat wants it")
+            .takes::<Inventory>()
+            .up_to(HEARTBEAT_BYTES),
         Route::post(wire::RECORDS, Access::Device(Traffic::Upload), upload)
             .api("Upload findings, events and answers")
             .takes::<wire::Upload>()
@@ -95,17 +99,20 @@ pub async fn note_refused_token(app: &App, body: Body, refusal: &Problem) {
     }
 }
 
-fn check_row_count(heartbeat: &[u8]) -> Result<()> {
+/// `what` is a heartbeat or an inventory.
+fn check_row_count(what: &str, json: &[u8]) -> Result<()> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Rows {
         coverage: Vec<IgnoredAny>,
         mcp_servers: Vec<IgnoredAny>,
+        items: Vec<IgnoredAny>,
+        accounts: Vec<IgnoredAny>,
     }
-    if heartbeat.len() > body::SMALL_BYTES {
-        let rows: Rows = read("a heartbeat", heartbeat)?;
-        if rows.coverage.len() + rows.mcp_servers.len() > HEARTBEAT_ROWS {
-            return Err(Problem::too_large(format!("A heartbeat holds at most {HEARTBEAT_ROWS} rows.")));
+    if json.len() > body::SMALL_BYTES {
+        let rows: Rows = read(what, json)?;
+        if rows.coverage.len() + rows.mcp_servers.len() + rows.items.len() + rows.accounts.len() > HEARTBEAT_ROWS {
+            return Err(Problem::too_large(format!("There may be at most {HEARTBEAT_ROWS} rows in {what}.")));
         }
     }
     Ok(())
@@ -117,13 +124,28 @@ async fn heartbeat(
     body: Bytes,
 ) -> Result<Json<HeartbeatReply>> {
     app.quotas.charge_body(&credential, Traffic::Heartbeat, body.len());
-    check_row_count(&body)?;
+    check_row_count("a heartbeat", &body)?;
     let heartbeat = ReceivedHeartbeat::new(read("a heartbeat", &body)?, time::now());
     let mut reply = app.heartbeats.submit((credential, heartbeat)).await?;
     if !app.long_polls.has_room() {
         reply.wait_ticket.clear();
     }
     Ok(Json(HeartbeatReply { interval_seconds: app.options.heartbeat_seconds.into(), ..reply }))
+}
+
+async fn inventory(
+    State(app): State<App>,
+    Extension(credential): Extension<Credential>,
+    body: Bytes,
+) -> Result<StatusCode> {
+    app.quotas.charge_body(&credential, Traffic::Upload, body.len());
+    check_row_count("an inventory", &body)?;
+    let mut inventory: Inventory = read("an inventory", &body)?;
+    inventory.fit();
+    // Any of its items may be new to the fleet, and so be kept after the device has dropped it.
+    app.quotas.charge_records(&credential, inventory.items.len(), body.len());
+    app.inventories.submit((credential, inventory)).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 async fn upload(

@@ -13,6 +13,7 @@ use crate::bundles::Bundles;
 use crate::fleet::days::FleetDays;
 use crate::fleet::history::History;
 use crate::fleet::inventory::Inventory;
+use crate::fleet::items::{DeviceItems, ItemFilter, ItemHolders};
 use crate::fleet::listing::{CoverageChanges, DeviceFilter};
 use crate::fleet::refusals::RefusedEnrolments;
 use crate::fleet::roster::Roster;
@@ -34,6 +35,9 @@ pub fn routes() -> Vec<Route> {
             VIEWER,
             "Devices counted by agent, version or MCP server",
         ),
+        both_forms::<ItemFilter>("/api/v1/inventory/items", VIEWER, "MCP servers, skills, plugins and hooks in the fleet"),
+        both_forms::<ItemHolders>("/api/v1/inventory/devices", VIEWER, "The devices that have one item"),
+        both_forms::<DeviceItems>("/api/v1/device-inventory", VIEWER, "What the agents on one device load"),
         both_forms::<Roster>("/api/v1/roster", VIEWER, "The MDM's machines, joined with the fleet"),
         both_forms::<FindingFilter>("/api/v1/findings", VIEWER, "Findings, newest first"),
         both_forms::<Rules>("/api/v1/rules", VIEWER, "Findings counted by rule"),

@@ -21,10 +21,15 @@ type Apply<Job, Reply> = fn(&Tx, Vec<Job>) -> Result<Vec<Result<Reply>>>;
 
 impl<Job: Send + 'static, Reply: Send + 'static> Batcher<Job, Reply> {
     pub fn start(db: Db, apply: Apply<Job, Reply>) -> Self {
+        Self::start_with(db, apply, BATCH)
+    }
+
+    /// With at most `batch` jobs in one transaction.
+    pub fn start_with(db: Db, apply: Apply<Job, Reply>, batch: usize) -> Self {
         let (sender, mut queue) = mpsc::channel::<(Job, oneshot::Sender<Result<Reply>>)>(QUEUE);
         tokio::spawn(async move {
             let mut waiting = Vec::new();
-            while queue.recv_many(&mut waiting, BATCH).await > 0 {
+            while queue.recv_many(&mut waiting, batch).await > 0 {
                 let began = Instant::now();
                 let (jobs, callers): (Vec<_>, Vec<_>) = waiting.drain(..).unzip();
                 let results = match db.write(move |tx| apply(tx, jobs)).await {
@@ -39,7 +44,7 @@ impl<Job: Send + 'static, Reply: Send + 'static> Batcher<Job, Reply> {
                     // Sending fails only if the caller has disconnected, and then it repeats its request.
                     drop(caller.send(result));
                 }
-                if queue.len() < BATCH {
+                if queue.len() < batch {
                     tokio::time::sleep_until(began + PACE).await;
                 }
             }

@@ -1,5 +1,6 @@
 //! The values that a query can be given. Every column is a 64-bit integer or text, and is never null.
 
+use hookward_events::inventory::{Approval, ItemKind};
 use hookward_events::{CoverageState, EventType, Outcome, Severity, Verdict};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -43,7 +44,7 @@ macro_rules! stored_by_name {
 }
 pub(crate) use stored_by_name;
 
-stored_by_name!(Code, CoverageState, EventType, Outcome, Severity, Verdict);
+stored_by_name!(Approval, Code, CoverageState, EventType, ItemKind, Outcome, Severity, Verdict);
 
 impl ToParam for i64 {
     fn to_param(&self) -> Param {

@@ -14,6 +14,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("releases", include_str!("../../migrations/releases.sql")),
     ("version-2", include_str!("../../migrations/version-2.sql")),
     ("dashboard", include_str!("../../migrations/dashboard.sql")),
+    ("inventory", include_str!("../../migrations/inventory.sql")),
 ];
 
 /// The SQL that differs between the databases: as a migration writes it, for SQLite, and for PostgreSQL.

@@ -2,6 +2,7 @@
 //! code as a real one, and is the same on every run.
 
 mod activity;
+mod loaded;
 mod machines;
 
 use std::collections::BTreeMap;
@@ -14,9 +15,9 @@ use crate::bundles;
 use crate::db::settings::{self, Setting};
 use crate::db::{Args, Db, Tx, args};
 use crate::devices::report::ReceivedHeartbeat;
-use crate::devices::{Device, Standing};
+use crate::devices::{Device, InventorySummary, Standing};
 use crate::fleet::changes::LockedDevices;
-use crate::fleet::{heartbeat, history, roster};
+use crate::fleet::{heartbeat, history, items, roster};
 use crate::problem::Result;
 use crate::records::store;
 use crate::tallies::Standings;
@@ -99,6 +100,7 @@ fn add_devices(tx: &Tx, numbers: std::ops::Range<u32>, now: i64) -> Result<()> {
     };
     let mut devices = LockedDevices::default();
     let mut past = Past::default();
+    let mut loaded = BTreeMap::new();
     for number in numbers {
         let mut random = Rng::with_seed(u64::from(number) + 1);
         let offline = random.u8(..100) < 4;
@@ -111,9 +113,14 @@ fn add_devices(tx: &Tx, numbers: std::ops::Range<u32>, now: i64) -> Result<()> {
         );
         past.add(&device, now, &mut random);
         device.state.absence = offline.then_some(Standing::Offline);
+        let accounts = vec![loaded::account(number)];
+        device.state.inventory = Some(InventorySummary { accounts, ..InventorySummary::default() });
+        loaded.insert(device.id.clone(), loaded::items(number));
         devices.put(device);
     }
     past.save(tx)?;
+    // The fleet has had these from its start, so they are no findings.
+    items::replace(tx, loaded, now - DAYS * DAY)?;
     devices.save(tx, now)
 }
 

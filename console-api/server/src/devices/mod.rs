@@ -12,7 +12,7 @@ mod stored;
 
 pub use self::credential::Credential;
 pub use self::standing::Standing;
-pub use self::stored::{Device, DeviceState, find, load, load_locked, name};
+pub use self::stored::{Device, DeviceState, InventorySummary, find, load, load_locked, name};
 
 /// Starts the id of a simulated device. A real id is hexadecimal, so it never starts like this.
 pub const SIMULATED_ID_PREFIX: &str = "demo";

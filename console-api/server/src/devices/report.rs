@@ -18,6 +18,8 @@ pub struct Report {
     /// Without the counters and times, which are in [`Statistics`].
     pub coverage: Vec<Coverage>,
     pub mcp_servers: Vec<McpServer>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub inventory_digest: String,
     pub errors: Vec<String>,
     #[serde(skip_serializing_if = "LeftOut::is_empty")]
     pub left_out: LeftOut,
@@ -80,6 +82,7 @@ impl ReceivedHeartbeat {
             policy,
             coverage,
             mcp_servers,
+            inventory_digest,
             trail,
             errors,
             left_out,
@@ -92,6 +95,7 @@ impl ReceivedHeartbeat {
             policy,
             coverage,
             mcp_servers,
+            inventory_digest,
             errors,
             left_out,
             trail_epoch: trail.epoch,
@@ -114,7 +118,7 @@ impl ReceivedHeartbeat {
             Some(ChainPosition { sequence: earlier_sequence, head: trail.earlier_head })
         };
         Self {
-            digest: secret::short_hash(&report, 24),
+            digest: report.digest(),
             report,
             statistics,
             position: ChainPosition { sequence: saturating(trail.sequence), head: trail.head },
@@ -126,6 +130,10 @@ impl ReceivedHeartbeat {
 }
 
 impl Report {
+    pub fn digest(&self) -> String {
+        secret::short_hash(self, 24)
+    }
+
     /// The coverage as the device sent it.
     pub fn coverage_with(&self, statistics: &Statistics) -> Vec<Coverage> {
         let mut rows = self.coverage.clone();

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use hookward_events::inventory::Account;
+use hookward_wire::device::Inventory;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::report::{ChainPosition, Report, Statistics};
@@ -30,9 +33,27 @@ pub struct DeviceState {
     /// The groups that it has left.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub past_groups: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inventory: Option<InventorySummary>,
+}
+
+/// The inventory that a device last sent, but for its items. Those are in tables of their own.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct InventorySummary {
+    pub digest: String,
+    pub accounts: Vec<Account>,
+    pub left_out: u64,
+    pub problems: u64,
 }
 
 impl DeviceState {
+    /// Whether its last heartbeat named an inventory other than the one that is stored.
+    pub fn awaits_inventory(&self) -> bool {
+        let stored = self.inventory.as_ref().map_or(Inventory::DIGEST_OF_NOTHING, |summary| &summary.digest);
+        !self.report.inventory_digest.is_empty() && self.report.inventory_digest != stored
+    }
+
     pub fn standing(&self) -> Standing {
         match self.absence {
             Some(absence) => absence,
@@ -76,10 +97,11 @@ pub struct Device {
 }
 
 impl Device {
-    /// No report has either of these digests, so the next heartbeat is read in full. Queries tell an absent device
+    /// No report has any of these digests, so the next heartbeat is read in full. Queries tell an absent device
     /// by the empty one.
     pub const DIGEST_WHEN_ABSENT: &str = "";
     pub const DIGEST_WHEN_ENROLLED: &str = "enrolled";
+    pub const DIGEST_WHILE_INVENTORY_IS_AWAITED: &str = "awaited";
 }
 
 type Row = (String, String, String, i64, i64, String, AsJson<Statistics>, AsJson<DeviceState>);

@@ -3,13 +3,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hookward_events::inventory::Item;
 use hookward_events::{Coverage, Finding};
 
-use super::{alarms, facets, history, identity, roster};
+use super::{alarms, facets, history, identity, items, roster};
 use crate::db::settings::{self, Setting};
 use crate::db::{Args, AsJson, Tx, args};
 use crate::devices::report::{ChainPosition, Report, has_changed, same_row};
-use crate::devices::{self, Device, DeviceState};
+use crate::devices::{self, Credential, Device, DeviceState, Standing};
 use crate::outputs::queue;
 use crate::problem::Result;
 use crate::records::store::{self, Arrival};
@@ -21,6 +22,8 @@ pub struct LockedDevices {
     stored: BTreeMap<String, Device>,
     changed: BTreeMap<String, Device>,
     findings: Vec<(String, Finding)>,
+    /// By device, the items that take the place of those it had.
+    items: BTreeMap<String, Vec<Item>>,
 }
 
 impl LockedDevices {
@@ -34,6 +37,19 @@ impl LockedDevices {
         self.changed.get(id).or_else(|| self.stored.get(id))
     }
 
+    /// Fails unless the credential is a device's, and that device is not revoked.
+    pub fn holder_of(&self, credential: &Credential) -> Result<&Device> {
+        let known = self.get(&credential.device_id).filter(|device| device.credential == credential.hash);
+        match known.ok_or_else(Credential::unknown)? {
+            device if device.state.absence == Some(Standing::Revoked) => Err(Credential::revoked()),
+            device => Ok(device),
+        }
+    }
+
+    pub fn replace_items(&mut self, device_id: &str, items: Vec<Item>) {
+        self.items.insert(device_id.to_owned(), items);
+    }
+
     /// Adds a device, or replaces the one with its id.
     pub fn put(&mut self, device: Device) {
         self.changed.insert(device.id.clone(), device);
@@ -44,10 +60,14 @@ impl LockedDevices {
         self.findings.push((device_id.to_owned(), finding));
     }
 
-    pub fn save(self, tx: &Tx, now: i64) -> Result<()> {
+    pub fn save(mut self, tx: &Tx, now: i64) -> Result<()> {
         let mut writes = Writes::default();
-        for (id, device) in self.changed {
+        for (id, mut device) in self.changed {
             let stored = self.stored.get(&id);
+            // A device that has left the fleet is asked for its inventory again if it comes back.
+            if !device.state.standing().is_counted() && device.state.inventory.take().is_some() {
+                self.items.insert(id.clone(), Vec::new());
+            }
             // The old standing ends here, and the sweep may not yet have recorded the day of its last heartbeat in
             // the history.
             if let Some(Device { state: old, last_seen, .. }) = stored
@@ -60,6 +80,7 @@ impl LockedDevices {
             writes.add(stored.map(|stored| &stored.state), device, now);
         }
         let tallies = writes.apply(tx)?;
+        self.findings.extend(items::replace(tx, self.items, now)?);
         let findings = self
             .findings
             .into_iter()
@@ -120,7 +141,11 @@ impl Writes {
         }
         self.reports.push(args![id, AsJson(&state)]);
         // Without a digest, an absent device's next heartbeat cannot be mistaken for an unchanged one.
-        let digest = if state.absence.is_some() { Device::DIGEST_WHEN_ABSENT } else { &device.digest };
+        let digest = match state.absence {
+            Some(_) => Device::DIGEST_WHEN_ABSENT,
+            None if state.awaits_inventory() => Device::DIGEST_WHILE_INVENTORY_IS_AWAITED,
+            None => &device.digest,
+        };
         let ChainPosition { sequence, head } = &device.position;
         let heartbeat = args![
             id,

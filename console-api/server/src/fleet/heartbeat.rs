@@ -9,7 +9,7 @@ use super::changes::LockedDevices;
 use super::{identity, trail};
 use crate::db::{AsJson, Tx, args, settings};
 use crate::devices::report::ReceivedHeartbeat;
-use crate::devices::{Credential, Device, Standing};
+use crate::devices::{Credential, Device};
 use crate::problem::Result;
 use crate::rollout::{Directions, Recipient};
 
@@ -51,6 +51,7 @@ pub fn apply(
             HeartbeatReply { version: hookward_wire::VERSION, epoch: epoch.clone(), time: now, ..directed };
         if !unchanged.contains(&credential.device_id) {
             reply.trail_check = apply_changed(&mut devices, &credential, heartbeat)?.unwrap_or(0);
+            reply.wants_inventory = devices.get(&credential.device_id).is_some_and(|own| own.state.awaits_inventory());
         }
         Ok(reply)
     };
@@ -96,11 +97,7 @@ fn apply_changed(
     credential: &Credential,
     mut heartbeat: ReceivedHeartbeat,
 ) -> Result<Option<u64>> {
-    let known = devices.get(&credential.device_id).filter(|device| device.credential == credential.hash);
-    let mut device = known.ok_or_else(Credential::unknown)?.clone();
-    if device.state.absence == Some(Standing::Revoked) {
-        return Err(Credential::revoked());
-    }
+    let mut device = devices.holder_of(credential)?.clone();
     if identity::is_clone(&device.state, &heartbeat.report) {
         let (finding, refusal) = identity::cloned(&heartbeat.report.machine, heartbeat.received_at);
         devices.raise(&device.id, finding);

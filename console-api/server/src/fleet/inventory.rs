@@ -15,6 +15,7 @@ named_enum! {
         AgentState = "agent_state",
         McpServer = "mcp_server",
         McpTarget = "mcp_target",
+        Account = "account",
         UnlistedTool = "unlisted_tool",
         HookwardVersion = "hookward_version",
         Os = "os",
@@ -29,7 +30,7 @@ named_enum! {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct InventoryRow {
     pub name: String,
-    /// An agent's version or state, an MCP server's transport, a tool's agent, or the reason for a refusal.
+    /// An agent's version, state or account, an MCP server's transport, a tool's agent, or the reason for a refusal.
     pub detail: String,
     pub devices: i64,
     /// Lists those devices, as a filter of `/api/v1/devices`.

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::db::{Conditions, ToParam, Tx, args, containing, one_of, saturating};
-use crate::devices::{self, Device, Standing};
+use crate::devices::{self, Device, InventorySummary, Standing};
 use crate::list::{List, MOST_ITEMS, Page, Paging, Time, Total};
 use crate::problem::Result;
 use crate::tallies::{self, Facet, FacetKind};
@@ -36,6 +36,8 @@ pub struct DeviceView {
     /// Each row of `coverage` in short, such as `codex (jo): active`.
     pub agent_states: Vec<String>,
     pub mcp_servers: Vec<McpServer>,
+    /// Null until the device has sent one. `/api/v1/device-inventory` has its items.
+    pub inventory: Option<InventorySummary>,
     pub errors: Vec<String>,
     pub left_out: LeftOut,
     pub trail_epoch: String,
@@ -67,6 +69,7 @@ impl From<Device> for DeviceView {
             clock_skew_ms: statistics.skew,
             policy: state.report.policy,
             mcp_servers: state.report.mcp_servers,
+            inventory: state.inventory,
             errors: state.report.errors,
             left_out: state.report.left_out,
             trail_epoch: state.report.trail_epoch,

@@ -9,6 +9,7 @@ pub mod heartbeat;
 pub mod history;
 pub mod identity;
 pub mod inventory;
+pub mod items;
 pub mod listing;
 pub mod presence;
 pub mod refusals;

@@ -11,7 +11,7 @@ use super::form::hidden;
 use super::listing::Table;
 use super::tone::Tone;
 use super::visit::Visit;
-use super::{charts, findings, ui};
+use super::{charts, findings, items, ui};
 use crate::access::{ADMIN, Role, VIEWER};
 use crate::bundles;
 use crate::db::Tx;
@@ -63,6 +63,7 @@ fn body(tx: &Tx, visit: &Visit, id: String) -> Result<Markup> {
             },
             ui::table(findings::HEADINGS, &found, "No rule has matched here.", |found| findings::row(found, visit.now)),
         ))
+        (items::of_device(tx, &device)?)
         (mcp_servers(&device))
         (protected_files(&device))
         (unlisted_tools(&device))
@@ -131,7 +132,7 @@ fn state_badge(state: CoverageState, standing: Standing) -> Markup {
     if standing.is_online() { ui::badge(state) } else { ui::label(Tone::Plain, &format!("was {state}")) }
 }
 
-fn where_to_look(command: &str) -> Markup {
+pub(super) fn where_to_look(command: &str) -> Markup {
     html! { "To list them, run " code { (command) } " on the device as an administrator." }
 }
 
@@ -148,6 +149,10 @@ fn coverage(row: &Coverage, standing: Standing, now: i64) -> Markup {
             @if !row.remedy.is_empty() { small { strong { "Remedy: " } (ui::text(&row.remedy)) } }
             @for problem in &row.problems { small { strong { "Not read: " } (ui::text(problem)) } }
             @for gap in &row.gaps { small { strong { "Way around: " } (ui::text(gap)) } }
+            @if !row.held_by.is_empty() {
+                @let holders: Vec<_> = row.held_by.iter().map(|(rule_id, holder)| format!("{rule_id}: {holder}")).collect();
+                small { strong { "Held by: " } (ui::text(&holders.join(", "))) }
+            }
             @if !row.proof.is_empty() {
                 small { strong { "Proof: " } (ui::text(&row.proof)) " " (ui::text(&row.proof_agent_version)) }
             }

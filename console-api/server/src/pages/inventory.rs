@@ -18,6 +18,7 @@ use crate::tallies::Standings;
 /// Each view, with its tab's label and the heading of its rows.
 const VIEWS: &[(InventoryKind, &str, &str)] = &[
     (InventoryKind::AgentVersion, "Agents and versions", "Agent"),
+    (InventoryKind::Account, "Accounts", "Agent, account and organisation"),
     (InventoryKind::McpTarget, "MCP servers", "Program or address"),
     (InventoryKind::McpServer, "MCP nicknames", "Name in the agent's settings"),
     (InventoryKind::UnlistedTool, "Unlisted tools", "Tool and agent"),
@@ -29,6 +30,14 @@ const VIEWS: &[(InventoryKind, &str, &str)] = &[
 
 pub fn routes() -> Vec<Route> {
     vec![Route::get("/inventory", VIEWER, page)]
+}
+
+/// With `None`, the tab of the items is the open one.
+pub fn tabs(open: Option<InventoryKind>) -> Markup {
+    let view = |&(kind, label, _): &(InventoryKind, &'static str, _)| (format!("/inventory?kind={kind}"), label, Some(kind) == open);
+    let mut tabs: Vec<_> = VIEWS.iter().map(view).collect();
+    tabs.insert(1, ("/inventory/items".to_owned(), "What agents load", open.is_none()));
+    ui::tabs(tabs)
 }
 
 async fn page(visit: Visit, Params(inventory): Params<Inventory>) -> Result<Markup> {
@@ -71,7 +80,7 @@ fn body(tx: &Tx, visit: &Visit, inventory: Inventory) -> Result<Markup> {
     )?;
     Ok(html! {
         (ui::heading("Inventory", visit.csv("inventory")))
-        (ui::tabs(VIEWS.iter().map(|(kind, label, _)| (format!("/inventory?kind={kind}"), *label, *kind == open))))
+        (tabs(Some(open)))
         (visit.filters(fields, &[]))
         (table)
     })

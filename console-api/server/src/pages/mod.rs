@@ -16,6 +16,7 @@ mod findings;
 mod form;
 mod history;
 mod inventory;
+mod items;
 mod layout;
 mod listing;
 mod outputs;
@@ -58,6 +59,7 @@ pub fn routes() -> Vec<Route> {
         policy::routes(),
         rollout::routes(),
         inventory::routes(),
+        items::routes(),
         roster::routes(),
         admin::routes(),
         outputs::routes(),

@@ -78,6 +78,12 @@ impl Device {
         Reply::of(self.post(device::HEARTBEAT).json(&self.heartbeat))
     }
 
+    #[track_caller]
+    pub fn send_inventory(&self, inventory: &device::Inventory) {
+        let reply = Reply::of(self.post(device::INVENTORY).json(inventory));
+        assert_eq!(reply.status, 204, "{}", reply.text);
+    }
+
     /// Gives how many were stored, repeated and rejected.
     #[track_caller]
     pub fn upload(&self, records: &[Value]) -> [u64; 3] {

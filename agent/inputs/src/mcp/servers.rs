@@ -68,7 +68,7 @@ impl Outcome {
 }
 
 /// One server in a file.
-pub(super) struct Entry<'a> {
+pub(crate) struct Entry<'a> {
     /// The keys that lead to it.
     pub at: Vec<String>,
     pub name: &'a str,
@@ -174,7 +174,7 @@ fn save(path: &str, old: &[u8], new: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn entries<'a>(value: &'a Value, steps: &[&str], at: Vec<String>, found: &mut Vec<Entry<'a>>) {
+pub(crate) fn entries<'a>(value: &'a Value, steps: &[&str], at: Vec<String>, found: &mut Vec<Entry<'a>>) {
     let below = |key: &str| [&at[..], &[key.to_owned()]].concat();
     match (steps.split_first(), value) {
         (Some((step, rest)), Value::Object(members)) => {
