@@ -138,6 +138,9 @@ fn every_offered_choice_changes_the_install_and_is_undone_by_withdrawing_it() {
             if key == "managed_only" {
                 machine.write("/etc/factory/settings.json", "{}\n");
             }
+            if key == "sandbox" {
+                machine.host.unreadable = vec!["~/.vault".to_owned()];
+            }
             machine.install(vendor.id);
             let plain = machine.snapshot();
             machine

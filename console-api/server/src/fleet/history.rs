@@ -111,7 +111,7 @@ named_enum! {
 
 /// Days in a row on which a device stood the same.
 #[derive(Serialize, JsonSchema)]
-pub struct DayRange {
+pub struct Span {
     pub from: String,
     pub to: String,
     pub days: i64,
@@ -127,7 +127,7 @@ pub struct DeviceHistory {
     pub days_partly: i64,
     pub days_unprotected: i64,
     pub days_not_seen: i64,
-    pub spans: Vec<DayRange>,
+    pub spans: Vec<Span>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -162,7 +162,7 @@ impl History {
 }
 
 /// The spans of each of those devices, from the first day to the last.
-pub fn spans(tx: &Tx, ids: &[&str], (first, last): (i64, i64)) -> Result<Vec<Vec<DayRange>>> {
+pub fn spans(tx: &Tx, ids: &[&str], (first, last): (i64, i64)) -> Result<Vec<Vec<Span>>> {
     let blocks = first / DAYS_A_ROW..=last / DAYS_A_ROW;
     let keys: Vec<_> = ids.iter().flat_map(|id| blocks.clone().map(move |block| args![block, id])).collect();
     let sql = "SELECT d.block, d.device_id, protected, unprotected
@@ -186,7 +186,7 @@ pub fn spans(tx: &Tx, ids: &[&str], (first, last): (i64, i64)) -> Result<Vec<Vec
         let span = |run: &[(i64, DayStanding)]| {
             let &(from, standing) = run.first()?;
             let &(to, _) = run.last()?;
-            Some(DayRange {
+            Some(Span {
                 from: Time(from * DAY).date(),
                 to: Time(to * DAY).date(),
                 days: to - from + 1,

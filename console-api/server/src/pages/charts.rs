@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::tone::{Tone, Toned};
 use super::ui;
-use crate::fleet::history::DayRange;
+use crate::fleet::history::Span;
 use crate::list::Time;
 
 /// One stretch of a bar.
@@ -56,8 +56,8 @@ pub fn legend<T: Toned>(states: impl IntoIterator<Item = T>) -> Markup {
 }
 
 /// A device's days, oldest on the left.
-pub fn days(spans: &[DayRange]) -> Markup {
-    let part = |DayRange { from, to, days, standing }: &DayRange| {
+pub fn days(spans: &[Span]) -> Markup {
+    let part = |Span { from, to, days, standing }: &Span| {
         let title =
             if from == to { format!("{from}: {standing}") } else { format!("{from} to {to}: {standing}") };
         BarSegment { tone: standing.tone(), size: *days, title, href: None }
