@@ -78,7 +78,7 @@ fn product_source(folder: &Path) -> Vec<(String, String)> {
     let mut files = Vec::new();
     for entry in walkdir::WalkDir::new(folder).into_iter().flatten() {
         let path = entry.path().strip_prefix(folder).unwrap().to_string_lossy().replace('\\', "/");
-        if path.ends_with(".rs") && !path.contains("test") && !path.contains("benches") {
+        if path.ends_with(".rs") && !["test", "benches", "examples"].iter().any(|word| path.contains(word)) {
             let source = fs::read_to_string(entry.path()).unwrap();
             files.push((path, source.split("\nmod tests {").next().unwrap().to_owned()));
         }
