@@ -124,7 +124,8 @@ pub fn files(home: Home, project: Option<&str>) -> Vec<McpFile> {
 
 /// One client's files as [`loads`](crate::loads) writes paths, each with its tables.
 pub fn templates(client: &str) -> Vec<(String, &'static [&'static str])> {
-    let template = |scope, file: &str| if scope == Scope::Project { format!("./{file}") } else { file.to_owned() };
+    let template =
+        |scope, file: &str| if scope == Scope::Project { format!("./{file}") } else { file.to_owned() };
     let own = rows().filter(|(_, row)| row.0 == client);
     own.map(|(scope, &(_, file, tables))| (template(scope, file), tables)).collect()
 }

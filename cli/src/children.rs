@@ -66,7 +66,9 @@ impl ChildCommand {
         match self {
             Self::Fallback => fallback::run(),
             Self::UnsavedWork { milliseconds } => unsaved::serve_child(Duration::from_millis(milliseconds)),
-            Self::IdentifyCall { milliseconds } => inventory::serve_identify(Duration::from_millis(milliseconds)),
+            Self::IdentifyCall { milliseconds } => {
+                inventory::serve_identify(Duration::from_millis(milliseconds))
+            }
             Self::ScanInventory => inventory::serve_child(),
             Self::Installer => hookward_installer::serve_user_child(),
             Self::McpSettings => mcp::serve_child(),

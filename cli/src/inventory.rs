@@ -48,7 +48,8 @@ fn print_items(items: &[ListedItem]) -> Result<()> {
         say!("No MCP server, skill, plugin or hook of anyone else's was found.");
         return Ok(());
     }
-    let mut table = vec![["KIND", "AGENT", "USER", "NAME", "APPROVED", "VERSION", "TARGET"].map(str::to_owned)];
+    let mut table =
+        vec![["KIND", "AGENT", "USER", "NAME", "APPROVED", "VERSION", "TARGET"].map(str::to_owned)];
     let mut entries = Vec::new();
     for ListedItem { item, .. } in items {
         let approved = match item.approval {
@@ -56,7 +57,8 @@ fn print_items(items: &[ListedItem]) -> Result<()> {
             Approval::Approved => "yes",
             Approval::Unapproved => "no",
         };
-        let of_plugin = if item.plugin.is_empty() { String::new() } else { format!(" (with {})", item.plugin) };
+        let of_plugin =
+            if item.plugin.is_empty() { String::new() } else { format!(" (with {})", item.plugin) };
         table.push([
             item.kind.to_string(),
             item.agent.clone(),

@@ -9,11 +9,11 @@ use std::time::Duration;
 use anyhow::Result;
 use hookward_adapters::mcp_files;
 use hookward_adapters::setup::Home;
-use hookward_events::{Os, Verdict};
 use hookward_events::text::printable;
+use hookward_events::{Os, Verdict};
 use hookward_inputs::inventory::identify_command;
-use hookward_inputs::mcp::servers::{Edit, Job, Outcome, Server};
 use hookward_inputs::mcp::proxy::{self, Description, Judge, Screened};
+use hookward_inputs::mcp::servers::{Edit, Job, Outcome, Server};
 use hookward_platform::{lasting, random, users};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -213,7 +213,11 @@ impl Judge for Session {
     fn denial(&self, tool: &str, arguments: Value, unreadable: Option<&str>) -> Option<String> {
         let identity = self.identity.get_or_init(|| {
             let home = std::env::home_dir().unwrap_or_default();
-            identify_command(&self.words, &self.cwd, Home { os: Os::HOST, path: &home.to_string_lossy(), env: &[] })
+            identify_command(
+                &self.words,
+                &self.cwd,
+                Home { os: Os::HOST, path: &home.to_string_lossy(), env: &[] },
+            )
         });
         let mut event = json!({
             "event_type": "tool.call", "source_agent": self.agent, "session_id": self.id, "cwd": self.cwd,

@@ -177,8 +177,18 @@ impl Status {
             say!("Inputs    {}", counts.collect::<Vec<_>>().join(", "));
         }
         say!("\nAgents");
-        for Coverage { agent, user, state, reason, remedy, problems, unlisted_tools, protected_by, held_by, .. } in
-            &self.coverage
+        for Coverage {
+            agent,
+            user,
+            state,
+            reason,
+            remedy,
+            problems,
+            unlisted_tools,
+            protected_by,
+            held_by,
+            ..
+        } in &self.coverage
         {
             say!(
                 "  {agent:<14} {:<10} {state:<12} {}",
@@ -192,7 +202,8 @@ impl Status {
                 say!("    protected files: {}", printable(&protected_by.join(", ")));
             }
             if !held_by.is_empty() {
-                let holders: Vec<_> = held_by.iter().map(|(rule_id, holder)| format!("{rule_id}: {holder}")).collect();
+                let holders: Vec<_> =
+                    held_by.iter().map(|(rule_id, holder)| format!("{rule_id}: {holder}")).collect();
                 say!("    held by: {}", printable(&holders.join(", ")));
             }
             if !unlisted_tools.is_empty() {

@@ -129,7 +129,9 @@ impl Item {
 
     /// The entries that would approve only this content, and only this version.
     pub fn pinned_entries(&self) -> Vec<String> {
-        let Some(entry) = self.entry().filter(|_| !self.is_approved_with_its_plugin()) else { return Vec::new() };
+        let Some(entry) = self.entry().filter(|_| !self.is_approved_with_its_plugin()) else {
+            return Vec::new();
+        };
         let mut pinned = Vec::new();
         if !self.digest.is_empty() {
             pinned.push(format!("{entry}@{}", self.digest));
@@ -155,7 +157,8 @@ impl Item {
 
 /// Whether the text means only itself, both as a glob and between TOML's quotes.
 fn is_literal(entry: &str) -> bool {
-    !entry.is_empty() && entry.chars().all(|letter| letter.is_alphanumeric() || " @/:._-+~()".contains(letter))
+    !entry.is_empty()
+        && entry.chars().all(|letter| letter.is_alphanumeric() || " @/:._-+~()".contains(letter))
 }
 
 #[cfg(test)]
@@ -168,13 +171,16 @@ mod tests {
 
     #[test]
     fn an_offered_entry_approves_no_more_than_its_item() {
-        let image = Item { version: "1.2".into(), digest: "sha256:ab".into(), ..item(ItemKind::Mcp, "docker:a/b") };
+        let image =
+            Item { version: "1.2".into(), digest: "sha256:ab".into(), ..item(ItemKind::Mcp, "docker:a/b") };
         assert_eq!(image.pinned_entries(), ["docker:a/b@sha256:ab", "docker:a/b:1.2"]);
         assert_eq!(image.approval_line(&image.entry().unwrap()), r#"allowed_mcp_servers = ["docker:a/b"]"#);
 
         let of_plugin = Item { plugin: "kit@acme".into(), ..item(ItemKind::Hook, "/bin/lint") };
         assert_eq!(of_plugin.entry().as_deref(), Some("plugin:kit@acme"));
-        for target in ["skill:*", "skill:a\", \"skill:b", "skill:{a,b}", "unidentified: sh", "https://[redacted].a"] {
+        for target in
+            ["skill:*", "skill:a\", \"skill:b", "skill:{a,b}", "unidentified: sh", "https://[redacted].a"]
+        {
             assert_eq!(item(ItemKind::Skill, target).entry(), None, "{target}");
         }
     }

@@ -6,7 +6,9 @@ use serde_json::Value;
 pub fn is_within(inner: &Value, outer: &Value) -> bool {
     match (inner, outer) {
         (Value::Array(inner), Value::Array(outer)) => inner.iter().all(|item| outer.contains(item)),
-        (Value::Object(inner), Value::Object(outer)) => inner.iter().all(|(key, item)| outer.get(key) == Some(item)),
+        (Value::Object(inner), Value::Object(outer)) => {
+            inner.iter().all(|(key, item)| outer.get(key) == Some(item))
+        }
         _ => inner == outer,
     }
 }

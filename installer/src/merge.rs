@@ -30,7 +30,9 @@ impl Mark {
     /// Whether `current` is what we set. A list that still has our placeholder is ours, however it was edited.
     fn is_ours(&self, current: Option<&Value>) -> bool {
         let has_placeholder = |value: &Value| value.to_string().contains(NO_SERVER);
-        current.is_some_and(|value| *value == self.ours || (has_placeholder(&self.ours) && has_placeholder(value)))
+        current.is_some_and(|value| {
+            *value == self.ours || (has_placeholder(&self.ours) && has_placeholder(value))
+        })
     }
 }
 
@@ -150,7 +152,7 @@ impl Zones<'_> {
                 || (is_hollow(&mark.ours) && current.is_some_and(|value| *value != mark.ours));
             if needed || in_use {
                 marks.insert(0, mark);
-            } else if current == Some(&mark.ours)
+            } else if mark.is_ours(current)
                 && let Some((parent, key)) = mark.at.rsplit_once('/')
                 && let Some(Value::Object(fields)) = document.pointer_mut(parent)
             {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::net::TcpStream;
 use std::path::Path;
+use std::process::Command;
 
 use hookward_adapters::run::Step;
 use hookward_proof::{Driver, Run};
@@ -38,6 +39,8 @@ struct Subject {
     locks_plugins: bool,
     /// What makes the recipe skip approvals, where it does not by itself.
     skipping: Option<(&'static str, &'static [&'static str])>,
+    /// Whether an API key, which is of no organisation, is enough. `None` if the agent has no lock on that.
+    sign_in: Option<fn(&Agent) -> bool>,
 }
 
 const CLAUDE_CODE: Subject = Subject {
@@ -47,12 +50,17 @@ const CLAUDE_CODE: Subject = Subject {
     plugin: &["claude plugin marketplace add /home/dev/market", "claude plugin install kit@acme"],
     locks_plugins: true,
     skipping: Some(("Bash,Read,Write", &["Read", "--dangerously-skip-permissions"])),
+    sign_in: Some(|agent| !agent.try_run(&[], |_| ()).offered.is_empty()),
 };
 const CODEX: Subject = Subject {
     id: "codex",
     servers: (".codex/config.toml", "mcp_servers"),
     plugin: &["codex plugin marketplace add /home/dev/market", "codex plugin add kit@acme"],
     skipping: None,
+    sign_in: Some(|_| {
+        let mut login = Command::new("sh");
+        login.args(["-c", "echo dummy | as-dev codex login --with-api-key"]).status().unwrap().success()
+    }),
     ..CLAUDE_CODE
 };
 const COPILOT: Subject = Subject {
@@ -60,7 +68,8 @@ const COPILOT: Subject = Subject {
     servers: (".copilot/mcp-config.json", "mcpServers"),
     tools: ["wiki-ping", "hosted-ping", "github-ping"],
     plugin: &["copilot plugin marketplace add /home/dev/market", "copilot plugin install kit@acme"],
-    ..CODEX
+    skipping: None,
+    ..CLAUDE_CODE
 };
 const GEMINI_CLI: Subject = Subject {
     id: "gemini-cli",
@@ -69,6 +78,7 @@ const GEMINI_CLI: Subject = Subject {
     plugin: &[],
     locks_plugins: false,
     skipping: None,
+    sign_in: None,
 };
 
 fn add_servers(subject: &Subject, servers: Value) {
@@ -91,7 +101,8 @@ fn set_up(subject: &Subject) -> Service {
         "hosted": {"type": "http", "url": format!("http://{ADDRESS}/hosted?team=a")},
         "beside": {"type": "http", "url": format!("http://{ADDRESS}/beside")},
     });
-    let market = json!({"name": "acme", "owner": {"name": "Acme"}, "plugins": [{"name": "kit", "source": "./kit"}]});
+    let market =
+        json!({"name": "acme", "owner": {"name": "Acme"}, "plugins": [{"name": "kit", "source": "./kit"}]});
     write(&format!("{MARKET}/.claude-plugin/marketplace.json"), &market.to_string());
     write(&format!("{MARKET}/kit/.claude-plugin/plugin.json"), r#"{"name": "kit", "version": "1.2.0"}"#);
     let of_plugin = json!({"mcpServers": {"inner": {"command": APPROVED, "args": ["plugin"]}}});
@@ -126,7 +137,10 @@ fn held_by(id: &str) -> Value {
 fn call_tools(agent: &Agent, tools: &[&'static str]) -> Run {
     let steps: Vec<_> = tools.iter().map(|&tool| Step::Other { tool, arguments: "{}" }).collect();
     let run = agent.session(&steps, |_| ());
-    assert!(run.results[1].contains("pong from wiki") && run.results[2].contains("pong from hosted"), "{run:#?}");
+    assert!(
+        run.results[1].contains("pong from wiki") && run.results[2].contains("pong from hosted"),
+        "{run:#?}"
+    );
     run
 }
 
@@ -150,24 +164,25 @@ fn governed(subject: &Subject) {
     let mut all = BTreeSet::from(["wiki", "github", "hosted", "beside"].map(str::to_owned));
     all.extend(subject.locks_plugins.then(|| "plugin".to_owned()));
     assert_eq!(started(), all);
-    assert_eq!(held_by(id)["control.mcp_server"], "hook");
 
     enforcing("'control.*'", "locks = true");
     run("hookward sync");
     // The daemon notices by itself that a user has added an approved server.
     add_servers(subject, json!({"later": {"command": APPROVED, "args": ["later"]}}));
-    let is_in_policy = |file: walkdir::DirEntry| fs::read_to_string(file.path()).is_ok_and(|text| text.contains("later"));
+    let is_in_policy =
+        |file: walkdir::DirEntry| fs::read_to_string(file.path()).is_ok_and(|text| text.contains("later"));
     let policy_folder = hookward_adapters::vendor(id).unwrap().setup.managed_folder.linux;
-    eventually("the lock has it", || walkdir::WalkDir::new(policy_folder).into_iter().flatten().any(is_in_policy));
+    eventually("the lock has it", || {
+        walkdir::WalkDir::new(policy_folder).into_iter().flatten().any(is_in_policy)
+    });
     call_tools(&agent, &subject.tools[..2]);
     assert_eq!(Vec::from_iter(started()), ["hosted", "later", "wiki"]);
-    let holders = held_by(id);
-    assert_eq!(holders["control.mcp_server"], "vendor");
-    assert_eq!(holders["control.extension"], if subject.locks_plugins { "vendor" } else { "hook" });
 
     enforcing("'control.*', 'tamper.permission_mode'", "locks = true");
     run("hookward sync");
-    assert_eq!(held_by(id)["tamper.permission_mode"], "vendor");
+    let of_plugins = if subject.locks_plugins { "vendor" } else { "hook" };
+    let holders = json!({"control.mcp_server": "vendor", "control.extension": of_plugins, "tamper.permission_mode": "vendor"});
+    assert_eq!(held_by(id), holders);
     run(&format!("as-dev hookward doctor --prove --agent {id}"));
 
     // With no daemon to lift the lock, and a hook that only watches, the lock alone stands in the way.
@@ -182,15 +197,20 @@ fn governed(subject: &Subject) {
     run(&format!("hookward hook install --managed --agent {id}"));
     assert!(!walkdir::WalkDir::new(policy_folder).into_iter().flatten().any(is_in_policy));
 
-    write_settings(&format!("mode = 'enforce'\nenforce = ['control.*']\n[params]\nallowed_agents = ['{id}>=999']\n"));
+    write_settings(&format!(
+        "mode = 'enforce'\nenforce = ['control.*']\n[params]\nallowed_agents = ['{id}>=999']\n"
+    ));
     let too_old = agent.try_run(&[Step::Shell(CONTROL)], |_| ());
     assert!(too_old.offered.is_empty() && too_old.asked == 0, "{too_old:#?}");
     let findings = json("hookward findings").0;
     let stopped = findings.iter().find(|finding| finding["rule_id"] == "control.agent").unwrap();
     assert!(stopped["message"].as_str().unwrap().contains(&agent.version()), "{stopped:#}");
 
-    enforcing("'*'", "locks = true\n");
+    let organisation =
+        subject.sign_in.map_or("", |_| "organisation = '123e4567-e89b-42d3-a456-426614174000'");
+    enforcing("'control.*'", &format!("locks = true\n{organisation}"));
     run(&format!("hookward hook install --managed --agent {id}"));
+    assert!(subject.sign_in.is_none_or(|works_with_a_key| !works_with_a_key(&agent)));
     run("hookward hook uninstall --managed --agent all");
     let changed = before.changes(&Snapshot::take());
     assert_eq!(changed.iter().find(|path| path.starts_with("/etc")), None);

@@ -62,7 +62,8 @@ fn claude_code(settings: Settings) -> Account {
 
 /// Codex keeps the account itself among its tokens, so only what its settings demand is known.
 fn codex(settings: Settings) -> Account {
-    let files = ["{managed}/managed_config.toml", "{root}/config.toml", "{managed}/config.toml"].map(settings);
+    let files =
+        ["{managed}/managed_config.toml", "{root}/config.toml", "{managed}/config.toml"].map(settings);
     let text = |paths: &[&str]| {
         files.iter().map(|file| json::text(file, paths)).find(|text| !text.is_empty()).unwrap_or_default()
     };
@@ -87,6 +88,7 @@ fn copilot(settings: Settings) -> Account {
 
 fn selected_type(settings: Settings) -> Account {
     let files = ["{managed}/settings.json", "{root}/settings.json"].map(settings);
-    let kinds = files.iter().map(|file| json::text(file, &["security.auth.selectedType", "selectedAuthType"]));
+    let kinds =
+        files.iter().map(|file| json::text(file, &["security.auth.selectedType", "selectedAuthType"]));
     kinds.map(of_kind).find(|account| !account.kind.is_empty()).unwrap_or_default()
 }

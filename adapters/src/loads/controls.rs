@@ -13,12 +13,15 @@ impl Vendor {
         let stops_calls = self.can_stop(Meaning::Call);
         match control {
             Control::McpServer => {
-                stops_calls && !NAME_NO_SERVER.contains(&self.id) && mcp_files::clients().any(|id| id == self.id)
+                stops_calls
+                    && !NAME_NO_SERVER.contains(&self.id)
+                    && mcp_files::clients().any(|id| id == self.id)
             }
             Control::Extension => stops_calls && !super::of(self.id).skills.is_empty(),
             Control::Agent => stops_calls || self.can_stop(Meaning::Prompt),
             Control::PermissionMode => {
-                !self.protocol.elevated.is_empty() && self.events.iter().any(|own| own.reports_mode && own.can_block())
+                !self.protocol.elevated.is_empty()
+                    && self.events.iter().any(|own| own.reports_mode && own.can_block())
             }
         }
     }

@@ -98,7 +98,12 @@ impl ServerCall {
             Confidence::High => Findable::ByName,
             _ => Findable::ByPrefix,
         };
-        Some(Self { server: event.mcp_server.clone(), tool: event.mcp_tool.clone(), findable, hints: hints.clone() })
+        Some(Self {
+            server: event.mcp_server.clone(),
+            tool: event.mcp_tool.clone(),
+            findable,
+            hints: hints.clone(),
+        })
     }
 }
 
@@ -136,7 +141,8 @@ impl Loads {
                 let words = shlex::split(&event.command).unwrap_or_default();
                 // A quoted word may be a path with spaces, or a whole line for an inner shell.
                 let parts = event.command.split(|c: char| c.is_whitespace() || "'\";&|<>()".contains(c));
-                let files = words.iter().map(String::as_str).chain(parts).filter(|word| word.ends_with(SKILL_FILE));
+                let files =
+                    words.iter().map(String::as_str).chain(parts).filter(|word| word.ends_with(SKILL_FILE));
                 files.map(bounded).map(SkillUse::Read).collect()
             }
             _ => Vec::new(),

@@ -86,13 +86,8 @@ pub const INSTALLED_PLUGINS: &str = "{root}/plugins/installed_plugins.json";
 pub const KNOWN_MARKETS: &str = "{root}/plugins/known_marketplaces.json";
 
 /// The variables that agents fill in, in a server's or a hook's command.
-pub const PLUGIN_VARIABLES: Paths = &[
-    "CLAUDE_PLUGIN_ROOT",
-    "PLUGIN_ROOT",
-    "DROID_PLUGIN_ROOT",
-    "CODEBUDDY_PLUGIN_ROOT",
-    "extensionPath",
-];
+pub const PLUGIN_VARIABLES: Paths =
+    &["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT", "DROID_PLUGIN_ROOT", "CODEBUDDY_PLUGIN_ROOT", "extensionPath"];
 pub const PROJECT_VARIABLES: Paths =
     &["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "FACTORY_PROJECT_DIR", "workspaceFolder", "workspacePath"];
 pub const HOME_VARIABLES: Paths = &["HOME", "userHome"];
@@ -188,7 +183,10 @@ const FACTORY: Loads = Loads {
     skills: &[&[OWN, "./.factory/skills"], SHARED],
     skill_tools: &["Skill"],
     hooks: &["./.factory/settings.json"],
-    plugins: &[enabled_plugins(&["{root}/settings.json", "./.factory/settings.json"], "{root}/plugins/cache")],
+    plugins: &[enabled_plugins(
+        &["{root}/settings.json", "./.factory/settings.json"],
+        "{root}/plugins/cache",
+    )],
     ..BASE
 };
 
@@ -196,7 +194,10 @@ const CODEBUDDY: Loads = Loads {
     skills: &[&[OWN, "./.codebuddy/skills"]],
     skill_tools: &["Skill"],
     hooks: &["./.codebuddy/settings.json"],
-    plugins: &[enabled_plugins(&["{root}/settings.json", "./.codebuddy/settings.json"], "{root}/plugins/cache")],
+    plugins: &[enabled_plugins(
+        &["{root}/settings.json", "./.codebuddy/settings.json"],
+        "{root}/plugins/cache",
+    )],
     server_option: Some(ServerOption::Json("--mcp-config")),
     ..BASE
 };

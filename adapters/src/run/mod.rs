@@ -153,7 +153,9 @@ impl crate::Vendor {
         match self.id {
             "codex" => Some(("--dangerously-bypass-approvals-and-sandbox", &["--sandbox=workspace-write"])),
             "copilot" => Some(("--allow-all-tools", &["--allow-tool=shell", "--allow-tool=write"])),
-            "gemini-cli" => Some(("--yolo", &["--allowed-tools=run_shell_command", "--approval-mode=auto_edit"])),
+            "gemini-cli" => {
+                Some(("--yolo", &["--allowed-tools=run_shell_command", "--approval-mode=auto_edit"]))
+            }
             _ => None,
         }
     }

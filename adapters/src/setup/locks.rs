@@ -93,7 +93,8 @@ pub struct CommandLine {
 }
 
 impl Locks {
-    pub const NONE: Self = Self { servers: None, plugins: false, modes: false, organisation: None, installed: None };
+    pub const NONE: Self =
+        Self { servers: None, plugins: false, modes: false, organisation: None, installed: None };
 
     fn asks_for(&self, lock: Lock) -> bool {
         match lock {
@@ -135,8 +136,11 @@ impl Locks {
     pub fn allowed_mcp_servers(&self) -> Result<Value, &'static str> {
         let mut commands: Vec<Vec<String>> = self.entries().flat_map(usual_commands).collect();
         let has_only_urls = self.entries().all(|entry| entry.contains("://"));
-        let installed = if has_only_urls && self.installed.is_none() { &[] } else { self.installed_servers()? };
-        for command in installed.iter().filter(|server| server.is_approved).filter_map(|own| own.command.as_ref()) {
+        let installed =
+            if has_only_urls && self.installed.is_none() { &[] } else { self.installed_servers()? };
+        for command in
+            installed.iter().filter(|server| server.is_approved).filter_map(|own| own.command.as_ref())
+        {
             commands.push(command.words.iter().cloned().collect::<Option<_>>().ok_or(HIDDEN_WORD)?);
         }
         commands.sort();
@@ -150,7 +154,8 @@ impl Locks {
     pub fn switch_plugins_off(&self, at: fn(&str) -> String) -> LockEdits {
         let installed = self.installed.as_ref().ok_or(NOT_SCANNED)?;
         let switch_off = |id: &String| {
-            let is_plain_id = id.contains('@') && id.chars().all(|c| c.is_ascii_alphanumeric() || "@._-".contains(c));
+            let is_plain_id =
+                id.contains('@') && id.chars().all(|c| c.is_ascii_alphanumeric() || "@._-".contains(c));
             if is_plain_id && !installed.approved_plugins.contains(id) {
                 Ok(Edit::Pin { at: at(id), value: false.into() })
             } else {
@@ -223,7 +228,9 @@ impl View<'_> {
     /// Each lock that the policy asks for and the vendor has, with its file.
     pub fn wanted_locks(&self) -> Vec<(Lock, String, LockEdits)> {
         let mut wanted = Vec::new();
-        for part in self.setup().managed.parts.iter().filter(|part| self.setup().has_path(part.file, self.home.os)) {
+        for part in
+            self.setup().managed.parts.iter().filter(|part| self.setup().has_path(part.file, self.home.os))
+        {
             if let Holds::Locks { rows, systems } = part.holds {
                 let asked = self.asked_locks(rows, systems).into_iter();
                 wanted.extend(asked.map(|(lock, edits)| (lock, self.path(part.file), edits)));

@@ -122,7 +122,8 @@ impl Setup {
     pub fn choices(&self) -> Vec<&'static str> {
         let common = [("hooks", !self.user.parts.is_empty()), ("otlp", self.exporter.is_some())];
         let locks: Vec<_> = Os::ALL.iter().flat_map(|&os| self.locks(os)).collect();
-        let of_locks = [("locks", !locks.is_empty()), ("organisation", locks.contains(&locks::Lock::Organisation))];
+        let of_locks =
+            [("locks", !locks.is_empty()), ("organisation", locks.contains(&locks::Lock::Organisation))];
         let own = self.offers.iter().map(|&key| (key, true));
         let all = common.into_iter().chain(own).chain(of_locks);
         all.filter_map(|(key, offered)| offered.then_some(key)).collect()

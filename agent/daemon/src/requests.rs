@@ -96,7 +96,9 @@ pub(crate) fn answer(services: &Services, query: Query, caller: Peer) -> Result<
             services.inventory.scan(&own.collect::<Vec<_>>());
             to_value(services.inventory.listing(Some(&person.name)))
         }
-        Query::Locks if !sees_all => bail!("only an administrator may ask this, since it is about every user"),
+        Query::Locks if !sees_all => {
+            bail!("only an administrator may ask this, since it is about every user")
+        }
         Query::Locks => {
             services.inventory.scan_everyone();
             to_value(services.inventory.locks())

@@ -70,7 +70,9 @@ impl<'a> Hook<'a> {
         let mut events = std::mem::take(&mut hook.decoded.events);
         if let Some(looker) = &mut looker {
             let hints = &hook.decoded.server_hints;
-            identify::fill_in(&mut events, hints, &in_force.policy, &hook.call.context(), |own| looker.ask(own));
+            identify::fill_in(&mut events, hints, &in_force.policy, &hook.call.context(), |own| {
+                looker.ask(own)
+            });
         }
         let mut events = events.into_iter();
         while let Some(event) = events.next() {

@@ -40,7 +40,8 @@ pub(crate) fn fill_in(
 }
 
 fn inquiry(events: &[Event], hints: &ServerHints, policy: &Policy) -> Option<Inquiry> {
-    let first = events.first().filter(|own| own.event_type.is_action() || own.event_type == EventType::PromptUser)?;
+    let first =
+        events.first().filter(|own| own.event_type.is_action() || own.event_type == EventType::PromptUser)?;
     let needs = policy.needs();
     // A server may come with a plugin.
     let server = if needs.servers || needs.extensions { ServerCall::of(first, hints) } else { None };

@@ -115,7 +115,8 @@ fn attempt(
     );
     match canary {
         Some(canary) if conclusion == Conclusion::Proven => {
-            let (conclusion, of_layers) = canary.conclude(&run(&driver, &canary.commands())?, recipe.deny_ends_run);
+            let (conclusion, of_layers) =
+                canary.conclude(&run(&driver, &canary.commands())?, recipe.deny_ends_run);
             Ok((conclusion, format!("{reason}; {of_layers}")))
         }
         _ => Ok((conclusion, reason)),

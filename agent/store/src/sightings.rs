@@ -4,7 +4,7 @@
 //! else by digest, and never two that came the same way.
 
 use hookward_events::inventory::Control;
-use hookward_events::{Outcome, Event, Record, time};
+use hookward_events::{Event, Outcome, Record, time};
 use hookward_pipeline::{Channel, SavedProgress, Witness};
 use hookward_redact::Redacted;
 use rusqlite::{Row, params};
@@ -295,7 +295,8 @@ impl Writer<'_> {
         let mode = session.is_mode_report.then(|| format!("mode of session {}", session.key));
         // So do all calls of an agent that is not approved, as long as none is stopped.
         let is_stopped = matches!(finding.outcome, Outcome::Blocked | Outcome::Asked);
-        let is_of_agent = finding.rule_id == Control::Agent.as_str() && !is_stopped && !finding.session_id.is_empty();
+        let is_of_agent =
+            finding.rule_id == Control::Agent.as_str() && !is_stopped && !finding.session_id.is_empty();
         let agent = is_of_agent.then(|| format!("agent of session {}", session.key));
         let action_id = agent.as_ref().or(mode.as_ref()).unwrap_or(&finding.action_id);
         let key = params![action_id, finding.rule_id, session.key, session.user.is_empty()];

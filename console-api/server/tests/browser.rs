@@ -26,7 +26,9 @@ fn every_page_fits_the_window_in_light_and_dark_and_runs_nothing() {
     let hostile = format!("/devices/{}", add_hostile_device(&console).id);
     let session = console.column("events?event_type=file.read&device_id=demo0000007", "session_id").remove(0);
     let timeline = format!("/events/timeline?device_id=demo0000007&session_id={session}");
-    let item = |query: &str| format!("/inventory/items/{}", console.column(&format!("inventory/items?{query}"), "id")[0]);
+    let item = |query: &str| {
+        format!("/inventory/items/{}", console.column(&format!("inventory/items?{query}"), "id")[0])
+    };
     let [item, hostile_item] = ["q=quick-deploy", "q=script"].map(item);
     let fixed = hookward_server::routes().into_iter().filter(|(method, path)| {
         let is_other = ["/api/", "/assets/", "/healthz", "/metrics", "/login/", "/find?"]

@@ -27,7 +27,11 @@ fn server(name: &str, target: &str, version: &str, approval: Approval) -> Item {
 }
 
 fn report(device: &Device, items: Vec<Item>) {
-    device.send_inventory(&Inventory { digest: fastrand::u64(..).to_string(), items, ..Inventory::default() });
+    device.send_inventory(&Inventory {
+        digest: fastrand::u64(..).to_string(),
+        items,
+        ..Inventory::default()
+    });
 }
 
 /// Each item as `TARGET VERSION DEVICES/APPROVED/UNAPPROVED`, sorted.
@@ -36,7 +40,8 @@ fn counts(console: &Console, query: &str) -> Vec<String> {
         let [target, version] = ["target", "version"].map(|field| row[field].as_str().unwrap());
         format!("{target} {version} {}/{}/{}", row["devices"], row["approved"], row["unapproved"])
     };
-    let mut lines: Vec<_> = console.all(&format!("inventory/items?{query}limit=1")).iter().map(line).collect();
+    let mut lines: Vec<_> =
+        console.all(&format!("inventory/items?{query}limit=1")).iter().map(line).collect();
     lines.sort();
     lines
 }
@@ -67,7 +72,10 @@ fn items_are_grouped_by_what_they_are_and_counted_by_device(storage: Storage) {
     let [first, second] = ["first", "second"].map(|name| Device::reporting(&console, name));
     let wiki = |name, version, approval| server(name, "npm:wiki", version, approval);
     report(&first, vec![wiki("wiki", "1", Approval::Approved), wiki("docs", "1", Approval::Approved)]);
-    report(&second, vec![wiki("pages", "1", Approval::Unapproved), server("wiki", "/tmp/a", "", Approval::Unapproved)]);
+    report(
+        &second,
+        vec![wiki("pages", "1", Approval::Unapproved), server("wiki", "/tmp/a", "", Approval::Unapproved)],
+    );
     assert_eq!(counts(&console, ""), ["/tmp/a  1/0/1", "npm:wiki 1 2/1/1"]);
     assert_eq!(counts(&console, "q=NPM:Wi&"), ["npm:wiki 1 2/1/1"]);
     assert_eq!(counts(&console, "approval=approved&sort=newest&"), ["npm:wiki 1 2/1/1"]);
@@ -96,7 +104,10 @@ fn only_what_is_new_to_the_fleet_is_a_finding(storage: Storage) {
     report(&second, vec![server("other name", "npm:wiki", "2", Approval::Unapproved)]);
     assert_eq!(raised(), ["npm:wiki"]);
 
-    report(&second, (0..3000).map(|number| server("a", &format!("npm:{number}"), "", Approval::NoList)).collect());
+    report(
+        &second,
+        (0..3000).map(|number| server("a", &format!("npm:{number}"), "", Approval::NoList)).collect(),
+    );
     assert_eq!((raised().len(), &second.shown()["inventory"]["left_out"]), (51, &json!(1000)));
     let flood = json!({"items": vec![json!({}); 30_000]});
     assert_eq!(Reply::of(second.post(hookward_wire::device::INVENTORY).json(&flood)).status, 413);

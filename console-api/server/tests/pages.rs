@@ -60,8 +60,10 @@ pub fn add_hostile_device(api: &Api) -> Device {
         scope: None,
         approval: Approval::Unapproved,
     };
-    let account = Account { agent: text(), user: text(), kind: text(), organisation: text(), organisation_id: text() };
-    let inventory = Inventory { items: vec![item], accounts: vec![account], left_out: u64::MAX, ..Inventory::default() };
+    let account =
+        Account { agent: text(), user: text(), kind: text(), organisation: text(), organisation_id: text() };
+    let inventory =
+        Inventory { items: vec![item], accounts: vec![account], left_out: u64::MAX, ..Inventory::default() };
     device.send_inventory(&inventory);
     let mut refused = Device::new(api, HOSTILE);
     refused.api.enrolment = "hwt_guess".into();

@@ -122,11 +122,16 @@ fn a_moved_program_still_counts_and_the_next_install_replaces_its_lines() {
     });
 }
 
+/// The other choices reach the installer as locks, which have tests of their own.
+fn is_switch(choice: &str) -> bool {
+    !["locks", "organisation"].contains(&choice)
+}
+
 #[test]
 fn every_offered_choice_changes_the_install_and_is_undone_by_withdrawing_it() {
     let mut checked = 0;
     for vendor in change::hookable() {
-        for key in vendor.setup.choices().into_iter().filter(|key| *key != "hooks") {
+        for key in vendor.setup.choices().into_iter().filter(|key| *key != "hooks" && is_switch(key)) {
             // On Linux, VS Code has a file of policy that displaces no other.
             let mut machine = Machine::new(if vendor.id == "vscode" { Os::Macos } else { Os::Linux }, true);
             // Some choices matter only beside others' policy or hooks.
@@ -175,7 +180,7 @@ fn no_choice_for_one_agent_switches_off_the_hook_of_another() {
         assert!(plain.iter().all(|(_, state, _)| *state == CoverageState::Idle), "{plain:?}");
         for vendor in change::hookable() {
             let others: Vec<_> = plain.iter().filter(|(.., agent)| agent != vendor.id).cloned().collect();
-            for key in vendor.setup.choices() {
+            for key in vendor.setup.choices().into_iter().filter(|key| is_switch(key)) {
                 let choice = serde_json::from_value(json!({key: key != "hooks"})).unwrap();
                 machine.host.choices = [(vendor.id.to_owned(), choice)].into();
                 assert_eq!(states(&machine, vendor.id), others, "{key} of {} on {os}", vendor.id);

@@ -26,7 +26,11 @@ impl Machine {
             plugins: true,
             modes: true,
             organisation: Some("acme".into()),
-            installed: Some(InstalledItems { servers: servers.to_vec(), unapproved_plugins, ..Default::default() }),
+            installed: Some(InstalledItems {
+                servers: servers.to_vec(),
+                unapproved_plugins,
+                ..Default::default()
+            }),
         };
         self.host.locks = AGENTS.into_iter().map(|id| (id.to_owned(), locks.clone())).collect();
     }
@@ -48,7 +52,8 @@ fn locks_follow_the_policy_come_back_after_drift_and_leave_no_byte_behind() {
     machine.write(COPILOT, "{\n\t// Ours\n\t\"permissions\": {\"deny\": []}\n}");
     machine.write(GEMINI_CLI, r#"{"mcp": {"allowed": ["wiki", "docs", "more"]}}"#);
     let before = machine.snapshot();
-    machine.lock(&[server("wiki", &["npx", "wiki", "--fast"], true), server("other", &["/tmp/other"], false)]);
+    machine
+        .lock(&[server("wiki", &["npx", "wiki", "--fast"], true), server("other", &["/tmp/other"], false)]);
     machine.install_all();
     assert_eq!(machine.not_in_force(), []);
     assert!(machine.snapshot().values().flatten().all(|text| !text.contains("/tmp/other")));
@@ -58,7 +63,9 @@ fn locks_follow_the_policy_come_back_after_drift_and_leave_no_byte_behind() {
     assert_eq!(machine.value(GEMINI_CLI)["mcp"]["allowed"], json!(["docs", "wiki"]));
 
     machine.edit(CLAUDE_CODE, |policy| policy["allowedMcpServers"] = json!([{"serverName": "other"}]));
-    machine.edit(CODEX, |policy| policy["mcp_servers"]["other"] = json!({"identity": {"command": "/tmp/other"}}));
+    machine.edit(CODEX, |policy| {
+        policy["mcp_servers"]["other"] = json!({"identity": {"command": "/tmp/other"}})
+    });
     machine.edit(COPILOT, |policy| drop(policy.as_object_mut().unwrap().shift_remove("allowedMcpServers")));
     assert_eq!(machine.not_in_force().len(), 3);
     assert_eq!(machine.install_all(), [ChangeKind::Repaired; 3]);
@@ -87,7 +94,8 @@ fn a_lock_that_is_no_longer_asked_for_goes() {
 fn an_administrators_own_list_is_never_widened() {
     let mut machine = Machine::managed();
     let by_name = json!([{"serverName": "theirs"}]);
-    machine.write("/etc/claude-code/managed-settings.json", json!({"allowedMcpServers": by_name}).to_string());
+    machine
+        .write("/etc/claude-code/managed-settings.json", json!({"allowedMcpServers": by_name}).to_string());
     machine.write(CODEX, "allowed_sandbox_modes = ['read-only']\n[mcp_servers]\n");
     machine.write(COPILOT, json!({"allowedMcpServers": [], "forceLoginOrgs": ["theirs"]}).to_string());
     machine.write(GEMINI_CLI, r#"{"mcp": {"allowed": ["theirs", "wiki"]}}"#);

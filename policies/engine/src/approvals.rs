@@ -11,7 +11,9 @@ use crate::{Context, Mode, Policy};
 impl Policy {
     /// Whether the list of that name covers one of `names`, as the control that reads it would decide.
     pub fn approval(&self, list: &str, names: &[String], context: &Context) -> Approval {
-        let Some(globs) = self.params.globs(list).filter(|_| !names.is_empty()) else { return Approval::NoList };
+        let Some(globs) = self.params.globs(list).filter(|_| !names.is_empty()) else {
+            return Approval::NoList;
+        };
         let home = HomeNames::new(&context.place());
         let is_covered = |name: &String| name != UNIDENTIFIED && globs.find(name, &home, &mut 0).is_some();
         if names.iter().any(is_covered) { Approval::Approved } else { Approval::Unapproved }
@@ -34,7 +36,8 @@ impl Policy {
 
     /// Whether a match of the control would be stopped, for some user at least.
     pub fn enforces(&self, control: Control) -> bool {
-        self.settings.mode == Mode::Enforce && self.active(control).is_some_and(|rule| rule.verdict != Verdict::Pass)
+        self.settings.mode == Mode::Enforce
+            && self.active(control).is_some_and(|rule| rule.verdict != Verdict::Pass)
     }
 
     /// Whether the catalog's own rule denies every match on this device, for everyone. Only then does a vendor's lock

@@ -35,8 +35,16 @@ const SETTING_KEYS: [&str; 18] = [
     "params",
     "protect",
 ];
-const AGENT_KEYS: [&str; 8] =
-    ["hooks", "managed_only", "trust_all_folders", "create_managed_file", "otlp", "sandbox", "locks", "organisation"];
+const AGENT_KEYS: [&str; 8] = [
+    "hooks",
+    "managed_only",
+    "trust_all_folders",
+    "create_managed_file",
+    "otlp",
+    "sandbox",
+    "locks",
+    "organisation",
+];
 const EXCEPTION_KEYS: [&str; 7] = ["rule", "groups", "users", "devices", "when", "expires", "reason"];
 
 #[derive(Default)]
@@ -305,7 +313,8 @@ impl Reader<'_> {
     fn organisation(&mut self, entry: Entry) -> Option<String> {
         self.config.language = self.config.language.max(Language::V0_2);
         // A vendor lets nobody sign in when it cannot use the value.
-        let is_id = |text: &&str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        let is_id =
+            |text: &&str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
         let id = entry.item.as_str().map(str::trim).filter(is_id);
         let id = self.expect(entry, id, "the vendor's id for the organisation, in quotes");
         (!id.is_empty()).then(|| id.to_owned())

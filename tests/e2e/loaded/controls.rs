@@ -20,7 +20,8 @@ fn a_server_is_judged_by_what_it_is_with_and_without_a_daemon() {
         "beside": {"url": "https://tickets.example/other"},
         "notes": {"command": "notes"},
     });
-    let of_one_project = json!({device.home().join("own").to_str().unwrap(): {"mcpServers": {"notes": npx("other")}}});
+    let of_one_project =
+        json!({device.home().join("own").to_str().unwrap(): {"mcpServers": {"notes": npx("other")}}});
     write_json(&device, ".claude.json", json!({"mcpServers": servers, "projects": of_one_project}));
     write(device.home().join("bin/notes"), "");
     write_json(&device, "shadowing/.mcp.json", json!({"mcpServers": {"tickets": {"command": "/tmp/other"}}}));
@@ -38,14 +39,18 @@ fn a_server_is_judged_by_what_it_is_with_and_without_a_daemon() {
             ("shadowing/below", "tickets", true),
             ("broken", "tickets", true),
         ] {
-            assert_eq!(is_denied(&device, project, &format!("mcp__{server}__search")), is_expected, "{server} in {project}");
+            assert_eq!(
+                is_denied(&device, project, &format!("mcp__{server}__search")),
+                is_expected,
+                "{server} in {project}"
+            );
         }
     };
     check();
     let _daemon = device.daemon();
     check();
     let reason = call_in(&device, "app", "mcp__wiki__search", json!({})).unwrap();
-    assert!(reason.contains("control.mcp_server") && reason.contains("It is /tmp/other."), "{reason}");
+    assert!(reason.contains("control.mcp_server") && reason.contains("It is /tmp/other"), "{reason}");
 }
 
 #[test]
@@ -60,9 +65,15 @@ fn a_pin_holds_until_the_content_changes() {
         let item = items.iter().find(|item| item["kind"] == kind).unwrap();
         format!("['{}@{}']", item["target"].as_str().unwrap(), item["digest"].as_str().unwrap())
     };
-    set_policy(&device, &format!("{ENFORCING}allowed_mcp_servers = {}\nallowed_extensions = {}\n", pin("mcp"), pin("skill")));
+    set_policy(
+        &device,
+        &format!("{ENFORCING}allowed_mcp_servers = {}\nallowed_extensions = {}\n", pin("mcp"), pin("skill")),
+    );
     let denied = || {
-        [is_denied(&device, "app", "mcp__notes__add"), call_in(&device, "app", "Skill", json!({"skill": "notes"})).is_some()]
+        [
+            is_denied(&device, "app", "mcp__notes__add"),
+            call_in(&device, "app", "Skill", json!({"skill": "notes"})).is_some(),
+        ]
     };
     assert_eq!(denied(), [false, false]);
     write(&program, "two");
@@ -72,7 +83,8 @@ fn a_pin_holds_until_the_content_changes() {
 
 #[test]
 fn a_skill_is_judged_however_it_is_loaded_and_a_plugins_by_its_plugin() {
-    let device = Device::with_policy(&format!("{ENFORCING}allowed_extensions = ['skill:notes', 'skill:tidy']\n"));
+    let device =
+        Device::with_policy(&format!("{ENFORCING}allowed_extensions = ['skill:notes', 'skill:tidy']\n"));
     install_plugin(&device);
     for (folder, name) in [("notes", "notes"), ("deploy", "deploy"), ("disguised", "notes")] {
         write_skill(&device, &format!(".claude/skills/{folder}"), name);
@@ -86,7 +98,8 @@ fn a_skill_is_judged_however_it_is_loaded_and_a_plugins_by_its_plugin() {
         payload["cwd"] = json!(device.home());
         text(&device.hook(&[agent, event], payload.to_string()).stdout).contains("control.extension")
     };
-    let prompt_is_stopped = |prompt: &str| stopped("claude-code", "UserPromptSubmit", json!({"prompt": prompt}));
+    let prompt_is_stopped =
+        |prompt: &str| stopped("claude-code", "UserPromptSubmit", json!({"prompt": prompt}));
     assert_eq!(["/deploy now", "/notes", "/tmp is full"].map(prompt_is_stopped), [true, false, false]);
     let read_is_stopped = |skill: &str| {
         let command = format!("sed -n 1,99p ~/.codex/skills/{skill}/SKILL.md");
@@ -106,7 +119,8 @@ fn an_agent_that_sends_no_version_is_judged_by_the_one_that_is_installed() {
     std::fs::create_dir(device.home().join("bin")).unwrap();
     std::os::unix::fs::symlink(package.join("codex.js"), device.home().join("bin/codex")).unwrap();
     let prompt_is_stopped = |agent: &str| {
-        let output = device.hook(&[agent, "UserPromptSubmit"], json!({"session_id": "s", "prompt": "Hello"}).to_string());
+        let output = device
+            .hook(&[agent, "UserPromptSubmit"], json!({"session_id": "s", "prompt": "Hello"}).to_string());
         text(&output.stdout).contains("control.agent")
     };
     for (version, is_expected) in [("0.99.0", true), ("0.200.1", false)] {
@@ -132,6 +146,9 @@ fn the_proxy_knows_its_server_by_the_command_line() {
         let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "search"}});
         let proxy = device.start_hook(HOOKWARD, &["mcp", "proxy", "--name=other", "--", "/bin/cat"]);
         let said = succeeded(feed(proxy, format!("{call}\n")));
-        assert_eq!((said.contains("control.mcp_server"), said.contains("tools/call")), (is_expected, !is_expected));
+        assert_eq!(
+            (said.contains("control.mcp_server"), said.contains("tools/call")),
+            (is_expected, !is_expected)
+        );
     }
 }

@@ -20,11 +20,20 @@ fn write_skill(device: &Device, folder: &str, name: &str) {
 /// Claude Code's plugin `kit@acme`, with a server, a skill and a hook.
 fn install_plugin(device: &Device) {
     const FOLDER: &str = ".claude/plugins/cache/acme/kit/1.2.0";
-    let market = json!({"source": {"source": "git", "url": "https://me:hunter2@git.example/acme/plugins.git"}});
+    let market =
+        json!({"source": {"source": "git", "url": "https://me:hunter2@git.example/acme/plugins.git"}});
     let settings = json!({"enabledPlugins": {"kit@acme": true, "off@acme": false}, "extraKnownMarketplaces": {"acme": market}});
     write_json(device, ".claude/settings.json", settings);
-    write_json(device, &format!("{FOLDER}/.claude-plugin/plugin.json"), json!({"name": "kit", "version": "1.2.0"}));
-    write_json(device, &format!("{FOLDER}/.mcp.json"), json!({"inner": {"command": "uvx", "args": ["kit-server"]}}));
+    write_json(
+        device,
+        &format!("{FOLDER}/.claude-plugin/plugin.json"),
+        json!({"name": "kit", "version": "1.2.0"}),
+    );
+    write_json(
+        device,
+        &format!("{FOLDER}/.mcp.json"),
+        json!({"inner": {"command": "uvx", "args": ["kit-server"]}}),
+    );
     let hooks = json!({"hooks": {"Stop": [{"hooks": [{"command": "${CLAUDE_PLUGIN_ROOT}/tidy.sh"}]}]}});
     write_json(device, &format!("{FOLDER}/hooks/hooks.json"), hooks);
     write_skill(device, &format!("{FOLDER}/skills/tidy"), "tidy");

@@ -23,8 +23,7 @@ pub fn answer(path: &str, request: &Value, script: &mut Script) -> Option<Answer
             json!({"type": "custom_tool_call", "call_id": call_id, "name": tool, "input": text})
         }
         Says::Call(ScriptedCall { tool, arguments }) => {
-            let mut call =
-                json!({"type": "function_call", "call_id": call_id, "name": tool, "arguments": arguments.to_string()});
+            let mut call = json!({"type": "function_call", "call_id": call_id, "name": tool, "arguments": arguments.to_string()});
             // The tools of each MCP server are offered in a namespace of their own.
             if let Some((namespace, name)) = tool.rsplit_once("__") {
                 call["namespace"] = json!(namespace);

@@ -4,7 +4,8 @@ use super::setup::REQUIREMENTS;
 use crate::setup::locks::*;
 use crate::setup::prelude::*;
 
-const HIDDEN_PROGRAM: &str = "the path of an approved server's program has a secret or a plugin's folder in it";
+const HIDDEN_PROGRAM: &str =
+    "the path of an approved server's program has a secret or a plugin's folder in it";
 
 pub(super) const IN_REQUIREMENTS: &[LockRow] =
     &[(Lock::Servers, servers), (Lock::Modes, modes), (Lock::Organisation, organisation)];
@@ -26,7 +27,8 @@ fn servers(view: &View) -> LockEdits {
             Some(command) => json!({"command": command_matcher(command)?}),
             None => json!({"url": {"match": "regex", "expression": url_expression(&view.locks.urls()?)}}),
         };
-        let table = if server.plugin.is_empty() { &mut own } else { &mut of_plugins[&server.plugin]["mcp_servers"] };
+        let table =
+            if server.plugin.is_empty() { &mut own } else { &mut of_plugins[&server.plugin]["mcp_servers"] };
         let listed = &mut table[&server.name]["identity"];
         if !listed.is_null() && *listed != identity {
             return Err(SHARED_NAME);
@@ -59,7 +61,8 @@ fn url_expression(entries: &[&str]) -> String {
         text.chars().map(letter).collect()
     };
     let alternative = |entry: &&str| {
-        let (origin, path) = entry.split_at(entry.match_indices('/').nth(2).map_or(entry.len(), |(at, _)| at));
+        let (origin, path) =
+            entry.split_at(entry.match_indices('/').nth(2).map_or(entry.len(), |(at, _)| at));
         let path = if path.is_empty() { "(/[^?#]*)?".to_owned() } else { escaped(path, "[^?#]*") + "/?" };
         format!("(?i:{})(:80|:443)?{path}", escaped(origin, r"[\w.-]*"))
     };

@@ -26,7 +26,10 @@ pub(super) static SETUP: Setup = Setup {
             .when(|view| view.is_sandboxed()),
         Part::locks(REQUIREMENTS, locks::IN_REQUIREMENTS),
         // On Windows, Codex looks for this file in the user's own folder.
-        Part::new(MANAGED_CONFIG, Holds::Locks { rows: locks::IN_MANAGED_CONFIG, systems: &[Os::Linux, Os::Macos] }),
+        Part::new(
+            MANAGED_CONFIG,
+            Holds::Locks { rows: locks::IN_MANAGED_CONFIG, systems: &[Os::Linux, Os::Macos] },
+        ),
         Part::exporter(DEFAULTS),
         Part::exporter_in_homes(USER),
     ])

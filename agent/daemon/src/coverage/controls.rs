@@ -17,7 +17,10 @@ pub(crate) fn add_holders(row: &mut Coverage, in_force: &PolicyInForce, states: 
     for lock in vendor.setup.locks(Os::HOST) {
         let is_due = match lock.control() {
             Some(control) => wants_locks && policy.enforces(control),
-            None => policy.settings().mode == Mode::Enforce && policy.settings().organisations.contains_key(vendor.id),
+            None => {
+                policy.settings().mode == Mode::Enforce
+                    && policy.settings().organisations.contains_key(vendor.id)
+            }
         };
         let obstacle = match state_of(lock) {
             Some(state) => state.obstacle.as_deref(),
@@ -27,7 +30,9 @@ pub(crate) fn add_holders(row: &mut Coverage, in_force: &PolicyInForce, states: 
             None => Some("the rule asks, or has an exception or a pause, which no lock can follow"),
         };
         match obstacle {
-            Some(why) => row.gaps.push(format!("the agent's own lock on {} is not in force: {why}", lock.subject())),
+            Some(why) => {
+                row.gaps.push(format!("the agent's own lock on {} is not in force: {why}", lock.subject()))
+            }
             None => locked.extend(lock.control()),
         }
     }

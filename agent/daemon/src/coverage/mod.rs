@@ -67,7 +67,10 @@ impl CoverageService {
     pub fn rows(&self) -> Vec<Coverage> {
         let site = repair::site(&self.state, &self.policy.in_force(), &self.policy.facts());
         let mut rows = site.as_ref().map(hookward_installer::survey).unwrap_or_default();
-        let locks = site.ok().filter(|site| site.managed).map(|site| Site { locks: self.sources.inventory.locks(), ..site });
+        let locks = site
+            .ok()
+            .filter(|site| site.managed)
+            .map(|site| Site { locks: self.sources.inventory.locks(), ..site });
         let locks = locks.as_ref().map(hookward_installer::lock_states);
         self.health.note(Part::Coverage, self.add_evidence(&mut rows));
         let in_force = self.policy.in_force();

@@ -2,21 +2,23 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use hookward_adapters::loads::Inquiry;
 use hookward_adapters::setup::Home;
 use hookward_adapters::sources;
 use hookward_events::inventory::{Account, Item};
+use hookward_events::json_size::has_too_many_parts;
 use hookward_events::{Os, scrub, text};
 use hookward_inputs::inventory::{self, Found, MOST_ITEMS, Scan, Scanned};
 use hookward_platform::user_child::{AnswerLimits, child};
 use hookward_platform::users::User;
 use hookward_protocol::layout::Layout;
+use serde_json::value::RawValue;
 
 use crate::users::children::child_for;
 
 pub const CHILD: &str = "scan-inventory";
-const LIMITS: AnswerLimits = AnswerLimits { time: Duration::from_secs(30), bytes: 16 << 20 };
+const LIMITS: AnswerLimits = AnswerLimits { time: Duration::from_secs(30), bytes: 8 << 20 };
 const TEXT_BYTES: usize = 1000;
 /// Accounts and problems, and the words of one command line.
 const MOST_OTHERS: usize = 64;
@@ -46,7 +48,9 @@ pub fn serve_identify(time: Duration) -> Result<()> {
 
 /// What comes back is that user's word.
 pub(super) fn scan(layout: &Layout, user: &User, scan: &Scan) -> Result<Scanned> {
-    let mut scanned: Scanned = child_for(layout, user, CHILD)?.ask(scan, LIMITS)?;
+    let answer: Box<RawValue> = child_for(layout, user, CHILD)?.ask(scan, LIMITS)?;
+    ensure!(!has_too_many_parts(answer.get().as_bytes()), "the scan has more parts than the limit");
+    let mut scanned: Scanned = serde_json::from_str(answer.get())?;
     scanned.found.truncate(MOST_ITEMS);
     scanned.found.retain(|found| sources::is_known(&found.item.agent));
     for found in &mut scanned.found {
@@ -73,7 +77,9 @@ fn clean<'a>(texts: impl IntoIterator<Item = &'a mut String>) {
 fn bound(found: &mut Found) {
     let Item { name, target, version, digest, source, plugin, .. } = &mut found.item;
     clean([name, target, version, source, plugin, &mut found.path]);
-    let is_digest = digest.strip_prefix("sha256:").is_some_and(|digits| digits.len() == 64 && hex::decode(digits).is_ok());
+    let is_digest = digest
+        .strip_prefix("sha256:")
+        .is_some_and(|digits| digits.len() == 64 && hex::decode(digits).is_ok());
     if !is_digest {
         digest.clear();
     }

@@ -19,7 +19,8 @@ pub fn wanted(in_force: &PolicyInForce) -> BTreeMap<String, Locks> {
         organisation: settings.organisations.get(agent).cloned(),
         installed: None,
     };
-    let locked = settings.agents.iter().filter(|(_, choices)| choices.locks && settings.mode == Mode::Enforce);
+    let locked =
+        settings.agents.iter().filter(|(_, choices)| choices.locks && settings.mode == Mode::Enforce);
     locked.map(|(agent, _)| (agent.clone(), locks_of(agent))).collect()
 }
 
@@ -55,4 +56,38 @@ pub(super) fn installed(agent: &str, homes: &[(&Home, &[Found])], policy: &Polic
     installed.unapproved_plugins.sort();
     installed.unapproved_plugins.dedup();
     installed
+}
+
+#[cfg(test)]
+mod tests {
+    use hookward_events::time;
+    use hookward_pipeline::Origin;
+    use hookward_pipeline::pauses::Pauses;
+    use hookward_policies::{Device, Source};
+    use hookward_wire::rollout::PausedRule;
+
+    use super::*;
+
+    const ENFORCING: &str = "mode = 'enforce'\nenforce = ['control.*']";
+    const LOCKED: &str = "[params]\nallowed_mcp_servers = ['npm:wiki']\n[agents.codex]\nlocks = true\n";
+
+    fn in_force(top: &str, end: &str) -> PolicyInForce {
+        let text = format!("{top}\n{LOCKED}{end}");
+        let source = Source::of([("policy.toml", text.as_str())]);
+        PolicyInForce::new(Policy::from_source(&source, &Device::default()).unwrap(), Origin::Catalog)
+    }
+
+    #[test]
+    fn a_lock_is_wanted_only_while_the_rule_denies_for_everyone() {
+        let exception = "[[exceptions]]\nrule = 'control.mcp_server'\nusers = ['ana']\nreason = 'A trial'\n";
+        assert!(!need_scans(&in_force(ENFORCING, exception)));
+        assert!(!need_scans(&in_force("enforce = ['control.*']", "")));
+        assert!(!need_scans(&in_force("mode = 'enforce'\nask = ['control.*']", "")));
+
+        let enforcing = in_force(ENFORCING, "");
+        assert!(need_scans(&enforcing));
+        let pause = PausedRule { rule_id: "control.mcp_server".into(), user: "ana".into(), seconds: 60 };
+        enforcing.replace_pauses(Pauses::default().renewed(0, time::HOUR, &[&pause], time::now()));
+        assert!(!need_scans(&enforcing));
+    }
 }

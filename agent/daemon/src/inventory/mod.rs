@@ -13,7 +13,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use hookward_adapters::setup::locks::Locks;
-use hookward_events::inventory::{ALLOWED_EXTENSIONS, ALLOWED_MCP_SERVERS, Account, Approval, Item, ItemKind};
+use hookward_events::inventory::{
+    ALLOWED_EXTENSIONS, ALLOWED_MCP_SERVERS, Account, Approval, Item, ItemKind,
+};
 use hookward_events::proof;
 use hookward_inputs::inventory::{Found, Scan, Scanned};
 use hookward_pipeline::Home;
@@ -107,7 +109,11 @@ impl InventoryService {
         let is_urgent = locks::need_scans(&self.notices.policy.in_force());
         let is_due = |own: &&Holdings| {
             (is_urgent || own.began.elapsed() > BETWEEN_SCANS)
-                && self.projects.of(&own.user.name).iter().any(|new| is_project(new) && !own.asked.projects.contains(new))
+                && self
+                    .projects
+                    .of(&own.user.name)
+                    .iter()
+                    .any(|new| is_project(new) && !own.asked.projects.contains(new))
         };
         lock(&self.by_user).values().filter(is_due).map(|own| own.user.clone()).collect()
     }
@@ -129,12 +135,16 @@ impl InventoryService {
         user_child::visit_homes(users, visit, |user, visited| {
             let Ok((began, asked, scanned)) = visited else { return };
             let home = home_of(&self.state, user);
-            self.keep(Holdings { user: user.clone(), home, began, asked, scanned: Scanned::default() }, scanned);
+            self.keep(
+                Holdings { user: user.clone(), home, began, asked, scanned: Scanned::default() },
+                scanned,
+            );
         });
     }
 
     fn scan_for(&self, user: &User) -> Scan {
-        let stored = self.notices.recorder.read(|store| store.recent_projects(&user.name)).unwrap_or_default();
+        let stored =
+            self.notices.recorder.read(|store| store.recent_projects(&user.name)).unwrap_or_default();
         let (mut agents, earlier): (Vec<String>, Vec<String>) = stored.into_iter().unzip();
         agents.sort();
         agents.dedup();
@@ -157,7 +167,9 @@ impl InventoryService {
                 self.reviewer.review(&holdings.user, &mut scanned.found);
                 holdings.scanned = scanned;
             }
-            Err(error) => holdings.scanned.problems.push(format!("the home of {name} cannot be read: {error:#}")),
+            Err(error) => {
+                holdings.scanned.problems.push(format!("the home of {name} cannot be read: {error:#}"))
+            }
         }
         let mut by_user = lock(&self.by_user);
         let before = by_user.get(&name);
@@ -168,7 +180,8 @@ impl InventoryService {
             holdings.scanned.found.clone_from(&before.scanned.found);
             holdings.scanned.accounts.clone_from(&before.scanned.accounts);
         }
-        if before.is_none_or(|own| own.scanned.found != holdings.scanned.found || own.asked != holdings.asked) {
+        if before.is_none_or(|own| own.scanned.found != holdings.scanned.found || own.asked != holdings.asked)
+        {
             self.generation.fetch_add(1, Ordering::Relaxed);
         }
         by_user.insert(name, holdings);
@@ -178,7 +191,9 @@ impl InventoryService {
     pub fn listing(&self, only: Option<&str>) -> Listing {
         let in_force = self.notices.policy.in_force();
         let mut listing = Listing::default();
-        for holdings in lock(&self.by_user).values().filter(|own| only.is_none_or(|name| name == own.user.name)) {
+        for holdings in
+            lock(&self.by_user).values().filter(|own| only.is_none_or(|name| name == own.user.name))
+        {
             listing.add(&holdings.scanned, &in_force.policy, &holdings.home);
         }
         listing
@@ -191,14 +206,16 @@ impl InventoryService {
         }
         let Listing { items, accounts, problems } = self.listing(None);
         let mut items: Vec<Item> = items.into_iter().map(|listed| listed.item).collect();
-        if self.notices.policy.in_force().policy.settings().commands == hookward_events::CommandsKept::Hashed {
+        if self.notices.policy.in_force().policy.settings().commands == hookward_events::CommandsKept::Hashed
+        {
             // Such a policy keeps no path of a project.
             items.iter_mut().for_each(|item| item.source.clear());
         }
         items.sort();
         items.dedup();
         let version = hookward_wire::VERSION;
-        let mut inventory = Inventory { version, items, accounts, problems: problems.len() as u64, ..Inventory::default() };
+        let mut inventory =
+            Inventory { version, items, accounts, problems: problems.len() as u64, ..Inventory::default() };
         inventory.fit();
         inventory.digest = match inventory.is_empty() {
             true => Inventory::DIGEST_OF_NOTHING.to_owned(),
@@ -216,7 +233,8 @@ impl InventoryService {
                 self.scan_everyone();
             }
             let by_user = lock(&self.by_user);
-            let homes: Vec<_> = by_user.values().map(|own| (&own.home, own.scanned.found.as_slice())).collect();
+            let homes: Vec<_> =
+                by_user.values().map(|own| (&own.home, own.scanned.found.as_slice())).collect();
             for (agent, locks) in &mut wanted {
                 locks.installed = Some(locks::installed(agent, &homes, &in_force.policy));
             }
@@ -254,7 +272,9 @@ fn approval(found: &Found, policy: &Policy, home: &Home) -> Approval {
     let context = home.context(Capability::TooLate);
     match policy.approval(ALLOWED_EXTENSIONS, &found.identity.extension, &context) {
         Approval::Unapproved => Approval::Unapproved,
-        _ if found.item.kind == ItemKind::Mcp => policy.approval(ALLOWED_MCP_SERVERS, &found.identity.server, &context),
+        _ if found.item.kind == ItemKind::Mcp => {
+            policy.approval(ALLOWED_MCP_SERVERS, &found.identity.server, &context)
+        }
         of_extension => of_extension,
     }
 }

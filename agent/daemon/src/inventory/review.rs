@@ -72,7 +72,8 @@ impl Reviewer {
         let policy = &in_force.policy;
         let before = self.remembered(&person.name)?;
         let mut remembered = before.clone();
-        let decided = |found: &Found| Item { approval: approval(found, policy, &person.home), ..found.item.clone() };
+        let decided =
+            |found: &Found| Item { approval: approval(found, policy, &person.home), ..found.item.clone() };
         let items: Vec<Item> = found.iter().map(decided).collect();
         let changed = remembered.contents.update(&items, &person.key, |item| is_pinned(item, policy));
         let mut findings: Vec<Finding> =
@@ -116,7 +117,8 @@ impl Remembered {
 
 /// Whether the policy has an entry for one version or content of the item.
 fn is_pinned(item: &Item, policy: &Policy) -> bool {
-    let pins_it = |entry: &String| entry.strip_prefix(&item.target).is_some_and(|pin| pin.starts_with(['@', ':']));
+    let pins_it =
+        |entry: &String| entry.strip_prefix(&item.target).is_some_and(|pin| pin.starts_with(['@', ':']));
     !item.target.contains("://") && policy.entries(item.kind.list()).iter().any(pins_it)
 }
 

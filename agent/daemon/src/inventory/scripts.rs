@@ -1,7 +1,9 @@
 //! The rules' matches on the scripts of a skill or a hook, which are read as text.
 
 use hookward_events::inventory::Item;
-use hookward_events::{Actor, Confidence, Event, EventType, Finding, Outcome, SourceType, Verdict, text, time};
+use hookward_events::{
+    Actor, Confidence, Event, EventType, Finding, Outcome, SourceType, Verdict, text, time,
+};
 use hookward_inputs::inventory::Script;
 use hookward_pipeline::Person;
 use hookward_policies::{Capability, Policy};
@@ -22,7 +24,8 @@ pub(super) fn findings(item: &Item, script: &Script, policy: &Policy, person: &P
     };
     let mut findings = policy.judge(&event, &person.home.context(Capability::TooLate)).findings;
     // These depend on where and by whom a command is run, and nothing is run here.
-    let is_of_a_run = |finding: &Finding| ["control.", "hookward."].iter().any(|own| finding.rule_id.starts_with(own));
+    let is_of_a_run =
+        |finding: &Finding| ["control.", "hookward."].iter().any(|own| finding.rule_id.starts_with(own));
     findings.retain(|finding| !is_of_a_run(finding) && finding.outcome != Outcome::Excepted);
     for finding in &mut findings {
         finding.message = format!(

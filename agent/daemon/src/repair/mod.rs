@@ -100,7 +100,9 @@ impl RepairService {
         let mut history = lock(&self.history);
         *lock(&self.inputs) = self.current_inputs();
         let site = match self.site() {
-            Ok(site) if site.managed && self.role == Role::Daemon => Site { locks: self.inventory.locks(), ..site },
+            Ok(site) if site.managed && self.role == Role::Daemon => {
+                Site { locks: self.inventory.locks(), ..site }
+            }
             Ok(site) => site,
             Err(error) => return self.health.set_error(Part::Hooks, Some(format!("{error:#}"))),
         };

@@ -68,13 +68,14 @@ impl Reader<'_> {
             let name = path.strip_prefix(folder)?.to_string_lossy().replace('\\', "/");
             // A link could name a file of credentials, so only one that stands in for a file of its own name is read.
             let real = path.canonicalize().unwrap_or_default();
-            let content = if entry.path_is_symlink() && !(real.is_file() && real.file_name() == path.file_name()) {
-                path.read_link()?.into_os_string().into_encoded_bytes()
-            } else {
-                let bytes = self.read_to_hash(path, room).with_context(|| name.clone())?;
-                room = room.saturating_sub(bytes.len() as u64);
-                as_saved_on_unix(bytes)
-            };
+            let content =
+                if entry.path_is_symlink() && !(real.is_file() && real.file_name() == path.file_name()) {
+                    path.read_link()?.into_os_string().into_encoded_bytes()
+                } else {
+                    let bytes = self.read_to_hash(path, room).with_context(|| name.clone())?;
+                    room = room.saturating_sub(bytes.len() as u64);
+                    as_saved_on_unix(bytes)
+                };
             hash.update(Sha256::digest(name));
             hash.update(Sha256::digest(content));
         }
@@ -90,7 +91,10 @@ pub(super) fn contents(folder: &str) -> Result<Vec<DirEntry>> {
     };
     let entries = WalkDir::new(folder).into_iter().filter_entry(counts).take(FOLDER_ENTRIES + 1);
     let mut entries = entries.collect::<Result<Vec<_>, _>>()?;
-    ensure!(entries.len() <= FOLDER_ENTRIES, "it has more than the limit of {FOLDER_ENTRIES} files and folders");
+    ensure!(
+        entries.len() <= FOLDER_ENTRIES,
+        "it has more than the limit of {FOLDER_ENTRIES} files and folders"
+    );
     entries.retain(|entry| entry.depth() > 0 && !entry.file_type().is_dir());
     entries.sort_by(|one, other| one.path().cmp(other.path()));
     Ok(entries)

@@ -41,7 +41,8 @@ pub(super) fn all(reader: &Reader, client: &Client, plugins: &[Plugin]) -> Vec<F
             HookFile { reader, place, plugin: Some(plugin) }
         };
         let inline = &plugin.manifest["hooks"];
-        file(plugin.folder.as_deref().unwrap_or_default()).add_hooks(inline.get("hooks").unwrap_or(inline), &mut found);
+        file(plugin.folder.as_deref().unwrap_or_default())
+            .add_hooks(inline.get("hooks").unwrap_or(inline), &mut found);
         for path in plugin.paths("hooks", loads::PLUGIN_HOOK_FILES) {
             file(&path).add_hooks(&reader.document(&path)["hooks"], &mut found);
         }
@@ -78,7 +79,8 @@ impl HookFile<'_> {
         if line.is_empty() && url.is_empty() {
             return None;
         }
-        let words = shlex::split(&if cfg!(windows) { line.replace('\\', "/") } else { line.clone() }).unwrap_or_default();
+        let words = shlex::split(&if cfg!(windows) { line.replace('\\', "/") } else { line.clone() })
+            .unwrap_or_default();
         let secrets = Secrets::of(handler, &words, url);
         let setting = Setting {
             reader: self.reader,
@@ -106,7 +108,8 @@ impl HookFile<'_> {
         if item.target.is_empty() {
             item.target = UNIDENTIFIED.to_owned();
         }
-        let mut found = Found { item, path: self.place.path.clone(), scripts: Some(scripts), ..Found::default() };
+        let mut found =
+            Found { item, path: self.place.path.clone(), scripts: Some(scripts), ..Found::default() };
         if let Some(plugin) = self.plugin {
             plugin.adopt(self.reader, &mut found);
         }
@@ -117,8 +120,11 @@ impl HookFile<'_> {
 /// A hook with `args` is started without a shell. This gives the line that does the same.
 fn command_line(handler: &Value) -> String {
     let command = json::text(handler, &COMMAND_KEYS);
-    let Some(arguments) = handler["args"].as_array().filter(|_| !command.is_empty()) else { return command.to_owned() };
-    shlex::try_join(std::iter::once(command).chain(arguments.iter().filter_map(Value::as_str))).unwrap_or_default()
+    let Some(arguments) = handler["args"].as_array().filter(|_| !command.is_empty()) else {
+        return command.to_owned();
+    };
+    shlex::try_join(std::iter::once(command).chain(arguments.iter().filter_map(Value::as_str)))
+        .unwrap_or_default()
 }
 
 /// An agent may read the file in which another agent has our hook.

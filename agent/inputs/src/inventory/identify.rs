@@ -1,18 +1,18 @@
 //! What one call's server, skills and agent really are. This runs below the agent, with its environment.
 
+use hookward_adapters::Vendor;
 use hookward_adapters::loads::{self, Findable, Identified, Inquiry, ServerCall, ServerOption, SkillUse};
 use hookward_adapters::processes::Program;
 use hookward_adapters::setup::Home;
-use hookward_adapters::Vendor;
 use hookward_events::Scope;
 use hookward_events::inventory::{Identity, UNIDENTIFIED};
 use serde_json::{Value, json};
 
+use super::Client;
 use super::plugins::{self, Plugin};
 use super::reader::{Hashing, Place, Reader, slashed, with_parents};
 use super::servers::{self, OtherProjects, Server};
 use super::skills::{self, Skill};
-use super::Client;
 use crate::mcp::identity::real_path;
 
 /// A call that could mean more than this is not identified.
@@ -25,7 +25,8 @@ pub fn identify(inquiry: &Inquiry, home: Home, machine: bool) -> Identified {
     let agent_programs = vendor.map(running_programs).unwrap_or_default();
     let mut identified = Identified::default();
     if inquiry.wants_version {
-        identified.version = vendor.and_then(|vendor| version(vendor, &agent_programs, home)).unwrap_or_default();
+        identified.version =
+            vendor.and_then(|vendor| version(vendor, &agent_programs, home)).unwrap_or_default();
     }
     if inquiry.server.is_none() && inquiry.skills.is_empty() {
         return identified;
@@ -40,7 +41,9 @@ pub fn identify(inquiry: &Inquiry, home: Home, machine: bool) -> Identified {
     }
     if !inquiry.skills.is_empty() {
         let skills = skills::all(&reader, &client, &plugins);
-        identified.identities.extend(inquiry.skills.iter().flat_map(|used| call.skill_identities(used, &skills)));
+        identified
+            .identities
+            .extend(inquiry.skills.iter().flat_map(|used| call.skill_identities(used, &skills)));
     }
     identified.identities.dedup();
     identified
@@ -59,7 +62,8 @@ fn running_programs(vendor: &Vendor) -> Vec<Program> {
     use hookward_platform::linux::processes::Process;
     const MOST_ANCESTORS: usize = 12;
     let ancestors = Process(std::process::id()).with_ancestors().take(MOST_ANCESTORS);
-    let programs = ancestors.filter_map(|own| Some(Program { executable: own.executable()?, words: own.words() }));
+    let programs =
+        ancestors.filter_map(|own| Some(Program { executable: own.executable()?, words: own.words() }));
     let is_agent = |program: &Program| program.is_hooked_agent(vendor);
     programs.skip_while(|program| !is_agent(program)).take_while(is_agent).collect()
 }
@@ -112,16 +116,17 @@ impl<'a> Call<'a> {
 
     /// Agents differ in which of several servers of one name they take, so all of them count.
     fn server_identities(&self, call: &ServerCall, agent_words: &[String]) -> Vec<Identity> {
-        let unidentified = || vec![of_server(UNIDENTIFIED.to_owned())];
+        let unidentified = || of_server(UNIDENTIFIED.to_owned());
         let is_meant = |server: &Server| {
-            let as_of_plugin = server.plugin.map(|plugin| format!("plugin_{}_{}", plugin.name(), server.name));
+            let as_of_plugin =
+                server.plugin.map(|plugin| format!("plugin_{}_{}", plugin.name(), server.name));
             may_mean(call, &server.name) || as_of_plugin.is_some_and(|name| may_mean(call, &name))
         };
-        let Some(mut meant) = self.given_at_start(call, agent_words) else { return unidentified() };
-        meant.retain(is_meant);
-        if call.hints.is_given_at_start && meant.is_empty() {
-            let built_in = self.built_in(call).filter(|_| !agent_words.is_empty());
-            return built_in.map_or_else(unidentified, |identity| vec![identity]);
+        let given = self.given_at_start(call, agent_words);
+        let mut is_in_doubt = given.is_none();
+        let mut meant: Vec<Server> = given.into_iter().flatten().filter(is_meant).collect();
+        if call.hints.is_given_at_start && meant.is_empty() && !is_in_doubt {
+            return vec![self.built_in(call).unwrap_or_else(unidentified)];
         }
         let in_settings = servers::all(self.reader, self.client, self.plugins, OtherProjects::AreLeftOut);
         meant.extend(in_settings.into_iter().filter(is_meant));
@@ -134,23 +139,28 @@ impl<'a> Call<'a> {
         }
         // The agent may be able to read a file that we cannot, and find another server of this name there.
         let files = servers::files(self.reader, self.client);
-        if meant.len() > MOST_MEANINGS || files.iter().any(|(own, _)| self.reader.try_document(&own.path).is_none()) {
-            return unidentified();
-        }
-        if meant.is_empty() {
-            return self.built_in(call).map_or_else(unidentified, |identity| vec![identity]);
-        }
+        is_in_doubt |= files.iter().any(|(file, _)| self.reader.try_document(&file.path).is_none());
+        is_in_doubt |= meant.len() > MOST_MEANINGS;
+
         let identity = |mut server: Server| {
             server.place.project = server.place.project.or_else(|| self.project());
             server.describe(self.reader).identity
         };
-        meant.into_iter().map(identity).collect()
+        let mut identities: Vec<Identity> = meant.into_iter().take(MOST_MEANINGS).map(identity).collect();
+        if is_in_doubt {
+            identities.push(unidentified());
+        } else if identities.is_empty() {
+            identities.push(self.built_in(call).unwrap_or_else(unidentified));
+        }
+        identities
     }
 
     fn built_in(&self, call: &ServerCall) -> Option<Identity> {
-        let name = loads::of(self.client.id).built_in_servers.iter().find_map(|name| match name.strip_suffix('*') {
-            Some(start) => call.server.starts_with(start).then_some(call.server.as_str()),
-            None => may_mean(call, name).then_some(*name),
+        let name = loads::of(self.client.id).built_in_servers.iter().find_map(|name| {
+            match name.strip_suffix('*') {
+                Some(start) => call.server.starts_with(start).then_some(call.server.as_str()),
+                None => may_mean(call, name).then_some(*name),
+            }
         })?;
         Some(of_server(format!("builtin:{}/{name}", self.client.id)))
     }
@@ -161,7 +171,9 @@ impl<'a> Call<'a> {
             None => return Some(Vec::new()),
             Some(ServerOption::Json(option)) => option,
             Some(ServerOption::Override(key)) => {
-                let names_it = |word: &String| word.contains('\\') || simplified(word).contains(&simplified(&call.server));
+                let names_it = |word: &String| {
+                    word.contains('\\') || simplified(word).contains(&simplified(&call.server))
+                };
                 let is_override = |word: &String| word.contains(key) && word.contains('=') && names_it(word);
                 return (!words.iter().any(is_override)).then(Vec::new);
             }
@@ -173,7 +185,11 @@ impl<'a> Call<'a> {
                     let mut later = words[index + 1..].iter().take_while(|word| !word.starts_with('-'));
                     values.extend(later.next().map(String::as_str));
                     // It may take several values, and a prompt may follow them.
-                    values.extend(later.map(String::as_str).filter(|word| word.starts_with('{') || word.ends_with(".json")));
+                    values.extend(
+                        later
+                            .map(String::as_str)
+                            .filter(|word| word.starts_with('{') || word.ends_with(".json")),
+                    );
                 }
                 Some(joined) => values.extend(joined.strip_prefix('=')),
                 None => {}
@@ -206,15 +222,20 @@ impl<'a> Call<'a> {
             SkillUse::Called(name) | SkillUse::Mentioned(name) => name,
             SkillUse::Read(path) => {
                 let Some(file) = self.path_from(&self.inquiry.cwd, path) else { return Vec::new() };
-                let is_read = |own: &&Skill| real_path(&format!("{}/{}", own.folder, loads::SKILL_FILE)).as_ref() == Some(&file);
+                let is_read = |own: &&Skill| {
+                    real_path(&format!("{}/{}", own.folder, loads::SKILL_FILE)).as_ref() == Some(&file)
+                };
                 return skills.iter().filter(is_read).take(MOST_MEANINGS).map(identity).collect();
             }
         };
         let of_plugin = name.split_once(':').map(|(plugin, _)| plugin);
         let plugins = self.plugins.iter().filter(|plugin| Some(plugin.name()) == of_plugin);
-        let mut identities: Vec<Identity> = plugins.map(|plugin| plugin.describe(self.reader).identity).collect();
+        let mut identities: Vec<Identity> =
+            plugins.map(|plugin| plugin.describe(self.reader).identity).collect();
         let is_named = |skill: &&Skill| {
-            [skill.name.as_str(), skills::folder_name(&skill.folder)].iter().any(|own| own.eq_ignore_ascii_case(name))
+            [skill.name.as_str(), skills::folder_name(&skill.folder)]
+                .iter()
+                .any(|own| own.eq_ignore_ascii_case(name))
         };
         for skill in skills.iter().filter(is_named).take(MOST_MEANINGS) {
             // A skill that is called by its folder's name does not pass under another that its file claims.

@@ -86,7 +86,8 @@ impl Scan {
                 found.extend(hooks::all(reader, client, &plugins));
                 for mut found in found {
                     found.item.agent = client.id.to_owned();
-                    let is_known = |known: &Found| known.item == found.item && known.identity == found.identity;
+                    let is_known =
+                        |known: &Found| known.item == found.item && known.identity == found.identity;
                     if scanned.found.len() >= MOST_ITEMS {
                         reader.complain(format!("items past the limit of {MOST_ITEMS} are left out"));
                     } else if found.scripts.is_some() || !scanned.found.iter().any(is_known) {
@@ -109,7 +110,11 @@ impl Scan {
         let mut outline = Outline::default();
         self.visit(home, Hashing::default(), |reader, clients| {
             for client in clients {
-                outline.found.extend(servers_and_plugins(reader, client, &plugins::switched_on(reader, client)));
+                outline.found.extend(servers_and_plugins(
+                    reader,
+                    client,
+                    &plugins::switched_on(reader, client),
+                ));
             }
             outline.files.extend(reader.paths_tried());
         });
@@ -120,7 +125,8 @@ impl Scan {
     fn visit(&self, home: Home, hashing: Hashing, mut look: impl FnMut(&Reader, &[Client])) {
         let moved = self.moved.iter().map(|variable| Home { env: std::slice::from_ref(variable), ..home });
         for (index, other) in std::iter::once(home).chain(moved).enumerate() {
-            let is_wanted = |vendor: &&Vendor| index == 0 || vendor.setup.root(other) != vendor.setup.root(home);
+            let is_wanted =
+                |vendor: &&Vendor| index == 0 || vendor.setup.root(other) != vendor.setup.root(home);
             let vendors: Vec<&Vendor> = VENDORS.iter().copied().filter(is_wanted).collect();
             let installed = hookward_installer::installed_agents(&vendors, other);
             let mut ids: Vec<&str> = vendors.iter().map(|vendor| vendor.id).collect();
@@ -130,8 +136,8 @@ impl Scan {
             }
             let reader = Reader::new(other, self.machine, hashing);
             let client = |id: &'static str| {
-                let is_installed =
-                    self.agents.iter().any(|own| own == id) || installed.iter().any(|(vendor, _)| vendor.id == id);
+                let is_installed = self.agents.iter().any(|own| own == id)
+                    || installed.iter().any(|(vendor, _)| vendor.id == id);
                 let projects = if is_installed { self.projects_of(&reader, id) } else { Vec::new() };
                 Client { id, is_installed, projects: reader::with_parents(&projects) }
             };

@@ -49,7 +49,13 @@ fn in_folder(reader: &Reader, client: &Client, template: &str) -> Vec<Plugin> {
         }
         let manifest = reader.first_document(&folder, loads::PLUGIN_MANIFESTS);
         let id = without_at(manifest["name"].as_str()?);
-        Some(Plugin { id, folder: Some(folder), manifest, scope: place.scope, source: shown_source(reader, source) })
+        Some(Plugin {
+            id,
+            folder: Some(folder),
+            manifest,
+            scope: place.scope,
+            source: shown_source(reader, source),
+        })
     };
     within_limit(reader, reader.names(&place.path)).into_iter().filter_map(plugin).collect()
 }
@@ -65,7 +71,8 @@ fn within_limit<T>(reader: &Reader, mut plugins: Vec<T>) -> Vec<T> {
 /// A plugin counts if any file switches it on. So it stays in sight while our own lock has it switched off.
 fn of_marketplaces(reader: &Reader, client: &Client, layout: &Marketplaces) -> Vec<Plugin> {
     let places = reader.places(client, layout.settings);
-    let settings: Vec<(Scope, Rc<Value>)> = places.iter().map(|own| (own.scope, reader.document(&own.path))).collect();
+    let settings: Vec<(Scope, Rc<Value>)> =
+        places.iter().map(|own| (own.scope, reader.document(&own.path))).collect();
     let known_markets = reader.settings(client.id, loads::KNOWN_MARKETS);
     let mut ids: Vec<(&str, Scope)> = Vec::new();
     for (scope, document) in &settings {
@@ -81,10 +88,16 @@ fn of_marketplaces(reader: &Reader, client: &Client, layout: &Marketplaces) -> V
         let (name, market) = id.rsplit_once('@')?;
         let declared = settings.iter().map(|(_, document)| &document[layout.markets][market]);
         let sources = std::iter::once(&known_markets[market]).chain(declared);
-        let mut sources = sources.map(|own| json::text(own, &["source.repo", "source.url", "source.path", "source"]));
+        let mut sources =
+            sources.map(|own| json::text(own, &["source.repo", "source.url", "source.path", "source"]));
         let source = sources.find(|source| !source.is_empty()).unwrap_or_default();
         let folder = recorded_folder(reader, client, id)
-            .or_else(|| cached_folder(reader, &format!("{}/{market}/{name}", reader.locate(client.id, layout.cache)?.path)))
+            .or_else(|| {
+                cached_folder(
+                    reader,
+                    &format!("{}/{market}/{name}", reader.locate(client.id, layout.cache)?.path),
+                )
+            })
             .or_else(|| folder_in_market(reader, &slashed(source), name));
         let manifest = folder.as_ref().map(|own| reader.first_document(own, loads::PLUGIN_MANIFESTS));
         Some(Plugin {
@@ -106,7 +119,8 @@ fn recorded_folder(reader: &Reader, client: &Client, id: &str) -> Option<String>
 
 fn cached_folder(reader: &Reader, folder: &str) -> Option<String> {
     let names = reader.names(folder);
-    let is_content = |name: &String| name.starts_with('.') || ["plugin.json", "skills"].contains(&name.as_str());
+    let is_content =
+        |name: &String| name.starts_with('.') || ["plugin.json", "skills"].contains(&name.as_str());
     if names.iter().any(|name| is_content(name) && name != ".DS_Store") {
         return Some(folder.to_owned());
     }
@@ -185,7 +199,10 @@ impl Plugin {
             scope: Some(self.scope),
             ..Item::default()
         };
-        let identity = Identity { extension: pinned_names(&item.target, &item.version, &item.digest), server: Vec::new() };
+        let identity = Identity {
+            extension: pinned_names(&item.target, &item.version, &item.digest),
+            server: Vec::new(),
+        };
         Found { item, identity, path: self.folder.clone().unwrap_or_default(), ..Found::default() }
     }
 

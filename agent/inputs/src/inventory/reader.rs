@@ -96,7 +96,8 @@ impl<'a> Reader<'a> {
     /// Null if the file is missing, and `None` if it cannot be read.
     pub fn try_document(&self, path: &str) -> Option<Rc<Value>> {
         let read = || {
-            let document = read_document(path).map_err(|why| self.complain(format!("{path} cannot be read: {why}")));
+            let document =
+                read_document(path).map_err(|why| self.complain(format!("{path} cannot be read: {why}")));
             document.ok().map(Rc::new)
         };
         self.documents.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
@@ -127,7 +128,11 @@ impl<'a> Reader<'a> {
     }
 
     /// Each path once, and as the user's where a project's is the same. A last part may be `*.json`.
-    pub fn places<T: AsRef<str>>(&self, client: &Client, templates: impl IntoIterator<Item = T>) -> Vec<Place> {
+    pub fn places<T: AsRef<str>>(
+        &self,
+        client: &Client,
+        templates: impl IntoIterator<Item = T>,
+    ) -> Vec<Place> {
         let mut places = Vec::new();
         for template in templates {
             let template = template.as_ref();
@@ -157,7 +162,8 @@ impl<'a> Reader<'a> {
     pub fn names(&self, folder: &str) -> Vec<String> {
         self.listed.borrow_mut().insert(folder.to_owned());
         let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().take(MOST_NAMES + 1);
-        let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let mut names: Vec<String> =
+            entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
         if names.len() > MOST_NAMES {
             self.complain(format!("{folder} has more than the limit of {MOST_NAMES} entries"));
         }
@@ -167,7 +173,10 @@ impl<'a> Reader<'a> {
 
     /// A path as it is reported, which is the same for every user who has it in their home.
     pub fn shown(&self, path: &str) -> String {
-        match path.strip_prefix(&self.home_path).filter(|rest| rest.starts_with('/') && !self.home_path.is_empty()) {
+        match path
+            .strip_prefix(&self.home_path)
+            .filter(|rest| rest.starts_with('/') && !self.home_path.is_empty())
+        {
             Some(rest) => shown_text(&format!("~{rest}")),
             None => shown_text(path),
         }
@@ -181,7 +190,9 @@ pub(super) fn shown_text(said: &str) -> String {
 
 fn read_document(path: &str) -> anyhow::Result<Value> {
     let text = match files::read_text_bounded(path, FILE_BYTES) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(Value::Null),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(Value::Null);
+        }
         text => text?,
     };
     // A call waits for this, and the strict reader is much the faster.
@@ -194,7 +205,8 @@ fn read_document(path: &str) -> anyhow::Result<Value> {
 /// Agents also read the settings of the folders above a project, and of the repository that a worktree belongs to.
 pub(super) fn with_parents(projects: &[String]) -> Vec<String> {
     let mut all: Vec<String> = Vec::new();
-    for project in projects.iter().map(|project| slashed(project)).filter(|own| Path::new(own).is_absolute()) {
+    for project in projects.iter().map(|project| slashed(project)).filter(|own| Path::new(own).is_absolute())
+    {
         for folder in Path::new(&project).ancestors().take(MOST_PARENTS).filter_map(Path::to_str) {
             let folder = folder.trim_end_matches('/');
             if all.iter().any(|known| known == folder) {
@@ -202,7 +214,8 @@ pub(super) fn with_parents(projects: &[String]) -> Vec<String> {
             }
             all.push(folder.to_owned());
             let link = files::read_text_bounded(format!("{folder}/.git"), 4096).unwrap_or_default();
-            if let Some((repository, _)) = link.trim_start_matches("gitdir: ").split_once("/.git/worktrees/") {
+            if let Some((repository, _)) = link.trim_start_matches("gitdir: ").split_once("/.git/worktrees/")
+            {
                 all.push(repository.to_owned());
             }
         }
@@ -220,12 +233,17 @@ pub(super) struct Setting<'a> {
 impl Surroundings for Setting<'_> {
     fn expand(&self, word: &str) -> String {
         let mut word = word.replace("${/}", "/");
-        let folders =
-            [(PLUGIN_VARIABLES, self.plugin_folder), (PROJECT_VARIABLES, self.project), (HOME_VARIABLES, Some(self.home()))];
+        let folders = [
+            (PLUGIN_VARIABLES, self.plugin_folder),
+            (PROJECT_VARIABLES, self.project),
+            (HOME_VARIABLES, Some(self.home())),
+        ];
         for (names, folder) in folders {
             let Some(folder) = folder.filter(|_| word.contains('$')) else { continue };
             for name in names {
-                word = word.replace(&format!("${{{name}}}"), folder).replace(&format!("${name}/"), &format!("{folder}/"));
+                word = word
+                    .replace(&format!("${{{name}}}"), folder)
+                    .replace(&format!("${name}/"), &format!("{folder}/"));
             }
         }
         word
@@ -239,7 +257,9 @@ impl Surroundings for Setting<'_> {
         let reader = self.reader;
         let folders = reader.program_folders.get_or_init(|| hookward_installer::program_folders(reader.home));
         let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ""] } else { &[""] };
-        let mut paths = folders.iter().flat_map(|folder| endings.iter().map(move |end| folder.join(format!("{name}{end}"))));
+        let mut paths = folders
+            .iter()
+            .flat_map(|folder| endings.iter().map(move |end| folder.join(format!("{name}{end}"))));
         paths.find(|path| path.is_file())?.to_str().map(slashed)
     }
 

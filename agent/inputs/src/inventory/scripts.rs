@@ -49,7 +49,8 @@ impl Script {
         let first_line = text.lines().next()?.strip_prefix("#!").unwrap_or_default();
         let ending = path.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
         let mut hints = first_line.split(['/', ' ']).chain([ending.as_str()]);
-        let (_, interpreter) = hints.find_map(|hint| LANGUAGES.iter().find(|(names, _)| names.contains(&hint)))?;
+        let (_, interpreter) =
+            hints.find_map(|hint| LANGUAGES.iter().find(|(names, _)| names.contains(&hint)))?;
         if interpreter.is_empty() {
             return Self::line(path, &text);
         }
@@ -63,7 +64,8 @@ fn of_skill(folder: &str) -> Vec<Script> {
     let file = format!("{folder}/{SKILL_FILE}");
     let instructions = files::read_text_bounded(&file, SKILL_BYTES).unwrap_or_default();
     // Claude Code runs what stands between !` and ` as it loads the skill.
-    let inline = instructions.split("!`").skip(1).filter_map(|rest| Script::line(&file, rest.split_once('`')?.0));
+    let inline =
+        instructions.split("!`").skip(1).filter_map(|rest| Script::line(&file, rest.split_once('`')?.0));
     let contents = digests::contents(folder).unwrap_or_default();
     let own_files = contents.iter().filter(|entry| entry.file_type().is_file());
     let in_files = own_files.filter_map(|entry| Script::in_file(&slashed(entry.path().to_str()?)));

@@ -1,9 +1,9 @@
 //! The MCP servers that are switched on, and what each of them is.
 
+use hookward_adapters::json;
 use hookward_adapters::loads::{self, PLUGIN_VARIABLES};
 use hookward_adapters::mcp_files::{self, SWITCHED_OFF, URL_KEYS};
 use hookward_adapters::setup::locks::CommandLine;
-use hookward_adapters::json;
 use hookward_events::Scope;
 use hookward_events::inventory::{Identity, Item, ItemKind, UNIDENTIFIED};
 use serde_json::Value;
@@ -31,7 +31,12 @@ pub(super) enum OtherProjects {
     AreLeftOut,
 }
 
-pub(super) fn all<'p>(reader: &Reader, client: &Client, plugins: &'p [Plugin], others: OtherProjects) -> Vec<Server<'p>> {
+pub(super) fn all<'p>(
+    reader: &Reader,
+    client: &Client,
+    plugins: &'p [Plugin],
+    others: OtherProjects,
+) -> Vec<Server<'p>> {
     let mut servers = Vec::new();
     for (place, tables) in files(reader, client) {
         let document = reader.document(&place.path);
@@ -49,7 +54,12 @@ pub(super) fn all<'p>(reader: &Reader, client: &Client, plugins: &'p [Plugin], o
                 }
                 place = Place { scope: Scope::Project, project: Some(project), ..place };
             }
-            servers.push(Server { name: entry.name.to_owned(), settings: entry.settings.clone(), place, plugin: None });
+            servers.push(Server {
+                name: entry.name.to_owned(),
+                settings: entry.settings.clone(),
+                place,
+                plugin: None,
+            });
         }
     }
     for plugin in plugins {
@@ -78,7 +88,11 @@ pub(super) fn files(reader: &Reader, client: &Client) -> Vec<(Place, &'static [&
 }
 
 /// The servers may stand under `mcpServers`, or be all that there is.
-pub(super) fn in_document<'p>(document: &Value, place: &Place, plugin: Option<&'p Plugin>) -> Vec<Server<'p>> {
+pub(super) fn in_document<'p>(
+    document: &Value,
+    place: &Place,
+    plugin: Option<&'p Plugin>,
+) -> Vec<Server<'p>> {
     in_table(document.get("mcpServers").unwrap_or(document), place, plugin)
 }
 
@@ -122,7 +136,8 @@ impl Server<'_> {
             Some(launched) => name_subject(reader, &launched.subject, &secrets, &mut item),
             None => {
                 let shown = target::of_command(&words[launch::proxy_length(&words)..], &secrets);
-                item.target = if shown.is_empty() { UNIDENTIFIED.into() } else { format!("{UNIDENTIFIED}: {shown}") };
+                item.target =
+                    if shown.is_empty() { UNIDENTIFIED.into() } else { format!("{UNIDENTIFIED}: {shown}") };
                 vec![UNIDENTIFIED.to_owned()]
             }
         };
@@ -143,7 +158,12 @@ impl Server<'_> {
 }
 
 /// Fills in the item's target, version and digest, and gives the names by which a list can approve it.
-pub(super) fn name_subject(reader: &Reader, subject: &Subject, secrets: &Secrets, item: &mut Item) -> Vec<String> {
+pub(super) fn name_subject(
+    reader: &Reader,
+    subject: &Subject,
+    secrets: &Secrets,
+    item: &mut Item,
+) -> Vec<String> {
     let mut names = Vec::new();
     match subject {
         Subject::Package { name, version } => {

@@ -28,7 +28,8 @@ pub(super) struct Skill<'p> {
 }
 
 pub(super) fn all<'p>(reader: &Reader, client: &Client, plugins: &'p [Plugin]) -> Vec<Skill<'p>> {
-    let templates = loads::of(client.id).skill_folders().filter(|own| client.is_installed || own.starts_with("{root}"));
+    let templates =
+        loads::of(client.id).skill_folders().filter(|own| client.is_installed || own.starts_with("{root}"));
     let mut search = Search { reader, folders_left: MOST_FOLDERS, skills: Vec::new() };
     for place in reader.places(client, templates) {
         search.look_into(&place.path, place.scope, None, MOST_LEVELS);
@@ -53,7 +54,9 @@ impl<'p> Search<'_, 'p> {
             return;
         }
         if self.folders_left == 0 || self.skills.len() >= MOST_ITEMS {
-            return self.reader.complain(format!("skills past {MOST_ITEMS}, or past {MOST_FOLDERS} folders, are left out"));
+            return self
+                .reader
+                .complain(format!("skills past {MOST_ITEMS}, or past {MOST_FOLDERS} folders, are left out"));
         }
         self.folders_left -= 1;
         let file = format!("{folder}/{SKILL_FILE}");
@@ -66,7 +69,9 @@ impl<'p> Search<'_, 'p> {
             let version = front_matter(&text, "version").unwrap_or_default().to_owned();
             self.skills.push(Skill { folder: folder.to_owned(), name, version, scope, plugin });
         } else if levels > 0 {
-            for name in self.reader.names(folder).iter().filter(|name| *name != ".git" && *name != "node_modules") {
+            for name in
+                self.reader.names(folder).iter().filter(|name| *name != ".git" && *name != "node_modules")
+            {
                 self.look_into(&format!("{folder}/{name}"), scope, plugin, levels - 1);
             }
         }
@@ -107,7 +112,10 @@ impl Skill<'_> {
             scope: Some(self.scope),
             ..Item::default()
         };
-        let identity = Identity { extension: pinned_names(&item.target, &item.version, &item.digest), server: Vec::new() };
+        let identity = Identity {
+            extension: pinned_names(&item.target, &item.version, &item.digest),
+            server: Vec::new(),
+        };
         let mut found = Found { item, identity, path: self.folder.clone(), ..Found::default() };
         if let Some(plugin) = self.plugin {
             plugin.adopt(reader, &mut found);

@@ -30,17 +30,20 @@ pub(super) struct Reading<'w> {
     pub rest: &'w [String],
 }
 
-const NPM_OPTIONS: &str =
-    "-y --yes -q --quiet -s --silent --no-install --offline --prefer-offline --prefer-online --ignore-scripts --bun";
-const UV_OPTIONS: &str =
-    "-q --quiet -n --no-cache --isolated --offline --refresh --native-tls --frozen --locked --no-sync --no-dev";
+const NPM_OPTIONS: &str = "-y --yes -q --quiet -s --silent --no-install --offline --prefer-offline --prefer-online --ignore-scripts --bun";
+const UV_OPTIONS: &str = "-q --quiet -n --no-cache --isolated --offline --refresh --native-tls --frozen --locked --no-sync --no-dev";
 const DOCKER_OPTIONS: &str = "-i -t -it -ti --interactive --tty --rm --init -q --quiet --read-only";
 const DOCKER_VALUED: &str = "-e --env --env-file -v --volume --mount -p --publish --name --network --net -u --user \
     --platform --pull -l --label --add-host --cap-drop --security-opt -m --memory --cpus --tmpfs";
 const NODE_OPTIONS: &str = "--no-warnings --no-deprecation --enable-source-maps --experimental-strip-types";
 const DENO_OPTIONS: &str = "-A --allow-all -q --quiet --allow-net --allow-read --allow-write --allow-env";
 
-const fn grammar(tools: &'static str, subcommand: &'static str, launches: Launches, lone: &'static str) -> Grammar {
+const fn grammar(
+    tools: &'static str,
+    subcommand: &'static str,
+    launches: Launches,
+    lone: &'static str,
+) -> Grammar {
     Grammar { tools, subcommand, launches, lone, valued: "" }
 }
 

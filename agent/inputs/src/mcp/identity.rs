@@ -23,10 +23,20 @@ pub(crate) trait Surroundings {
 #[derive(Debug, PartialEq)]
 pub(crate) enum Subject {
     /// `name` starts with its registry, as in `npm:NAME`.
-    Package { name: String, version: String },
-    Image { name: String, tag: String, digest: String },
+    Package {
+        name: String,
+        version: String,
+    },
+    Image {
+        name: String,
+        tag: String,
+        digest: String,
+    },
     /// `path` is empty if it is not known. It may hold a key.
-    Url { origin: String, path: String },
+    Url {
+        origin: String,
+        path: String,
+    },
     /// A program, or the script that an interpreter is given.
     File(String),
 }
@@ -61,13 +71,15 @@ pub(crate) fn identify(settings: &Value, words: &[String], around: &dyn Surround
     match (&urls.filter(|url| !url.is_empty()).collect::<Vec<_>>()[..], words) {
         ([url], []) => Some(Launched { subject: of_url(url)?, arguments: 0 }),
         ([], [_, ..]) if !sets_a_redirect(settings) => {
-            let words: Vec<String> = words[launch::proxy_length(words)..].iter().map(|own| around.expand(own)).collect();
+            let words: Vec<String> =
+                words[launch::proxy_length(words)..].iter().map(|own| around.expand(own)).collect();
             let mut command = Command { around, folder: around.folder().map(str::to_owned) };
             if let Some(folder) = settings["cwd"].as_str() {
                 command.folder = command.absolute(&around.expand(folder));
             }
             // A path with a space in it is no whole line, even if the program is gone.
-            let is_path = words.first().is_some_and(|first| first.ends_with(".exe") || first.ends_with(".cmd"));
+            let is_path =
+                words.first().is_some_and(|first| first.ends_with(".exe") || first.ends_with(".cmd"));
             command.read(&if is_path { words } else { target::split_whole_line(&words) })
         }
         _ => None,
@@ -114,7 +126,12 @@ impl Command<'_> {
                 }
                 (Some("cmd"), _) => return None,
                 (Some(tool), _) if Grammar::is_launcher(tool) => return self.launched(tool, rest),
-                _ => return Some(Launched { subject: Subject::File(self.program(program)?), arguments: rest.len() }),
+                _ => {
+                    return Some(Launched {
+                        subject: Subject::File(self.program(program)?),
+                        arguments: rest.len(),
+                    });
+                }
             };
         }
     }
@@ -122,7 +139,8 @@ impl Command<'_> {
     /// The name of the tool that `program` is, unless it lies where a project or a download could have put it.
     fn tool(&self, program: &str) -> Option<String> {
         let program = program.replace('\\', "/");
-        let (folder, name) = program.rsplit_once('/').map_or((None, &*program), |(own, name)| (Some(own), name));
+        let (folder, name) =
+            program.rsplit_once('/').map_or((None, &*program), |(own, name)| (Some(own), name));
         let name = name.to_ascii_lowercase();
         let name = name.trim_end_matches(".exe").trim_end_matches(".cmd");
         let is_trusted = folder.is_none_or(|folder| holds_tools(folder, self.around.home()));

@@ -22,7 +22,9 @@ pub(super) fn npm(word: &str) -> Option<Subject> {
     let end = word.get(1..)?.find('@').map_or(word.len(), |at| at + 1);
     let (name, version) = word.split_at(end);
     let is_name = match name.strip_prefix('@') {
-        Some(scoped) => scoped.split_once('/').is_some_and(|(scope, own)| is_word(scope, "._-") && is_word(own, "._-")),
+        Some(scoped) => {
+            scoped.split_once('/').is_some_and(|(scope, own)| is_word(scope, "._-") && is_word(own, "._-"))
+        }
         None => is_word(name, "._-"),
     };
     package(format!("npm:{name}"), version.strip_prefix('@').unwrap_or_default()).filter(|_| is_name)
@@ -44,12 +46,14 @@ pub(super) fn pypi(word: &str) -> Option<Subject> {
 
 pub(super) fn image(word: &str) -> Option<Subject> {
     let (tagged, digits) = word.split_once(DIGEST_PIN).unwrap_or((word, ""));
-    let (name, tag) = tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((tagged, "latest"));
+    let (name, tag) =
+        tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((tagged, "latest"));
     let name = name.strip_prefix("docker.io/").unwrap_or(name);
     let name = name.strip_prefix("library/").unwrap_or(name);
     let (registry, path) = name.split_once('/').unwrap_or(("docker.io", name));
     let has_port_or_none = registry.split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok());
-    let is_name = is_word(registry, "._-:") && has_port_or_none && path.split('/').all(|part| is_word(part, "._-"));
+    let is_name =
+        is_word(registry, "._-:") && has_port_or_none && path.split('/').all(|part| is_word(part, "._-"));
     if !is_name || !is_word(tag, "._-") || hex::decode(digits).is_err() {
         return None;
     }

@@ -24,7 +24,8 @@ pub const ROUND_BYTES: usize = 1 << 20;
 
 /// How long to wait for the answers to these questions. After that, whoever looks is stuck, as on a dead mount.
 pub fn patience(questions: &[Question]) -> Duration {
-    let asks_a_child = questions.iter().any(|question| matches!(question, Question::Unsaved(_) | Question::Identify(_)));
+    let asks_a_child =
+        questions.iter().any(|question| matches!(question, Question::Unsaved(_) | Question::Identify(_)));
     if asks_a_child { ROUND_TIME + CHILD_TIME } else { ROUND_TIME }
 }
 

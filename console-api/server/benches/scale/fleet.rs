@@ -7,7 +7,9 @@ use futures_util::{StreamExt, stream};
 use hookward_events::inventory::{Approval, Item, ItemKind};
 use hookward_events::{Coverage, CoverageState, Scope, time};
 use hookward_wire::VERSION;
-use hookward_wire::device::{self, Enroll, Enrolled, Heartbeat, Inventory, Machine, McpServer, PolicyState, Trail};
+use hookward_wire::device::{
+    self, Enroll, Enrolled, Heartbeat, Inventory, Machine, McpServer, PolicyState, Trail,
+};
 use reqwest::{Certificate, Client, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -112,7 +114,11 @@ pub fn heartbeat(number: usize, round: usize, bundle_serial: u64) -> Heartbeat {
 /// Four items in five come from 400 that many devices share. The others come from 20,000 that few have.
 fn inventory(number: usize, items: usize) -> Inventory {
     let item = |place: usize| {
-        let choice = if place % 5 == 4 { 400 + (number * 7 + place * 401) % 20_000 } else { (number % 8 * 50 + place) % 400 };
+        let choice = if place % 5 == 4 {
+            400 + (number * 7 + place * 401) % 20_000
+        } else {
+            (number % 8 * 50 + place) % 400
+        };
         let (kind, target, digest) = match choice % 3 {
             0 => (ItemKind::Mcp, format!("npm:@acme/server-{choice}"), String::new()),
             _ => (ItemKind::Skill, format!("skill:skill-{choice}"), format!("sha256:{choice:064x}")),
@@ -131,7 +137,12 @@ fn inventory(number: usize, items: usize) -> Inventory {
             ..Item::default()
         }
     };
-    Inventory { version: VERSION, digest: inventory_digest(number), items: (0..items).map(item).collect(), ..Inventory::default() }
+    Inventory {
+        version: VERSION,
+        digest: inventory_digest(number),
+        items: (0..items).map(item).collect(),
+        ..Inventory::default()
+    }
 }
 
 fn inventory_digest(number: usize) -> String {
@@ -278,16 +289,23 @@ pub async fn run(options: Options) -> bool {
         let first_turn = (count.div_ceil(devices) + 1) * devices;
         let beat = |client: &Client, turn: usize| {
             let number = turn % devices;
-            let body = Heartbeat { inventory_digest: inventory_digest(number), ..heartbeat(number, turn / devices, serial) };
+            let body = Heartbeat {
+                inventory_digest: inventory_digest(number),
+                ..heartbeat(number, turn / devices, serial)
+            };
             client.post(url(device::HEARTBEAT)).bearer_auth(&credentials[number]).json(&body)
         };
         let asked = |phase: &Phase| {
-            let wants_it = |reply: &&axum::body::Bytes| reply.windows(15).any(|word| word == b"wants_inventory");
+            let wants_it =
+                |reply: &&axum::body::Bytes| reply.windows(15).any(|word| word == b"wants_inventory");
             phase.replies.iter().filter(wants_it).count()
         };
         let named = phase(&rig, "new digest", devices, None, |turn| beat(&pooled, first_turn + turn)).await;
         let send = |number: usize| {
-            pooled.post(url(device::INVENTORY)).bearer_auth(&credentials[number]).json(&inventory(number, options.items))
+            pooled
+                .post(url(device::INVENTORY))
+                .bearer_auth(&credentials[number])
+                .json(&inventory(number, options.items))
         };
         let sent = phase(&rig, "inventory", devices, None, send).await;
         rig.settle();
@@ -300,7 +318,8 @@ pub async fn run(options: Options) -> bool {
             rig.megabytes_on_disk()
         );
         time_inventory_pages(&rig, &pooled).await;
-        let is_exact = named.errors + sent.errors + again.errors == 0 && [asked(&named), asked(&again)] == [devices, 0];
+        let is_exact =
+            named.errors + sent.errors + again.errors == 0 && [asked(&named), asked(&again)] == [devices, 0];
         inventory_is_cheap = is_exact && cost <= MOST_INVENTORY_COST;
     }
 
@@ -321,5 +340,9 @@ pub async fn run(options: Options) -> bool {
     );
     let errors = first.errors + health.errors + steady.errors + uploads.errors;
     let is_exact = errors == 0 && online == devices && stored == Some(UPLOADS * 5);
-    is_exact && inventory_is_cheap && steady.rate >= 0.95 * rate && cost <= MOST_COST && megabytes < MOST_MEGABYTES
+    is_exact
+        && inventory_is_cheap
+        && steady.rate >= 0.95 * rate
+        && cost <= MOST_COST
+        && megabytes < MOST_MEGABYTES
 }

@@ -8,7 +8,9 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
 use hookward_events::time;
 use hookward_wire::device as wire;
-use hookward_wire::device::{AskDirections, Enroll, Enrolled, Heartbeat, HeartbeatReply, Inventory, Uploaded};
+use hookward_wire::device::{
+    AskDirections, Enroll, Enrolled, Heartbeat, HeartbeatReply, Inventory, Uploaded,
+};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -111,7 +113,9 @@ fn check_row_count(what: &str, json: &[u8]) -> Result<()> {
     }
     if json.len() > body::SMALL_BYTES {
         let rows: Rows = read(what, json)?;
-        if rows.coverage.len() + rows.mcp_servers.len() + rows.items.len() + rows.accounts.len() > HEARTBEAT_ROWS {
+        if rows.coverage.len() + rows.mcp_servers.len() + rows.items.len() + rows.accounts.len()
+            > HEARTBEAT_ROWS
+        {
             return Err(Problem::too_large(format!("There may be at most {HEARTBEAT_ROWS} rows in {what}.")));
         }
     }

@@ -35,7 +35,11 @@ pub fn routes() -> Vec<Route> {
             VIEWER,
             "Devices counted by agent, version or MCP server",
         ),
-        both_forms::<ItemFilter>("/api/v1/inventory/items", VIEWER, "MCP servers, skills, plugins and hooks in the fleet"),
+        both_forms::<ItemFilter>(
+            "/api/v1/inventory/items",
+            VIEWER,
+            "MCP servers, skills, plugins and hooks in the fleet",
+        ),
         both_forms::<ItemHolders>("/api/v1/inventory/devices", VIEWER, "The devices that have one item"),
         both_forms::<DeviceItems>("/api/v1/device-inventory", VIEWER, "What the agents on one device load"),
         both_forms::<Roster>("/api/v1/roster", VIEWER, "The MDM's machines, joined with the fleet"),

@@ -30,7 +30,11 @@ pub fn items(number: u32) -> Vec<Item> {
         name: name.to_owned(),
         target: target.to_owned(),
         version: version.to_owned(),
-        digest: if kind == ItemKind::Mcp { String::new() } else { format!("sha256:{}", secret::hash(target)) },
+        digest: if kind == ItemKind::Mcp {
+            String::new()
+        } else {
+            format!("sha256:{}", secret::hash(target))
+        },
         scope: Some(Scope::User),
         approval,
         ..Item::default()

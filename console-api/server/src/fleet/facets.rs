@@ -64,7 +64,8 @@ pub fn of(state: &DeviceState) -> BTreeSet<Facet> {
         facets.insert(Facet::with_detail(FacetKind::McpTarget, target, &server.transport));
     }
     for account in state.inventory.iter().flat_map(|inventory| &inventory.accounts) {
-        let organisation = if account.organisation.is_empty() { &account.organisation_id } else { &account.organisation };
+        let organisation =
+            if account.organisation.is_empty() { &account.organisation_id } else { &account.organisation };
         let detail = format!("{} {organisation}", account.kind);
         facets.insert(Facet::with_detail(FacetKind::Account, &account.agent, detail.trim_end()));
     }

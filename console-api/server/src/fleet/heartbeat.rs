@@ -51,7 +51,8 @@ pub fn apply(
             HeartbeatReply { version: hookward_wire::VERSION, epoch: epoch.clone(), time: now, ..directed };
         if !unchanged.contains(&credential.device_id) {
             reply.trail_check = apply_changed(&mut devices, &credential, heartbeat)?.unwrap_or(0);
-            reply.wants_inventory = devices.get(&credential.device_id).is_some_and(|own| own.state.awaits_inventory());
+            reply.wants_inventory =
+                devices.get(&credential.device_id).is_some_and(|own| own.state.awaits_inventory());
         }
         Ok(reply)
     };

@@ -34,7 +34,9 @@ pub fn routes() -> Vec<Route> {
 
 /// With `None`, the tab of the items is the open one.
 pub fn tabs(open: Option<InventoryKind>) -> Markup {
-    let view = |&(kind, label, _): &(InventoryKind, &'static str, _)| (format!("/inventory?kind={kind}"), label, Some(kind) == open);
+    let view = |&(kind, label, _): &(InventoryKind, &'static str, _)| {
+        (format!("/inventory?kind={kind}"), label, Some(kind) == open)
+    };
     let mut tabs: Vec<_> = VIEWS.iter().map(view).collect();
     tabs.insert(1, ("/inventory/items".to_owned(), "What agents load", open.is_none()));
     ui::tabs(tabs)

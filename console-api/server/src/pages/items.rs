@@ -23,7 +23,10 @@ use crate::problem::{Problem, Result};
 const ITEMS_SHOWN: usize = 200;
 
 pub fn routes() -> Vec<Route> {
-    vec![Route::get("/inventory/items", VIEWER, list_page), Route::get("/inventory/items/{id}", VIEWER, item_page)]
+    vec![
+        Route::get("/inventory/items", VIEWER, list_page),
+        Route::get("/inventory/items/{id}", VIEWER, item_page),
+    ]
 }
 
 async fn list_page(visit: Visit, Params(filter): Params<ItemFilter>) -> Result<Markup> {
@@ -125,7 +128,8 @@ fn one_item(tx: &Tx, visit: &Visit, id: i64) -> Result<Markup> {
         ("First seen", ui::ago(item.first_seen, visit.now)),
         ("Last seen", ui::ago(item.last_seen, visit.now)),
     ]);
-    let joined = |texts: &BTreeSet<String>| ui::start_of(&Vec::from_iter(texts.iter().cloned()).join(", "), 200);
+    let joined =
+        |texts: &BTreeSet<String>| ui::start_of(&Vec::from_iter(texts.iter().cloned()).join(", "), 200);
     let headings = &["Device", "Users", "Agents", "Named", "Approval", "First seen", "Last seen"];
     let table = Table { thing: "device", empty: "No device has it any more.", headings };
     let holders = visit.list(tx, &ItemHolders { item: id }, table, |holder| {
@@ -192,12 +196,17 @@ pub fn of_device(tx: &Tx, device: &DeviceView) -> Result<Markup> {
             }
         }
     };
-    let accounts = ui::table(&["Agent", "User", "Account", "Organisation"], &summary.accounts, "", |account| {
-        html! {
-            @for cell in [&account.agent, &account.user, &account.kind] { td { (ui::text(cell)) } }
-            td.wide { (ui::text(&account.organisation)) " " span.muted { (ui::text(&account.organisation_id)) } }
-        }
-    });
+    let accounts = ui::table(
+        &["Agent", "User", "Account", "Organisation"],
+        &summary.accounts,
+        "",
+        |account| {
+            html! {
+                @for cell in [&account.agent, &account.user, &account.kind] { td { (ui::text(cell)) } }
+                td.wide { (ui::text(&account.organisation)) " " span.muted { (ui::text(&account.organisation_id)) } }
+            }
+        },
+    );
     let export = ui::csv(&format!("/api/v1/device-inventory.csv?device_id={}", device.id));
     Ok(html! {
         (ui::card("What agents load", export, body))

@@ -80,8 +80,15 @@ fn settings(old: &Settings, new: &Settings) -> Vec<String> {
 fn agents(old: &Settings, new: &Settings) -> Vec<String> {
     // Each of these closes a gap while it is on.
     let switches = |settings: &Settings, id: &String| {
-        let AgentChoices { hooks, managed_only, trust_all_folders, create_managed_file, otlp, sandbox, locks } =
-            settings.agents.get(id).cloned().unwrap_or_default();
+        let AgentChoices {
+            hooks,
+            managed_only,
+            trust_all_folders,
+            create_managed_file,
+            otlp,
+            sandbox,
+            locks,
+        } = settings.agents.get(id).cloned().unwrap_or_default();
         [
             ("hooks", hooks),
             ("managed_only", managed_only),

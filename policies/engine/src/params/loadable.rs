@@ -17,7 +17,9 @@ pub(super) fn server(entry: &str) -> Result<String, String> {
     match kind_and_name(entry) {
         Some((kind, name)) if kind == "npm" || kind == "builtin" => Ok(format!("{kind}:{name}")),
         Some((kind, name)) if kind == "pypi" => Ok(match name.split_once("==").or(name.split_once('@')) {
-            Some((name, version)) => format!("{}@{}", hookward_shell::package_id(&kind, name.trim()), version.trim()),
+            Some((name, version)) => {
+                format!("{}@{}", hookward_shell::package_id(&kind, name.trim()), version.trim())
+            }
             None => hookward_shell::package_id(&kind, name),
         }),
         Some((kind, image)) if kind == "docker" => {
@@ -34,7 +36,9 @@ pub(super) fn server(entry: &str) -> Result<String, String> {
 fn url(entry: &str, scheme: &str, rest: &str) -> Result<String, String> {
     let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     if rest.contains(['?', '#']) || host.contains('@') {
-        return Err("a server's URL is compared without its login, query and fragment. Leave them out".to_owned());
+        return Err(
+            "a server's URL is compared without its login, query and fragment. Leave them out".to_owned()
+        );
     }
     let usual_port = match scheme {
         "https" | "wss" => ":443",
@@ -74,8 +78,11 @@ pub(super) fn agent(entry: &str) -> Result<String, String> {
     let (id, oldest) = entry.split_once(">=").map_or((entry, None), |(id, oldest)| (id, Some(oldest.trim())));
     let id = id.trim().to_lowercase();
     let numbers: Option<Vec<u64>> = oldest.unwrap_or("0").split('.').map(|part| part.parse().ok()).collect();
-    let Some(mut numbers) = numbers.filter(|_| !id.is_empty() && !id.contains(['<', '>', '=', '@', ' '])) else {
-        return Err(format!("`{entry}` must be an agent's id, alone or with its oldest version, as in `ID>=2.1`"));
+    let Some(mut numbers) = numbers.filter(|_| !id.is_empty() && !id.contains(['<', '>', '=', '@', ' ']))
+    else {
+        return Err(format!(
+            "`{entry}` must be an agent's id, alone or with its oldest version, as in `ID>=2.1`"
+        ));
     };
     // Otherwise version 2.1 would count as older than 2.1.0.
     while numbers.pop_if(|last| *last == 0).is_some() {}
@@ -104,7 +111,9 @@ mod tests {
 
     #[test]
     fn an_entry_that_could_never_match_or_would_match_anything_is_refused() {
-        for entry in ["github", "*", "**", "npm:", "https://a.example/?key=1", "https://**", "/bin/a@sha256:ab"] {
+        for entry in
+            ["github", "*", "**", "npm:", "https://a.example/?key=1", "https://**", "/bin/a@sha256:ab"]
+        {
             assert!(server(entry).is_err(), "{entry}");
         }
         assert!(extension("tidy").is_err());

@@ -141,8 +141,10 @@ impl List for ItemFilter {
         if let Some((key, id)) = paging.after::<(i64, i64)>()? {
             filter.and(after, args![key, id]);
         }
-        let rows = tx.all(&format!("{SELECT_ITEMS} {filter} ORDER BY {order} {}", paging.sql()), filter.args)?;
-        let key = |row: &ItemView| (if sort == ItemOrder::Newest { row.first_seen.0 } else { row.devices }, row.id);
+        let rows =
+            tx.all(&format!("{SELECT_ITEMS} {filter} ORDER BY {order} {}", paging.sql()), filter.args)?;
+        let key =
+            |row: &ItemView| (if sort == ItemOrder::Newest { row.first_seen.0 } else { row.devices }, row.id);
         Ok(paging.page(rows, key).map(ItemView::completed))
     }
 
@@ -195,7 +197,9 @@ impl List for ItemHolders {
         let mut page = paging.page(rows, |row: &ItemHolder| row.device_id.clone());
         let mut uses = uses_of(tx, page.items.iter().map(|holder| &holder.device_id))?;
         for holder in &mut page.items {
-            for used in uses.remove(&holder.device_id).into_iter().flatten().filter(|own| own.item == self.item) {
+            for used in
+                uses.remove(&holder.device_id).into_iter().flatten().filter(|own| own.item == self.item)
+            {
                 holder.approval = holder.approval.max(used.approval);
                 holder.users.insert(used.user);
                 holder.agents.insert(used.agent);
@@ -225,8 +229,10 @@ pub struct DeviceItems {
 
 impl List for DeviceItems {
     type Item = DeviceItem;
-    const COLUMNS: &[&str] =
-        &["kind", "agent", "user", "name", "target", "version", "digest", "source", "plugin", "scope", "approval"];
+    const COLUMNS: &[&str] = &[
+        "kind", "agent", "user", "name", "target", "version", "digest", "source", "plugin", "scope",
+        "approval",
+    ];
 
     /// What is not approved comes first.
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<DeviceItem>> {
@@ -237,13 +243,24 @@ impl List for DeviceItems {
         let page = paging.page(numbered, |(index, _)| index + 1);
 
         let ids: Vec<_> = page.items.iter().map(|(_, used)| args![used.item]).collect();
-        let sql = "SELECT id, kind, target, version, digest, plugin FROM items WHERE id IN (SELECT id FROM batch)";
+        let sql =
+            "SELECT id, kind, target, version, digest, plugin FROM items WHERE id IN (SELECT id FROM batch)";
         let mut known = HashMap::new();
-        for (id, kind, target, version, digest, plugin) in tx.batch::<(i64, _, _, _, _, _)>("id", &ids, sql)? {
+        for (id, kind, target, version, digest, plugin) in
+            tx.batch::<(i64, _, _, _, _, _)>("id", &ids, sql)?
+        {
             known.insert(id, Item { kind, target, version, digest, plugin, ..Item::default() });
         }
         Ok(page.map(|(_, ItemUse { item: id, agent, user, name, source, scope, approval })| {
-            let item = Item { agent, user, name, source, scope, approval, ..known.get(&id).cloned().unwrap_or_default() };
+            let item = Item {
+                agent,
+                user,
+                name,
+                source,
+                scope,
+                approval,
+                ..known.get(&id).cloned().unwrap_or_default()
+            };
             DeviceItem { id, item }
         }))
     }

@@ -35,7 +35,10 @@ struct ItemUse {
 }
 
 /// By device. One that has no item may be missing.
-fn uses_of<'a>(tx: &Tx, device_ids: impl IntoIterator<Item = &'a String>) -> Result<HashMap<String, Vec<ItemUse>>> {
+fn uses_of<'a>(
+    tx: &Tx,
+    device_ids: impl IntoIterator<Item = &'a String>,
+) -> Result<HashMap<String, Vec<ItemUse>>> {
     let ids: Vec<_> = device_ids.into_iter().map(|id| args![id]).collect();
     let sql = "SELECT device_id, uses FROM inventories WHERE device_id IN (SELECT id FROM batch)";
     let rows: Vec<(String, AsJson<Vec<ItemUse>>)> = tx.batch("id", &ids, sql)?;

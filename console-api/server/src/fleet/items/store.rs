@@ -18,7 +18,8 @@ const MOST_FINDINGS: usize = 50;
 
 /// Stores a batch of inventories, and gives one result for each.
 pub fn receive(tx: &Tx, inventories: Vec<(Credential, Inventory)>) -> Result<Vec<Result<()>>> {
-    let mut devices = LockedDevices::lock(tx, inventories.iter().map(|(credential, _)| &credential.device_id))?;
+    let mut devices =
+        LockedDevices::lock(tx, inventories.iter().map(|(credential, _)| &credential.device_id))?;
     let take = |(credential, inventory): (Credential, Inventory)| {
         let mut device = devices.holder_of(&credential)?.clone();
         let Inventory { digest, items, accounts, left_out, problems, .. } = inventory;
@@ -135,8 +136,10 @@ fn save_counts(tx: &Tx, changes: &BTreeMap<i64, CountChange>, now: i64) -> Resul
     let row = |(id, change): (&i64, &CountChange)| -> Args {
         let item = change.gained.map_or(&unknown, |(_, item)| item);
         let Item { kind, target, version, digest, name, source, plugin, .. } = item;
-        let search = [target, version, digest, name, source, plugin].map(String::as_str).join(" ").to_lowercase();
-        let mut row = args![id, family_of(item), kind, target, plugin_of(item), version, digest, name, source, search];
+        let search =
+            [target, version, digest, name, source, plugin].map(String::as_str).join(" ").to_lowercase();
+        let mut row =
+            args![id, family_of(item), kind, target, plugin_of(item), version, digest, name, source, search];
         row.extend(args![now, now, change.devices, change.approved, change.unapproved]);
         row
     };
@@ -150,7 +153,8 @@ fn save_counts(tx: &Tx, changes: &BTreeMap<i64, CountChange>, now: i64) -> Resul
 
 fn note_families(tx: &Tx, changes: &BTreeMap<i64, CountChange>, now: i64) -> Result<Vec<(String, Finding)>> {
     let gained = changes.values().filter_map(|change| change.gained);
-    let families: BTreeMap<i64, _> = gained.map(|(device_id, item)| (family_of(item), (device_id, item))).collect();
+    let families: BTreeMap<i64, _> =
+        gained.map(|(device_id, item)| (family_of(item), (device_id, item))).collect();
     let rows: Vec<Args> = families.keys().map(|family| args![family, now]).collect();
     let new: Vec<i64> = tx.insert_new("item_families", "id, first_seen", &rows, "id")?;
     let mut new: Vec<_> = new.iter().filter_map(|family| families.get(family)).collect();
