@@ -17,7 +17,7 @@ use crate::tallies::Standings;
 
 /// Each view, with its tab's label and the heading of its rows.
 const VIEWS: &[(InventoryKind, &str, &str)] = &[
-    (InventoryKind::AgentVersion, "Agents and versions", "Agent"),
+    (InventoryKind::AgentVersion, "Agents", "Agent and version"),
     (InventoryKind::Account, "Accounts", "Agent, account and organisation"),
     (InventoryKind::McpTarget, "MCP servers", "Program or address"),
     (InventoryKind::McpServer, "MCP nicknames", "Name in the agent's settings"),
@@ -25,7 +25,7 @@ const VIEWS: &[(InventoryKind, &str, &str)] = &[
     (InventoryKind::HookwardVersion, "Hookward versions", "Version"),
     (InventoryKind::Os, "Systems", "System"),
     (InventoryKind::Group, "Groups", "Group"),
-    (InventoryKind::Problem, "Reasons for gaps", "Reason"),
+    (InventoryKind::Problem, "Gaps", "Reason"),
 ];
 
 pub fn routes() -> Vec<Route> {

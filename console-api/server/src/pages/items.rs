@@ -62,9 +62,8 @@ fn approvals(item: &ItemView) -> Markup {
 fn target_cell(id: i64, target: &str, version: &str, digest: &str, plugin: &str) -> Markup {
     html! { td.wide {
         a.name href={ "/inventory/items/" (id) } { (ui::start_of(target, 120)) }
-        " " span.muted { (ui::text(version)) }
+        small { (ui::text(version)) " " (ui::start_of(digest, 19)) }
         @if !plugin.is_empty() { small { "with " (ui::text(plugin)) } }
-        @if !digest.is_empty() { small { (ui::start_of(digest, 19)) } }
     } }
 }
 
@@ -130,14 +129,13 @@ fn one_item(tx: &Tx, visit: &Visit, id: i64) -> Result<Markup> {
     ]);
     let joined =
         |texts: &BTreeSet<String>| ui::start_of(&Vec::from_iter(texts.iter().cloned()).join(", "), 200);
-    let headings = &["Device", "Users", "Agents", "Named", "Approval", "First seen", "Last seen"];
+    let headings = &["Device", "Users", "Name and agent", "Approval", "First seen", "Last seen"];
     let table = Table { thing: "device", empty: "No device has it any more.", headings };
     let holders = visit.list(tx, &ItemHolders { item: id }, table, |holder| {
         html! {
             td { (ui::device_link(&holder.device_id, &holder.hostname)) }
             td { (joined(&holder.users)) }
-            td { (joined(&holder.agents)) }
-            td.wide { (joined(&holder.names)) }
+            td.wide { (joined(&holder.names)) small { (joined(&holder.agents)) } }
             td { (approval_label(holder.approval)) }
             td { (ui::ago(holder.first_seen, visit.now)) }
             td { (ui::ago(holder.last_seen, visit.now)) }
