@@ -7,7 +7,7 @@ use anyhow::Result;
 use hookward_daemon::client::Client;
 use hookward_daemon::inventory::{ListedItem, Listing};
 use hookward_daemon::requests::Query;
-use hookward_events::inventory::{Account, Approval};
+use hookward_events::inventory::{Account, Approval, Item};
 use hookward_events::text::{first_chars, printable};
 
 use crate::device;
@@ -68,7 +68,8 @@ fn print_items(items: &[ListedItem]) -> Result<()> {
             or_dash(first_chars(&item.version, 20)),
             format!("{}{of_plugin}", item.target),
         ]);
-        if item.approval == Approval::Unapproved {
+        // A server may be unapproved only because its plugin is, which has a line of its own.
+        if item.approval == Approval::Unapproved && !is_unapproved_plugin(items, &item.plugin) {
             entries.extend(item.entry().map(|entry| item.approval_line(&entry)));
         }
     }
@@ -84,6 +85,11 @@ fn print_items(items: &[ListedItem]) -> Result<()> {
         say!("  {line}");
     }
     Ok(())
+}
+
+fn is_unapproved_plugin(items: &[ListedItem], id: &str) -> bool {
+    let is_it = |item: &Item| item.target.strip_prefix("plugin:") == Some(id);
+    items.iter().any(|listed| is_it(&listed.item) && listed.item.approval == Approval::Unapproved)
 }
 
 fn print_accounts(accounts: &[Account]) -> Result<()> {

@@ -158,6 +158,7 @@ fn how_to_approve(view: &ItemView) -> Markup {
             (ui::block(&view.approve_with))
             @if !pinned.is_empty() { p { "Or approve it only as it is now:" } }
             @for entry in pinned { (ui::block(&item.approval_line(&entry))) }
+            @if item.kind == ItemKind::Mcp { p.muted { "Where it comes with a plugin, that plugin must be approved too." } }
         } @else if item.kind == ItemKind::Hook {
             p { "No list approves a hook. " code { "managed_only = true" } " stops the hooks of users and projects." }
         } @else if item.target.starts_with(UNIDENTIFIED) {
