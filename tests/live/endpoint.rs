@@ -42,7 +42,7 @@ pub fn on_a_new_throwaway(path: &str, variables: &[(&str, &str)]) {
     for program in PROGRAMS {
         sandbox.args(["--bind", program]);
     }
-    for source in ["packaging", "LICENSE", "fixtures/agents"] {
+    for source in ["packaging", "policies/examples", "LICENSE", "fixtures/agents"] {
         sandbox.arg("--bind").arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(source));
     }
     if Path::new(POWERSHELL).exists() {
