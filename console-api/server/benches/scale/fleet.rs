@@ -309,9 +309,12 @@ pub async fn run(options: Options) -> bool {
         };
         let sent = phase(&rig, "inventory", devices, None, send).await;
         rig.settle();
+        // Minutes have passed, so each heartbeat is set beside the /healthz of its own time.
+        let health_again =
+            phase(&rig, "/healthz again", count, Some(rate), |_| measured.get(url("/healthz"))).await;
         let again = |turn| beat(&measured, first_turn + devices + turn);
         let again = phase(&rig, "heartbeat again", count, Some(rate), again).await;
-        let cost = again.cpu / steady.cpu;
+        let cost = (again.cpu / health_again.cpu) / (steady.cpu / health.cpu);
         println!(
             "With {} items a device, a heartbeat costs {cost:.2} times what it did (at most {MOST_INVENTORY_COST}), and the fleet takes {} MB on disk.",
             options.items,
