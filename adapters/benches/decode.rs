@@ -1,4 +1,4 @@
-//! Times `decode` beside `serde_json` merely parsing the same bytes: `cargo bench -p hookward-adapters`.
+//! Times `decode` beside `serde_json` merely parsing the same bytes: `cargo bench --profile dist -p hookward-adapters`.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};

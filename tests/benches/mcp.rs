@@ -1,4 +1,4 @@
-//! What `hookward mcp proxy` adds to a call of 1 KB, beside the time of one `/bin/true`: `cargo bench --bench mcp`.
+//! What `hookward mcp proxy` adds to a call of 1 KB, beside the time of one `/bin/true`: `cargo bench --profile dist --bench mcp`.
 //!
 //! The server is `cat`, so that nothing else is timed. The cases take turns, so that they share any noise.
 

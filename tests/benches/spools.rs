@@ -1,4 +1,4 @@
-//! How the time to take in a littered spool folder grows: `cargo bench --bench spools [-- FILES...]`.
+//! How the time to take in a littered spool folder grows: `cargo bench --profile dist --bench spools [-- FILES...]`.
 //!
 //! Each figure is the time of `hookward findings` with no daemon, repeated until only what is no spool is left,
 //! less the time of the same command on an empty folder. The case of many users needs root.

@@ -1,6 +1,6 @@
 //! `hookward scan` beside `jq -c .` over the same generated transcripts. Needs Linux and jq.
 //!
-//!     cargo bench -p hookward-cli --bench scan -- 100 1000
+//!     cargo bench --profile dist -p hookward-cli --bench scan -- 100 1000
 //!
 //! The scan is a process of its own that finds the files in its home, as the command does, and judges them by
 //! the built-in catalog.

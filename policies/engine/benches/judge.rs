@@ -1,6 +1,6 @@
 //! Parsing and judging with the whole catalog enforcing, beside the time that `/bin/true` takes to run.
 //!
-//! `cargo bench -p hookward-policies`. It exits 1 if a target is missed.
+//! `cargo bench --profile dist -p hookward-policies`. It exits 1 if a target is missed.
 
 use std::hint::black_box;
 use std::process::{Command, ExitCode};

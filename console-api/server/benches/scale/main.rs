@@ -1,9 +1,9 @@
 //! The console at scale, on loopback and for a bounded time. It reads Linux's `/proc`.
 //!
-//!     cargo bench -p hookward-server --bench scale -- fleet --devices 100000 --postgres
-//!     cargo bench -p hookward-server --bench scale -- pages --devices 100000 --findings 2000000
-//!     cargo bench -p hookward-server --bench scale -- push --devices 5000
-//!     cargo bench -p hookward-server --bench scale -- load
+//!     cargo bench --profile dist -p hookward-server --bench scale -- fleet --devices 100000 --postgres
+//!     cargo bench --profile dist -p hookward-server --bench scale -- pages --devices 100000 --findings 2000000
+//!     cargo bench --profile dist -p hookward-server --bench scale -- push --devices 5000
+//!     cargo bench --profile dist -p hookward-server --bench scale -- load
 //!
 //! It exits 1 if a target is missed.
 
