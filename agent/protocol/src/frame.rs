@@ -3,10 +3,11 @@
 //! Readers pass over the fields that they do not know, so programs one release apart always meet.
 
 use std::borrow::Cow;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Write};
 
 const VERSION: u8 = 1;
 const MOST_FIELDS: usize = 1024;
+const LONGEST_COPIED: usize = 32 * 1024;
 
 /// Builds a frame's bytes.
 pub struct Writer(Vec<u8>);
@@ -21,11 +22,26 @@ impl Writer {
     pub fn field(mut self, name: &'static str, value: impl AsRef<[u8]>) -> Self {
         let value = value.as_ref();
         self.0.reserve(name.len() + value.len() + 6);
-        self.0.push(name.len() as u8);
-        self.0.extend(name.as_bytes());
-        self.0.extend((value.len() as u32).to_le_bytes());
+        self.start_field(name, value.len());
         self.0.extend(value);
         self
+    }
+
+    fn start_field(&mut self, name: &'static str, value_length: usize) {
+        self.0.push(name.len() as u8);
+        self.0.extend(name.as_bytes());
+        self.0.extend((value_length as u32).to_le_bytes());
+    }
+
+    /// Adds a last field and writes the frame. A long value is not copied, and a short frame takes one write.
+    pub fn finish_into(mut self, out: &mut impl Write, name: &'static str, value: &[u8]) -> io::Result<()> {
+        if value.len() <= LONGEST_COPIED {
+            return out.write_all(&self.field(name, value).finish());
+        }
+        self.start_field(name, value.len());
+        out.write_all(&self.0)?;
+        out.write_all(value)?;
+        out.write_all(&[0])
     }
 
     pub fn finish(mut self) -> Vec<u8> {

@@ -79,6 +79,15 @@ impl<'a> Request<'a> {
     }
 
     pub fn encode(&self) -> Vec<u8> {
+        self.all_but_payload().field("payload", self.payload).finish()
+    }
+
+    /// Writes what [`Self::encode`] gives, without a copy of a large payload.
+    pub fn write_to(&self, out: &mut impl std::io::Write) -> std::io::Result<()> {
+        self.all_but_payload().finish_into(out, "payload", self.payload)
+    }
+
+    fn all_but_payload(&self) -> Writer {
         let mut head = Writer::default()
             .field("op", HOOK)
             .field("call_id", &*self.call_id)
@@ -100,11 +109,7 @@ impl<'a> Request<'a> {
             Daemon::Busy => head.field("daemon", "busy"),
             Daemon::Working => head.field("daemon", "working"),
         };
-        let with_env = self
-            .env
-            .iter()
-            .fold(head, |frame, (name, value)| frame.field("env", [name, "=", value].concat()));
-        with_env.field("payload", self.payload).finish()
+        self.env.iter().fold(head, |frame, (name, value)| frame.field("env", [name, "=", value].concat()))
     }
 
     pub fn decode(frame: &'a Frame) -> Self {

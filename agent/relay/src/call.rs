@@ -108,8 +108,8 @@ fn ask_daemon(layout: &Layout, request: &Request, at_the_latest: Instant) -> Res
     let is_timeout = |error: &io::Error| matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock);
     let stream = hookward_protocol::connect(&layout.socket, DAEMON_WAIT / 2)
         .map_err(|error| if is_timeout(&error) { Silence::NotReading } else { Silence::Absent })?;
-    Until(&stream, deadline)
-        .write_all(&request.encode())
+    request
+        .write_to(&mut Until(&stream, deadline))
         .map_err(|error| if is_timeout(&error) { Silence::NotReading } else { Silence::Refused })?;
     match converse(&stream, deadline, at_the_latest) {
         Ok(Some(response)) => Ok(response),

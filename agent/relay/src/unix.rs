@@ -44,7 +44,7 @@ pub fn read_until(input: impl AsFd, deadline: Instant) -> impl Read {
     Until(input, deadline)
 }
 
-/// The processes that answer the daemon's look-ups, one for each round.
+/// The processes that answer the daemon's look-ups, one for each round that could block.
 ///
 /// A look at a dead mount can be past killing. A thread in that state would keep this process from ending, and the agent
 /// would wait for it. A process of its own is simply left behind.
@@ -57,6 +57,10 @@ impl Lookers {
     pub fn answer(&mut self, questions: Vec<Question>, daemon: &Stream, deadline: Instant) {
         let send =
             |answers: &[Answer]| _ = Until(daemon, deadline).write_all(&lookup::encode_answers(answers));
+        // Starting a process takes longer than judging the call.
+        if let Some(answers) = lookup::answer_without_blocking(&questions) {
+            return send(&answers);
+        }
         // SAFETY: the relay has started no thread by the time that it talks with the daemon, so the child may do anything.
         match unsafe { unistd::fork() } {
             Ok(ForkResult::Parent { child }) => self.0.push(child),

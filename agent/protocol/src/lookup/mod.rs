@@ -2,6 +2,8 @@
 //!
 //! The relay runs as the user, with the agent's environment and mounts, so it is the one that looks. Root opens nothing.
 
+#[cfg(target_os = "linux")]
+mod cached;
 mod child;
 mod disk;
 mod frames;
@@ -55,6 +57,18 @@ pub fn answer(questions: &[Question]) -> Vec<Answer> {
         }
     }
     answers
+}
+
+/// As [`answer`], if every question can be answered with no risk of blocking. Those of most calls can.
+pub fn answer_without_blocking(questions: &[Question]) -> Option<Vec<Answer>> {
+    let answer = |question: &Question| match question {
+        Question::Variable(name) => Some(variable(name)),
+        #[cfg(target_os = "linux")]
+        Question::Resolve(path) => cached::resolve(path),
+        _ => None,
+    };
+    let answers: Vec<Answer> = questions.iter().map(answer).collect::<Option<_>>()?;
+    (answers.iter().map(size_of).sum::<usize>() <= ROUND_BYTES).then_some(answers)
 }
 
 /// As [`answer`]. `None` if the answers do not come in time, and the thread is then left behind.
