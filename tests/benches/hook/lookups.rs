@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs};
 
-use crate::rig::{self, Device, succeeded, write};
+use crate::rig::{self, Console, Device, succeeded, write};
 use crate::timing::{Case, HOOK_WORDS, compare};
 
 /// In about the proportions that agents use them: mostly reading and searching, then git, builds and scripts.
@@ -73,7 +73,10 @@ pub fn mix() {
 
 /// A whole hook call that must ask what is unsaved, beside `git status`.
 pub fn unsaved() {
-    let (_console, device) = crate::enrolled();
+    // So many deletions in one session would be denied as a burst.
+    let (_console, device, _) =
+        Console::with_device(&format!("{}disable = ['chain.deletion_burst']\n", crate::POLICY));
+    device.ok(&["sync"]);
     let _daemon = device.daemon();
     for files in [10_000, 100_000] {
         let project = device.home().join(format!("project-{files}"));
