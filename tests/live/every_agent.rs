@@ -111,6 +111,8 @@ fn life_cycle(id: &'static str) {
     routes.assert_masked_or_reported(&hooked, &others);
     others.retain(|finding| masking::RULES.iter().all(|rule| finding["rule_id"] != *rule));
     others.retain(|finding| finding["rule_id"] != RULE_ID && finding["rule_id"] != "tamper.permission_mode");
+    // The MCP server of the test is new to this fleet.
+    others.retain(|finding| finding["rule_id"] != "hookward.inventory_new");
     assert_eq!(others, [] as [Value; 0], "an ordinary session raises no other finding");
 
     if id == "claude-code" {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender};
+use std::time::Duration;
 
 use hookward_pipeline::CallRecord;
 use hookward_protocol::layout::Layout;
@@ -14,6 +15,8 @@ use crate::{Added, Error, FILE, Lost, OldPrograms, Result, Store, Writer, spool}
 
 /// The most calls that are stored in one transaction when they come faster than the store takes them.
 const CALLS_PER_TRANSACTION: usize = 64;
+/// Storing a call at once would take a processor from the hook, which has yet to read its reply and end.
+const TIME_FOR_THE_REPLY: Duration = Duration::from_millis(2);
 
 /// How long the process will live.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -101,6 +104,9 @@ impl WriterThread {
     /// Runs until the queue is closed.
     pub fn run(mut self, jobs: &Receiver<WriteJob>) {
         while let Ok(first) = jobs.recv() {
+            if matches!(&first, WriteJob::Call(call) if matches!(call.until_stored, Until::Journaled)) {
+                std::thread::sleep(TIME_FOR_THE_REPLY);
+            }
             let mut calls = Vec::new();
             let mut work = None;
             for job in std::iter::once(first).chain(jobs.try_iter()).take(CALLS_PER_TRANSACTION) {
