@@ -38,11 +38,14 @@ pub struct Supervised(pub Child, Id);
 impl Supervised {
     pub fn ends_within(&mut self, time: Duration) -> bool {
         let end = Instant::now() + time;
+        // A child that has closed its output is about to end, and a tool call may be waiting for that.
+        let mut pause = Duration::from_micros(50);
         while matches!(self.0.try_wait(), Ok(None)) {
             if Instant::now() >= end {
                 return false;
             }
-            thread::sleep(Duration::from_millis(1));
+            thread::sleep(pause);
+            pause = (pause * 2).min(Duration::from_millis(1));
         }
         true
     }

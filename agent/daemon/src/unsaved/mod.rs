@@ -9,9 +9,10 @@ mod loss;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use hookward_platform::user_child::child;
 use hookward_shell::lost_work::{Cleaned, Overwritten, Risk, TOOL_FOLDERS, UnsavedRequest, is_temporary};
 
@@ -164,7 +165,7 @@ impl Survey {
 
     fn deletion(&mut self, paths: &[String]) -> Result<()> {
         let mut inside = BTreeMap::<PathBuf, Vec<String>>::new();
-        let mut whole = Vec::new();
+        let mut deleted = Vec::new();
         for path in paths.iter().map(Path::new) {
             // Deleting a link loses nothing of what it leads to.
             let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), path.is_symlink())
@@ -176,17 +177,21 @@ impl Survey {
                 self.history(folder)?;
                 continue;
             }
-            whole.extend(repositories_in(&path));
             if let Some(root) = git::root_of(&path).filter(|root| *root != path) {
                 let pattern = path.strip_prefix(root)?.to_string_lossy().replace('\\', "/");
                 inside.entry(root.to_owned()).or_default().push(format!(":(literal){pattern}"));
             }
+            deleted.push(path);
         }
+        // The search reads as many folders as git does, so the two run side by side.
+        let search = thread::Builder::new()
+            .spawn(move || -> Vec<_> { deleted.iter().flat_map(|path| repositories_in(path)).collect() })?;
         for (root, patterns) in inside {
             if let Some(git) = self.git_at(&root)? {
                 self.files(&git, &patterns)?;
             }
         }
+        let whole = search.join().map_err(|_| anyhow!("the search for repositories failed"))?;
         for root in whole {
             // To the repository around it, it is one untracked folder, whatever it holds.
             self.loss.forget_untracked_folder(&root);

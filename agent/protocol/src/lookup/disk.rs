@@ -36,7 +36,7 @@ fn kind_of(file_type: FileType) -> FileKind {
 }
 
 /// The path is the model's text. On Windows, a mere look at a share would send the user's credentials to its server.
-fn local(path: &str) -> io::Result<&Path> {
+pub fn local(path: &str) -> io::Result<&Path> {
     let is_share = cfg!(windows) && path.starts_with(['/', '\\']);
     if is_share || !Path::new(path).is_absolute() {
         return Err(ErrorKind::InvalidInput.into());
@@ -104,22 +104,22 @@ fn entries(folder: &Path, most: usize) -> io::Result<(Vec<(String, FileKind)>, b
     Ok((entries, listed.next().is_none()))
 }
 
-pub fn list(folder: &str) -> io::Result<Answer> {
-    let (entries, is_whole) = entries(local(folder)?, MOST_ENTRIES)?;
+pub fn list(folder: &Path) -> io::Result<Answer> {
+    let (entries, is_whole) = entries(folder, MOST_ENTRIES)?;
     Ok(Answer::Entries { entries, is_whole })
 }
 
-pub fn walk(folder: &str) -> io::Result<Answer> {
-    let top = local(folder)?;
+/// `locate` gives the path of a folder from its name below the top. It may end the walk with `WouldBlock`.
+pub fn walk(locate: impl Fn(&str) -> io::Result<PathBuf>) -> io::Result<Answer> {
     let mut files = Vec::new();
     let mut is_whole = true;
     let mut room = MOST_ENTRIES;
     // Each is empty or ends with a slash.
     let mut waiting = VecDeque::from([String::new()]);
     while let Some(prefix) = waiting.pop_front() {
-        let (found, is_all) = match entries(&top.join(&prefix), room) {
+        let (found, is_all) = match locate(&prefix).and_then(|folder| entries(&folder, room)) {
             Ok(listing) => listing,
-            Err(error) if prefix.is_empty() => return Err(error),
+            Err(error) if prefix.is_empty() || error.kind() == ErrorKind::WouldBlock => return Err(error),
             // The command could not read it either.
             Err(_) => continue,
         };
@@ -139,8 +139,7 @@ pub fn walk(folder: &str) -> io::Result<Answer> {
     Ok(Answer::Entries { entries: files, is_whole })
 }
 
-pub fn read(path: &str) -> io::Result<Answer> {
-    let path = local(path)?;
+pub fn read(path: &Path) -> io::Result<Answer> {
     let is_small_file = |metadata: fs::Metadata| metadata.is_file() && metadata.len() <= FILE_BYTES;
     // Merely opening a FIFO or a device can do something, so it is looked at first. It may be swapped in between.
     if !is_small_file(fs::metadata(path)?) {

@@ -2,11 +2,11 @@
 //!
 //! The relay runs as the user, with the agent's environment and mounts, so it is the one that looks. Root opens nothing.
 
-#[cfg(target_os = "linux")]
-mod cached;
 mod child;
 mod disk;
 mod frames;
+#[cfg(target_os = "linux")]
+mod nearby;
 mod question;
 
 use std::sync::mpsc;
@@ -26,9 +26,11 @@ pub const ROUND_BYTES: usize = 1 << 20;
 
 /// How long to wait for the answers to these questions. After that, whoever looks is stuck, as on a dead mount.
 pub fn patience(questions: &[Question]) -> Duration {
-    let asks_a_child =
-        questions.iter().any(|question| matches!(question, Question::Unsaved(_) | Question::Identify(_)));
-    if asks_a_child { ROUND_TIME + CHILD_TIME } else { ROUND_TIME }
+    if asks_a_child(questions) { ROUND_TIME + CHILD_TIME } else { ROUND_TIME }
+}
+
+fn asks_a_child(questions: &[Question]) -> bool {
+    questions.iter().any(|question| matches!(question, Question::Unsaved(_) | Question::Identify(_)))
 }
 
 /// Answers each question, with this process's rights and environment. It can block for ever on a dead mount.
@@ -40,9 +42,9 @@ pub fn answer(questions: &[Question]) -> Vec<Answer> {
         let answer = match question {
             Question::Resolve(path) => disk::resolve(path),
             Question::Nearest { folder, name } => disk::nearest(folder, name),
-            Question::List(folder) => disk::list(folder),
-            Question::Walk(folder) => disk::walk(folder),
-            Question::Read(path) => disk::read(path),
+            Question::List(folder) => disk::local(folder).and_then(disk::list),
+            Question::Walk(folder) => disk::walk(|below| Ok(disk::local(folder)?.join(below))),
+            Question::Read(path) => disk::local(path).and_then(disk::read),
             Question::Variable(name) => Ok(variable(name)),
             Question::Unsaved(request) => child::ask(UNSAVED_COMMAND, request, start + CHILD_TIME),
             Question::Identify(request) => child::ask(IDENTIFY_COMMAND, request, start + CHILD_TIME),
@@ -61,14 +63,25 @@ pub fn answer(questions: &[Question]) -> Vec<Answer> {
 
 /// As [`answer`], if every question can be answered with no risk of blocking. Those of most calls can.
 pub fn answer_without_blocking(questions: &[Question]) -> Option<Vec<Answer>> {
-    let answer = |question: &Question| match question {
-        Question::Variable(name) => Some(variable(name)),
-        #[cfg(target_os = "linux")]
-        Question::Resolve(path) => cached::resolve(path),
-        _ => None,
-    };
-    let answers: Vec<Answer> = questions.iter().map(answer).collect::<Option<_>>()?;
-    (answers.iter().map(size_of).sum::<usize>() <= ROUND_BYTES).then_some(answers)
+    if asks_a_child(questions) {
+        return None;
+    }
+    #[cfg(target_os = "linux")]
+    let nearby = nearby::Nearby::new()?;
+    let mut room = ROUND_BYTES;
+    let mut answers = Vec::new();
+    for question in questions {
+        let answer = match question {
+            Question::Variable(name) => Some(variable(name)),
+            #[cfg(target_os = "linux")]
+            _ => nearby.answer(question),
+            #[cfg(not(target_os = "linux"))]
+            _ => None,
+        }?;
+        room = room.checked_sub(size_of(&answer))?;
+        answers.push(answer);
+    }
+    Some(answers)
 }
 
 /// As [`answer`]. `None` if the answers do not come in time, and the thread is then left behind.
