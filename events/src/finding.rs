@@ -64,6 +64,8 @@ pub struct Finding {
     pub source_type: SourceType,
     pub session_id: String,
     pub project_path: String,
+    /// As `HOST/PATH`, where it was looked up.
+    pub repository: String,
     pub call_id: String,
     pub action_id: String,
     /// The events that matched: one, or each step of a sequence.
@@ -71,6 +73,9 @@ pub struct Finding {
     pub event_type: EventType,
     /// The matched command, path, URL or tool.
     pub subject: String,
+    /// For a blocked call that its user may ask to have approved: a keyed digest of the raw call.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub call_digest: String,
 }
 
 impl Finding {
@@ -83,6 +88,7 @@ impl Finding {
             source_type: event.source_type,
             session_id: event.session_id.clone(),
             project_path: event.project_path.clone(),
+            repository: event.repository.clone(),
             call_id: event.call_id.clone(),
             action_id: event.action_id.clone(),
             event_ids: vec![event.id.clone()],

@@ -69,6 +69,13 @@ pub const SETTINGS: &[Setting] = &[
         "Groups",
         "The device's groups, by which the signed policy may treat it differently. The console cannot set them.",
     ),
+    setting(
+        "owner",
+        Kind::Text,
+        "Owner",
+        "Whom the device is given to, as a name or an email address, which the MDM can fill in. With none, the \
+         console's roster says.",
+    ),
     // It may hold a password.
     setting(
         "proxy",

@@ -179,8 +179,8 @@ impl Machine {
     }
 
     fn cut_texts(&mut self) {
-        let Self { hostname, os, arch, hardware_serial, machine_id, hookward_version, groups } = self;
-        cut(NAME_BYTES, [hostname, os, arch, hardware_serial, machine_id, hookward_version]);
+        let Self { hostname, os, arch, hardware_serial, machine_id, hookward_version, groups, owner } = self;
+        cut(NAME_BYTES, [hostname, os, arch, hardware_serial, machine_id, hookward_version, owner]);
         cut(NAME_BYTES, groups);
     }
 }

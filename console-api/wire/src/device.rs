@@ -1,5 +1,5 @@
 //! What a device and the console say to each other. This file lists everything that leaves a machine,
-//! apart from the fields of the records themselves.
+//! apart from the fields of the records themselves, and what `rollout`, `hunt` and `request` add.
 
 use hookward_events::inventory::{Account, Item};
 use hookward_events::{Coverage, CoverageState};
@@ -40,6 +40,8 @@ pub struct Machine {
     pub machine_id: String,
     pub hookward_version: String,
     pub groups: Vec<String>,
+    /// Whom the MDM has given the machine to.
+    pub owner: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -218,7 +220,10 @@ pub struct HeartbeatReply {
     pub trial_serial: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pauses: Vec<crate::rollout::PausedRule>,
-    /// For a long poll, which returns when the three fields above would differ. Empty if there is no room for one.
+    /// The ids of the hunts that this device should have answered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hunts: Vec<String>,
+    /// For a long poll, which returns when the four fields above would differ. Empty if there is no room for one.
     #[serde(default)]
     pub wait_ticket: String,
     /// The release that this device is due, for each system.

@@ -5,8 +5,10 @@
 
 pub mod budget;
 pub mod device;
+pub mod hunt;
 pub mod operator;
 pub mod release;
+pub mod request;
 mod retry;
 pub mod rollout;
 

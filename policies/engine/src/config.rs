@@ -15,7 +15,7 @@ use crate::ruleset::Language;
 use crate::settings::{Mode, Settings, Upload, admits};
 use crate::{params, toml_slips};
 
-const SETTING_KEYS: [&str; 18] = [
+const SETTING_KEYS: [&str; 21] = [
     "mode",
     "builtin_rules",
     "enforce",
@@ -29,6 +29,9 @@ const SETTING_KEYS: [&str; 18] = [
     "export_file",
     "retention_days",
     "console_may_pause",
+    "console_may_approve",
+    "longest_approval",
+    "console_may_hunt",
     "help",
     "prove",
     "agents",
@@ -179,6 +182,12 @@ impl Reader<'_> {
         self.expect(entry, entry.item.as_str(), "text in quotes").trim().to_owned()
     }
 
+    /// In milliseconds.
+    fn length_of_time(&mut self, entry: Entry) -> i64 {
+        let millis = entry.item.as_str().and_then(crate::duration_millis).filter(|millis| *millis >= 0);
+        self.expect(entry, millis, "hours or minutes in quotes, such as \"12h\"")
+    }
+
     fn choice<T: Copy + Display>(&mut self, entry: Entry, choices: &[T], chosen: &mut T) {
         let given = entry.item.as_str().unwrap_or_default().trim();
         let found = choices.iter().find(|choice| choice.to_string().eq_ignore_ascii_case(given));
@@ -235,11 +244,21 @@ impl Reader<'_> {
                 let days = number.filter(|days| (1..=36_500).contains(days)).map(|days| days as u32);
                 settings.retention_days = self.expect(entry, days, "a whole number from 1 to 36500");
             }
-            "console_may_pause" => {
-                let millis =
-                    entry.item.as_str().and_then(crate::duration_millis).filter(|millis| *millis >= 0);
-                settings.console_may_pause =
-                    self.expect(entry, millis, "hours or minutes in quotes, such as \"12h\"");
+            "console_may_pause" => settings.console_may_pause = self.length_of_time(entry),
+            "console_may_approve" => {
+                self.config.language = Language::V0_2;
+                // As an exception may, it can name Hookward's own findings.
+                let mentions = self.mentions(entry);
+                self.config.excepted_patterns.extend(mentions.iter().cloned());
+                settings.console_may_approve = mentions.into_iter().map(|(pattern, _)| pattern).collect();
+            }
+            "longest_approval" => {
+                self.config.language = Language::V0_2;
+                settings.longest_approval = self.length_of_time(entry);
+            }
+            "console_may_hunt" => {
+                self.config.language = Language::V0_2;
+                settings.console_may_hunt = self.flag(entry);
             }
             "help" => settings.help = self.text(entry).split_whitespace().collect::<Vec<_>>().join(" "),
             "protect" => settings.protect = self.protect(entry),

@@ -52,7 +52,7 @@ impl Context<'static> {
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn place(&self) -> Place<'a> {
+    pub fn place(&self) -> Place<'a> {
         Place { os: self.os, home: self.home, real_home: self.real_home, machine: None }
     }
 }
@@ -82,8 +82,8 @@ pub struct Judgement {
     /// Where the call is made. Both are empty unless they were looked up.
     pub repository: String,
     pub branch: String,
-    /// The ids of the sequences that matched past their `max_matches` and still ask or deny.
-    pub(crate) unreported: Vec<String>,
+    /// The matches of sequences that are past their `max_matches` and still ask or deny.
+    pub(crate) unreported: Vec<Finding>,
     pub(crate) steps: Vec<StepMatches>,
     /// Whether the event's own record says that it was blocked.
     pub(crate) was_denied: bool,
@@ -131,6 +131,31 @@ impl Judgement {
         }
     }
 
+    /// Lets through each match that blocks the call, if `reason_for` gives a reason for its rule.
+    pub fn except_blocked(&mut self, mut reason_for: impl FnMut(&str) -> Option<String>) {
+        let mut has_changed = false;
+        for finding in self.findings.iter_mut().chain(&mut self.unreported) {
+            if finding.outcome == Outcome::Blocked
+                && let Some(reason) = reason_for(&finding.rule_id)
+            {
+                except(finding, &reason);
+                has_changed = true;
+            }
+        }
+        if !has_changed {
+            return;
+        }
+        self.verdict = Verdict::Pass;
+        self.response = Verdict::Pass;
+        self.reason = None;
+        for finding in std::mem::take(&mut self.findings) {
+            self.add(finding);
+        }
+        for finding in self.unreported.clone() {
+            self.weigh(&finding);
+        }
+    }
+
     /// Gives the findings the subject that was too long for each to be made with.
     pub fn fill_in_subject(&mut self, subject: &str) {
         for finding in self.findings.iter_mut().filter(|finding| finding.subject.is_empty()) {
@@ -141,7 +166,7 @@ impl Judgement {
     /// The line that `rules eval` prints.
     pub fn summary(&self) -> serde_json::Value {
         let rules: Vec<_> =
-            self.findings.iter().map(|finding| &finding.rule_id).chain(&self.unreported).collect();
+            self.findings.iter().chain(&self.unreported).map(|finding| &finding.rule_id).collect();
         serde_json::json!({"rules": rules, "verdict": self.verdict})
     }
 

@@ -12,6 +12,7 @@ mod config;
 mod evaluation;
 mod explain;
 mod expr;
+mod hunt;
 mod judge;
 mod lookups;
 mod params;
@@ -33,8 +34,9 @@ mod yaml;
 
 pub use explain::{Explanation, Workings};
 pub use expr::Trace;
+pub use hunt::HuntMatcher;
 pub use judge::{Capability, Context, Judgement, LONG_SUBJECT_BYTES, RULE_FAILED};
-pub use policy::{Device, Policy};
+pub use policy::{Device, ExceptionSummary, Policy};
 pub use problem::{Problem, Problems, nearest};
 pub use rule::Rule;
 pub use ruleset::{RuleSummary, Ruleset};

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use hookward_events::{Event, Verdict};
+use hookward_events::{Event, Verdict, time};
 use hookward_shell::{Analysis, Needs};
 
 use crate::bundle::VerifiedBundle;
@@ -39,6 +39,23 @@ pub struct Policy {
     pub(crate) protect_exceptions: Vec<Arc<Exception>>,
     pub(crate) needs: Needs,
     pub(crate) params: ParamLists,
+}
+
+/// An exception, as the person whom it is for is shown it.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct ExceptionSummary {
+    /// A pattern of rule ids.
+    pub rule: String,
+    /// Empty if it holds for any call.
+    pub when: String,
+    pub expires: Option<String>,
+    pub reason: String,
+}
+
+impl ExceptionSummary {
+    pub fn is_to(&self, rule_id: &str) -> bool {
+        covers(&self.rule, rule_id)
+    }
 }
 
 /// A rule that runs on this device.
@@ -169,6 +186,25 @@ impl Policy {
         rule_id == UNJUDGED
             || (rule_id == PROTECTED_READ && !self.protected.is_empty())
             || self.rules.iter().any(|active| active.rule.id == rule_id)
+    }
+
+    /// The exceptions that hold for this user on this device now.
+    pub fn exceptions_for(&self, user: &str, now: i64) -> Vec<ExceptionSummary> {
+        let of_rules = self.rules.iter().flat_map(|active| &active.exceptions);
+        let mut summaries = Vec::new();
+        for exception in of_rules.chain(&self.unjudged_exceptions).chain(&self.protect_exceptions) {
+            let summary = ExceptionSummary {
+                rule: exception.rule.clone(),
+                when: exception.when_source.clone(),
+                expires: exception.expires.map(time::format),
+                reason: exception.reason.clone(),
+            };
+            let holds = admits(&exception.users, &[user]) && exception.expires.is_none_or(|end| now < end);
+            if holds && !summaries.contains(&summary) {
+                summaries.push(summary);
+            }
+        }
+        summaries
     }
 
     /// The rules that run here, by id.

@@ -281,15 +281,15 @@ impl Judgement {
     /// `max_matches` caps findings, never denies.
     fn add_match(&mut self, finding: Finding, reported: bool) {
         // An event is taken again when the store would not keep what it did to the state.
-        let mut matched = self.findings.iter().map(|own| &own.rule_id).chain(&self.unreported);
-        if matched.any(|rule_id| *rule_id == finding.rule_id) {
+        let mut matched = self.findings.iter().chain(&self.unreported);
+        if matched.any(|own| own.rule_id == finding.rule_id) {
             return;
         }
         if reported {
             self.add(finding);
         } else if finding.verdict != Verdict::Pass {
             self.weigh(&finding);
-            self.unreported.push(finding.rule_id);
+            self.unreported.push(finding);
         }
     }
 }

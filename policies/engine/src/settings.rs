@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hookward_events::{AgentChoices, Cause, CommandsKept, ContentKept, Verdict, named_enum};
+use hookward_events::{AgentChoices, Cause, CommandsKept, ContentKept, Verdict, named_enum, time};
 use serde::Serialize;
 
 use crate::Rule;
@@ -44,6 +44,11 @@ pub struct Settings {
     pub retention_days: u32,
     /// In milliseconds.
     pub console_may_pause: i64,
+    /// Patterns of rule ids.
+    pub console_may_approve: Vec<String>,
+    /// In milliseconds.
+    pub longest_approval: i64,
+    pub console_may_hunt: bool,
     pub help: String,
     pub prove: bool,
     pub agents: BTreeMap<String, AgentChoices>,
@@ -73,6 +78,9 @@ impl Default for Settings {
             export_file: false,
             retention_days: 30,
             console_may_pause: 0,
+            console_may_approve: Vec::new(),
+            longest_approval: time::HOUR,
+            console_may_hunt: false,
             help: String::new(),
             prove: false,
             agents: BTreeMap::new(),
@@ -90,6 +98,11 @@ impl Settings {
             Cause::OwnText => Verdict::Ask,
             Cause::External => Verdict::Pass,
         })
+    }
+
+    /// Whether an operator may approve a call that this rule has blocked.
+    pub fn may_approve(&self, rule_id: &str) -> bool {
+        lists(&self.console_may_approve, rule_id)
     }
 
     /// What a match of `rule` asks for, or `None` if the rule does not run on a device in `groups`.

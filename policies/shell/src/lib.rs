@@ -114,6 +114,13 @@ pub fn analyze(event: &Event, place: &Place) -> Analysis {
     analysis
 }
 
+/// The repository that an event's folder is in, as `HOST/PATH`. It is empty if there is none.
+pub fn repository_of(event: &Event, place: &Place) -> String {
+    let paths = Paths::new(place);
+    let found = git::repository_of(&folder_of(event, &paths), &machine::Lookups::new(&paths, place.machine));
+    found.map(|(repository, _branch)| repository).unwrap_or_default()
+}
+
 /// The absolute folder that the call is made in. It is empty if the event names none.
 fn folder_of(event: &Event, paths: &Paths) -> String {
     let folder = if event.cwd.is_empty() { &event.project_path } else { &event.cwd };

@@ -1,6 +1,6 @@
 //! What rules see of an action: `shell_commands` and `effects`. `docs/commands.md` describes each field.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use hookward_events::named_enum;
 use serde::Serialize;
@@ -114,6 +114,15 @@ impl Effects {
             own.extend_from_slice(more);
         }
         self.complete &= other.complete;
+    }
+
+    /// Adds the effects that were stored with an event, which have what its look-ups found.
+    pub fn add_stored(&mut self, stored: &BTreeMap<String, Vec<String>>) {
+        let names = self.lists().map(|(name, _)| name);
+        for (name, own) in names.into_iter().zip(self.lists_mut()) {
+            own.extend(stored.get(name).into_iter().flatten().cloned());
+        }
+        self.drop_repeats();
     }
 
     pub(crate) fn drop_repeats(&mut self) {

@@ -235,8 +235,12 @@ fn values(settings: &Settings) -> BTreeMap<String, String> {
     }
     let mut all = BTreeMap::new();
     flatten(String::new(), &serde_json::to_value(settings).unwrap_or_default(), &mut all);
-    let pause = jiff::SignedDuration::from_millis(settings.console_may_pause);
-    all.insert("console_may_pause".to_owned(), format!("\"{pause:#}\""));
+    let lengths =
+        [("console_may_pause", settings.console_may_pause), ("longest_approval", settings.longest_approval)];
+    for (key, millis) in lengths {
+        all.insert(key.to_owned(), format!("\"{:#}\"", jiff::SignedDuration::from_millis(millis)));
+    }
+    all.insert("console_may_approve".to_owned(), format!("{:?}", settings.console_may_approve));
     all
 }
 

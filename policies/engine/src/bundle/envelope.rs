@@ -13,6 +13,8 @@ hookward_events::named_enum! {
         Policy = "application/vnd.hookward.policy+json",
         /// Candidate rules, which never enforce.
         Trial = "application/vnd.hookward.trial+json",
+        /// A search of devices' own stores.
+        Hunt = "application/vnd.hookward.hunt+json",
         /// A version of the programs, which only `update_keys` can sign.
         Release = "application/vnd.hookward.release+json",
     }

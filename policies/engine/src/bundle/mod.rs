@@ -3,6 +3,7 @@
 mod catalog;
 mod diff;
 mod envelope;
+mod hunt;
 mod keys;
 mod rule_book;
 mod trial;
@@ -16,6 +17,7 @@ pub(crate) use diff::scopes;
 pub use diff::{Diff, FileDiff, diff};
 pub use envelope::{Envelope, PayloadType};
 use hookward_events::{text, time};
+pub use hunt::SignedHunt;
 pub use keys::{KeyError, PublicKey, SecretKey};
 pub use rule_book::RuleBook;
 use semver::Version;
@@ -60,6 +62,8 @@ pub enum Refused {
         "the serial must be from 1 to a day past the time now in Unix milliseconds, and is {0}: check the clock or `--serial`"
     )]
     BadSerial(u64),
+    #[error("it has expired")]
+    Expired,
     #[error("the policy does not load:\n{0}")]
     Invalid(#[from] Problems),
     #[error("the policy's tests fail:\n{0}")]

@@ -74,6 +74,11 @@ impl RuleBook {
         self.ruleset.settings(groups).console_may_pause
     }
 
+    /// Whether any group lets the console start a hunt that no key has signed.
+    pub fn console_may_hunt(&self) -> bool {
+        diff::scopes(&[&self.ruleset]).iter().any(|groups| self.ruleset.settings(groups).console_may_hunt)
+    }
+
     /// The greatest allowance of any group.
     pub fn longest_pause(&self) -> i64 {
         diff::scopes(&[&self.ruleset]).iter().map(|groups| self.pause_allowance(groups)).max().unwrap_or(0)

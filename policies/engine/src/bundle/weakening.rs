@@ -15,6 +15,11 @@ pub(super) fn in_groups(groups: &[String], before: &Ruleset, after: &Ruleset) ->
     lines.extend(agents(&old, &new));
     lines.extend(params::loosened(&old.params, &new.params));
     lines.extend(protect::changes::loosened(&old.protect, &new.protect));
+    let ids = before.rules().map(|rule| rule.id.as_str()).chain(OWN_RULES);
+    let approvable: Vec<_> = ids.filter(|id| new.may_approve(id) && !old.may_approve(id)).collect();
+    if !approvable.is_empty() {
+        lines.push(format!("the console may approve calls blocked by {}", approvable.join(", ")));
+    }
     let new_rules = by_id(after);
     let mut catalog_rules_off = Vec::new();
     for rule in before.rules() {
@@ -64,6 +69,10 @@ fn settings(old: &Settings, new: &Settings) -> Vec<String> {
         ),
         (is_laxer_on_error(old, new), "more calls that cannot be judged in full will pass"),
         (new.console_may_pause > old.console_may_pause, "the console may pause rules for longer"),
+        (
+            !new.console_may_approve.is_empty() && new.longest_approval > old.longest_approval,
+            "an approval may last longer",
+        ),
         (old.read_transcripts && !new.read_transcripts, "transcripts will not be read"),
         (old.prove && !new.prove, "hooks will not be proved"),
         (old.upload == Upload::Events && new.upload != Upload::Events, "events will not be uploaded"),

@@ -6,7 +6,7 @@
 mod described;
 mod lookups;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::panic::RefUnwindSafe;
 use std::sync::{Mutex, PoisonError};
 
@@ -77,6 +77,15 @@ impl Machine {
         is_protected: impl Fn(&str) -> bool + Send + Sync + RefUnwindSafe + 'static,
     ) {
         self.is_protected = Some(Box::new(is_protected));
+    }
+
+    /// The path and text of each file that has been read, by path.
+    pub fn files_read(&self) -> BTreeMap<&str, &str> {
+        let files = self.answers.iter().filter_map(|(question, answer)| match question {
+            Question::Read(path) => Some((path.as_str(), answer.text()?)),
+            _ => None,
+        });
+        files.collect()
     }
 
     pub(crate) fn protects(&self, path: &str) -> bool {
