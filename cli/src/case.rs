@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use hookward_daemon::client::Client;
-use hookward_daemon::requests::Query;
+use hookward_daemon::queries::Query;
 use hookward_daemon::state::PRIVATE;
 use hookward_events::text::printable;
 use hookward_events::{Record, time};

@@ -13,7 +13,7 @@ use crate::device;
 use crate::output::{say, success_if};
 use crate::status::{PolicyOrigin, Status};
 use hookward_daemon::client::Client;
-use hookward_daemon::requests::Query;
+use hookward_daemon::queries::Query;
 use hookward_daemon::settings::{self, Found, Settings};
 use hookward_daemon::{programs, proofs};
 

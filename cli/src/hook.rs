@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use hookward_adapters::VENDORS;
 use hookward_daemon::client::Client;
-use hookward_daemon::requests::Query;
+use hookward_daemon::queries::Query;
 use hookward_daemon::services::Services;
 use hookward_daemon::settings;
 use hookward_daemon::state::{Role, State};

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use hookward_daemon::client::Client;
 use hookward_daemon::inventory::{ListedItem, Listing};
-use hookward_daemon::requests::Query;
+use hookward_daemon::queries::Query;
 use hookward_events::inventory::{Account, Approval, Item};
 use hookward_events::text::{first_chars, printable};
 

@@ -9,10 +9,12 @@ mod children;
 mod collect;
 mod device;
 mod doctor;
+mod exemptions;
 mod forget;
 mod help_files;
 pub mod history;
 mod hook;
+mod hunt;
 mod import;
 mod ingest;
 mod inventory;
@@ -22,6 +24,7 @@ mod output;
 mod policy_folder;
 mod records;
 mod release;
+mod request;
 mod rules;
 mod setup_machine;
 mod status;
@@ -61,6 +64,8 @@ enum Command {
     Doctor(doctor::DoctorArgs),
     /// Explain your last denied call, or the finding that a deny named
     Why(why::WhyArgs),
+    /// Ask an operator to approve your last denied call, or the one that a deny named
+    Request(request::RequestArgs),
     /// List the AI agents that are installed
     Agents(agents::AgentsArgs),
     /// List the MCP servers, skills, plugins and hooks that agents load, and whether each is approved
@@ -99,6 +104,8 @@ enum Command {
     /// Sign a policy and publish it to the fleet
     #[command(subcommand)]
     Bundle(bundle::BundleCommand),
+    /// Search the stores of all devices, or fetch a session from one
+    Hunt(Box<hunt::HuntArgs>),
     /// Sign a version of the programs and offer it to the fleet
     #[command(subcommand)]
     Release(release::ReleaseCommand),
@@ -147,6 +154,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Status(flag) => status::run(flag),
         Command::Doctor(args) => args.run(),
         Command::Why(args) => args.run(),
+        Command::Request(args) => args.run().map(succeeded),
         Command::Agents(args) => args.run().map(succeeded),
         Command::Inventory(args) => args.run(),
         Command::Hook(command) => command.run(),
@@ -164,6 +172,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Verify(flag) => verify::run(flag),
         Command::Rules(command) => command.run(),
         Command::Bundle(command) => command.run(),
+        Command::Hunt(args) => args.run().map(succeeded),
         Command::Release(command) => command.run().map(succeeded),
         Command::Mdm(command) => command.run(),
         Command::Completions { shell } => help_files::completions(shell, Cli::command()).map(succeeded),

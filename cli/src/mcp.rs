@@ -22,7 +22,7 @@ use crate::output::{say, success_if};
 use hookward_daemon::client::{Client, Ingester};
 use hookward_daemon::mcp::{self, ToolListing};
 use hookward_daemon::programs;
-use hookward_daemon::requests::Query;
+use hookward_daemon::queries::Query;
 use hookward_daemon::state::State;
 use hookward_pipeline::Channel;
 use hookward_pipeline::ingest::{ServerOutput, Submission};

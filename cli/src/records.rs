@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use hookward_daemon::client::Client;
 use hookward_daemon::export::Exporter;
-use hookward_daemon::requests::Query;
+use hookward_daemon::queries::Query;
 use hookward_events::text::{first_chars, printable};
 use hookward_events::{Finding, Record, Verdict, time};
 use hookward_store::{Filter, Kind, PAGE, Stored};

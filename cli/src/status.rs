@@ -3,16 +3,18 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use hookward_events::text::printable;
+use hookward_events::text::{cut, printable};
 use hookward_events::{CommandsKept, ContentKept, Coverage, named_enum, time};
 use hookward_policies::{Settings, Upload};
 use hookward_wire::device::{RefusedBundle, Trail};
 use serde::Serialize;
 
+use crate::exemptions::Exemptions;
 use crate::output::{JsonFlag, say};
+use crate::request::RequestStanding;
 use hookward_daemon::client::Client;
 use hookward_daemon::health::HealthReport;
-use hookward_daemon::requests::Query;
+use hookward_daemon::queries::Query;
 use hookward_daemon::settings::Facts;
 use hookward_daemon::{policy, settings};
 use hookward_pipeline::{Origin, PolicyInForce};
@@ -63,6 +65,9 @@ pub struct Status {
     /// What is kept and what is sent, a sentence each.
     pub collected: Vec<String>,
     pub help: String,
+    #[serde(flatten)]
+    pub exemptions: Exemptions,
+    pub requests: Vec<RequestStanding>,
 }
 
 impl Status {
@@ -77,6 +82,7 @@ impl Status {
             ..Self::default()
         };
         if status.daemon_running || state.is_ours() {
+            status.requests = RequestStanding::all(client);
             status.inputs = client.ask(Query::InputCounts).unwrap_or_default();
             match client
                 .ask(Query::Coverage)
@@ -123,6 +129,7 @@ impl Status {
         self.rules = in_force.policy.rules().len();
         self.bundle_serial = in_force.policy.serial();
         self.help = settings.help.clone();
+        self.exemptions = Exemptions::of(in_force, &hookward_platform::users::current().name);
         self.collected = collected(settings, !self.facts.console_url.is_empty());
     }
 
@@ -220,7 +227,16 @@ impl Status {
                 }
             );
         }
-        for (heading, lines) in [("Errors", &self.errors), ("What is collected", &self.collected)] {
+        let in_a_line = |request: &RequestStanding| {
+            format!("{}, for `{}`, {}", request.id, printable(cut(&request.subject, 80)), request.in_words())
+        };
+        let sections = [
+            ("Requests", &self.requests.iter().map(in_a_line).collect()),
+            ("Pauses and exceptions", &self.exemptions.lines()),
+            ("Errors", &self.errors),
+            ("What is collected", &self.collected),
+        ];
+        for (heading, lines) in sections {
             if !lines.is_empty() {
                 say!("\n{heading}");
             }
@@ -250,7 +266,7 @@ fn collected(settings: &Settings, has_console: bool) -> Vec<String> {
     let sent = match settings.upload {
         _ if !has_console => "Nothing leaves this machine.",
         Upload::Findings => {
-            "The console gets this machine's name, its agents' coverage, what they load and how they are signed in, and each finding with the five actions before it."
+            "The console gets this machine's name, its agents' coverage, what they load and how they are signed in, and each finding with the five actions before it and the five after."
         }
         Upload::Events => {
             "The console gets this machine's name, its agents' coverage, what they load and how they are signed in, and everything that is kept."
@@ -266,7 +282,16 @@ fn collected(settings: &Settings, has_console: bool) -> Vec<String> {
         "From {sources}, each action of an agent is kept here for {} days, with {subjects}.",
         settings.retention_days
     );
-    vec![kept, format!("{content} File bodies and tool output never are."), sent.to_owned()]
+    let mut sentences =
+        vec![kept, format!("{content} File bodies and tool output never are."), sent.to_owned()];
+    if has_console {
+        let who =
+            if settings.console_may_hunt { "The console's operators" } else { "Those who hold a policy key" };
+        sentences.push(format!(
+            "{who} can search what is kept here with a hunt, and fetch a whole session. The console logs each hunt."
+        ));
+    }
+    sentences
 }
 
 pub fn run(JsonFlag { json }: JsonFlag) -> Result<ExitCode> {

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use hookward_daemon::client::Client;
-use hookward_daemon::requests::Query;
+use hookward_daemon::queries::Query;
 use hookward_daemon::sync::Synced;
 use hookward_events::text::printable;
 use hookward_wire::device::RefusedBundle;

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use hookward_daemon::client::Client;
-use hookward_daemon::requests::Query;
+use hookward_daemon::queries::Query;
 use hookward_store::Break;
 use serde_json::json;
 

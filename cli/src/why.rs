@@ -5,13 +5,15 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use hookward_daemon::client::Client;
 use hookward_daemon::policy;
-use hookward_daemon::requests::Query;
+use hookward_daemon::queries::Query;
 use hookward_events::text::printable;
 use hookward_events::{Finding, Outcome, Record, time};
 use hookward_platform::users;
 use hookward_store::{Filter, Kind, Stored, spool};
 
+use crate::exemptions::Exemptions;
 use crate::output::say;
+use crate::request::RequestStanding;
 
 #[derive(clap::Args)]
 pub struct WhyArgs {
@@ -20,6 +22,11 @@ pub struct WhyArgs {
     /// Print the finding as JSON
     #[arg(long)]
     json: bool,
+}
+
+/// The id as it is copied from a deny message, without the punctuation after it.
+pub fn finding_id(given: &str) -> String {
+    given.trim().trim_end_matches([')', '.']).to_owned()
 }
 
 impl WhyArgs {
@@ -35,9 +42,21 @@ impl WhyArgs {
         let in_force = policy::files::current(&client.state).ok();
         let help =
             in_force.as_ref().map(|in_force| in_force.policy.settings().help.clone()).unwrap_or_default();
+        let exemptions = in_force.as_ref().map(|in_force| Exemptions::of(in_force, &finding.user));
+        let exemptions = exemptions.unwrap_or_default().for_rule(&finding.rule_id);
+        // After a refusal the agent may try again, which gives the same call a new finding.
+        let is_about_it = |request: &RequestStanding| {
+            let is_same_call =
+                request.subject == finding.subject && request.rule_ids.contains(&finding.rule_id);
+            request.user == finding.user && (request.finding_ids.contains(&finding.id) || is_same_call)
+        };
+        let request = RequestStanding::all(&client).into_iter().rfind(is_about_it);
         if self.json {
             let mut object = serde_json::to_value(&finding)?;
             object["help"] = help.into();
+            object["request"] = serde_json::to_value(&request)?;
+            object["pauses"] = serde_json::to_value(&exemptions.pauses)?;
+            object["exceptions"] = serde_json::to_value(&exemptions.exceptions)?;
             say!("{object}");
             return Ok(ExitCode::SUCCESS);
         }
@@ -68,11 +87,19 @@ impl WhyArgs {
                 say!("{label:<8} {}", printable(words));
             }
         }
+        for line in exemptions.lines() {
+            say!("{:<8} {}", "Now", printable(&line));
+        }
+        if let Some(request) = &request {
+            say!("{:<8} {} {}", "Request", request.id, request.in_words());
+        } else if !finding.call_digest.is_empty() {
+            say!("{:<8} hookward request {} --reason TEXT", "Request", printable(&finding.id));
+        }
         Ok(ExitCode::SUCCESS)
     }
 
     fn find(&self, client: &Client) -> Result<Option<Finding>> {
-        let id = self.finding.as_ref().map(|id| id.trim().trim_end_matches([')', '.']).to_owned());
+        let id = self.finding.as_deref().map(finding_id);
         let records = if client.is_served() {
             let user = id.is_none().then(|| users::current().name);
             let filter = Filter {

@@ -6,6 +6,7 @@
 
 mod authoring;
 mod blind_spots;
+mod browser;
 mod bundles;
 mod coverage;
 mod fallback;
@@ -14,6 +15,7 @@ mod forget;
 mod formats;
 mod hook_command;
 mod hook_input;
+mod hunts;
 mod inputs;
 mod layers;
 mod loaded;
@@ -22,6 +24,7 @@ mod masking;
 mod mdm;
 mod proxy;
 mod reporting;
+mod requests;
 mod rig;
 mod rollout;
 mod sessions;

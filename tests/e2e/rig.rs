@@ -250,24 +250,27 @@ pub struct Console {
     pub url: String,
     pub admin_token: String,
     pub enroll_token: String,
+    /// The flags that name its database.
+    storage: Vec<String>,
     server: Option<Running>,
 }
 
 impl Console {
     pub fn new() -> Self {
+        Self::on(&["--data", "data"])
+    }
+
+    pub fn on(storage: &[&str]) -> Self {
         let engineer = Device::new();
         let token = |role| {
-            succeeded(
-                engineer
-                    .command(CONSOLE, &["token", "create", "--data", "data", "--role", role])
-                    .output()
-                    .unwrap(),
-            )
+            let mut create = engineer.command(CONSOLE, &["token", "create", "--role", role]);
+            succeeded(create.args(storage).output().unwrap()).trim().to_owned()
         };
-        let admin_token = token("admin").trim().into();
-        let enroll_token = token("enroll").trim().into();
-        let mut console =
-            Self { engineer, url: "http://127.0.0.1:0".into(), admin_token, enroll_token, server: None };
+        let admin_token = token("admin");
+        let enroll_token = token("enroll");
+        let storage = storage.iter().map(|flag| (*flag).to_owned()).collect();
+        let url = "http://127.0.0.1:0".into();
+        let mut console = Self { engineer, url, admin_token, enroll_token, storage, server: None };
         console.start();
         console
     }
@@ -278,11 +281,11 @@ impl Console {
     }
 
     pub fn start_with(&mut self, flags: &[&str]) {
-        let words = [&["serve", "--data", "data", "--listen", self.url.trim_start_matches("http://")], flags]
-            .concat();
+        let words = [&["serve", "--listen", self.url.trim_start_matches("http://")], flags].concat();
         let mut server = self
             .engineer
             .command(CONSOLE, &words)
+            .args(&self.storage)
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()
@@ -313,12 +316,15 @@ impl Console {
         fs::read(self.engineer.home().join("bundle")).unwrap()
     }
 
-    /// A `bundle` command against this console.
-    pub fn bundle_command(&self, words: &[&str]) -> Command {
-        let words = [&["bundle"], words, &["--console", &self.url]].concat();
-        let mut command = self.engineer.command(HOOKWARD, &words);
+    /// An operator's command against this console.
+    pub fn operator_command(&self, words: &[&str]) -> Command {
+        let mut command = self.engineer.command(HOOKWARD, &[words, &["--console", &self.url]].concat());
         command.env("HOOKWARD_TOKEN", &self.admin_token);
         command
+    }
+
+    pub fn bundle_command(&self, words: &[&str]) -> Command {
+        self.operator_command(&[&["bundle"], words].concat())
     }
 
     pub fn bundle(&self, words: &[&str]) -> Output {
@@ -350,6 +356,14 @@ impl Console {
         console.publish(settings, &["--key", "key"]);
         console.configure(&device, &console.url, &[&key], "");
         (console, device, key)
+    }
+
+    #[track_caller]
+    pub fn post(&self, route: &str, body: Value) -> Value {
+        let request = http().post(format!("{}/api/v1/{route}", self.url)).bearer_auth(&self.admin_token);
+        let reply = request.json(&body).send().unwrap();
+        assert!(reply.status().is_success(), "{route}: {}", reply.text().unwrap());
+        reply.json().unwrap()
     }
 
     pub fn list(&self, what: &str) -> Vec<Value> {

@@ -107,6 +107,15 @@ impl Fleet {
         request.bearer_auth(&self.token).send()?.error_for_status()?.text()
     }
 
+    /// Approves the newest request once, and waits until its developer is told.
+    pub fn approve_request(&self) {
+        let id = self.list("requests")[0]["id"].as_str().unwrap().to_owned();
+        let request =
+            reqwest::blocking::Client::new().post(format!("http://{CONSOLE}/api/v1/requests/{id}/approve"));
+        request.bearer_auth(&self.token).send().unwrap().error_for_status().unwrap();
+        eventually("the approval arrives", || run("as-dev hookward why").contains("is approved"));
+    }
+
     /// All of one of the console's lists.
     pub fn list(&self, name: &str) -> Vec<Value> {
         let mut items = Vec::new();

@@ -22,7 +22,7 @@ use hookward_store::spool;
 use crate::lookups::{self, OwnLooks};
 use crate::state::State;
 use crate::users::{moved, person_without_daemon};
-use crate::{policy, secrets};
+use crate::{grants, policy, secrets};
 
 /// A call is slow once it has had this much processor time, and as much as starting up took on this machine. An
 /// ordinary call takes a fraction of either. A higher bar would let padding pass where the bare call is denied.
@@ -47,7 +47,12 @@ pub fn run() -> Result<()> {
         report(&request, Progress::Judging);
         let mut looks = OwnLooks::until(looks_end);
         let mut look_up = |questions: &[Question]| looks.look_up(questions);
-        let mut hook = Hook::judge(&request, &in_force, &person, Some(Looker::new(&in_force, &mut look_up)));
+        let mut looker = Looker::new(&in_force, &mut look_up);
+        let mut hook = Hook::judge(&request, &in_force, &person, Some(&mut looker));
+        let mut repository = None;
+        hook.call.name_repositories(|event| {
+            repository.get_or_insert_with(|| looker.repository_of(event, &person)).clone()
+        });
         let Ok(()) = hook.screen_output(|event| {
             Ok::<_, Infallible>(secrets::read_here(&request.environment, &in_force, &person, event))
         });
@@ -61,6 +66,7 @@ pub fn run() -> Result<()> {
                 .unwrap_or_else(|obstacle| Hook::unjudged(&request, &in_force, &person, &obstacle)),
             Err(_) => judge(),
         };
+        grants::apply(&state, &mut hook.call, |_no_sequences| {});
         // Only the daemon knows whether a sequence blocks the call. If it answers, the relay ends this process.
         if !hook.call.is_final() && request.daemon == Daemon::Working {
             thread::sleep(watch.time_left());

@@ -40,6 +40,7 @@ pub enum Part<'a> {
     /// Sending the inventory.
     Inventory,
     Trial,
+    Hunt,
     Update,
     Probation,
 }
@@ -68,6 +69,7 @@ impl Part<'_> {
             Self::Upload => "upload",
             Self::Inventory => "inventory",
             Self::Trial => "trial",
+            Self::Hunt => "hunt",
             Self::Update => "update",
             Self::Probation => "probation",
         };

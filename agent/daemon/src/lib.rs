@@ -12,8 +12,8 @@
 //! |---|---|
 //! | `programs`, `release`, `file_stamps`, `shares`, `lookups`, `unsaved` | Helpers that know nothing of the services |
 //! | `state` | The files of the state folder |
-//! | `health`, `identity`, `settings`, `export` | What is wrong now; the device's secrets; its settings; the export file |
-//! | `policy`, `users` | The policy in force; the machine's users, and work in their homes |
+//! | `health`, `identity`, `settings`, `export`, `grants` | What is wrong now; the device's secrets; its settings; the export file; approved calls |
+//! | `policy`, `users`, `requests` | The policy in force; the machine's users, and work in their homes; their requests |
 //! | `notices`, `protect` | Our own findings; where each user's protected files are |
 //! | `guard`, `secrets` | The file guard; the values that are masked |
 //! | `calls`, `proofs`, `retention`, `fallback`, `inventory` | Judging and recording; proofs; expiry; what agents load |
@@ -21,7 +21,7 @@
 //! | `coverage`, `forget` | Which hooks work; erasing a session |
 //! | `sync` | The console |
 //! | `services` | The wiring |
-//! | `requests`, `collector` | What commands ask; `hookward collect` |
+//! | `queries`, `collector` | What commands ask; `hookward collect` |
 //! | `socket`, `client` | The two ends of the socket |
 //! | `update` | Self-update |
 //! | `daemon` | The threads |
@@ -37,6 +37,7 @@ pub mod export;
 pub mod fallback;
 mod file_stamps;
 mod forget;
+mod grants;
 pub mod guard;
 pub mod health;
 mod identity;
@@ -48,6 +49,7 @@ pub mod policy;
 pub mod programs;
 pub mod proofs;
 pub mod protect;
+pub mod queries;
 mod receiver;
 pub mod release;
 pub mod repair;

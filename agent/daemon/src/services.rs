@@ -73,6 +73,7 @@ impl Services {
         }));
         let inventory = Arc::new(InventoryService::new(state.clone(), projects.clone(), notices.clone()));
         let calls = Arc::new(CallService::new(
+            state.clone(),
             policy.clone(),
             users.clone(),
             recorder.clone(),

@@ -18,7 +18,7 @@ use hookward_protocol::lookup::{self, Question};
 use hookward_protocol::{Until, message};
 
 use crate::lookups::RelayLooks;
-use crate::requests::{self, Query};
+use crate::queries::{self, Query};
 use crate::services::Services;
 use crate::shares::{Connection, Lane, SHARES, Turn};
 
@@ -102,7 +102,7 @@ impl Server {
                 drop(turn);
                 send_body(stream, serde_json::to_vec(&answer)?);
             }
-            requests::OP => self.answer_request(stream, frame.bytes("body"), peer)?,
+            queries::OP => self.answer_request(stream, frame.bytes("body"), peer)?,
             _ => bail!("the daemon does not know this operation"),
         }
         Ok(())
@@ -170,7 +170,7 @@ impl Server {
             _ => Lane::Commands,
         };
         let _turn = SHARES.wait_for_turn(Some(peer.id), lane, REQUEST_WAIT)?;
-        let answer = serde_json::to_vec(&requests::answer(&self.services, parse()?, peer)?)?;
+        let answer = serde_json::to_vec(&queries::answer(&self.services, parse()?, peer)?)?;
         send_body(stream, answer);
         Ok(())
     }

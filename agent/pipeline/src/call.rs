@@ -3,8 +3,9 @@
 use hookward_events::{Event, EventType, Finding, Obstacle, Os, Outcome, Verdict, proof, time};
 use hookward_policies::protect::LaterLayers;
 use hookward_policies::{Capability, Context, Judgement, SequenceState, UNJUDGED};
-use hookward_shell::{Answer, Machine, Question};
+use hookward_shell::{Answer, Machine, Needs, Place, Question};
 
+use crate::call_digest::CallDigest;
 use crate::channel::{Channel, Witness};
 use crate::notice::name_finding;
 use crate::person::Person;
@@ -32,6 +33,16 @@ impl<'l> Looker<'l> {
 
     pub fn guarded(self, is_guarded: bool) -> Self {
         Self { is_guarded, ..self }
+    }
+
+    /// Looks up the repository that an event's folder is in, whatever the rules need.
+    pub fn repository_of(&mut self, event: &Event, person: &Person) -> String {
+        let place = person.home.context(Capability::TooLate).place();
+        let mut machine = Machine::new(Needs { git: true, repository: true, ..Needs::default() });
+        let find = |machine: &Machine| {
+            hookward_shell::repository_of(event, &Place { machine: Some(machine), ..place })
+        };
+        machine.consult(find, &mut self.look_up)
     }
 
     pub(crate) fn ask(&mut self, question: Question) -> Option<Answer> {
@@ -78,6 +89,8 @@ pub struct Call<'a> {
     pub dropped: u32,
     /// The variables, such as `CODEX_HOME`, by which a hook call shows where the user keeps agents' folders.
     pub folder_variables: Vec<(String, String)>,
+    /// `None` unless the call could be approved.
+    pub(crate) digest: Option<CallDigest>,
     paused: Vec<String>,
 }
 
@@ -89,7 +102,10 @@ impl<'a> Call<'a> {
         channel: Channel,
         capability: Capability,
     ) -> Self {
+        let has_lasting_key = person.key_is_shared && !person.is_anonymous();
+        let is_approvable = in_force.takes_requests() && has_lasting_key && capability != Capability::TooLate;
         Self {
+            digest: is_approvable.then(CallDigest::default),
             in_force,
             person,
             id: id.to_owned(),
@@ -107,6 +123,7 @@ impl<'a> Call<'a> {
     pub fn judge(&mut self, mut event: Event, witness: Witness, unreadable: Option<Obstacle>) {
         self.stamp(&mut event);
         event.verdict = Verdict::Pass;
+        self.note_if_unreadable(unreadable.as_ref());
         let judgement = self.in_force.policy.judge_as_read(&event, unreadable, &self.context());
         self.add(event, witness, judgement);
     }
@@ -121,6 +138,7 @@ impl<'a> Call<'a> {
     ) {
         self.stamp(&mut event);
         event.verdict = Verdict::Pass;
+        self.note_if_unreadable(unreadable.as_ref());
         let Looker { machine, look_up, is_guarded } = looker;
         let masking = hookward_adapters::vendor(&event.source_agent).is_some_and(|vendor| vendor.can_mask());
         let context = Context { later_layers: LaterLayers { guard: *is_guarded, masking }, ..self.context() };
@@ -134,6 +152,47 @@ impl<'a> Call<'a> {
         let mut judgement = Judgement::default();
         judgement.add(self.in_force.policy.unjudged(&event, obstacle, &self.context()));
         self.add(event, witness, judgement);
+    }
+
+    /// An approval would also hold for any other call that differs only in the part that could not be read.
+    fn note_if_unreadable(&mut self, unreadable: Option<&Obstacle>) {
+        if unreadable.is_some() {
+            self.digest = None;
+        }
+    }
+
+    /// Makes the scripts and settings that were looked into a part of what an approval is bound to.
+    pub(crate) fn bind_to_files(&mut self, looker: &Looker) {
+        if let Some(digest) = &mut self.digest {
+            digest.add_files(&self.person.key, looker.machine.files_read());
+        }
+    }
+
+    /// Whether a grant could change what the caller is told.
+    pub fn may_need_a_grant(&self) -> bool {
+        self.digest.is_some() && (self.response() == Verdict::Deny || !self.is_final())
+    }
+
+    /// Whether the call is denied, and an operator could approve all that blocks it.
+    pub(crate) fn is_requestable(&self) -> bool {
+        let mut blocks = self.findings().filter(|finding| finding.outcome == Outcome::Blocked).peekable();
+        self.digest.is_some()
+            && blocks.peek().is_some()
+            && blocks.all(|finding| self.in_force.may_approve(&finding.rule_id))
+    }
+
+    /// Turns a rule down to monitoring for the rest of this call.
+    pub fn pause(&mut self, rule_id: &str) {
+        self.paused.push(rule_id.to_owned());
+    }
+
+    /// Gives each action that has no repository yet the one that `find` says.
+    pub fn name_repositories(&mut self, mut find: impl FnMut(&Event) -> String) {
+        for Sighting { event, .. } in &mut self.sightings {
+            if event.event_type.is_action() && event.repository.is_empty() {
+                event.repository = find(event);
+            }
+        }
     }
 
     /// Whether no sequence could make the response stricter, whatever came before in the session.
@@ -167,6 +226,9 @@ impl<'a> Call<'a> {
         }
         if let Some(finding) = self.written_mask(&event) {
             judgement.add(finding);
+        }
+        if let Some(digest) = &mut self.digest {
+            digest.add_event(&self.person.key, &event, &judgement.effects);
         }
         if !self.has_room_for(&judgement) {
             self.dropped = self.dropped.saturating_add(1);
@@ -267,6 +329,15 @@ impl<'a> Call<'a> {
             && let Some(unjudged) = self.findings().find(is_unjudged)
         {
             message += &format!(" {}.", unjudged.message);
+        }
+        if let Some(finding) = finding
+            && self.is_requestable()
+        {
+            message += &format!(
+                " If it is needed, the user can ask for it with `hookward request {} --reason TEXT`. Once that is \
+                 approved, make exactly this call again.",
+                finding.id
+            );
         }
         self.in_force.with_help(&message)
     }

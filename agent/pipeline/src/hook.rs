@@ -59,7 +59,7 @@ impl<'a> Hook<'a> {
         request: &Request,
         in_force: &'a PolicyInForce,
         person: &'a Person,
-        mut looker: Option<Looker>,
+        mut looker: Option<&mut Looker>,
     ) -> Self {
         let start = Instant::now();
         let mut hook = Self::decode(request, in_force, person);
@@ -81,6 +81,7 @@ impl<'a> Hook<'a> {
                 hook.call.add_unjudged(event, witness, &Obstacle::own_text(OUT_OF_TIME));
                 let not_begun = u32::try_from(events.len()).unwrap_or(u32::MAX);
                 hook.call.dropped = hook.call.dropped.saturating_add(not_begun);
+                hook.call.digest = None;
                 break;
             }
             match &mut looker {
@@ -89,6 +90,9 @@ impl<'a> Hook<'a> {
                 }
                 _ => hook.call.judge(event, witness, unreadable.take()),
             }
+        }
+        if let Some(looker) = looker {
+            hook.call.bind_to_files(looker);
         }
         hook
     }

@@ -15,18 +15,20 @@
 //!
 //! | Modules | Job |
 //! |---|---|
-//! | `person`, `channel`, `notice`, `pauses` | Whose call it is and how it came; our own findings; paused rules |
+//! | `person`, `channel`, `notice`, `pauses`, `call_digest` | Whose call it is and how it came; our own findings; paused rules; what an approval is bound to |
 //! | `policy` | The policy in force |
 //! | `identify` | What a call's MCP server, skills and agent really are |
 //! | `call` | Judging |
-//! | `masking`, `written_masks` | Secrets in a tool's output; writes that would put a mask in a file |
+//! | `masking`, `written_masks`, `grants` | Secrets in a tool's output; writes that would put a mask in a file; approved requests |
 //! | `hook`, `ingest`, `sequences`, `record` | Decoding; sequence rules; redacting |
 //! | `spooled`, `ready_replies` | What is left on the disk for when no daemon answers |
 //!
 //! Internal to Hookward: no stable API.
 
 mod call;
+mod call_digest;
 mod channel;
+pub mod grants;
 pub mod hook;
 mod identify;
 pub mod ingest;

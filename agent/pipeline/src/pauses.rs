@@ -28,12 +28,17 @@ struct Running {
 impl Pauses {
     /// The rules that are paused for `user` now, or with `None` for everyone. A clock that went back ends them.
     pub fn rules_for(&self, bundle_serial: u64, user: Option<&str>, now: i64) -> Vec<String> {
+        self.ends_for(bundle_serial, user, now).into_iter().map(|(rule_id, _)| rule_id).collect()
+    }
+
+    /// The same rules, each with the time at which its pause ends.
+    pub fn ends_for(&self, bundle_serial: u64, user: Option<&str>, now: i64) -> Vec<(String, i64)> {
         let holds = |pause: &&Running| {
             bundle_serial == self.bundle_serial
                 && (self.since..pause.until).contains(&now)
                 && (pause.user.is_empty() || Some(pause.user.as_str()) == user)
         };
-        self.running.iter().filter(holds).map(|pause| pause.rule_id.clone()).collect()
+        self.running.iter().filter(holds).map(|pause| (pause.rule_id.clone(), pause.until)).collect()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -61,6 +61,21 @@ impl PolicyInForce {
         pauses.rules_for(self.policy.serial(), user, time::now())
     }
 
+    /// The same rules, each with the time at which its pause ends.
+    pub fn pause_ends_for(&self, user: &str) -> Vec<(String, i64)> {
+        let pauses = self.pauses.lock().unwrap_or_else(PoisonError::into_inner);
+        pauses.ends_for(self.policy.serial(), Some(user), time::now())
+    }
+
+    /// Whether the console may approve anything. Only a signed policy can say so.
+    pub fn takes_requests(&self) -> bool {
+        self.bundle().is_some() && !self.policy.settings().console_may_approve.is_empty()
+    }
+
+    pub fn may_approve(&self, rule_id: &str) -> bool {
+        self.takes_requests() && self.policy.settings().may_approve(rule_id)
+    }
+
     /// What vendors' own machine policy may keep from agents now. It holds for every user, so a pause for one ends it.
     pub fn unreadable_paths(&self) -> Vec<String> {
         let is_paused = self.pauses.lock().unwrap_or_else(PoisonError::into_inner).names(PROTECTED_READ);

@@ -1,6 +1,6 @@
 //! The last step: a judged call becomes what may be kept of it.
 
-use hookward_events::{Answer, Event, Finding, Record, Verdict};
+use hookward_events::{Answer, Event, Finding, Outcome, Record, Verdict};
 use hookward_policies::UNJUDGED;
 use hookward_redact::{Prepared, Redacted, Redactor};
 
@@ -35,8 +35,16 @@ pub struct SightingRecord {
 }
 
 impl Call<'_> {
-    pub fn into_record(self) -> CallRecord {
+    pub fn into_record(mut self) -> CallRecord {
         let returned = self.response();
+        if self.is_requestable()
+            && let Some(digest) = &self.digest
+        {
+            let findings = self.sightings.iter_mut().flat_map(|sighting| &mut sighting.judgement.findings);
+            for finding in findings.filter(|finding| finding.outcome == Outcome::Blocked) {
+                finding.call_digest.clone_from(&digest.whole);
+            }
+        }
         let redactor = self.in_force.redactor(self.person);
         let mut prepared = Prepared::new(redactor.clone());
         CallRecord {
@@ -56,6 +64,9 @@ impl Call<'_> {
 fn redact(sighting: Sighting, redactor: &mut Prepared) -> SightingRecord {
     let Sighting { event, digest, action_digests, witness, mut judgement, progress } = sighting;
     redactor.prepare(&event);
+    for finding in &mut judgement.findings {
+        finding.repository.clone_from(&event.repository);
+    }
     let event = redactor.event(Event { verdict: judgement.verdict, ..event });
     judgement.fill_in_subject(event.subject());
     let findings = judgement.findings.into_iter().map(|finding| redactor.finding(finding)).collect();
@@ -112,6 +123,7 @@ impl CallRecord {
                 source_agent: about.source_agent,
                 session_id: about.session_id,
                 project_path: about.project_path,
+                repository: about.repository,
                 event_ids: about.event_ids,
                 event_type: about.event_type,
                 subject: about.subject,

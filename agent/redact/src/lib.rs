@@ -161,14 +161,19 @@ impl Redactor {
     fn clean_finding(&self, finding: &mut Finding) {
         let Finding {
             id, timestamp, rule_id, rule_version, title, tags, message, user, source_agent, session_id,
-            project_path, call_id, action_id, event_ids, event_type, subject,
+            project_path, repository, call_id, action_id, event_ids, event_type, subject, call_digest,
             severity: _, verdict: _, outcome: _, bundle_serial: _, source_type: _,
         } = finding;
         if is_conversation(*event_type) && self.content == ContentKept::None {
             subject.clear();
         }
         self.clean_subject(subject, Subject::of(*event_type));
-        self.clean_subject(project_path, Subject::Other(TextKind::Name));
+        for path in [project_path, repository] {
+            self.clean_subject(path, Subject::Other(TextKind::Name));
+        }
+        if !is_digest(call_digest) {
+            call_digest.clear();
+        }
         clean_list(tags);
         clean_list(event_ids);
         clean_all([
@@ -194,10 +199,7 @@ impl Redactor {
     }
 
     fn clean_subject(&self, subject: &mut String, kind: Subject) {
-        let is_digest = subject
-            .strip_prefix(DIGEST_PREFIX)
-            .is_some_and(|hex| hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        if self.commands == CommandsKept::Hashed && !subject.is_empty() && !is_digest {
+        if self.commands == CommandsKept::Hashed && !subject.is_empty() && !is_digest(subject) {
             *subject = self.key.digest(&[subject]);
         } else if let Subject::Other(kind) = kind {
             clean_as(subject, COMMAND_BYTES, kind);
@@ -258,6 +260,11 @@ impl Subject {
             _ => Self::Command,
         }
     }
+}
+
+fn is_digest(text: &str) -> bool {
+    let digits = text.strip_prefix(DIGEST_PREFIX);
+    digits.is_some_and(|digits| digits.len() == 32 && digits.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 fn is_conversation(event_type: EventType) -> bool {

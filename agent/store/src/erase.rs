@@ -159,6 +159,7 @@ impl Writer<'_> {
 
     /// Erases a session's records, and keeps it out from then on. Gives how many went.
     pub fn forget(&mut self, session_id: &str) -> Result<usize> {
+        self.stop_watching(session_id)?;
         let sql = "SELECT seq FROM records WHERE session_id = ? ORDER BY seq";
         let records: Vec<i64> = all(&self.db, sql, [session_id], |row| row.get(0))?;
         let sql = "SELECT key FROM sessions WHERE session_id = ?";

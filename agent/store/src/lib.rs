@@ -5,6 +5,7 @@
 //!
 //! Internal to Hookward: no stable API.
 
+mod aftermath;
 mod calls;
 mod chain;
 mod erase;

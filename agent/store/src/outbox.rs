@@ -3,6 +3,7 @@
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
+use crate::aftermath::WatchedSessions;
 use crate::{Result, Store, Writer, all, first, notes, run};
 
 /// The note that says up to which record nothing is owed. It is all that 0.1.0 knows of uploads.
@@ -43,6 +44,8 @@ struct Queued {
     owed: Owed,
     /// [`SHIPPED`] as we last wrote it. If it has moved since, 0.1.0 has run, and the outbox is out of date.
     shipped: i64,
+    #[serde(default)]
+    watched: WatchedSessions,
 }
 
 impl Queued {
@@ -80,7 +83,8 @@ impl Store {
     pub fn needs_queueing(&self, owed: Owed) -> Result<bool> {
         let Some(queued) = Queued::current(&self.db, owed)? else { return Ok(true) };
         let sql = format!("SELECT 1 {} LIMIT 1", owed.records_after());
-        Ok(first(&self.db, &sql, [queued.through], |_| Ok(()))?.is_some())
+        Ok(first(&self.db, &sql, [queued.through], |_| Ok(()))?.is_some()
+            || queued.watched.has_new_actions(&self.db)?)
     }
 }
 
@@ -94,11 +98,16 @@ impl Writer<'_> {
         let sql = format!("SELECT seq, user, kind {} ORDER BY seq LIMIT ?2", owed.records_after());
         let records: Vec<(i64, String, String)> =
             all(&self.db, &sql, [queued.through, STEP], |row| row.try_into())?;
+        self.queue_aftermath(&mut queued.watched)?;
         for (sequence, user, kind) in &records {
             let sql = "INSERT OR IGNORE INTO outbox (seq, user, urgent, is_context) VALUES (?, ?, ?, false)";
             run(&self.db, sql, params![sequence, user, kind != "event"])?;
             if kind == "finding" {
                 self.queue_context(*sequence, user, owed)?;
+            }
+            if kind == "finding" && owed == Owed::Findings {
+                queued.watched.watch(&self.db, *sequence)?;
+                self.queue_aftermath(&mut queued.watched)?;
             }
             queued.through = *sequence;
         }
@@ -110,7 +119,7 @@ impl Writer<'_> {
         run(&self.db, "DELETE FROM outbox", [])?;
         self.restart_trimming()?;
         let shipped = shipped_through(&self.db)?;
-        Ok(Queued { through: shipped, owed, shipped })
+        Ok(Queued { through: shipped, owed, shipped, watched: WatchedSessions::default() })
     }
 
     /// Queues the events that a finding cites, and the last few actions of its session.
@@ -131,12 +140,29 @@ impl Writer<'_> {
                 // It is queued already, or was sent.
                 run(&self.db, "UPDATE outbox SET urgent = true WHERE seq = ?", [event])?;
             } else {
-                let sql =
-                    "INSERT OR IGNORE INTO outbox (seq, user, urgent, is_context) VALUES (?, ?, true, true)";
-                run(&self.db, sql, params![event, user])?;
+                self.queue_as_context(event, user)?;
             }
         }
         Ok(())
+    }
+
+    fn queue_aftermath(&self, watched: &mut WatchedSessions) -> Result<()> {
+        for (action, user) in watched.take_new_actions(&self.db, self.now)? {
+            self.queue_as_context(action, &user)?;
+        }
+        Ok(())
+    }
+
+    fn queue_as_context(&self, event: i64, user: &str) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO outbox (seq, user, urgent, is_context) VALUES (?, ?, true, true)";
+        run(&self.db, sql, params![event, user]).map(drop)
+    }
+
+    /// A session that is forgotten leaves not even its id here.
+    pub(crate) fn stop_watching(&self, session_id: &str) -> Result<()> {
+        let Some(mut queued) = notes::get::<Queued>(&self.db, QUEUED)? else { return Ok(()) };
+        queued.watched.forget(session_id);
+        self.set_note(QUEUED, &queued)
     }
 
     /// For a console that has lost its database.

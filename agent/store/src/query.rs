@@ -25,13 +25,18 @@ pub struct Filter {
     pub user: Option<String>,
     pub agent: Option<String>,
     pub session_id: Option<String>,
+    pub call_id: Option<String>,
     pub since: Option<i64>,
+    /// Exclusive.
+    pub until: Option<i64>,
     /// Only findings for which a call was stopped or put to the developer.
     pub stopped: bool,
     /// Also the later sightings of what is already listed.
     pub repeats: bool,
     /// Only records with a greater number than this.
     pub after: i64,
+    /// Only records with a smaller number than this.
+    pub before: Option<i64>,
     pub newest_first: bool,
 }
 
@@ -57,6 +62,7 @@ impl Store {
             ("user", &filter.user),
             ("agent", &filter.agent),
             ("session_id", &filter.session_id),
+            ("body ->> 'call_id'", &filter.call_id),
         ];
         for (column, value) in equal {
             if let Some(value) = value {
@@ -64,9 +70,13 @@ impl Store {
                 values.push(value);
             }
         }
-        if let Some(since) = &filter.since {
-            sql += " AND time >= ?";
-            values.push(since);
+        for (comparison, bound) in
+            [("time >=", &filter.since), ("time <", &filter.until), ("seq <", &filter.before)]
+        {
+            if let Some(bound) = bound {
+                sql += &format!(" AND {comparison} ?");
+                values.push(bound);
+            }
         }
         if filter.stopped {
             sql += " AND body ->> 'outcome' IN ('blocked', 'asked')";

@@ -12,8 +12,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Subcommand;
 use hookward_wire::rollout::Step;
-pub use operator::ConsoleArgs;
-pub use signing::KeyArgs;
+pub use operator::{ConsoleArgs, Operator};
+pub use signing::{KeyArgs, read_keys};
 
 #[derive(Debug, Subcommand)]
 pub enum BundleCommand {

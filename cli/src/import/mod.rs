@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use hookward_daemon::client::Client;
-use hookward_daemon::requests::Query;
+use hookward_daemon::queries::Query;
 use hookward_events::text::printable;
 use serde_json::json;
 

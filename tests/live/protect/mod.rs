@@ -1,5 +1,6 @@
 //! Protected files, on a device with a local policy. `docs/protect.md` has the figures that these tests print.
 
+mod approval;
 mod guard;
 mod routes;
 

@@ -2,8 +2,10 @@
 //!
 //! The pipeline does no I/O, so this is where it gets the policy in force and the saved progress of sequence rules.
 
+mod approved_reads;
 pub mod counts;
 mod latencies;
+mod repositories;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -15,22 +17,27 @@ use hookward_pipeline::ingest::{self, Ruling, Submission};
 use hookward_pipeline::sequences::{self, Saved, SessionMemory};
 use hookward_pipeline::{Call, Looker, Person, PolicyInForce};
 use hookward_policies::Capability;
+use hookward_policies::protect::PROTECTED_READ;
 use hookward_protocol::lookup::{Answer, Question};
 use hookward_protocol::message::{Request, Response};
 use hookward_store::{Added, LateSource, Recorder};
 
+use self::approved_reads::ApprovedReads;
 pub use self::latencies::Latencies;
+use self::repositories::Repositories;
 use crate::guard::{GuardService, HookCaller};
-use crate::lock;
 use crate::policy::PolicyService;
 use crate::protect::projects::Projects;
 use crate::secrets::SecretsService;
+use crate::state::State;
 use crate::users::{Users, moved};
+use crate::{grants, lock};
 
 /// The most calls that come after the fact and are stored in one transaction.
 pub const LATE_BATCH: usize = 16;
 
 pub struct CallService {
+    state: State,
     policy: Arc<PolicyService>,
     users: Arc<Users>,
     recorder: Arc<Recorder>,
@@ -40,10 +47,13 @@ pub struct CallService {
     pub latencies: Arc<Latencies>,
     projects: Arc<Projects>,
     guard: Arc<GuardService>,
+    repositories: Repositories,
+    approved_reads: ApprovedReads,
 }
 
 impl CallService {
     pub fn new(
+        state: State,
         policy: Arc<PolicyService>,
         users: Arc<Users>,
         recorder: Arc<Recorder>,
@@ -52,6 +62,7 @@ impl CallService {
         guard: Arc<GuardService>,
     ) -> Self {
         Self {
+            state,
             policy,
             users,
             recorder,
@@ -60,6 +71,8 @@ impl CallService {
             latencies: Arc::default(),
             projects,
             guard,
+            repositories: Repositories::default(),
+            approved_reads: ApprovedReads::default(),
         }
     }
 
@@ -73,8 +86,13 @@ impl CallService {
     ) -> Result<Response> {
         let start = Instant::now();
         let in_force = self.loaded_policy()?;
-        let looker = request.can_look.then(|| Looker::new(&in_force, look_up).guarded(caller.is_guarded));
-        let mut hook = Hook::judge(request, &in_force, person, looker);
+        let mut looker = request.can_look.then(|| Looker::new(&in_force, look_up).guarded(caller.is_guarded));
+        let mut hook = Hook::judge(request, &in_force, person, looker.as_mut());
+        if let Some(looker) = &mut looker {
+            hook.call.name_repositories(|event| {
+                self.repositories.of(event, || looker.repository_of(event, person))
+            });
+        }
         if let Some(sighting) = hook.call.sightings.first() {
             let is_new_project = self.projects.learn(&person.name, &sighting.event);
             self.guard.hear_of(caller, &sighting.event, is_new_project);
@@ -83,10 +101,16 @@ impl CallService {
                 let _ = self.secrets.of_files(&in_force, person, &self.projects);
             }
         }
+        if hook.call.sightings.iter().any(|sighting| self.approved_reads.has_result(&sighting.event)) {
+            hook.call.pause(PROTECTED_READ);
+        }
         hook.screen_output(|_| {
             self.secrets.for_result(&request.environment, &in_force, person, &self.projects)
         })?;
-        self.run_sequences(&mut hook.call);
+        let used = grants::apply(&self.state, &mut hook.call, |call| self.run_sequences(call));
+        if used.iter().flat_map(|grant| &grant.rule_ids).any(|rule_id| rule_id == PROTECTED_READ) {
+            self.let_read_protected_files(&hook.call, caller);
+        }
         hook.add_note(&request.event, || self.guard.take_note(caller));
         let response = hook.response();
 
@@ -119,7 +143,7 @@ impl CallService {
             // Anyone may have sent the earlier steps of a sequence, so they must not get this call denied.
             call.capability = Capability::TooLate;
         }
-        self.run_sequences(&mut call);
+        grants::apply(&self.state, &mut call, |call| self.run_sequences(call));
         if error.is_some() {
             counts::add(&self.recorder, &format!("{}_refused", submission.channel), 1);
         }
@@ -143,6 +167,15 @@ impl CallService {
             }
         }
         Ok(self.recorder.record_late(calls.into_iter().map(Call::into_record).collect(), source)?)
+    }
+
+    /// An approval would be no use if the other two layers still kept the files from the call.
+    fn let_read_protected_files(&self, call: &Call, caller: &HookCaller) {
+        let events: Vec<_> = call.sightings.iter().map(|sighting| &sighting.event).collect();
+        for event in &events {
+            self.approved_reads.add(event);
+        }
+        self.guard.let_read(caller, &events, &call.person.home);
     }
 
     fn loaded_policy(&self) -> Result<Arc<PolicyInForce>> {

@@ -65,6 +65,7 @@ impl Ingester {
             Alone::Storing(services, person) => services.calls.ingest(submission, person)?,
             Alone::Spooling(in_force, person) => {
                 let (mut call, error) = ingest::judge(submission, in_force, person);
+                crate::grants::apply(&self.state, &mut call, |_no_sequences| {});
                 if was_turned_away && !call.is_final() {
                     call.doubt_sequences();
                 }

@@ -12,7 +12,7 @@ use hookward_protocol::frame::{Frame, Writer};
 use serde::de::DeserializeOwned;
 
 pub use self::ingester::Ingester;
-use crate::requests::{self, OP, Query};
+use crate::queries::{self, OP, Query};
 use crate::services::Services;
 use crate::state::{Role, State};
 
@@ -58,7 +58,7 @@ impl Client {
                 self.own.get_or_init(|| services)
             }
         };
-        Ok(serde_json::from_value(requests::answer(services, query, Peer::this_process())?)?)
+        Ok(serde_json::from_value(queries::answer(services, query, Peer::this_process())?)?)
     }
 
     /// `None` if no daemon listens.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use hookward_events::Event;
-use hookward_pipeline::Person;
+use hookward_pipeline::{Home, Person};
 use hookward_platform::socket::Stream;
 use hookward_protocol::lookup::{Answer, Question};
 
@@ -33,6 +33,8 @@ impl GuardService {
     }
 
     pub(crate) fn hear_of(self: &Arc<Self>, _: &HookCaller, _: &Event, _is_new_project: bool) {}
+
+    pub(crate) fn let_read(&self, _: &HookCaller, _: &[&Event], _: &Home) {}
 
     pub(crate) fn answer_refused_reads(&self, _: &HookCaller, _: &Person, _: &[Question], _: &mut [Answer]) {}
 

@@ -22,6 +22,7 @@ pub struct Settings {
     pub trusted_keys: Vec<String>,
     pub update_keys: Vec<String>,
     pub groups: Vec<String>,
+    pub owner: String,
     pub proxy: String,
     pub ca_file: PathBuf,
     pub min_serial: u64,

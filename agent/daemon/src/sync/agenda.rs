@@ -17,6 +17,8 @@ pub enum SyncJob {
     Heartbeat,
     Pull,
     Trial,
+    Hunt,
+    Requests,
     Upload(Lane),
 }
 
@@ -60,7 +62,8 @@ impl Agenda {
 
     /// Gives whether `job` is to run now.
     pub fn begin(&mut self, job: SyncJob, now: Instant) -> bool {
-        if job != SyncJob::Heartbeat && now < self.others_from {
+        // A developer is waiting for the answer to a request.
+        if ![SyncJob::Heartbeat, SyncJob::Requests].contains(&job) && now < self.others_from {
             return false;
         }
         let timing = self.timing(job, now);

@@ -5,6 +5,8 @@ use hookward_client::Console;
 use hookward_wire::device::{
     self, AskDirections, Enroll, Enrolled, Heartbeat, HeartbeatReply, Inventory, Upload, Uploaded,
 };
+use hookward_wire::hunt::{DEVICE_HUNTS, HuntAnswer, HuntOrder};
+use hookward_wire::request::{AwaitDecisions, DECISIONS, DEVICE_REQUESTS, Decisions, ExceptionRequest};
 use hookward_wire::rollout::{self, TrialReport, Wait, Waited};
 use url::Url;
 
@@ -20,6 +22,11 @@ pub trait ConsoleApi: Send + Sync {
     fn upload(&self, credential: &str, upload: &Upload) -> Result<Uploaded>;
     fn trial(&self, credential: &str, serial: u64) -> Result<Vec<u8>>;
     fn report_trial(&self, credential: &str, report: &TrialReport) -> Result<()>;
+    fn hunt(&self, credential: &str, id: &str) -> Result<HuntOrder>;
+    fn answer_hunt(&self, credential: &str, id: &str, answer: &HuntAnswer) -> Result<()>;
+    fn send_request(&self, credential: &str, request: &ExceptionRequest) -> Result<()>;
+    /// With a ticket, a long poll.
+    fn decisions(&self, credential: &str, question: &AwaitDecisions) -> Result<Decisions>;
 }
 
 impl ConsoleApi for Console {
@@ -61,5 +68,21 @@ impl ConsoleApi for Console {
 
     fn report_trial(&self, credential: &str, report: &TrialReport) -> Result<()> {
         self.send(rollout::DEVICE_TRIALS, credential, report)
+    }
+
+    fn hunt(&self, credential: &str, id: &str) -> Result<HuntOrder> {
+        self.get_json(&format!("{DEVICE_HUNTS}/{id}"), credential)
+    }
+
+    fn answer_hunt(&self, credential: &str, id: &str, answer: &HuntAnswer) -> Result<()> {
+        self.send(&format!("{DEVICE_HUNTS}/{id}"), credential, answer)
+    }
+
+    fn send_request(&self, credential: &str, request: &ExceptionRequest) -> Result<()> {
+        self.send(DEVICE_REQUESTS, credential, request)
+    }
+
+    fn decisions(&self, credential: &str, question: &AwaitDecisions) -> Result<Decisions> {
+        self.post(DECISIONS, credential, question)
     }
 }

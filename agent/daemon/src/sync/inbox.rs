@@ -61,6 +61,10 @@ impl Inbox {
         self.latest_from(console).map_or(0, |latest| latest.reply.trial_serial)
     }
 
+    pub fn hunts(&self, console: &Url) -> Vec<String> {
+        self.latest_from(console).map(|latest| latest.reply.hunts.clone()).unwrap_or_default()
+    }
+
     /// 0 if the console has not said.
     pub fn interval_seconds(&self) -> u64 {
         self.latest.as_ref().map_or(0, |latest| latest.reply.interval_seconds)

@@ -127,6 +127,7 @@ impl ConsoleLink {
             machine_id: host::machine_id(),
             hookward_version: env!("CARGO_PKG_VERSION").into(),
             groups: self.policy.settings().groups.clone(),
+            owner: self.policy.settings().owner.clone(),
         }
     }
 }

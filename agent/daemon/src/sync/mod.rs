@@ -6,10 +6,12 @@
 mod agenda;
 mod api;
 mod heartbeat;
+mod hunts;
 mod inbox;
 mod link;
 mod pacing;
 mod pull;
+mod requests;
 mod schedule;
 mod service;
 #[cfg(test)]

@@ -11,6 +11,7 @@ use hookward_store::Lane;
 use super::agenda::{Agenda, SyncJob};
 use super::pacing::Pacing;
 use super::pull::RefusedBefore;
+use super::requests::Waiting;
 use super::service::SyncService;
 use super::upload::Sent;
 use crate::health::Part;
@@ -21,11 +22,13 @@ use crate::settings::Settings;
 /// The work of one thread, which is called about once a second.
 pub type Chore = fn(&Schedule);
 
-pub const CHORES: [(&str, Chore); 5] = [
+pub const CHORES: [(&str, Chore); 7] = [
     ("heartbeat", Schedule::heartbeat),
     ("pull", Schedule::pull),
     ("news", Schedule::wait_for_news),
     ("trial", Schedule::trial),
+    ("hunt", Schedule::hunt),
+    ("requests", Schedule::requests),
     ("upload", Schedule::upload),
 ];
 
@@ -140,6 +143,7 @@ impl Schedule {
         if pulled.is_ok() {
             self.has_pulled.store(true, Ordering::Relaxed);
             self.agenda().hurry(SyncJob::Trial, Instant::now());
+            self.agenda().hurry(SyncJob::Hunt, Instant::now());
         }
         let has_new_bundle = self.sync.bundle_serial() != serial_before;
         self.has_new_bundle.fetch_or(has_new_bundle, Ordering::Relaxed);
@@ -165,6 +169,20 @@ impl Schedule {
         if let Some(console) = self.begin(SyncJob::Trial) {
             self.sync.trials.run(&console);
             self.finish(SyncJob::Trial, &Ok(()));
+        }
+    }
+
+    fn hunt(&self) {
+        if let Some(console) = self.begin(SyncJob::Hunt) {
+            self.finish(SyncJob::Hunt, &self.sync.hunter.run(&console));
+        }
+    }
+
+    /// It has a long poll of its own, since a large fleet's console has no room for every device to wait for news.
+    fn requests(&self) {
+        self.agenda().hurry(SyncJob::Requests, Instant::now());
+        if let Some(console) = self.begin(SyncJob::Requests) {
+            self.finish(SyncJob::Requests, &self.sync.requests.follow(&console, Waiting::ForNews));
         }
     }
 

@@ -14,13 +14,16 @@ use serde::{Deserialize, Serialize};
 use super::agenda::HEARTBEAT_GRACE;
 use super::api::ConsoleApi;
 use super::heartbeat::{Agents, Heartbeats};
+use super::hunts::Hunter;
 use super::inbox::Inbox;
 use super::link::ConsoleLink;
 use super::pull::{Puller, RefusedBefore};
+use super::requests::{RequestCarrier, Waiting};
 use super::trial::Trials;
 use super::upload::{UploadTotals, Uploader};
 use crate::health::Part;
 use crate::lock;
+use crate::requests::RequestBook;
 use crate::state::Role;
 
 /// What `hookward sync` prints.
@@ -44,6 +47,8 @@ pub(crate) struct SyncService {
     pub(super) puller: Puller,
     pub(super) uploader: Uploader,
     pub(super) trials: Trials,
+    pub(super) hunter: Hunter,
+    pub requests: RequestCarrier,
 }
 
 /// What a pull or an upload can change of a heartbeat's report.
@@ -70,6 +75,12 @@ impl SyncService {
             },
             puller: Puller { link: link.clone(), inbox: inbox.clone(), role },
             uploader: Uploader { link: link.clone(), inbox: inbox.clone(), recorder: recorder.clone() },
+            hunter: Hunter { link: link.clone(), inbox: inbox.clone(), recorder: recorder.clone() },
+            requests: RequestCarrier {
+                link: link.clone(),
+                book: RequestBook::new(link.state.clone()),
+                ticket: Mutex::default(),
+            },
             trials: Trials { link: link.clone(), inbox: inbox.clone(), recorder },
             link,
             inbox,
@@ -98,6 +109,10 @@ impl SyncService {
         }
         transferred?;
         self.trials.run(console);
+        let followed = self.requests.follow(console, Waiting::No).context("cannot ask about requests");
+        for error in [followed, self.hunter.run(console)].into_iter().filter_map(Result::err) {
+            totals.warnings.push(format!("{error:#}"));
+        }
         Ok(Synced {
             console_url: self.link.policy.facts().console_url,
             uploaded: totals.uploaded,

@@ -12,6 +12,8 @@ use hookward_wire::Refusal;
 use hookward_wire::device::{
     self, AskDirections, Enroll, Enrolled, Heartbeat, HeartbeatReply, Inventory, Upload, Uploaded,
 };
+use hookward_wire::hunt::{HuntAnswer, HuntOrder};
+use hookward_wire::request::{AwaitDecisions, Decisions, ExceptionRequest};
 use hookward_wire::rollout::{TrialReport, Wait, Waited};
 use url::Url;
 
@@ -126,6 +128,22 @@ impl ConsoleApi for FakeConsole {
 
     fn report_trial(&self, _: &str, _: &TrialReport) -> Result<()> {
         bail!("no trial was offered")
+    }
+
+    fn hunt(&self, _: &str, _: &str) -> Result<HuntOrder> {
+        bail!("no hunt was offered")
+    }
+
+    fn answer_hunt(&self, _: &str, _: &str, _: &HuntAnswer) -> Result<()> {
+        bail!("no hunt was offered")
+    }
+
+    fn send_request(&self, _: &str, _: &ExceptionRequest) -> Result<()> {
+        bail!("nobody has made a request")
+    }
+
+    fn decisions(&self, _: &str, _: &AwaitDecisions) -> Result<Decisions> {
+        bail!("nobody has made a request")
     }
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use hookward_platform::linux::opens;
 use hookward_platform::process::{self, Supervised};
 
-use super::messages::{GuardPlan, GuardReport};
+use super::messages::{GuardOrder, GuardReport};
 use crate::guard::GUARD_CHILD;
 use crate::lock;
 
@@ -18,16 +18,16 @@ pub struct GuardLink {
     reports: BufReader<ChildStdout>,
     /// The start of a line whose end has not been read yet.
     line: Vec<u8>,
-    pub plans: PlanSender,
+    pub orders: OrderSender,
 }
 
 /// Apart from the [`GuardLink`], since a send may wait, and reports must be read meanwhile.
 #[derive(Clone)]
-pub struct PlanSender(Arc<Mutex<ChildStdin>>);
+pub struct OrderSender(Arc<Mutex<ChildStdin>>);
 
-impl PlanSender {
-    pub fn send(&self, plan: &GuardPlan) -> io::Result<()> {
-        let mut line = serde_json::to_vec(plan)?;
+impl OrderSender {
+    pub fn send(&self, order: &GuardOrder) -> io::Result<()> {
+        let mut line = serde_json::to_vec(order)?;
         line.push(b'\n');
         lock(&self.0).write_all(&line)
     }
@@ -39,11 +39,11 @@ impl GuardLink {
         let mut command = Command::new("/proc/self/exe");
         std::os::unix::process::CommandExt::arg0(&mut command, "hookward").arg(GUARD_CHILD);
         let mut child = process::spawn(command, None)?;
-        let plans = child.0.stdin.take().context("it has no input")?;
+        let orders = child.0.stdin.take().context("it has no input")?;
         let reports = child.0.stdout.take().context("it has no output")?;
         opens::never_wait_for(&reports)?;
-        let plans = PlanSender(Arc::new(Mutex::new(plans)));
-        Ok(Self { child, reports: BufReader::new(reports), line: Vec::new(), plans })
+        let orders = OrderSender(Arc::new(Mutex::new(orders)));
+        Ok(Self { child, reports: BufReader::new(reports), line: Vec::new(), orders })
     }
 
     /// `None` when there is no more for now. It never waits.

@@ -24,7 +24,19 @@ pub struct Held {
     pub needed_by: Vec<String>,
 }
 
-/// From the daemon to the guard: all that holds for one user from now on.
+/// From the daemon to the guard.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GuardOrder {
+    Plan(GuardPlan),
+    /// An approved call of this agent may open these files, and those in these folders. An empty list ends that.
+    LetRead {
+        agent_pid: u32,
+        paths: Vec<String>,
+    },
+}
+
+/// All that holds for one user from now on.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct GuardPlan {
     pub user: Id,
@@ -48,6 +60,10 @@ pub enum GuardReport {
     Marked {
         user: Id,
         unguarded_files: usize,
+    },
+    /// The answer to [`GuardOrder::LetRead`] with some paths.
+    LetsRead {
+        agent_pid: u32,
     },
     Opened(Opened),
     /// So many opens found the pipe full.

@@ -2,6 +2,7 @@
 //! reports into findings.
 
 mod agents;
+mod approved;
 mod calls;
 mod decide;
 mod findings;
@@ -23,6 +24,7 @@ use hookward_platform::socket::Stream;
 use hookward_platform::users::{self, Id, User};
 
 pub use self::agents::serve_tag;
+use self::approved::ApprovedCall;
 use self::calls::Calls;
 pub use self::holder::serve_holder;
 use self::link::GuardLink;
@@ -66,6 +68,8 @@ struct State {
     policy_generation: u64,
     scans: HashMap<Id, Scan>,
     calls: Calls,
+    /// By agent.
+    approved: HashMap<u32, ApprovedCall>,
 }
 
 pub struct GuardService {
@@ -95,6 +99,9 @@ impl State {
                 }
                 Some(GuardReport::Marked { user, unguarded_files }) => {
                     self.scans.entry(user).or_default().unguarded_files = Some(unguarded_files);
+                }
+                Some(GuardReport::LetsRead { agent_pid }) => {
+                    self.approved.entry(agent_pid).and_modify(|call| call.is_confirmed = true);
                 }
                 Some(GuardReport::Opened(opened)) => self.calls.add(opened),
                 Some(GuardReport::Missed(count)) => self.calls.missed += count,
@@ -263,6 +270,9 @@ impl GuardService {
     /// Notes which call an agent is at, and looks for new files if that is due.
     pub(crate) fn hear_of(self: &Arc<Self>, caller: &HookCaller, event: &Event, is_new_project: bool) {
         let Some(user) = caller.user else { return };
+        if let Some(agent) = caller.agent {
+            self.end_approved_call(agent.0, event);
+        }
         let mut state = lock(&self.state);
         // What was reported until now belongs to the call before this one.
         state.read_reports();

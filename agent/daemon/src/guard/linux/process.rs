@@ -1,16 +1,17 @@
-//! `hookward guard-files`: one thread answers for opens, and another takes plans from the daemon.
+//! `hookward guard-files`: one thread answers for opens, and another takes orders from the daemon.
 //!
 //! The thread that answers never waits for the daemon. If it stops answering, the kernel kills the process, and
 //! every open that was waiting goes ahead.
 
+use std::collections::HashMap;
 use std::fs::{File, Metadata};
 use std::io::{self, BufRead, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use hookward_platform::linux::opens::{self, KillTimer, LocalMounts, OpenGate, WaitingOpen};
@@ -18,16 +19,20 @@ use hookward_platform::linux::processes::Process;
 
 use super::decide;
 use super::marks::{Inode, MarkedFiles, Protected};
-use super::messages::{GuardPlan, GuardReport, Held};
+use super::messages::{GuardOrder, GuardPlan, GuardReport, Held};
 use crate::lock;
 
 /// No open waits for longer than this.
 const LONGEST_SILENCE: Duration = Duration::from_millis(800);
+/// An approved call whose result never comes may read for this long.
+const LONGEST_APPROVED_CALL: Duration = Duration::from_secs(600);
 const IDLE_WAIT: Duration = Duration::from_millis(250);
 
 struct Guard {
     gate: OpenGate,
     marks: Mutex<MarkedFiles>,
+    /// By agent, the paths that its approved call may read, and since when.
+    approved: Mutex<HashMap<u32, (Instant, Vec<String>)>>,
     to_daemon: ToDaemon,
 }
 
@@ -66,14 +71,14 @@ pub fn serve_guard() -> Result<()> {
         Ok(both) => both,
         Err(error) => return Ok(to_daemon.write(&GuardReport::Failed(error.to_string()))?),
     };
-    let guard = Arc::new(Guard { gate, marks: Mutex::default(), to_daemon });
+    let guard = Arc::new(Guard { gate, marks: Mutex::default(), approved: Mutex::default(), to_daemon });
     timer.put_off(LONGEST_SILENCE)?;
     guard.to_daemon.send(&GuardReport::Ready);
 
     let planner = guard.clone();
-    std::thread::Builder::new().name("plans".into()).spawn(move || {
+    std::thread::Builder::new().name("orders".into()).spawn(move || {
         // With no daemon, nobody would tell the guard of a pause or of a new policy, so it ends too.
-        std::process::exit(i32::from(planner.take_plans().is_err()))
+        std::process::exit(i32::from(planner.take_orders().is_err()))
     })?;
     opens::raise_priority();
     loop {
@@ -91,6 +96,9 @@ impl Guard {
     fn allows(&self, open: &WaitingOpen) -> bool {
         let Some(file) = self.protected_file(open) else { return true };
         let Some(mut opened) = decide::as_agents_read(Process(open.pid()), &file) else { return true };
+        if self.is_approved(opened.agent_pid, &file.path) {
+            return true;
+        }
         let marks = lock(&self.marks);
         let refuses = marks.refuses(opened.user).or(marks.refuses(file.owner)).unwrap_or_default();
         opened.was_refused = refuses && !file.is_excepted;
@@ -100,6 +108,22 @@ impl Guard {
             self.to_daemon.send(&GuardReport::Opened(opened));
         }
         is_allowed
+    }
+
+    fn is_approved(&self, agent_pid: u32, file: &str) -> bool {
+        lock(&self.approved).get(&agent_pid).is_some_and(|(since, paths)| {
+            since.elapsed() < LONGEST_APPROVED_CALL
+                && paths.iter().any(|path| Path::new(file).starts_with(path))
+        })
+    }
+
+    fn let_read(&self, agent_pid: u32, paths: Vec<String>) {
+        let mut approved = lock(&self.approved);
+        approved.retain(|pid, (since, _)| *pid != agent_pid && since.elapsed() < LONGEST_APPROVED_CALL);
+        if !paths.is_empty() {
+            approved.insert(agent_pid, (Instant::now(), paths));
+            self.to_daemon.send(&GuardReport::LetsRead { agent_pid });
+        }
     }
 
     fn protected_file(&self, open: &WaitingOpen) -> Option<Protected> {
@@ -120,9 +144,12 @@ impl Guard {
         if metadata.len() == 0 { None } else { protected }
     }
 
-    fn take_plans(&self) -> Result<()> {
+    fn take_orders(&self) -> Result<()> {
         for line in io::stdin().lock().lines() {
-            self.follow(serde_json::from_str(&line?).context("only Hookward itself runs this command")?)?;
+            match serde_json::from_str(&line?).context("only Hookward itself runs this command")? {
+                GuardOrder::Plan(plan) => self.follow(plan)?,
+                GuardOrder::LetRead { agent_pid, paths } => self.let_read(agent_pid, paths),
+            }
         }
         Ok(())
     }

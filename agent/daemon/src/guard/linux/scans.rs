@@ -9,7 +9,7 @@ use hookward_pipeline::PolicyInForce;
 use hookward_platform::users::User;
 use hookward_policies::protect::{Protect, Readers};
 
-use super::messages::{GuardPlan, Holding};
+use super::messages::{GuardOrder, GuardPlan, Holding};
 use super::{GuardService, Phase, findings};
 use crate::guard::HOLDER_CHILD;
 use crate::lock;
@@ -96,7 +96,7 @@ impl GuardService {
             excepted: files.filter(is_excepted).collect(),
             holding,
         };
-        let unguarded_files = self.have_marked(&plan)?;
+        let unguarded_files = self.have_marked(plan)?;
         // Its descriptors were needed until now.
         drop(holder);
 
@@ -116,18 +116,19 @@ impl GuardService {
     }
 
     /// Gives how many of the plan's files the guard could not mark.
-    fn have_marked(&self, plan: &GuardPlan) -> Result<usize> {
-        let plans = {
+    fn have_marked(&self, plan: GuardPlan) -> Result<usize> {
+        let user = plan.user;
+        let orders = {
             let mut state = lock(&self.state);
-            state.scans.entry(plan.user).or_default().unguarded_files = None;
-            state.link.as_ref().context("the guard has stopped")?.plans.clone()
+            state.scans.entry(user).or_default().unguarded_files = None;
+            state.link.as_ref().context("the guard has stopped")?.orders.clone()
         };
-        plans.send(plan).context("the guard has stopped")?;
+        orders.send(&GuardOrder::Plan(plan)).context("the guard has stopped")?;
         let deadline = Instant::now() + TIME_TO_MARK;
         loop {
             let mut state = lock(&self.state);
             state.read_reports();
-            if let Some(count) = state.scans.get(&plan.user).and_then(|scan| scan.unguarded_files) {
+            if let Some(count) = state.scans.get(&user).and_then(|scan| scan.unguarded_files) {
                 return Ok(count);
             }
             anyhow::ensure!(

@@ -2,7 +2,7 @@
 //! has the rights. Either way this code decides what the asker may see.
 
 use anyhow::{Result, bail, ensure};
-use hookward_events::Coverage;
+use hookward_events::{Coverage, time};
 use hookward_platform::socket::Peer;
 use hookward_store::{Filter, PAGE, Store};
 use hookward_transcripts::Sighting;
@@ -13,7 +13,7 @@ use crate::calls::counts;
 use crate::mcp::ToolListing;
 use crate::proofs::{self, Proved};
 use crate::services::Services;
-use crate::{forget, sync};
+use crate::{forget, requests, sync};
 
 /// The `op` of a frame whose `body` is a [`Query`] as JSON. The reply has `body` or `error`.
 pub(crate) const OP: &str = "request";
@@ -44,17 +44,28 @@ pub enum Query {
     Inventory,
     /// Scans the homes, and gives what each vendor's own locks are to say.
     Locks,
+    /// Asks to have a blocked call approved: that of this finding, or else the asker's last.
+    Request {
+        finding_id: Option<String>,
+        reason: String,
+    },
+    /// Gives the requests that the asker may see.
+    Requests,
 }
 
 impl Query {
     fn needs_spools(&self) -> bool {
         use Query::*;
-        matches!(self, Coverage | Evidence(_) | Records { .. } | Sync | Verify | Forget { .. })
+        matches!(
+            self,
+            Coverage | Evidence(_) | Records { .. } | Sync | Verify | Forget { .. } | Request { .. }
+        )
     }
 }
 
 pub(crate) fn answer(services: &Services, query: Query, caller: Peer) -> Result<Value> {
     let Services { recorder, coverage, .. } = services;
+    let book = &services.sync.requests.book;
     let person = services.users.person(caller.id);
     let sees_all = caller.is_admin || caller.id == Peer::this_process().id;
     let visible = |mut rows: Vec<Coverage>| {
@@ -109,7 +120,21 @@ pub(crate) fn answer(services: &Services, query: Query, caller: Peer) -> Result<
         Query::Verify => to_value(recorder.read(Store::verify)?),
         Query::Forget { session_id } => {
             ensure!(!session_id.is_empty(), "name the session to forget");
+            book.remove(time::now(), |request| request.session_id == session_id)?;
             to_value(forget::session(&services.state, recorder, &services.spools, &session_id)?)
+        }
+        Query::Request { finding_id, reason } => {
+            let in_force = services.policy.in_force();
+            let draft =
+                requests::draft(recorder, &in_force, &person, finding_id.as_deref(), &reason, time::now())?;
+            let added = book.add(draft)?;
+            services.sync.requests.deliver_new(&added.request)?;
+            to_value(book.all(time::now()).into_iter().find(|own| own.request.id == added.request.id))
+        }
+        Query::Requests => {
+            let mut all = book.all(time::now());
+            all.retain(|own| sees_all || own.request.user == person.name);
+            to_value(all)
         }
         Query::Import(sightings) => to_value(services.transcripts.import(&person, sightings)?),
         Query::Proved(proved) => {
