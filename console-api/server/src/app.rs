@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use clap::value_parser;
 use hookward_events::time::SECOND;
-use hookward_wire::device::{Enrolled, HeartbeatReply, Inventory};
+use hookward_wire::device::{Enrolled, HeartbeatReply, Inventory, Uploaded};
 use tokio::sync::Semaphore;
 
 use crate::access::oidc;
-use crate::db::{Batcher, Db};
+use crate::db::{Batcher, Batching, Db};
 use crate::devices::Credential;
 use crate::devices::report::ReceivedHeartbeat;
 use crate::fleet::{enrol, heartbeat, items};
@@ -20,14 +20,18 @@ use crate::limits::throttle::Throttle;
 use crate::metrics::Metrics;
 use crate::outgoing::Outgoing;
 use crate::outputs::delivery::Deliverer;
+use crate::records::upload::{self, ParsedUpload};
 use crate::rollout::long_polls::{self, LongPolls};
 use crate::shutdown::Shutdown;
-use crate::{bundles, retention, tls};
+use crate::{bundles, hunts, requests, retention, tls};
 
 /// Fewer than the database's connections, so that uploads never take them all.
 const UPLOADS_AT_ONCE: usize = 4;
 /// An inventory has many rows, and heartbeats wait while a batch of them is written.
-const INVENTORIES_AT_ONCE: usize = 50;
+const INVENTORIES: Batching = Batching { most_jobs: 50, ..Batching::USUAL };
+/// Most of a small upload's cost is that of its statements, which a batch shares.
+const SMALL_UPLOADS: Batching = Batching { most_jobs: 100, pace: Duration::from_millis(250) };
+const HUNT_ANSWERS: Batching = Batching { most_jobs: 200, ..Batching::USUAL };
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -83,6 +87,9 @@ pub struct Console {
     pub enrolments: Batcher<enrol::EnrolmentRequest, Enrolled>,
     pub heartbeats: Batcher<(Credential, ReceivedHeartbeat), HeartbeatReply>,
     pub inventories: Batcher<(Credential, Inventory), ()>,
+    pub uploads: Batcher<(String, ParsedUpload), Uploaded>,
+    pub hunt_answers: Batcher<hunts::ReceivedAnswer, ()>,
+    pub decisions: Arc<requests::DecisionNews>,
     pub bundles: bundles::BundleCache,
     pub long_polls: Arc<LongPolls>,
     pub deliverer: Arc<Deliverer>,
@@ -101,7 +108,7 @@ pub struct Console {
 pub type App = Arc<Console>;
 
 impl Console {
-    /// Also starts the tasks that write enrolments, heartbeats and inventories in batches.
+    /// Also starts the tasks that write what devices send in batches.
     pub fn new(db: Db, options: Options, metrics: Metrics) -> Self {
         let shutdown = Shutdown::default();
         let outgoing = Arc::new(Outgoing::default());
@@ -112,9 +119,12 @@ impl Console {
             shutdown: shutdown.clone(),
         };
         Self {
-            enrolments: Batcher::start(db.clone(), enrol::apply),
-            heartbeats: Batcher::start(db.clone(), heartbeat::apply),
-            inventories: Batcher::start_with(db.clone(), items::receive, INVENTORIES_AT_ONCE),
+            enrolments: Batcher::start(db.clone(), enrol::apply, Batching::USUAL),
+            heartbeats: Batcher::start(db.clone(), heartbeat::apply, Batching::USUAL),
+            inventories: Batcher::start(db.clone(), items::receive, INVENTORIES),
+            uploads: Batcher::start(db.clone(), upload::store_all, SMALL_UPLOADS),
+            hunt_answers: Batcher::start(db.clone(), hunts::receive, HUNT_ANSWERS),
+            decisions: Arc::default(),
             long_polls: Arc::new(LongPolls::new(&options.long_polls)),
             quotas: Quotas::new(options.device_mib_per_day),
             db,

@@ -15,7 +15,7 @@
 //! | `audit`, `tallies`, `sent_forms`, `pause_spans` | The audit log; devices counted by facet; forms that were carried out; when rules were paused |
 //! | `access`, `bundles`, `outputs` | Tokens and sessions; signed bundles; sending records elsewhere |
 //! | `limits`, `records`, `rollout`, `metrics` | Rate limits; findings and events; what devices should run; Prometheus |
-//! | `fleet`, `backup` | Enrolment, heartbeats and the fleet's lists; backup and restore |
+//! | `fleet`, `hunts`, `requests`, `backup` | Enrolment, heartbeats and the fleet's lists; hunts; requests for exceptions; backup and restore |
 //! | `demo`, `retention` | The simulated fleet; deleting old rows |
 //! | `app` | A replica's options and shared services |
 //! | `http`, `sweep` | What handlers are written with; periodic upkeep |
@@ -41,6 +41,7 @@ mod demo;
 mod devices;
 mod fleet;
 mod http;
+mod hunts;
 mod limits;
 mod list;
 mod metrics;
@@ -51,6 +52,7 @@ mod pages;
 mod pause_spans;
 mod problem;
 mod records;
+mod requests;
 mod retention;
 mod rollout;
 mod router;

@@ -7,9 +7,11 @@ use std::time::Duration;
 use clap::value_parser;
 use hookward_events::time::{self, DAY};
 
+use crate::audit::AuditAction;
 use crate::db::settings::{self, Setting};
 use crate::db::{Db, Tx, args};
 use crate::fleet::history::{DAYS_A_ROW, DAYS_KEPT};
+use crate::hunts;
 use crate::problem::Result;
 use crate::records::rollups;
 
@@ -44,6 +46,7 @@ async fn expire(db: &Db, options: Options, now: i64) -> Result<()> {
     let logs = [
         ("events", "received_at", ago(options.events_days)),
         ("answers", "received_at", ago(options.findings_days)),
+        ("requests", "at", ago(options.findings_days)),
         ("audit", "at", ago(options.audit_days)),
         ("coverage_changes", "at", now - DAYS_KEPT * DAY),
     ];
@@ -62,6 +65,8 @@ async fn expire(db: &Db, options: Options, now: i64) -> Result<()> {
             break;
         }
     }
+    let cutoff = ago(options.events_days);
+    while db.write(move |tx| hunts::expire_one(tx, cutoff, now)).await? {}
     db.write(forget_users).await?;
     db.write(move |tx| expire_small_tables(tx, now)).await
 }
@@ -93,39 +98,34 @@ fn forget_users(tx: &Tx) -> Result<()> {
 
 fn expire_small_tables(tx: &Tx, now: i64) -> Result<()> {
     let first_day = now / DAY - DAYS_KEPT;
+    // With a public provider anyone can be refused a sign-in, so the number of those is bounded.
+    for refusal in [AuditAction::SessionRefuse, AuditAction::SsoRefuse] {
+        let sql = "DELETE FROM audit WHERE action = $1
+                   AND seq <= (SELECT seq FROM audit WHERE action = $1 ORDER BY seq DESC LIMIT 1 OFFSET $2)";
+        tx.run(sql, args![refusal, REFUSED_SIGN_INS_KEPT])?;
+    }
+    let unused_families = "DELETE FROM item_families WHERE first_seen < $1
+                           AND NOT EXISTS (SELECT 1 FROM items WHERE family = item_families.id)";
+    // An upload may queue a record while its output is being removed.
+    let orphans =
+        "DELETE FROM output_queue WHERE queued_at < $1 AND output NOT IN (SELECT name FROM outputs)";
     for (sql, bound) in [
         ("DELETE FROM sessions WHERE expires_at < $1", now),
         ("DELETE FROM sign_in_links WHERE expires_at < $1", now),
-        // An upload may queue a record while its output is being removed.
-        ("DELETE FROM output_queue WHERE queued_at < $1 AND output NOT IN (SELECT name FROM outputs)", now),
+        (orphans, now),
         ("DELETE FROM outages WHERE ended < $1", first_day * DAY),
-("DELETE FROM group_trend WHERE day < $1", first_day),
+        ("DELETE FROM group_trend WHERE day < $1", first_day),
         ("DELETE FROM trend WHERE day < $1", first_day),
         ("DELETE FROM device_days WHERE block < $1", first_day / DAYS_A_ROW),
         ("DELETE FROM finding_days WHERE count = $1", 0),
-("DELETE FROM rule_last_days WHERE count = $1", 0),
-("DELETE FROM sent_forms WHERE at < $1", now - 7 * DAY),
-("DELETE FROM pause_spans WHERE ended < $1", first_day * DAY),
-("DELETE FROM spare_rosters WHERE at < $1 AND id <> 'previous'", now - DAY),
-(
-"DELETE FROM audit WHERE action = 'session.refuse'
-             AND seq <= (SELECT seq FROM audit WHERE action = 'session.refuse' ORDER BY seq DESC LIMIT 1 OFFSET $1)",
-REFUSED_SIGN_INS_KEPT,
-),
+        ("DELETE FROM rule_last_days WHERE count = $1", 0),
+        ("DELETE FROM sent_forms WHERE at < $1", now - 7 * DAY),
+        ("DELETE FROM pause_spans WHERE ended < $1", first_day * DAY),
+        ("DELETE FROM spare_rosters WHERE at < $1 AND id <> 'previous'", now - DAY),
         ("DELETE FROM tallies WHERE count = $1", 0),
         ("DELETE FROM items WHERE devices = 0 AND last_changed < $1", first_day * DAY),
-        (
-            "DELETE FROM item_families WHERE first_seen < $1
-             AND NOT EXISTS (SELECT 1 FROM items WHERE family = item_families.id)",
-            first_day * DAY,
-        ),
+        (unused_families, first_day * DAY),
         ("DELETE FROM refused_enrolments WHERE at < $1", now - 30 * DAY),
-        // With a public provider anyone can be refused a sign-in, so the number of those is bounded too.
-        (
-            "DELETE FROM audit WHERE action = 'sso.refuse'
-             AND seq <= (SELECT seq FROM audit WHERE action = 'sso.refuse' ORDER BY seq DESC LIMIT 1 OFFSET $1)",
-            REFUSED_SIGN_INS_KEPT,
-        ),
     ] {
         tx.run(sql, args![bound])?;
     }

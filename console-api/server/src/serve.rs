@@ -11,7 +11,7 @@ use crate::app::{Console, Options};
 use crate::db::Db;
 use crate::metrics::Metrics;
 use crate::rollout::long_polls;
-use crate::{connections, outputs, retention, router, sweep};
+use crate::{connections, outputs, requests, retention, router, sweep};
 
 /// How long requests in flight get to finish after a stop.
 pub const GRACE: Duration = Duration::from_secs(5);
@@ -32,6 +32,7 @@ pub async fn serve(
     let app = Arc::new(Console::new(db, options, metrics));
     tokio::spawn(sweep::keep_sweeping(Arc::clone(&app)));
     tokio::spawn(long_polls::keep_reading_plan(Arc::clone(&app.long_polls), app.db.clone()));
+    tokio::spawn(requests::keep_watching(Arc::clone(&app.decisions), app.db.clone()));
     tokio::spawn(outputs::delivery::keep_delivering(Arc::clone(&app.deliverer)));
     tokio::spawn(retention::keep_expiring(app.db.clone(), app.options.retention));
     let router = router::build(&app, routes);

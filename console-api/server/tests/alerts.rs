@@ -83,3 +83,27 @@ fn a_report_sums_up_its_period(storage: Storage) {
         .says("No exception differs")
         .says("No new agent");
 }
+
+on_both!(requests_that_fail_beside_others_are_sent_again_and_no_other_is);
+
+fn requests_that_fail_beside_others_are_sent_again_and_no_other_is(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let failed = std::sync::Arc::new(std::sync::Mutex::new(std::collections::HashSet::new()));
+    let fails_once =
+        move |body: &str| body.contains("unlucky") && failed.lock().unwrap().insert(body.to_owned());
+    let receiver = Receiver::start(move |body| if fails_once(body) { 503 } else { 200 });
+    console.post("/api/v1/outputs", json!({"name": "hook", "kind": "webhook", "url": receiver.url})).json();
+    let numbered = |number: u32| {
+        finding(
+            &format!("f{number:03}"),
+            json!({"subject": if [30, 35].contains(&number) { "unlucky" } else { "" }}),
+        )
+    };
+    Device::reporting(&console, "laptop").upload(&(0..100).map(numbered).collect::<Vec<_>>());
+    receiver.lines(100);
+    eventually("the queue is empty", || console.column("outputs", "delivered") == ["100"]);
+    let mut ids: Vec<_> =
+        receiver.lines(100).iter().map(|line| line["id"].as_str().unwrap().to_owned()).collect();
+    ids.sort();
+    assert_eq!(ids, (0..100).map(|number| format!("f{number:03}")).collect::<Vec<_>>());
+}

@@ -51,6 +51,9 @@ fn every_page_fits_the_window_in_light_and_dark_and_runs_nothing() {
             ("item", &item),
             ("hostile-item", &hostile_item),
             ("hostile-finding", "/findings/961"),
+            ("hunt", "/hunts/h-demo"),
+            ("hunt-devices", "/hunts/h-demo/devices?state=waiting"),
+            ("request", &format!("/requests/{}", console.column("requests?status=pending", "id")[0])),
         ]
         .map(|(name, path)| (name.to_owned(), path.to_owned())),
     );

@@ -147,3 +147,20 @@ fn retention_deletes_what_is_old_and_keeps_the_counts_true(storage: Storage) {
     let rule = console.all("rules").remove(0);
     assert_eq!([&rule["matches"], &rule["devices"]], [1, 1]);
 }
+
+on_both!(uploads_that_share_a_batch_are_each_counted_by_themselves);
+
+fn uploads_that_share_a_batch_are_each_counted_by_themselves(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let devices = ["a", "b", "c"].map(|name| Device::reporting(&console, name));
+    let records = [event("e", json!({})), finding("f", json!({})), json!("junk")];
+    // This one is written at once, and those that follow wait for the next batch together.
+    devices[0].upload(&records[..1]);
+    let mut counts: Vec<_> = std::thread::scope(|scope| {
+        let senders = [0, 1, 2, 2].map(|place| &devices[place]);
+        let uploads = senders.map(|device| scope.spawn(|| device.upload(&records)));
+        uploads.map(|upload| upload.join().unwrap()).into()
+    });
+    counts[2..].sort_unstable();
+    assert_eq!(counts, [[1, 1, 1], [2, 0, 1], [0, 2, 1], [2, 0, 1]]);
+}

@@ -16,9 +16,10 @@ use tokio::time::Instant;
 
 use crate::rig::Rig;
 
-const INTERVAL_SECONDS: f64 = 60.0;
 const CONNECTIONS: usize = 900;
 const MOST_COST: f64 = 5.0;
+/// In heartbeats, for an upload of five records.
+const MOST_UPLOAD_COST: f64 = 8.0;
 const MOST_MEGABYTES: u64 = 500;
 const UPLOADS: usize = 2000;
 /// How much more a heartbeat may seem to cost with an inventory, which is the noise between two phases.
@@ -30,6 +31,12 @@ pub struct Options {
     devices: usize,
     #[arg(long)]
     postgres: bool,
+    /// More than one needs --postgres
+    #[arg(long, default_value_t = 1)]
+    replicas: usize,
+    /// The time between two heartbeats of a device
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    interval: u32,
     /// How long heartbeats are measured, and /healthz before them
     #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..=600))]
     seconds: u32,
@@ -59,6 +66,7 @@ pub fn machine(number: usize) -> Machine {
         machine_id: format!("{number:032x}"),
         hookward_version: "0.1.0".into(),
         groups: vec![format!("team-{}", number % 40)],
+        owner: format!("user{number}@example.invalid"),
     }
 }
 
@@ -236,7 +244,11 @@ async fn time_inventory_pages(rig: &Rig, client: &Client) {
 pub async fn run(options: Options) -> bool {
     let mut rig = Rig::new(options.postgres);
     rig.program = options.program.clone();
-    rig.serve(&options.serve);
+    // No device may count as offline while the others are still being enrolled.
+    let timing = [format!("--heartbeat-seconds={}", options.interval), "--offline-seconds=86400".to_owned()];
+    for _ in 0..options.replicas {
+        rig.serve(&[&timing[..], &options.serve].concat());
+    }
     let client = |idle_connections| {
         let roots =
             options.ca_file.iter().map(|file| Certificate::from_pem(&std::fs::read(file).unwrap()).unwrap());
@@ -247,8 +259,14 @@ pub async fn run(options: Options) -> bool {
     let measured = client(if options.reconnect { 0 } else { CONNECTIONS });
     let serial = rig.publish(&pooled, "mode = \"enforce\"").await;
     let devices = options.devices;
-    let url = |path: &str| format!("{}{path}", rig.base);
-    println!("{devices} devices on {}, at {}, one heartbeat a minute each", rig.database(), rig.base);
+    // As a load balancer would, this gives each request to any replica.
+    let url = |path: &str| format!("{}{path}", fastrand::choice(&rig.bases).unwrap());
+    println!(
+        "{devices} devices on {}, at {:?}, with a heartbeat every {} s",
+        rig.database(),
+        rig.bases,
+        options.interval
+    );
     println!("phase            requests    per s errors median ms  p99 ms  console µs  database µs");
 
     let token = rig.run(&["token", "create", "--role", "enroll"]);
@@ -275,7 +293,7 @@ pub async fn run(options: Options) -> bool {
     rig.settle();
     let fleet_megabytes = rig.megabytes_on_disk();
 
-    let rate = devices as f64 / INTERVAL_SECONDS;
+    let rate = devices as f64 / f64::from(options.interval);
     let count = (rate * f64::from(options.seconds)).ceil() as usize;
     let health = phase(&rig, "/healthz", count, Some(rate), |_| measured.get(url("/healthz"))).await;
     let steady = phase(&rig, "heartbeat", count, Some(rate), |turn| beat(&measured, devices + turn)).await;
@@ -326,26 +344,36 @@ pub async fn run(options: Options) -> bool {
         inventory_is_cheap = is_exact && cost <= MOST_INVENTORY_COST;
     }
 
-    let metrics = pooled.get(url("/metrics")).bearer_auth(rig.run(&["token", "create", "--role", "viewer"]));
-    let metrics = metrics.send().await.unwrap().text().await.unwrap();
-    let gauge =
-        |name: &str| metrics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<usize>().ok());
+    let token = rig.run(&["token", "create", "--role", "viewer"]);
+    let mut metrics = Vec::new();
+    for base in &rig.bases {
+        let reply = pooled.get(format!("{base}/metrics")).bearer_auth(&token).send().await.unwrap();
+        metrics.push(reply.text().await.unwrap());
+    }
+    let value_in = |metrics: &str, name: &str| {
+        metrics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<usize>().ok())
+    };
+    let gauge = |name: &str| value_in(&metrics[0], name);
     let online = ["protected", "unprotected"]
         .map(|standing| gauge(&format!("hookward_devices{{standing=\"{standing}\"}}")));
     let online = online.into_iter().flatten().sum::<usize>();
-    let stored = gauge("hookward_records_total{result=\"stored\"}");
+    let stored: usize =
+        metrics.iter().filter_map(|own| value_in(own, "hookward_records_total{result=\"stored\"}")).sum();
     let cost = steady.cpu / health.cpu;
     let megabytes = rig.peak_megabytes();
-    println!("The console counts {online} devices online and {} records.", stored.unwrap_or(0));
+    println!("The console counts {online} devices online and {stored} records.");
     println!("A heartbeat costs {cost:.1} times /healthz (at most {MOST_COST}).");
+    let upload_cost = uploads.cpu / steady.cpu;
+    println!("An upload of five records costs {upload_cost:.1} heartbeats (at most {MOST_UPLOAD_COST}).");
     println!(
         "The console's peak memory is {megabytes} MB (under {MOST_MEGABYTES}); the fleet takes {fleet_megabytes} MB on disk."
     );
     let errors = first.errors + health.errors + steady.errors + uploads.errors;
-    let is_exact = errors == 0 && online == devices && stored == Some(UPLOADS * 5);
+    let is_exact = errors == 0 && online == devices && stored == UPLOADS * 5;
     is_exact
         && inventory_is_cheap
         && steady.rate >= 0.95 * rate
         && cost <= MOST_COST
+        && upload_cost <= MOST_UPLOAD_COST
         && megabytes < MOST_MEGABYTES
 }

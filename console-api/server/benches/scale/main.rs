@@ -4,6 +4,8 @@
 //!     cargo bench --profile dist -p hookward-server --bench scale -- fleet --devices 100000 --items 50
 //!     cargo bench --profile dist -p hookward-server --bench scale -- pages --devices 100000 --findings 2000000
 //!     cargo bench --profile dist -p hookward-server --bench scale -- push --devices 5000
+//!     cargo bench --profile dist -p hookward-server --bench scale -- hunt --devices 5000
+//!     cargo bench --profile dist -p hookward-server --bench scale -- webhook
 //!     cargo bench --profile dist -p hookward-server --bench scale -- load
 //!
 //! It exits 1 if a target is missed.
@@ -15,8 +17,9 @@ mod load;
 mod pages;
 #[path = "../../tests/support/postgres.rs"]
 mod postgres;
-mod push;
 mod rig;
+mod waiting;
+mod webhook;
 
 use std::process::ExitCode;
 
@@ -31,7 +34,11 @@ enum Benchmark {
     /// Times every page with a simulated fleet, and with a tenth of it
     Pages(pages::Options),
     /// Times a push to devices that wait for one
-    Push(push::Options),
+    Push(waiting::Options),
+    /// Times a hunt over devices that wait for news
+    Hunt(waiting::Options),
+    /// Measures the rate at which a slow webhook gets records
+    Webhook(webhook::Options),
 }
 
 fn main() -> ExitCode {
@@ -47,7 +54,9 @@ fn main() -> ExitCode {
     let met = match Benchmark::parse_from(arguments) {
         Benchmark::Fleet(options) => runtime.block_on(fleet::run(options)),
         Benchmark::Load(options) => runtime.block_on(load::run(options)),
-        Benchmark::Push(options) => runtime.block_on(push::run(options)),
+        Benchmark::Push(options) => runtime.block_on(waiting::push(options)),
+        Benchmark::Hunt(options) => runtime.block_on(waiting::hunt(options)),
+        Benchmark::Webhook(options) => runtime.block_on(webhook::run(options)),
         Benchmark::Pages(options) => runtime.block_on(pages::run(options)),
     };
     println!("{}", if met { "Every target is met." } else { "A target is missed." });

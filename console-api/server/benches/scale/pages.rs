@@ -48,6 +48,16 @@ const PAGES: &[&str] = &[
     "/events",
     "/events?q=nowhere",
     "/events/timeline?device_id=DEVICE&session_id=SESSION",
+    "/findings?owner=nowhere",
+    "/hunts",
+    "/hunts/HUNT",
+    "/hunts/HUNT/devices",
+    "/hunts/HUNT/devices?state=waiting",
+    "/hunts/HUNT/devices?state=refused&state=partial",
+    "/requests",
+    "/requests?status=pending",
+    "/requests?q=nowhere",
+    "/requests/REQUEST",
     "/policy",
     "/policy/changes?to=SERIAL",
     "/inventory",
@@ -79,7 +89,7 @@ struct Site {
     rig: Rig,
     token: String,
     /// What the words in capitals in [`PAGES`] stand for.
-    words: [(&'static str, String); 4],
+    words: [(&'static str, String); 6],
 }
 
 impl Site {
@@ -95,14 +105,19 @@ impl Site {
         rig.settle();
         println!("{said} {} MB in {}.", rig.megabytes_on_disk(), rig.database());
         let token = rig.run(&["token", "create", "--role", "admin"]);
-        let newest =
-            client.get(format!("{}/api/v1/findings", rig.base)).bearer_auth(&token).send().await.unwrap();
-        let newest = newest.json::<Value>().await.unwrap()["items"][0].take();
-        let field = |name: &str| newest[name].to_string().replace('"', "");
+        let newest = async |list: &str| {
+            let reply =
+                client.get(format!("{}/api/v1/{list}", rig.base)).bearer_auth(&token).send().await.unwrap();
+            reply.json::<Value>().await.unwrap()["items"][0].take()
+        };
+        let text = |value: &Value| value.to_string().replace('"', "");
+        let finding = newest("findings").await;
         let words = [
-            ("NUMBER", field("number")),
-            ("DEVICE", field("device_id")),
-            ("SESSION", field("session_id")),
+            ("NUMBER", text(&finding["number"])),
+            ("DEVICE", text(&finding["device_id"])),
+            ("SESSION", text(&finding["session_id"])),
+            ("HUNT", text(&newest("hunts").await["id"])),
+            ("REQUEST", text(&newest("requests").await["id"])),
             ("SERIAL", serial.to_string()),
         ];
         Self { rig, token, words }

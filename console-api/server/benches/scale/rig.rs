@@ -16,10 +16,12 @@ use crate::postgres::Cluster;
 pub const AS_CONSOLE: &str = "HOOKWARD_BENCH_AS_CONSOLE";
 
 pub struct Rig {
-    server: Option<Child>,
+    replicas: Vec<Child>,
     cluster: Option<(Cluster, String)>,
     folder: tempfile::TempDir,
+    /// The address of the first replica, and of each.
     pub base: String,
+    pub bases: Vec<String>,
     /// Another build of `hookward-console`, to measure in place of this one.
     pub program: Option<PathBuf>,
     /// The limit on open files to run it under.
@@ -35,10 +37,11 @@ impl Rig {
             (cluster, url)
         });
         Self {
-            server: None,
+            replicas: Vec::new(),
             cluster,
             folder: tempfile::tempdir().unwrap(),
             base: String::new(),
+            bases: Vec::new(),
             program: None,
             open_files: None,
         }
@@ -71,13 +74,14 @@ impl Rig {
         String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
     }
 
+    /// Starts one more replica.
     pub fn serve(&mut self, options: &[String]) {
         let mut command = self.command(&["serve", "--listen", "127.0.0.1:0", "--stop-with-stdin"]);
-        let server = self
-            .server
-            .insert(command.args(options).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
-        let said = BufReader::new(server.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        self.base = said.replace("listening on ", "");
+        let mut replica = command.args(options).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let said = BufReader::new(replica.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        self.replicas.push(replica);
+        self.bases.push(said.replace("listening on ", ""));
+        self.base.clone_from(&self.bases[0]);
     }
 
     /// Publishes the catalog, and gives the bundle's serial.
@@ -104,16 +108,18 @@ impl Rig {
 
     /// The CPU time of the console and of the database server so far, to 10 ms a process.
     pub fn cpu(&self) -> [Duration; 2] {
-        let keeper = self.cluster.as_ref().map(|(cluster, _)| &cluster.keeper);
-        [self.server.as_ref(), keeper]
-            .map(|process| process.map_or(Duration::ZERO, |process| tree_cpu(process.id())))
+        let database = self.cluster.as_ref().map(|(cluster, _)| tree_cpu(cluster.keeper.id()));
+        [self.replicas.iter().map(|replica| tree_cpu(replica.id())).sum(), database.unwrap_or_default()]
     }
 
+    /// Of the replica that has needed most.
     pub fn peak_megabytes(&self) -> u64 {
-        let status =
-            fs::read_to_string(format!("/proc/{}/status", self.server.as_ref().unwrap().id())).unwrap();
-        let kibibytes = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap();
-        kibibytes.parse::<u64>().unwrap() * 1024 / 1_000_000
+        let peak = |replica: &Child| {
+            let status = fs::read_to_string(format!("/proc/{}/status", replica.id())).unwrap();
+            let kibibytes = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap();
+            kibibytes.parse::<u64>().unwrap() * 1024 / 1_000_000
+        };
+        self.replicas.iter().map(peak).max().unwrap()
     }
 
     /// Tables and indexes, without PostgreSQL's log.
@@ -127,7 +133,9 @@ impl Rig {
 impl Drop for Rig {
     fn drop(&mut self) {
         // Waiting closes its input, which stops it.
-        drop(self.server.as_mut().map(Child::wait));
+        for replica in &mut self.replicas {
+            drop(replica.wait());
+        }
     }
 }
 

@@ -25,13 +25,15 @@ use crate::http::{Route, identify};
 use crate::limits::body;
 use crate::limits::throttle::EntryPoint;
 use crate::problem::{Code, Problem, Result};
-use crate::records::upload::ParsedUpload;
+use crate::records::upload::{self, ParsedUpload};
 use crate::rollout::{Directions, Recipient};
 
 const HEARTBEAT_BYTES: usize = 1024 * 1024;
 /// A real heartbeat of the largest size has fewer rows than this. Without the limit, a body of empty rows would take
 /// a hundred times its size in memory once parsed.
 const HEARTBEAT_ROWS: usize = 20_000;
+/// A finding with the actions around it takes a part of this. Such uploads are stored in batches.
+const SMALL_UPLOAD_BYTES: usize = body::SMALL_BYTES;
 /// How long a machine whose token was refused has to say what it is called.
 const NAME_WITHIN: Duration = Duration::from_secs(1);
 
@@ -159,17 +161,34 @@ async fn upload(
 ) -> Result<Json<Uploaded>> {
     let body_bytes = body.len();
     app.quotas.charge_body(&credential, Traffic::Upload, body_bytes);
-    let _turn = app.upload_turns.acquire().await.map_err(Problem::unavailable)?;
-    let upload = tokio::task::spawn_blocking(move || ParsedUpload::read(&body)).await??;
-    let records = upload.records();
-    let storage_each = app.quotas.charge_records(&credential, records, body_bytes);
-    let device_id = credential.device_id.clone();
-    let uploaded = app.db.write(move |tx| upload.store(tx, &device_id, time::now())).await;
-    let stored = uploaded.as_ref().map_or(0, |uploaded| uploaded.stored);
-    app.quotas.refund_storage(&credential, (records - stored) as u64 * storage_each);
-    let uploaded = uploaded?;
+    let uploaded = if body_bytes <= SMALL_UPLOAD_BYTES {
+        store_upload(&app, &credential, ParsedUpload::read(&body)?, body_bytes).await?
+    } else {
+        let _turn = app.upload_turns.acquire().await.map_err(Problem::unavailable)?;
+        let upload = tokio::task::spawn_blocking(move || ParsedUpload::read(&body)).await??;
+        store_upload(&app, &credential, upload, body_bytes).await?
+    };
     app.metrics.upload(&uploaded);
     Ok(Json(uploaded))
+}
+
+async fn store_upload(
+    app: &App,
+    device: &Credential,
+    upload: ParsedUpload,
+    body_bytes: usize,
+) -> Result<Uploaded> {
+    let records = upload.records();
+    let storage_each = app.quotas.charge_records(device, records, body_bytes);
+    let device_id = device.device_id.clone();
+    let uploaded = if body_bytes <= SMALL_UPLOAD_BYTES {
+        app.uploads.submit((device_id, upload)).await
+    } else {
+        app.db.write(move |tx| upload::store_all(tx, vec![(device_id, upload)])?.remove(0)).await
+    };
+    let stored = uploaded.as_ref().map_or(0, |uploaded| uploaded.stored);
+    app.quotas.refund_storage(device, (records - stored) as u64 * storage_each);
+    uploaded
 }
 
 /// Gives what the reply to a heartbeat would, so that a policy still reaches a device whose heartbeats do not arrive.

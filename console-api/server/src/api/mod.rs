@@ -2,10 +2,12 @@
 
 mod csv;
 pub mod device;
+mod hunts;
 mod lists;
 mod outputs;
 mod people;
 mod releases;
+mod requests;
 mod rollout;
 
 use std::sync::LazyLock;
@@ -30,6 +32,8 @@ pub fn routes() -> Vec<Route> {
         rollout::routes(),
         releases::routes(),
         outputs::routes(),
+        hunts::routes(),
+        requests::routes(),
     ];
     groups.into_iter().flatten().collect()
 }

@@ -35,9 +35,11 @@ pub fn routes() -> Vec<Route> {
             .api("Set a finding's status and note")
             .takes::<Triage>()
             .gives::<FindingView>(),
-Route::post("/api/v1/findings/triage", OPERATOR, triage_many)
-.api("Set the status of the findings that match; of the open ones, unless `status` is among the filters")
-.query::<FindingFilter>().takes::<BulkTriage>().gives::<Triaged>(),
+        Route::post("/api/v1/findings/triage", OPERATOR, triage_many)
+            .api("Set the status of the findings that match: the open ones, unless `status` says")
+            .query::<FindingFilter>()
+            .takes::<BulkTriage>()
+            .gives::<Triaged>(),
         Route::get(operator::POLICY, VIEWER, policy)
             .api("What is published, and what the fleet would accept")
             .gives::<FleetPolicy>(),

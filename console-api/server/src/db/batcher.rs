@@ -8,11 +8,20 @@ use tokio::time::Instant;
 use super::{Db, Tx};
 use crate::problem::{Problem, Result};
 
-/// A quiet console writes at once. A busy one writes this often, or whenever a batch is full.
-const PACE: Duration = Duration::from_millis(100);
-const BATCH: usize = 500;
 /// Past this many waiting, callers are told to come back: memory stays bounded when the database stalls.
 const QUEUE: usize = 8000;
+
+/// How jobs are gathered. A quiet console writes at once.
+#[derive(Clone, Copy)]
+pub struct Batching {
+    pub most_jobs: usize,
+    /// A busy one writes this often, or whenever a batch is full.
+    pub pace: Duration,
+}
+
+impl Batching {
+    pub const USUAL: Self = Self { most_jobs: 500, pace: Duration::from_millis(100) };
+}
 
 pub struct Batcher<Job, Reply>(mpsc::Sender<(Job, oneshot::Sender<Result<Reply>>)>);
 
@@ -20,16 +29,11 @@ pub struct Batcher<Job, Reply>(mpsc::Sender<(Job, oneshot::Sender<Result<Reply>>
 type Apply<Job, Reply> = fn(&Tx, Vec<Job>) -> Result<Vec<Result<Reply>>>;
 
 impl<Job: Send + 'static, Reply: Send + 'static> Batcher<Job, Reply> {
-    pub fn start(db: Db, apply: Apply<Job, Reply>) -> Self {
-        Self::start_with(db, apply, BATCH)
-    }
-
-    /// With at most `batch` jobs in one transaction.
-    pub fn start_with(db: Db, apply: Apply<Job, Reply>, batch: usize) -> Self {
+    pub fn start(db: Db, apply: Apply<Job, Reply>, Batching { most_jobs, pace }: Batching) -> Self {
         let (sender, mut queue) = mpsc::channel::<(Job, oneshot::Sender<Result<Reply>>)>(QUEUE);
         tokio::spawn(async move {
             let mut waiting = Vec::new();
-            while queue.recv_many(&mut waiting, batch).await > 0 {
+            while queue.recv_many(&mut waiting, most_jobs).await > 0 {
                 let began = Instant::now();
                 let (jobs, callers): (Vec<_>, Vec<_>) = waiting.drain(..).unzip();
                 let results = match db.write(move |tx| apply(tx, jobs)).await {
@@ -44,8 +48,8 @@ impl<Job: Send + 'static, Reply: Send + 'static> Batcher<Job, Reply> {
                     // Sending fails only if the caller has disconnected, and then it repeats its request.
                     drop(caller.send(result));
                 }
-                if queue.len() < batch {
-                    tokio::time::sleep_until(began + PACE).await;
+                if queue.len() < most_jobs {
+                    tokio::time::sleep_until(began + pace).await;
                 }
             }
         });

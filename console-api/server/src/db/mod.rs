@@ -14,7 +14,7 @@ pub mod settings;
 mod sqlite;
 mod tx;
 
-pub use self::batcher::Batcher;
+pub use self::batcher::{Batcher, Batching};
 pub use self::param::{Args, AsJson, Param, ToParam, containing, containing_ascii, saturating};
 pub(crate) use self::param::{args, stored_by_name};
 pub use self::pool::Db;

@@ -2,6 +2,8 @@
 
 use hookward_events::inventory::{Approval, ItemKind};
 use hookward_events::{CoverageState, EventType, Outcome, Severity, Verdict};
+use hookward_wire::hunt::HuntProgress;
+use hookward_wire::request::RequestStatus;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -44,7 +46,18 @@ macro_rules! stored_by_name {
 }
 pub(crate) use stored_by_name;
 
-stored_by_name!(Approval, Code, CoverageState, EventType, ItemKind, Outcome, Severity, Verdict);
+stored_by_name!(
+    Approval,
+    Code,
+    CoverageState,
+    EventType,
+    ItemKind,
+    HuntProgress,
+    Outcome,
+    RequestStatus,
+    Severity,
+    Verdict
+);
 
 impl ToParam for i64 {
     fn to_param(&self) -> Param {

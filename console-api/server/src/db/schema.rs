@@ -15,6 +15,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("version-2", include_str!("../../migrations/version-2.sql")),
     ("dashboard", include_str!("../../migrations/dashboard.sql")),
     ("inventory", include_str!("../../migrations/inventory.sql")),
+    ("incidents", include_str!("../../migrations/incidents.sql")),
 ];
 
 /// The SQL that differs between the databases: as a migration writes it, for SQLite, and for PostgreSQL.

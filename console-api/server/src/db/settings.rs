@@ -18,6 +18,8 @@ hookward_events::named_enum! {
         HasDemo = "demo",
         /// When the simulated devices were last marked as seen.
         DemoSeenAt = "demo_seen_at",
+        /// Counts the decisions on requests, so that every replica can tell when there is a new one.
+        Decisions = "decisions",
         /// Changes when the database is restored.
         Epoch = "epoch",
         /// Only ever locked: one replica at a time deletes findings.

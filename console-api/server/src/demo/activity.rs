@@ -67,6 +67,8 @@ const RULES: [(&str, &str, Severity, Verdict, &str); 8] = [
     ),
 ];
 
+pub const REPOSITORY: &str = "github.com/acme/shop";
+
 const BEFORE: [(EventType, &str); 3] = [
     (EventType::CommandExec, "git status --short"),
     (EventType::FileRead, "README.md"),
@@ -98,6 +100,7 @@ pub fn incident(number: u32, devices: u32, at: i64) -> Incident {
             session_id: session_id.clone(),
             user: machines::user(machine),
             project_path: "~/src/shop".to_owned(),
+            repository: REPOSITORY.to_owned(),
             command: text(EventType::CommandExec),
             file_path: text(EventType::FileRead),
             ..Event::new(event_type)

@@ -2,6 +2,7 @@
 //! code as a real one, and is the same on every run.
 
 mod activity;
+mod incidents;
 mod loaded;
 mod machines;
 
@@ -89,7 +90,25 @@ pub async fn fill(db: &Db, size: Size) -> anyhow::Result<String> {
         db.write(add).await?;
     }
     db.write(move |tx| add_roster(tx, size.devices)).await?;
+    add_incidents(db, size.devices, findings, now).await?;
     Ok(format!("Added a simulated fleet: {} devices and {findings} findings.", size.devices))
+}
+
+async fn add_incidents(db: &Db, devices: u32, findings: u32, now: i64) -> Result<()> {
+    let add_requests = move |tx: &Tx| {
+        for number in findings.saturating_sub(40.max(findings / 200))..findings {
+            incidents::add_request(tx, number, activity::incident(number, devices, now))?;
+        }
+        incidents::start_hunt(tx, now)
+    };
+    db.write(add_requests).await?;
+    for first in (0..devices).step_by(AT_ONCE as usize) {
+        db.write(move |tx| {
+            incidents::answer_hunt(tx, first..devices.min(first.saturating_add(AT_ONCE)), now)
+        })
+        .await?;
+    }
+    db.write(incidents::end_hunt).await
 }
 
 fn add_devices(tx: &Tx, numbers: std::ops::Range<u32>, now: i64) -> Result<()> {

@@ -6,6 +6,7 @@
 
 mod credential;
 pub mod gaps;
+pub mod owners;
 pub mod report;
 mod standing;
 mod stored;
@@ -13,6 +14,9 @@ mod stored;
 pub use self::credential::Credential;
 pub use self::standing::Standing;
 pub use self::stored::{Device, DeviceState, InventorySummary, find, load, load_locked, name};
+
+/// The host name of the device of a row `r`, as a column.
+pub const HOSTNAME: &str = "COALESCE((SELECT name FROM devices WHERE devices.id = r.device_id), '')";
 
 /// Starts the id of a simulated device. A real id is hexadecimal, so it never starts like this.
 pub const SIMULATED_ID_PREFIX: &str = "demo";

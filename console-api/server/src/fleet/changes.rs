@@ -98,6 +98,7 @@ struct Writes {
     heartbeats: Vec<Args>,
     reports: Vec<Args>,
     devices: Vec<Args>,
+    new_owners: Vec<Args>,
     listed: Vec<Args>,
     unlisted: Vec<Args>,
     coverage: Vec<Args>,
@@ -136,8 +137,20 @@ impl Writes {
                 self.hardware.insert(hardware.clone());
             }
         }
-        if before.is_none_or(|old| search_text(old) != search_text(state) || old.standing() != standing) {
-            self.devices.push(args![id, state.name(), search_text(state), hardware, standing]);
+        let owner = &state.report.machine.owner;
+        let is_as_listed = |old: &DeviceState| {
+            search_text(old) == search_text(state)
+                && old.standing() == standing
+                && old.report.machine.owner == *owner
+        };
+        if !before.is_some_and(is_as_listed) {
+            self.devices.push(args![id, state.name(), search_text(state), hardware, standing, owner]);
+        }
+        let has_same_owner = |old: &DeviceState| {
+            old.report.machine.owner == *owner && identity::hardware(&old.report.machine) == hardware
+        };
+        if !before.is_some_and(has_same_owner) {
+            self.new_owners.push(args![id]);
         }
         self.reports.push(args![id, AsJson(&state)]);
         // Without a digest, an absent device's next heartbeat cannot be mistaken for an unchanged one.
@@ -197,7 +210,7 @@ impl Writes {
         tx.insert("pulses", columns, &self.first_heartbeats)?;
         tx.upsert("pulses", columns, &self.heartbeats, &replacing(columns))?;
         tx.upsert("reports", "id, state", &self.reports, &replacing("id, state"))?;
-        let device = "id, name, search, hardware, standing";
+        let device = "id, name, search, hardware, standing, given_owner";
         tx.upsert("devices", device, &self.devices, &replacing(device))?;
         let listing = "facet, name, device_id";
         let unlist = format!("DELETE FROM device_facets WHERE ({listing}) IN (SELECT {listing} FROM batch)");
@@ -208,6 +221,7 @@ impl Writes {
         history::record(tx, &self.last_days)?;
         history::record(tx, &self.days)?;
         roster::rejoin(tx, &self.hardware)?;
+        devices::owners::refresh(tx, &self.new_owners)?;
         queue::alarms(tx, self.alarms)?;
         Ok(self.tallies)
     }
@@ -265,11 +279,12 @@ fn replacing(columns: &str) -> String {
     format!("ON CONFLICT (id) DO UPDATE SET {}", sets.join(", "))
 }
 
-/// The host name, the serial number and the first few users.
+/// The host name, the serial number, the owner that it names, and the first few users.
 fn search_text(state: &DeviceState) -> String {
     let Report { machine, coverage, .. } = &state.report;
     let users: BTreeSet<_> =
         coverage.iter().map(|row| row.user.as_str()).filter(|user| !user.is_empty()).collect();
-    let words = [machine.hostname.as_str(), &machine.hardware_serial].into_iter().chain(users);
+    let words =
+        [machine.hostname.as_str(), &machine.hardware_serial, &machine.owner].into_iter().chain(users);
     hookward_events::text::cut(&words.collect::<Vec<_>>().join(" ").to_lowercase(), 1000).to_owned()
 }

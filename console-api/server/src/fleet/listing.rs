@@ -83,14 +83,25 @@ impl From<Device> for DeviceView {
 }
 
 pub fn find(tx: &Tx, id: &str) -> Result<DeviceView> {
-    devices::find(tx, id).map(DeviceView::from)
+    Ok(views(tx, vec![devices::find(tx, id)?])?.remove(0))
+}
+
+/// Each has the roster's owner, unless it names its own.
+fn views(tx: &Tx, devices: Vec<Device>) -> Result<Vec<DeviceView>> {
+    let mut owners = devices::owners::of(tx, devices.iter().map(|device| &device.id))?;
+    let with_owner = |device: Device| {
+        let mut view = DeviceView::from(device);
+        view.machine.owner = owners.remove(&view.id).unwrap_or_default();
+        view
+    };
+    Ok(devices.into_iter().map(with_owner).collect())
 }
 
 /// A filter that is given several times keeps the devices that have any of its values.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct DeviceFilter {
-    /// Part of a host name, serial number or user name, or of a name or owner on the roster; or a device's id.
+    /// Part of a host name, serial number, user name or owner, or of a name on the roster; or a device's id.
     pub q: Option<String>,
     pub standing: Vec<Standing>,
     pub agent: Vec<String>,
@@ -198,6 +209,7 @@ impl List for DeviceFilter {
         "enrolled_at",
         "users",
         "agent_states",
+        "owner",
     ];
 
     fn total(&self, tx: &Tx) -> Result<Total> {
@@ -223,7 +235,7 @@ impl List for DeviceFilter {
         let Page { items, next } = paging.page(self.keys(tx, paging)?, Clone::clone);
         let mut devices = devices::load(tx, items.iter().map(|(_, id)| id))?;
         devices.sort_by_cached_key(|device| items.iter().position(|(_, id)| *id == device.id));
-        Ok(Page { items: devices, next }.map(DeviceView::from))
+        Ok(Page { items: views(tx, devices)?, next })
     }
 }
 

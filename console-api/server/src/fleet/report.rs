@@ -1,9 +1,10 @@
 //! The figures of a report on a period.
 
 use hookward_events::time::DAY;
+use hookward_wire::request::{ExceptionRequest, RequestStatus};
 use serde::Deserialize;
 
-use crate::db::{Tx, args};
+use crate::db::{AsJson, Tx, args};
 use crate::problem::Result;
 
 pub const ROWS_SHOWN: usize = 50;
@@ -41,6 +42,11 @@ pub struct PeriodReport {
     pub rules: Vec<RuleCounts>,
     /// How often each rule was paused.
     pub pauses: Vec<(String, i64)>,
+    /// How many requests were approved, and how many refused.
+    pub approved: i64,
+    pub refused: i64,
+    /// The latest of those approved, up to [`ROWS_SHOWN`], each with who approved it.
+    pub approvals: Vec<(AsJson<ExceptionRequest>, String)>,
     /// The serials of the last bundles that were pushed before the period and by its end.
     pub bundles: [Option<u64>; 2],
     /// One more than [`ROWS_SHOWN`] means that there are more.
@@ -69,7 +75,14 @@ pub fn load(tx: &Tx, first: i64, last: i64) -> Result<PeriodReport> {
          AND count > 0 AND first_day BETWEEN $1 AND $2 ORDER BY count DESC, name LIMIT {}",
         ROWS_SHOWN + 1
     );
+    let decided = "FROM requests WHERE decided_at >= $1 AND decided_at < $2 AND status || '' = $3";
+    let decided_as = |status: RequestStatus| args![first * DAY, (last + 1) * DAY, status];
+    let count_of = |status| tx.one(&format!("SELECT COUNT(*) {decided}"), decided_as(status));
+    let approvals = format!("SELECT body, decided_by {decided} ORDER BY decided_at DESC LIMIT {ROWS_SHOWN}");
     Ok(PeriodReport {
+        approved: count_of(RequestStatus::Approved)?.unwrap_or(0),
+        refused: count_of(RequestStatus::Refused)?.unwrap_or(0),
+        approvals: tx.all(&approvals, decided_as(RequestStatus::Approved))?,
         fleet: tx.one(
             &format!("SELECT '', {SUMS} FROM trend {IN_PERIOD} AND devices > 0 HAVING COUNT(*) > 0"),
             args![first, last],

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::join_all;
 use hookward_events::text::{cut, printable};
 use hookward_events::time::{self, SECOND};
 use serde::Deserialize;
@@ -56,8 +57,10 @@ pub async fn keep_delivering(deliverer: Arc<Deliverer>) {
 }
 
 async fn drain(deliverer: Arc<Deliverer>, name: String) {
+    // A receiver gets one request at first, and more at once only as it takes them.
+    let mut at_once = 1;
     loop {
-        match take_turn(&deliverer, name.clone()).await {
+        match take_turn(&deliverer, name.clone(), &mut at_once).await {
             Ok(Next::AnotherTurn) if !deliverer.shutdown.has_begun() => {}
             Ok(_) => return,
             Err(problem) => return log::error!("output {name}: cannot use its queue: {problem}"),
@@ -71,14 +74,14 @@ enum Next {
     Rest,
 }
 
-async fn take_turn(deliverer: &Deliverer, name: String) -> Result<Next> {
+async fn take_turn(deliverer: &Deliverer, name: String, at_once: &mut usize) -> Result<Next> {
     let Some((mut turn, records)) = deliverer.db.write(move |tx| Turn::begin(tx, name)).await? else {
         return Ok(Next::Rest);
     };
-    turn.send(deliverer, &records).await?;
-    let settled = turn.progress.settled();
+    turn.send(deliverer, &records, at_once).await?;
+    let settled = turn.settled.len();
     let go_on = turn.progress.wait.is_none() && (settled < records.len() || settled == RECORDS_A_TURN);
-    deliverer.db.write(move |tx| turn.end(tx, &records[..settled])).await?;
+    deliverer.db.write(move |tx| turn.end(tx)).await?;
     Ok(if go_on { Next::AnotherTurn } else { Next::Rest })
 }
 
@@ -123,6 +126,12 @@ struct Queued {
     body: String,
 }
 
+impl Queued {
+    fn line(&self) -> serde_json::Result<Line> {
+        serde_json::from_str(&self.body)
+    }
+}
+
 /// As many of the first records as one request holds.
 fn first_request(records: &[Queued], kind: OutputKind) -> &[Queued] {
     let mut bytes = 0;
@@ -134,12 +143,46 @@ fn first_request(records: &[Queued], kind: OutputKind) -> &[Queued] {
     &records[..count.max(1).min(records.len())]
 }
 
+/// The requests for the first of `records` that are to be sent side by side.
+fn next_requests(mut records: &[Queued], kind: OutputKind, at_once: usize) -> Vec<&[Queued]> {
+    let mut requests = Vec::new();
+    while requests.len() < at_once && !records.is_empty() {
+        let request = first_request(records, kind);
+        // A correction must not overtake the finding that it corrects.
+        let is_correction = |record: &Queued| record.line().is_ok_and(|line| line.corrected);
+        if !requests.is_empty() && request.iter().any(is_correction) {
+            break;
+        }
+        records = &records[request.len()..];
+        requests.push(request);
+    }
+    requests
+}
+
+/// For how long a failure asks to be left alone.
+fn sternness(failure: &SendResult) -> i64 {
+    if let SendResult::Failed { retry_after, .. } = failure { *retry_after } else { i64::MAX }
+}
+
+async fn post_queued(deliverer: &Deliverer, target: &Target, records: &[Queued]) -> SendResult {
+    let Ok(lines) = records.iter().map(Queued::line).collect::<Result<Vec<_>, _>>() else {
+        return SendResult::Refused("A waiting record cannot be read.".to_owned());
+    };
+    let outcome = post(deliverer, target, &lines).await;
+    if target.settings.0.kind == OutputKind::Slack && outcome == SendResult::Delivered {
+        tokio::time::sleep(SLACK_PAUSE).await;
+    }
+    outcome
+}
+
 struct Turn {
     name: String,
     began: Instant,
     leased_until: i64,
     target: Target,
     progress: TurnResult,
+    /// The numbers of the records that the receiver has accepted or refused.
+    settled: Vec<i64>,
 }
 
 impl Turn {
@@ -152,18 +195,18 @@ impl Turn {
         let Some(target) = tx.one(sql, args![name, now, leased_until])? else { return Ok(None) };
         let sql = "SELECT seq, body FROM output_queue WHERE output = $1 ORDER BY due, seq LIMIT $2";
         let records = tx.all(sql, args![name, saturating(RECORDS_A_TURN)])?;
-        let turn =
-            Self { name, began: Instant::now(), leased_until, target, progress: TurnResult::default() };
+        let progress = TurnResult::default();
+        let turn = Self { name, began: Instant::now(), leased_until, target, progress, settled: Vec::new() };
         Ok(Some((turn, records)))
     }
 
-    /// Sends records in order, so that those which are settled are always the first.
-    async fn send(&mut self, deliverer: &Deliverer, records: &[Queued]) -> Result<()> {
+    /// Sends the records from the first on, with up to `at_once` requests in flight.
+    async fn send(&mut self, deliverer: &Deliverer, records: &[Queued], at_once: &mut usize) -> Result<()> {
         let kind = self.target.settings.0.kind;
         // The halves of refused requests that are still to be sent, the next one last.
         let mut halves: Vec<&[Queued]> = Vec::new();
         loop {
-            let settled = self.progress.settled();
+            let settled = self.settled.len();
             let time_allowed = if halves.is_empty() { TURN } else { LONGEST_TURN };
             let is_over = settled == records.len()
                 || self.progress.wait.is_some()
@@ -172,22 +215,38 @@ impl Turn {
             if is_over || !self.keep_lease(deliverer).await? {
                 return Ok(());
             }
-            let batch = halves.pop().unwrap_or_else(|| first_request(&records[settled..], kind));
-            let lines: Result<Vec<Line>, _> =
-                batch.iter().map(|own| serde_json::from_str(&own.body)).collect();
-            let outcome = match lines {
-                Ok(lines) => post(deliverer, &self.target, &lines).await,
-                Err(_) => SendResult::Refused("A waiting record cannot be read.".to_owned()),
+            // A request that leaves its records unsettled ends the turn, so the settled ones are the first.
+            let requests = match halves.pop() {
+                Some(half) => vec![half],
+                None => next_requests(&records[settled..], kind, *at_once),
             };
-            if kind == OutputKind::Slack && outcome == SendResult::Delivered {
-                tokio::time::sleep(SLACK_PAUSE).await;
+            let posts: Vec<_> =
+                requests.iter().map(|request| post_queued(deliverer, &self.target, request)).collect();
+            let outcomes = join_all(posts).await;
+            *at_once = (*at_once * 4).min(protocols::requests_at_once(kind));
+
+            let mut failure = None;
+            for (request, outcome) in requests.into_iter().zip(outcomes) {
+                match outcome {
+                    SendResult::Refused(_) if request.len() > 1 => {
+                        // Halving finds the records at fault, and gets the others through.
+                        let (first, second) = request.split_at(request.len() / 2);
+                        halves.extend([second, first]);
+                    }
+                    SendResult::Failed { .. } | SendResult::Gone(_) => {
+                        // Requests that fail together count once, and the receiver's sternest word decides.
+                        if failure.as_ref().is_none_or(|earlier| sternness(&outcome) > sternness(earlier)) {
+                            failure = Some(outcome);
+                        }
+                    }
+                    outcome => {
+                        self.progress.add(outcome, request.len());
+                        self.settled.extend(request.iter().map(|record| record.seq));
+                    }
+                }
             }
-            if matches!(outcome, SendResult::Refused(_)) && batch.len() > 1 {
-                // Halving finds the records at fault, and gets the others through.
-                let (first, second) = batch.split_at(batch.len() / 2);
-                halves.extend([second, first]);
-            } else {
-                self.progress.add(outcome, batch.len());
+            if let Some(failure) = failure {
+                self.progress.add(failure, 0);
             }
         }
     }
@@ -207,8 +266,8 @@ impl Turn {
         Ok(is_renewed)
     }
 
-    fn end(self, tx: &Tx, settled: &[Queued]) -> Result<()> {
-        let Self { name, leased_until, target, progress, .. } = self;
+    fn end(self, tx: &Tx) -> Result<()> {
+        let Self { name, leased_until, target, progress, settled, .. } = self;
         let now = time::now();
         let sql = "UPDATE outputs SET leased_until = 0 WHERE name = $1 AND leased_until = $2
                    RETURNING backoffs, url, secret";
@@ -218,7 +277,7 @@ impl Turn {
         else {
             return Ok(());
         };
-        let numbers: Vec<_> = settled.iter().map(|record| args![record.seq]).collect();
+        let numbers: Vec<_> = settled.iter().map(|number| args![number]).collect();
         tx.run_batch("seq", &numbers, "DELETE FROM output_queue WHERE seq IN (SELECT seq FROM batch)")?;
         progress.save_health(tx, &name, now)?;
         progress.save_refusals(tx, &name)?;

@@ -2,6 +2,7 @@
 //! device that it is about.
 
 use hookward_events::{Record, Severity, text, time};
+use hookward_wire::request::ExceptionRequest;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
@@ -23,6 +24,9 @@ pub struct Line {
     pub sequence: i64,
     pub device_id: String,
     pub hardware_serial: String,
+    /// The device's owner. Empty if it has none.
+    #[serde(default)]
+    pub owner: String,
     pub received_at: String,
     /// Sent before, with an `outcome` that has since turned out otherwise.
     pub corrected: bool,
@@ -30,6 +34,9 @@ pub struct Line {
     /// For a chat channel: this is the latest of so many like findings that were held back.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub repeats: i64,
+    /// For an alert about a request for an exception.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<ExceptionRequest>,
     #[serde(flatten)]
     pub record: Record,
 }
@@ -97,6 +104,7 @@ impl Line {
     /// The dashboard's page about it.
     pub fn link(&self, console: Option<&Url>) -> Option<String> {
         let page = match &self.record {
+            _ if let Some(request) = &self.request => format!("/requests/{}", request.id),
             Record::Finding(_) if self.sequence > 0 => format!("/findings/{}", self.sequence),
             Record::Finding(finding) if finding.rule_id == TEST_RULE => "/admin/outputs".to_owned(),
             _ if self.device_id == NO_DEVICE => "/policy".to_owned(),

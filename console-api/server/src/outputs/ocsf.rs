@@ -21,6 +21,9 @@ pub fn record(line: &Line, console: Option<&Url>) -> Value {
     prune(&mut record);
     // Our own fields, whole, so that the mapping loses nothing.
     record["unmapped"] = line.record.compact();
+    if let Some(request) = &line.request {
+        record["unmapped"]["request"] = json!(request);
+    }
     record
 }
 
@@ -57,7 +60,7 @@ fn endpoint(line: &Line) -> Value {
     if line.device_id == NO_DEVICE {
         return Value::Null;
     }
-    json!({"uid": line.device_id, "name": line.hostname, "type_id": 0, "hw_info": {"serial_number": line.hardware_serial}})
+    json!({"uid": line.device_id, "name": line.hostname, "type_id": 0, "owner": {"name": line.owner}, "hw_info": {"serial_number": line.hardware_serial}})
 }
 
 fn actor(agent: &str, user: &str, session: &str) -> Value {

@@ -37,7 +37,7 @@ fn back_off(backoffs: i64) -> i64 {
 
 impl TurnResult {
     /// How many records the receiver has accepted or refused.
-    pub fn settled(&self) -> usize {
+    fn settled(&self) -> usize {
         self.delivered + self.refused
     }
 

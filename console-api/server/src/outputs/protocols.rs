@@ -23,6 +23,14 @@ pub fn records_a_request(kind: OutputKind) -> usize {
     }
 }
 
+/// A webhook takes one record a request, so only several requests at once get past a slow receiver's latency.
+pub fn requests_at_once(kind: OutputKind) -> usize {
+    match kind {
+        OutputKind::Webhook => 32,
+        OutputKind::Slack | OutputKind::Splunk | OutputKind::Otlp => 1,
+    }
+}
+
 pub fn request(target: &Target, lines: &[Line], console: Option<&Url>) -> anyhow::Result<Request<Vec<u8>>> {
     let settings = &target.settings.0;
     let secret = &target.secret;

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use hookward_events::time::{self, SECOND};
 use hookward_events::{Event, Finding, Outcome, Record, Severity};
+use hookward_wire::request::ExceptionRequest;
 
 use super::line::{Line, NO_DEVICE, TEST_RULE};
 use super::repeats::{self, QueuedRecord};
@@ -17,6 +18,8 @@ use crate::{devices, own_findings, secret};
 const SPACING: i64 = SECOND;
 
 const FLEET_TOPICS: [Topic; 2] = [Topic::Findings, Topic::Alarms];
+/// A developer is waiting, so a request and its answer go wherever people may be looking.
+const REQUEST_TOPICS: [Topic; 3] = [Topic::Findings, Topic::Alarms, Topic::Changes];
 
 pub struct QueueEntry {
     topic: Topic,
@@ -32,10 +35,12 @@ impl QueueEntry {
             sequence,
             device_id,
             hardware_serial: String::new(),
+            owner: String::new(),
             received_at: time::format(received_at),
             corrected: false,
             truncated: false,
             repeats: 0,
+            request: None,
             record,
         };
         Self { topic, line }
@@ -46,6 +51,9 @@ impl QueueEntry {
     }
 
     fn is_for(&self, output: &OutputSettings) -> bool {
+        if self.line.request.is_some() {
+            return REQUEST_TOPICS.iter().any(|topic| output.send.contains(topic));
+        }
         // What concerns the whole fleet goes wherever either findings or alarms go.
         if self.line.device_id == NO_DEVICE && self.topic != Topic::Changes {
             return FLEET_TOPICS.iter().any(|topic| output.send.contains(topic));
@@ -133,6 +141,13 @@ pub fn fleet_alarm(tx: &Tx, mut finding: Finding, now: i64) -> Result<()> {
     add(tx, &outputs, vec![QueueEntry::unstored(Topic::Alarms, NO_DEVICE, finding, now)])
 }
 
+/// Queues an alert about a request for an exception, or about the decision on it.
+pub fn about_request(tx: &Tx, device_id: &str, finding: Finding, request: ExceptionRequest) -> Result<()> {
+    let mut entry = QueueEntry::unstored(Topic::Alarms, device_id, finding, time::now());
+    entry.line.request = Some(request);
+    add(tx, &subscribers(tx, &REQUEST_TOPICS)?, vec![entry])
+}
+
 /// Tells the outputs that take `changes` of something that a person did.
 pub fn change(tx: &Tx, rule_id: &str, title: &str, message: String) -> Result<()> {
     let now = time::now();
@@ -153,6 +168,7 @@ fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<QueueEntry>) -> Result<
     let ids: BTreeSet<_> = entries.iter().map(|entry| entry.line.device_id.clone()).collect();
     let devices = devices::load(tx, &ids)?.into_iter();
     let machines: HashMap<_, _> = devices.map(|device| (device.id, device.state.report.machine)).collect();
+    let owners = devices::owners::of(tx, &ids)?;
     let epoch = settings::epoch(tx)?;
     let now = time::now();
     let mut last_due = last_due(tx, outputs, &ids)?;
@@ -163,7 +179,8 @@ fn add(tx: &Tx, outputs: &[Subscriber], mut entries: Vec<QueueEntry>) -> Result<
             entry.is_for(output) && machine.is_none_or(|machine| output.takes_device_in(&machine.groups))
         };
         let takers: Vec<_> = outputs.iter().filter(|(_, AsJson(output))| is_routed(output)).collect();
-        let mut line = Line { epoch: epoch.clone(), ..entry.line };
+        let owner = owners.get(&entry.line.device_id).cloned().unwrap_or_default();
+        let mut line = Line { epoch: epoch.clone(), owner, ..entry.line };
         if let Some(machine) = machine {
             line.hostname = machine.hostname.clone();
             line.hardware_serial = machine.hardware_serial.clone();

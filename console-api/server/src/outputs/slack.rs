@@ -56,7 +56,16 @@ fn block(line: &Line, finding: &Finding, console: Option<&Url>) -> Value {
         (false, false) => in_words(finding.outcome).to_owned(),
         (false, true) => format!("corrected to {}", in_words(finding.outcome)),
     };
-    let facts = [&outcome, &line.hostname, &finding.user, &finding.source_agent, &finding.rule_id];
+    let owner = if line.owner.is_empty() { String::new() } else { format!("owner {}", line.owner) };
+    let facts = [
+        &outcome,
+        &line.hostname,
+        &owner,
+        &finding.user,
+        &finding.source_agent,
+        &finding.repository,
+        &finding.rule_id,
+    ];
     let facts: Vec<_> =
         facts.into_iter().filter(|fact| !fact.is_empty()).map(|fact| short(fact, 80)).collect();
     let mut section = vec![
@@ -66,7 +75,7 @@ fn block(line: &Line, finding: &Finding, console: Option<&Url>) -> Value {
     // A rule's message tells the developer why a call was stopped, so it would mislead about one that ran.
     let was_let_through = matches!(finding.outcome, Outcome::Monitored | Outcome::AfterTheFact);
     if !finding.message.is_empty() && (is_ours || !was_let_through) {
-        section.push(text(short(&finding.message, 300) + "\n"));
+        section.push(text(short(&finding.message, if line.request.is_some() { 1000 } else { 300 }) + "\n"));
     }
     section.extend(
         line.link(console).map(|url| json!({"type": "link", "url": url, "text": "Open in Hookward"})),
@@ -76,6 +85,13 @@ fn block(line: &Line, finding: &Finding, console: Option<&Url>) -> Value {
         elements.push(
             json!({"type": "rich_text_preformatted", "elements": [text(short(&finding.subject, 300))]}),
         );
+    }
+    if let Some(request) = line.request.as_ref().filter(|request| !request.actions_before.is_empty()) {
+        let actions: Vec<_> = request.actions_before.iter().map(|action| short(action, 200)).collect();
+        elements.extend([
+            json!({"type": "rich_text_section", "elements": [text("Just before it, the session had:".to_owned())]}),
+            json!({"type": "rich_text_preformatted", "elements": [text(actions.join("\n"))]}),
+        ]);
     }
     json!({"type": "rich_text", "elements": elements})
 }

@@ -175,6 +175,7 @@ fn machine(device: &DeviceView, now: i64) -> Markup {
         ("Last seen", ui::ago(device.last_seen, now)),
         ("Enrolled", ui::plain(&ui::utc(device.enrolled_at))),
         ("System", ui::plain(format!("{} {}", machine.os, machine.arch).trim())),
+        ("Owner", ui::plain(&machine.owner)),
         ("Serial number", ui::plain(&machine.hardware_serial)),
         ("Groups", ui::plain(&machine.groups.join(", "))),
         ("Hookward", ui::plain(&machine.hookward_version)),

@@ -48,7 +48,7 @@ fn body(tx: &Tx, visit: &Visit, filter: DeviceFilter) -> Result<Markup> {
         ("bundle_serial", format!("Bundle {}", visit.values("bundle_serial").join(", "))),
         ("past_group", format!("Once in {}", visit.values("past_group").join(", "))),
     ];
-    let headings = ["Device", "User", "Standing", "Agents", "Bundle", "Last seen"];
+    let headings = ["Device", "User and owner", "Standing", "Agents", "Bundle", "Last seen"];
     let empty =
         if visit.is_filtered() { "No device matches these filters." } else { "No device has enrolled yet." };
     Ok(html! {
@@ -78,7 +78,7 @@ fn row(device: &DeviceView, now: i64) -> Markup {
             small { (ui::text(&machine.hardware_serial)) }
             small { (ui::text(&machine.os)) @if !machine.groups.is_empty() { " · " (first_few(machine.groups.iter())) } }
         }
-        td { span.short.narrow { (first_few(device.users.iter())) } }
+        td { span.short.narrow { (first_few(device.users.iter())) } small { (ui::text(&machine.owner)) } }
         td.wide {
             (ui::badge(device.standing))
             @if let Some(problem) = device.problems.first() { small.clip { (ui::text(problem)) } }

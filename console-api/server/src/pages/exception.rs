@@ -1,4 +1,4 @@
-//! The exception to paste into `policy.toml`. It covers one action of one user on one device, for 30 days.
+//! The exception to paste into `policy.toml`. It covers one action, for those who needed it, for 30 days.
 
 use std::collections::BTreeSet;
 
@@ -6,6 +6,7 @@ use hookward_events::DIGEST_PREFIX;
 use hookward_events::secrets::{BODY_PREFIX, MASK};
 use hookward_events::time::DAY;
 use hookward_events::{Event, EventType, Finding, Outcome, Verdict};
+use hookward_wire::request::{Block, ExceptionRequest};
 use maud::{Markup, html};
 
 use super::ui;
@@ -50,41 +51,87 @@ fn action<'a>(finding: &'a Finding, event: Option<&'a Event>) -> Option<(&'stati
             .find(|(_, text)| !text.is_empty())
             .map(|(field, text)| (field, text.as_str()));
     }
-    let field = match finding.event_type {
-        EventType::CommandExec => "command",
-        EventType::FileRead | EventType::FileWrite | EventType::FileDelete => "file_path",
-        EventType::NetworkIndicator => "url",
-        EventType::ToolCall => "tool_name",
-        _ => return None,
-    };
-    if finding.subject.is_empty() { None } else { Some((field, &finding.subject)) }
+    Some((field_of(finding.event_type)?, finding.subject.as_str())).filter(|(_, text)| !text.is_empty())
+}
+
+fn field_of(event_type: EventType) -> Option<&'static str> {
+    match event_type {
+        EventType::CommandExec => Some("command"),
+        EventType::FileRead | EventType::FileWrite | EventType::FileDelete => Some("file_path"),
+        EventType::NetworkIndicator => Some("url"),
+        EventType::ToolCall => Some("tool_name"),
+        _ => None,
+    }
 }
 
 /// The condition that only this action meets. `event` is the action that matched, if the console has it.
 fn condition(finding: &Finding, event: Option<&Event>) -> Option<String> {
     let (field, text) = action(finding, event)?;
+    Some(condition_on(field, text, event.map_or(finding.event_type, |event| event.event_type)))
+}
+
+fn condition_on(field: &str, text: &str, event_type: EventType) -> String {
     let mut condition = format!("event.{field} == {}", quoted(text));
     if field == "file_path" {
         // Allowing a read of a file must not allow a change to it.
-        let event_type = event.map_or(finding.event_type, |event| event.event_type);
         condition += &format!(" && event.event_type == \"{event_type}\"");
     }
-    Some(condition)
+    condition
 }
 
-fn exception(view: &FindingView, rule_id: &str, condition: &str, now: i64) -> String {
+/// Whom an exception is for, and why.
+struct Beneficiaries<'a> {
+    users: BTreeSet<&'a str>,
+    devices: BTreeSet<&'a str>,
+    reason: String,
+}
+
+fn exception(whom: &Beneficiaries, rule_id: &str, condition: &str, now: i64) -> String {
     let mut lines =
         vec!["[[exceptions]]".to_owned(), format!("rule = {}", quoted(&rule_id.replace('*', "")))];
-    if !view.finding.user.is_empty() {
-        lines.push(format!("users = [{}]", quoted(&view.finding.user)));
+    for (key, names) in [("users", &whom.users), ("devices", &whom.devices)] {
+        let names: Vec<_> = names.iter().filter(|name| !name.is_empty()).map(|name| quoted(name)).collect();
+        if !names.is_empty() {
+            lines.push(format!("{key} = [{}]", names.join(", ")));
+        }
     }
-    lines.push(format!("devices = [{}]", quoted(&view.device_id)));
     // A literal string is easier to read, but cannot hold its own quote.
     let condition = if condition.contains('\'') { quoted(condition) } else { format!("'{condition}'") };
     lines.push(format!("when = {condition}"));
     lines.push(format!("expires = {}", Time(now + 30 * DAY).date()));
-    lines.push(format!("reason = {}", quoted(&format!("Finding {}", view.finding.id))));
+    lines.push(format!("reason = {}", quoted(&whom.reason)));
     lines.join("\n")
+}
+
+fn masking_notice(text: &str) -> Markup {
+    html! {
+        @if !is_whole(text) {
+            p.notice.warn { "The device masked part of this action, so this " code { "when" } " will not hold. Rewrite it to test the rest." }
+        }
+    }
+}
+
+/// For a call that is approved again and again. `approvals` has the user and the device id of each.
+pub fn recurring_card(request: &ExceptionRequest, approvals: &[(String, String)], now: i64) -> Markup {
+    let whom = Beneficiaries {
+        users: approvals.iter().map(|(user, _)| user.as_str()).collect(),
+        devices: approvals.iter().map(|(_, device_id)| device_id.as_str()).collect(),
+        reason: format!("Approved {} times, as in request {}", approvals.len(), request.id),
+    };
+    let for_block = |block: &Block| {
+        let condition = condition_on(field_of(block.event_type)?, &block.subject, block.event_type);
+        Some(exception(&whom, &block.rule_id, &condition, now))
+    };
+    let exceptions: Vec<_> = request.blocks.iter().filter_map(for_block).collect();
+    let body = html! {
+        p.muted {
+            "This call has had " (approvals.len()) " approvals lately. To spare the asking, add this to the end of "
+            code { "policy.toml" } ", then build and push the bundle. It goes by the call's text, in any folder."
+        }
+        (masking_notice(request.subject()))
+        pre.copy #exception { (exceptions.join("\n\n")) }
+    };
+    html! { @if !exceptions.is_empty() { (ui::card("An exception to sign", html! {}, body)) } }
 }
 
 /// `event` is the action that matched, if the console has it.
@@ -103,8 +150,13 @@ pub fn card(tx: &Tx, view: &FindingView, event: Option<&Event>, now: i64) -> Res
             lifted.extend(condition(&finding, own_event).map(|condition| (finding.rule_id, condition)));
         }
     }
+    let whom = Beneficiaries {
+        users: [view.finding.user.as_str()].into(),
+        devices: [view.device_id.as_str()].into(),
+        reason: format!("Finding {}", view.finding.id),
+    };
     let exceptions: Vec<_> =
-        lifted.iter().map(|(rule_id, condition)| exception(view, rule_id, condition, now)).collect();
+        lifted.iter().map(|(rule_id, condition)| exception(&whom, rule_id, condition, now)).collect();
     let body = html! {
         p.muted {
             "Add this to the end of " code { "policy.toml" } ", then build and push the bundle. "
@@ -112,9 +164,7 @@ pub fn card(tx: &Tx, view: &FindingView, event: Option<&Event>, now: i64) -> Res
             ", for this user on this device"
             @if exceptions.len() > 1 { ", under every rule that would stop the call" } "."
         }
-        @if !is_whole(text) {
-            p.notice.warn { "The device masked part of this action, so this " code { "when" } " will not hold. Rewrite it to test the rest." }
-        }
+        (masking_notice(text))
         pre.copy #exception { (exceptions.join("\n\n")) }
     };
     Ok(ui::card(TITLE, html! {}, body))

@@ -1,4 +1,4 @@
-//! One finding: what led up to it, its triage, and an exception that is ready to paste.
+//! One finding: the actions around it, its triage, and an exception that is ready to paste.
 
 use axum::Form;
 use axum::extract::Path;
@@ -36,14 +36,10 @@ async fn page(
 fn body(tx: &Tx, visit: &Visit, number: i64, filter: &FindingFilter) -> Result<Markup> {
     let view = records::findings::find(tx, number)?;
     let finding = &view.finding;
-    let before = records::events::leading_up_to(tx, &view)?;
-    let cited = before.iter().map(|step| &step.event).filter(|event| finding.event_ids.contains(&event.id));
+    let around = records::events::around(tx, &view)?;
+    let cited = around.iter().map(|step| &step.event).filter(|event| finding.event_ids.contains(&event.id));
     let cited: Vec<_> = cited.collect();
-    let session = html! {
-        @if !finding.session_id.is_empty() {
-            a href=(events::timeline_url(&view.device_id, &finding.session_id)) { "Whole session" }
-        }
-    };
+    let session = events::session_links(tx, visit, &view.device_id, &finding.session_id)?;
     Ok(html! {
         (ui::heading(findings::title(&view), html! {
             (ui::badge(finding.severity)) (findings::outcome(&view)) (neighbours(tx, visit, &view, filter)?)
@@ -67,14 +63,14 @@ fn body(tx: &Tx, visit: &Visit, number: i64, filter: &FindingFilter) -> Result<M
                 }
             }
         }
-        (ui::card("What led up to it", session, html! {
-            @if !before.is_empty() && cited.len() < finding.event_ids.len() {
+        (ui::card("Before and after it", session, html! {
+            @if !around.is_empty() && cited.len() < finding.event_ids.len() {
                 p.notice.warn {
                     "Only " (cited.len()) " of the " (finding.event_ids.len()) " actions that matched are shown. "
-                    "The others were not uploaded, have expired, or are under Whole session."
+                    "The others were not uploaded, have expired, or are further back in the session."
                 }
             }
-            (events::steps(&before, &finding.event_ids.iter().collect()))
+            (events::steps(&around, &finding.event_ids.iter().collect()))
         }))
     })
 }
@@ -104,9 +100,11 @@ fn details(view: &FindingView) -> Markup {
         ("Bundle", html! { @if finding.bundle_serial > 0 { code { (finding.bundle_serial) } } }),
         ("Device", ui::device_link(&view.device_id, &view.hostname)),
         ("User", filter("user", &finding.user)),
+        ("Owner", filter("owner", &view.owner)),
         ("Agent", filter("agent", &finding.source_agent)),
         ("Seen by", ui::plain(finding.source_type.as_str())),
         ("Project", ui::plain(&finding.project_path)),
+        ("Repository", filter("q", &finding.repository)),
         (
             "Device's time",
             ui::plain(

@@ -53,13 +53,14 @@ fn cells(view: &FindingView, href: &str, now: i64) -> Markup {
         td { (ui::badge(finding.severity)) }
         td.wide {
             a.name href=(href) { (ui::start_of(title(view), 200)) } (ui::code(&finding.subject))
+            @if !finding.repository.is_empty() { small { (ui::start_of(&finding.repository, 160)) } }
         }
         td {
             (outcome(view)) @if view.status != TriageStatus::Open {
                 small { (view.status.as_str().replace('_', " ")) }
             }
         }
-        td { (ui::device_link(&view.device_id, &view.hostname)) small { (ui::text(&finding.user)) } }
+        td { (ui::device_link(&view.device_id, &view.hostname)) small { (ui::user_and_owner(&finding.user, &view.owner)) } }
         td { span.short { (ui::text(crate::records::store::key(&finding.source_agent))) } }
         td { (ui::ago(view.at, now)) }
     }
@@ -74,6 +75,7 @@ pub fn linked_filters(tx: &Tx, visit: &Visit) -> Result<Vec<(&'static str, Strin
     let others = [
         ("session_id", "Session"),
         ("id", "Id"),
+        ("owner", "Owner"),
         ("rule_id", "Rule"),
         ("verdict", "Verdict"),
         ("until", "Before"),
@@ -89,7 +91,7 @@ async fn page(visit: Visit, Params(filter): Params<FindingFilter>) -> Result<Mar
 
 fn body(tx: &Tx, visit: &Visit, filter: FindingFilter) -> Result<Markup> {
     let fields = html! {
-        (visit.search("q", "Search", "Command, path, host or id"))
+        (visit.search("q", "Search", "Command, path, host, repository, owner or id"))
         (visit.search("user", "User", ""))
         (visit.any_of("severity", "Severity", Severity::ALL.iter().rev()))
         (visit.any_of("outcome", "Outcome", Outcome::ALL))

@@ -15,6 +15,8 @@ mod finding;
 mod findings;
 mod form;
 mod history;
+mod hunt;
+mod hunts;
 mod inventory;
 mod items;
 mod layout;
@@ -23,6 +25,8 @@ mod outputs;
 mod overview;
 mod policy;
 mod report;
+mod request;
+mod requests;
 mod rollout;
 mod roster;
 mod rule;
@@ -56,6 +60,10 @@ pub fn routes() -> Vec<Route> {
         findings::routes(),
         finding::routes(),
         events::routes(),
+        hunts::routes(),
+        hunt::routes(),
+        requests::routes(),
+        request::routes(),
         policy::routes(),
         rollout::routes(),
         inventory::routes(),

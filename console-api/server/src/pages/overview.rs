@@ -38,6 +38,7 @@ fn body(tx: &Tx, visit: &Visit) -> Result<Markup> {
         (admin::expiry_warnings(tx, visit)?)
         (super::outputs::warnings(tx, visit)?)
         (refusals(tx)?)
+        (super::requests::waiting_notice(tx, visit.now)?)
         @if standings.counted() == 0 {
             (first_steps(visit))
         } @else {

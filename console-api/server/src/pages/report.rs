@@ -2,13 +2,14 @@
 
 use hookward_events::time::DAY;
 use hookward_policies::bundle;
+use hookward_wire::request::ExceptionRequest;
 use maud::{Markup, html};
 
 use super::visit::Visit;
 use super::{history, listing, ui};
 use crate::access::VIEWER;
 use crate::bundles;
-use crate::db::Tx;
+use crate::db::{AsJson, Tx, saturating};
 use crate::fleet::history::{GROUPS_SAMPLED, History};
 use crate::fleet::report::{self, PeriodReport, ROWS_SHOWN, RuleCounts};
 use crate::http::{Params, Route};
@@ -49,6 +50,7 @@ fn sections(tx: &Tx, first: i64, last: i64) -> Result<Markup> {
         (groups(&report))
         (top_rules(&report))
         (exceptions(tx, &report)?)
+        (approvals(&report))
         (new_inventory(&report))
     })
 }
@@ -104,6 +106,21 @@ fn exceptions(tx: &Tx, report: &PeriodReport) -> Result<Markup> {
         p.muted.foot { "Exceptions are those that differ between the bundle before the period and the last one in it." }
     };
     Ok(ui::card("Exceptions and pauses", html! {}, body))
+}
+
+fn approvals(report: &PeriodReport) -> Markup {
+    let row = |(AsJson(request), decided_by): &(AsJson<ExceptionRequest>, String)| {
+        html! {
+            td.wide { a.name href={ "/requests/" (request.id) } { (ui::start_of(&request.reason, 160)) } (ui::code(request.subject())) }
+            td { (ui::text(&request.user)) }
+            td { (ui::text(decided_by)) }
+        }
+    };
+    let body = html! {
+        (ui::table(&["Request", "User", "Approved by"], &report.approvals, "No request was approved.", row))
+        @if report.approved > saturating(ROWS_SHOWN) { p.muted.foot { "These are the latest " (ROWS_SHOWN) "." } }
+    };
+    ui::card(&format!("Requests: {} approved, {} refused", report.approved, report.refused), html! {}, body)
 }
 
 fn new_inventory(report: &PeriodReport) -> Markup {

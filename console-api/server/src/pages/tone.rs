@@ -1,6 +1,8 @@
 //! The colours in which states are shown.
 
 use hookward_events::{CoverageState, Outcome, Severity};
+use hookward_wire::hunt::HuntProgress;
+use hookward_wire::request::RequestStatus;
 
 use crate::devices::Standing;
 use crate::fleet::history::DayStanding;
@@ -80,6 +82,28 @@ impl Toned for DayStanding {
             Self::Partly => Tone::Warn,
             Self::Unprotected => Tone::Bad,
             Self::NotSeen => Tone::Faint,
+        }
+    }
+}
+
+impl Toned for HuntProgress {
+    fn tone(self) -> Tone {
+        match self {
+            Self::Answered => Tone::Good,
+            Self::Partial => Tone::Warn,
+            Self::Refused => Tone::Bad,
+            Self::Waiting => Tone::Plain,
+        }
+    }
+}
+
+impl Toned for RequestStatus {
+    fn tone(self) -> Tone {
+        match self {
+            Self::Pending => Tone::Warn,
+            Self::Approved => Tone::Good,
+            Self::Refused => Tone::Bad,
+            Self::Expired => Tone::Plain,
         }
     }
 }

@@ -31,6 +31,17 @@ pub fn url(path: &str, query: &[(&str, &str)]) -> String {
     }
 }
 
+/// The address of one thing in a section. Its id may be anyone's text.
+pub fn path(section: &str, id: &str) -> String {
+    format!("{section}/{}", url::form_urlencoded::byte_serialize(id.as_bytes()).collect::<String>())
+}
+
+/// A user, and the device's owner if it has one.
+pub fn user_and_owner(user: &str, owner: &str) -> String {
+    let user = start_of(user, 100);
+    if owner.is_empty() { user } else { format!("{user} · {}", start_of(owner, 100)) }
+}
+
 /// With its thousands set apart.
 pub fn number(count: impl ToString) -> String {
     let digits: Vec<char> = count.to_string().chars().collect();

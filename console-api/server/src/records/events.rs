@@ -5,9 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::findings::FindingView;
-use super::search::{HOSTNAME, Search};
+use super::search::Search;
 use super::store;
 use crate::db::{AsJson, Tx, args};
+use crate::devices::HOSTNAME;
+use crate::devices::owners::OWNER;
 use crate::list::{List, Page, Paging, Period, Time, Total};
 use crate::problem::Result;
 
@@ -18,6 +20,8 @@ pub struct EventView {
     pub event: Event,
     pub device_id: String,
     pub hostname: String,
+    /// The device's owner now.
+    pub owner: String,
     pub received_at: Time,
     #[serde(skip)]
     pub at: Time,
@@ -30,16 +34,17 @@ struct Row {
     at: Time,
     device_id: String,
     hostname: String,
+    owner: String,
     received_at: Time,
     body: AsJson<Event>,
 }
 
 fn columns() -> String {
-    format!("seq, at, device_id, {HOSTNAME}, received_at, body")
+    format!("seq, at, device_id, {HOSTNAME}, {OWNER}, received_at, body")
 }
 
-fn view(Row { at, device_id, hostname, received_at, body: AsJson(event), .. }: Row) -> EventView {
-    EventView { event, device_id, hostname, received_at, at }
+fn view(Row { at, device_id, hostname, owner, received_at, body: AsJson(event), .. }: Row) -> EventView {
+    EventView { event, device_id, hostname, owner, received_at, at }
 }
 
 const CSV: &[&str] = &[
@@ -60,12 +65,13 @@ const CSV: &[&str] = &[
     "verdict",
     "repository",
     "effects",
+    "owner",
 ];
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct EventFilter {
-    /// Part of the command, path, URL, tool, user, project or repository, or of what the action would touch; or a
+    /// Part of the command, path, URL, tool, user, owner, project or repository, or of what the action would touch; or a
     /// device's id.
     pub q: Option<String>,
     pub device_id: Vec<String>,
@@ -139,11 +145,8 @@ impl List for Timeline {
     }
 }
 
-/// The events that a finding cites and the few before them in its session, oldest first.
-pub fn leading_up_to(
-    tx: &Tx,
-    FindingView { finding, device_id, at, .. }: &FindingView,
-) -> Result<Vec<EventView>> {
+/// The events that a finding cites and the few before and after them in its session, oldest first.
+pub fn around(tx: &Tx, FindingView { finding, device_id, at, .. }: &FindingView) -> Result<Vec<EventView>> {
     let cited: Vec<_> =
         finding.event_ids.iter().take(16).map(|id| args![id, device_id, finding.user]).collect();
     let sql = format!(
@@ -157,13 +160,14 @@ pub fn leading_up_to(
             Some(last_cited) => ("seq + 0", last_cited),
             None => ("at", at.0),
         };
-        let sql = format!(
-            "SELECT {} {OF_SESSION} AND username || '' = $3 AND {column} <= $4 ORDER BY seq + 0 DESC LIMIT 15",
-            columns()
-        );
-        rows.extend(
-            tx.all::<Row>(&sql, args![device_id, store::key(&finding.session_id), finding.user, end])?,
-        );
+        for (comparison, nearest) in [("<=", "DESC LIMIT 15"), (">", "LIMIT 15")] {
+            let sql = format!(
+                "SELECT {} {OF_SESSION} AND username || '' = $3 AND {column} {comparison} $4 ORDER BY seq + 0 {nearest}",
+                columns()
+            );
+            let session = store::key(&finding.session_id);
+            rows.extend(tx.all::<Row>(&sql, args![device_id, session, finding.user, end])?);
+        }
     }
     rows.sort_by_key(|row| row.seq);
     rows.dedup_by_key(|row| row.seq);

@@ -6,9 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use super::search::Order;
-use super::search::{self, HOSTNAME, Search};
+use super::search::{self, Search};
 use super::store;
 use crate::db::{AsJson, Conditions, Tx, args, one_of, stored_by_name};
+use crate::devices::HOSTNAME;
+use crate::devices::owners::OWNER;
 use crate::list::{List, Page, Paging, Period, Time, Total, cursor};
 use crate::problem::{Problem, Result};
 use crate::{own_findings, secret};
@@ -33,6 +35,8 @@ pub struct FindingView {
     pub number: i64,
     pub device_id: String,
     pub hostname: String,
+    /// The device's owner now.
+    pub owner: String,
     pub received_at: Time,
     pub status: TriageStatus,
     pub note: String,
@@ -52,6 +56,7 @@ struct Row {
     at: Time,
     device_id: String,
     hostname: String,
+    owner: String,
     received_at: Time,
     verdict: Verdict,
     outcome: Outcome,
@@ -62,7 +67,9 @@ struct Row {
 }
 
 fn columns() -> String {
-    format!("seq, at, device_id, {HOSTNAME}, received_at, verdict, outcome, status, note, triaged_by, body")
+    format!(
+        "seq, at, device_id, {HOSTNAME}, {OWNER}, received_at, verdict, outcome, status, note, triaged_by, body"
+    )
 }
 
 fn view(row: Row) -> FindingView {
@@ -71,6 +78,7 @@ fn view(row: Row) -> FindingView {
         at,
         device_id,
         hostname,
+        owner,
         received_at,
         verdict,
         outcome,
@@ -88,6 +96,7 @@ fn view(row: Row) -> FindingView {
         number,
         device_id,
         hostname,
+        owner,
         received_at,
         status,
         note,
@@ -148,13 +157,15 @@ pub fn id_in(text: &str) -> Option<&str> {
 pub struct FindingFilter {
     /// The id in a developer's deny message.
     pub id: Vec<String>,
-    /// Part of the command, path, URL, tool, user, project or repository, or of what the action would touch; or the id
+    /// Part of the command, path, URL, tool, user, owner, project or repository, or of what the action would touch; or the id
     /// of a finding or a device.
     pub q: Option<String>,
     pub device_id: Vec<String>,
     pub session_id: Vec<String>,
     /// A name in any case. If no user has it, part of one.
     pub user: Vec<String>,
+    /// Part of the name of the device's owner.
+    pub owner: Vec<String>,
     pub rule_id: Vec<String>,
     pub agent: Vec<String>,
     pub severity: Vec<Severity>,
@@ -184,6 +195,7 @@ impl FindingFilter {
         search.indexed("session_id", &self.session_id);
         search.indexed("device_id", &self.device_id);
         search.users(tx, &self.user)?;
+        search.owners(tx, &self.owner)?;
         // The index on `status` holds only findings that are no longer open.
         if self.status.is_empty() || self.status.contains(&TriageStatus::Open) || search.has_index() {
             search.unindexed("status", &self.status);
@@ -212,7 +224,7 @@ impl FindingFilter {
     /// The exact total from the counts by day, if those know every filter that is given.
     fn total_by_day(&self, tx: &Tx) -> Result<Option<i64>> {
         let Period { since, until } = self.period();
-        let others = [&self.id, &self.device_id, &self.session_id, &self.user, &self.agent];
+        let others = [&self.id, &self.device_id, &self.session_id, &self.user, &self.owner, &self.agent];
         let is_whole_days = [since, until].iter().flatten().all(|time| time.0 % DAY == 0);
         if self.q.is_some()
             || !self.status.is_empty()
@@ -268,6 +280,8 @@ impl List for FindingFilter {
         "triaged_by",
         "project_path",
         "paused",
+        "owner",
+        "repository",
     ];
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<FindingView>> {

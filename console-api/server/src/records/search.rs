@@ -8,13 +8,11 @@ use serde::de::DeserializeOwned;
 
 use super::store;
 use crate::db::{Args, Conditions, ToParam, Tx, args, containing, one_of};
+use crate::devices::owners;
 use crate::list::{MOST_VALUES, Page, Paging, Period, Total, cursor};
 use crate::problem::{Problem, Result};
 
 const WINDOW: i64 = 10_000;
-
-/// The host name of a record's device, as a column.
-pub const HOSTNAME: &str = "COALESCE((SELECT name FROM devices WHERE devices.id = r.device_id), '')";
 
 #[derive(Clone, Copy, Default)]
 pub enum Order {
@@ -116,6 +114,18 @@ impl Search {
         Ok(())
     }
 
+    /// The filter on owners, which takes the index on devices.
+    pub fn owners(&mut self, tx: &Tx, given: &[String]) -> Result<()> {
+        let mut ids = Vec::new();
+        for part in given {
+            ids.extend(owners::devices_of(tx, part)?.iter().map(ToParam::to_param));
+        }
+        if !given.is_empty() {
+            self.prefer_index("device_id", ids);
+        }
+        Ok(())
+    }
+
     /// A condition that the chosen index answers.
     pub fn within(&mut self, condition: &str) {
         self.walked.and(condition, args![]);
@@ -127,8 +137,11 @@ impl Search {
 
     pub fn text(&mut self, q: Option<&str>) {
         if let Some(q) = q {
-            let condition = r"(subject LIKE ? ESCAPE '\' OR device_id || '' = ?)";
-            self.others.push((condition.to_owned(), args![containing(q), q.trim()]));
+            let condition = format!(
+                r"(subject LIKE ? ESCAPE '\' OR device_id || '' = ? OR device_id || '' IN ({}))",
+                owners::OWNED_BY
+            );
+            self.others.push((condition, args![containing(q), q.trim(), containing(q)]));
         }
     }
 

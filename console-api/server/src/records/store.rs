@@ -114,8 +114,8 @@ fn counted_verdicts(tx: &Tx, findings: &[Arrival<Finding>]) -> Result<Vec<Verdic
     Ok(verdicts)
 }
 
-/// Stores events, and gives the number that were new.
-pub fn events(tx: &Tx, events: Vec<Arrival<Event>>) -> Result<usize> {
+/// Stores events, and gives the device id of each that was new.
+pub fn events(tx: &Tx, events: Vec<Arrival<Event>>) -> Result<Vec<String>> {
     note_users(tx, events.iter().map(|arrival| &arrival.record.user))?;
     let row = |Arrival { device_id, record: event, received_at }: Arrival<Event>| {
         let Event { id, user, timestamp, source_agent, session_id, .. } = &event;
@@ -126,13 +126,14 @@ pub fn events(tx: &Tx, events: Vec<Arrival<Event>>) -> Result<usize> {
         row
     };
     let rows: Vec<_> = events.into_iter().map(row).collect();
-    let new: Vec<i64> = tx.insert_new("events", &format!("{SHARED}, event_type, body"), &rows, "seq")?;
-    queue::events(tx, &new)?;
-    Ok(new.len())
+    let new = tx.insert_new("events", &format!("{SHARED}, event_type, body"), &rows, "seq, device_id")?;
+    let (numbers, device_ids): (Vec<i64>, Vec<String>) = new.into_iter().unzip::<i64, String, _, _>();
+    queue::events(tx, &numbers)?;
+    Ok(device_ids)
 }
 
-/// Stores findings, and gives the number that were new.
-pub fn findings(tx: &Tx, mut findings: Vec<Arrival<Finding>>) -> Result<usize> {
+/// Stores findings, and gives the device id of each that was new.
+pub fn findings(tx: &Tx, mut findings: Vec<Arrival<Finding>>) -> Result<Vec<String>> {
     settle_by_known_answers(tx, &mut findings)?;
     note_users(tx, findings.iter().map(|arrival| &arrival.record.user))?;
     let cited = cited_texts(tx, &findings)?;
@@ -142,7 +143,7 @@ pub fn findings(tx: &Tx, mut findings: Vec<Arrival<Finding>>) -> Result<usize> {
             let Finding { id, user, timestamp, source_agent, session_id, .. } = &finding;
             let event_text =
                 finding.event_ids.last().and_then(|id| cited.get(&(device_id.clone(), id.clone())));
-            let own = [&finding.subject, user, &finding.project_path];
+            let own = [&finding.subject, user, &finding.project_path, &finding.repository];
             let subject = &search_text(event_text.into_iter().chain(own).map(String::as_str));
             let shared = Shared { id, user, timestamp, source_agent, session_id, subject };
             let mut row = shared.row(&device_id, received_at);
@@ -167,7 +168,7 @@ pub fn findings(tx: &Tx, mut findings: Vec<Arrival<Finding>>) -> Result<usize> {
     }
     rule_devices::add(tx, &new)?;
     counts.apply(tx)?;
-    Ok(new.len())
+    Ok(new.into_iter().map(|finding| finding.device_id).collect())
 }
 
 fn settle(returned: Verdict, recorded: Outcome) -> Outcome {

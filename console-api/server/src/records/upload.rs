@@ -1,6 +1,7 @@
 //! A device's upload: each record is read by itself, so that a bad one holds up no other.
 
-use hookward_events::Record;
+use hookward_events::{Record, time};
+use hookward_wire::VERSION;
 use hookward_wire::device::{UPLOAD_RECORDS, Uploaded};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -58,35 +59,60 @@ impl ParsedUpload {
     pub fn records(&self) -> usize {
         self.records.len()
     }
+}
 
-    pub fn store(self, tx: &Tx, device_id: &str, now: i64) -> Result<Uploaded> {
-        // One upload of a device at a time, so that an answer and its findings cannot miss each other.
-        tx.run("SELECT id FROM devices WHERE id = $1 FOR UPDATE", args![device_id])?;
-        let accepted = self.records.len();
-        let mut events = Vec::new();
-        let mut findings = Vec::new();
+/// Stores uploads, each with the id of its device, and gives a reply for each.
+pub fn store_all(tx: &Tx, uploads: Vec<(String, ParsedUpload)>) -> Result<Vec<Result<Uploaded>>> {
+    // One upload of a device at a time, so that an answer and its findings cannot miss each other. The locks are taken
+    // in order of id, so that two replicas cannot deadlock.
+    let ids: Vec<_> = uploads.iter().map(|(device_id, _)| args![device_id]).collect();
+    tx.run_batch(
+        "id",
+        &ids,
+        "SELECT id FROM devices WHERE id IN (SELECT id FROM batch) ORDER BY id FOR UPDATE",
+    )?;
+
+    let mut replies = Vec::new();
+    let mut together: Vec<(String, ParsedUpload)> = Vec::new();
+    for (device_id, upload) in uploads {
+        // New records are counted by device, so a device's second upload waits for its first.
+        if together.iter().any(|(earlier, _)| *earlier == device_id) {
+            replies.extend(store_together(tx, std::mem::take(&mut together))?);
+        }
+        together.push((device_id, upload));
+    }
+    replies.extend(store_together(tx, together)?);
+    Ok(replies.into_iter().map(Ok).collect())
+}
+
+/// No two of the uploads are from one device.
+fn store_together(tx: &Tx, uploads: Vec<(String, ParsedUpload)>) -> Result<Vec<Uploaded>> {
+    let received_at = time::now();
+    let mut events = Vec::new();
+    let mut findings = Vec::new();
+    let mut replies = Vec::new();
+    for (device_id, upload) in uploads {
+        let accepted = upload.records.len();
         let mut answers = Vec::new();
-        for record in self.records {
+        for record in upload.records {
+            let device_id = device_id.clone();
             match record {
-                Record::Event(event) => {
-                    events.push(Arrival { device_id: device_id.to_owned(), record: *event, received_at: now })
+                Record::Event(event) => events.push(Arrival { device_id, record: *event, received_at }),
+                Record::Finding(finding) => {
+                    findings.push(Arrival { device_id, record: *finding, received_at })
                 }
-                Record::Finding(finding) => findings.push(Arrival {
-                    device_id: device_id.to_owned(),
-                    record: *finding,
-                    received_at: now,
-                }),
                 Record::Answer(answer) => answers.push(answer),
             }
         }
-        let stored = store::events(tx, events)?
-            + store::answers(tx, device_id, &answers, now)?
-            + store::findings(tx, findings)?;
-        Ok(Uploaded {
-            version: hookward_wire::VERSION,
-            stored,
-            repeated: accepted - stored,
-            rejected: self.rejected,
-        })
+        let stored = store::answers(tx, &device_id, &answers, received_at)?;
+        let reply =
+            Uploaded { version: VERSION, stored, repeated: accepted - stored, rejected: upload.rejected };
+        replies.push((device_id, reply));
     }
+    let senders = [store::events(tx, events)?, store::findings(tx, findings)?].concat();
+    let count_new = |(device_id, reply): (String, Uploaded)| {
+        let new = senders.iter().filter(|sender| **sender == device_id).count();
+        Uploaded { stored: reply.stored + new, repeated: reply.repeated - new, ..reply }
+    };
+    Ok(replies.into_iter().map(count_new).collect())
 }

@@ -26,7 +26,7 @@ impl Directions {
 
     /// The part of a heartbeat's reply that directs the device.
     pub fn reply(&self, recipient: &Recipient, now: i64) -> HeartbeatReply {
-        let Plan { rollout, pauses, trial_serial, trial_until, release } = &self.plan;
+        let Plan { rollout, pauses, trial_serial, trial_until, hunts, release } = &self.plan;
         let bundle_serial =
             rollout.as_ref().and_then(|active| active.serial_for(recipient)).unwrap_or(self.published);
         let own: Vec<_> = pauses
@@ -37,12 +37,16 @@ impl Directions {
             let seconds = u64::try_from((pause.until - now) / SECOND).ok().filter(|seconds| *seconds > 0)?;
             Some(PausedRule { rule_id: pause.rule_id.clone(), user: pause.user.clone(), seconds })
         };
+        let own_hunts =
+            || hunts.iter().filter(|hunt| hunt.device_id.is_empty() || hunt.device_id == recipient.device_id);
+        let last_hunt = own_hunts().next_back().map(|hunt| &hunt.id);
         HeartbeatReply {
+            hunts: own_hunts().filter(|hunt| now < hunt.ends_at).map(|hunt| hunt.id.clone()).collect(),
             bundle_serial,
             trial_serial: if now < *trial_until { *trial_serial } else { 0 },
             pauses: own.iter().filter_map(running).collect(),
             // The ticket leaves out what changes with time alone, since a device ends a pause by itself.
-            wait_ticket: secret::short_hash(&(bundle_serial, trial_serial, &own), 16),
+            wait_ticket: secret::short_hash(&(bundle_serial, trial_serial, &own, last_hunt), 16),
             releases: releases::offers_for(release, recipient),
             ..HeartbeatReply::default()
         }

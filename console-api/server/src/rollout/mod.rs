@@ -13,5 +13,6 @@ pub mod waves;
 pub mod weakening;
 
 pub use self::directions::Directions;
+pub use self::plan::{OpenHunt, Plan};
 pub use self::recipient::Recipient;
 pub use self::status::overview;

@@ -1,4 +1,4 @@
-//! The plan: the rollout, pauses, trial and release that are in force.
+//! The plan: the rollout, pauses, trial, hunts and release that are in force.
 //!
 //! It is one small JSON document, read once for a batch of heartbeats, so that a device costs no query.
 
@@ -20,7 +20,17 @@ pub struct Plan {
     pub pauses: Vec<Pause>,
     pub trial_serial: u64,
     pub trial_until: i64,
+    pub hunts: Vec<OpenHunt>,
     pub release: hookward_wire::release::Offered,
+}
+
+/// A hunt that devices are still asked to answer.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct OpenHunt {
+    pub id: String,
+    pub ends_at: i64,
+    /// Empty for every device.
+    pub device_id: String,
 }
 
 impl Plan {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::audit::{self, AuditAction};
 use crate::db::settings::{self, Setting};
 use crate::db::{Conditions, Tx, args, containing};
-use crate::devices::Standing;
+use crate::devices::{Standing, owners};
 use crate::list::{List, Page, Paging, Time, Total};
 use crate::problem::Result;
 
@@ -69,6 +69,7 @@ fn install(tx: &Tx, actor: &str, parsed: &Parsed) -> Result<RosterSummary> {
         )?;
     }
     tx.run(JOIN, args![])?;
+    owners::refresh_all(tx)?;
     summary(tx)
 }
 
