@@ -99,16 +99,17 @@ fn a_planted_secret_reaches_no_store_spool_log_or_request() {
 }
 
 #[test]
-fn by_default_only_findings_and_the_actions_before_them_leave() {
+fn by_default_only_findings_and_the_actions_around_them_leave() {
     let (console, device, _) = Console::with_device(ENFORCE);
     device.ok(&["sync"]);
-    for command in ["echo before", "touch forbidden", "echo after"] {
+    let after = Vec::from_iter((1..=6).map(|number| format!("echo after {number}")));
+    for command in ["echo before", "touch forbidden"].into_iter().chain(after.iter().map(String::as_str)) {
         device.denies(command);
     }
     device.ok(&["sync"]);
     let mut sent = column(&console.list("events"), "command");
     sent.sort();
-    assert_eq!(sent, ["echo before", "touch forbidden"]);
+    assert_eq!(sent, [&after[..5], &["echo before".into(), "touch forbidden".into()]].concat());
 }
 
 #[test]

@@ -199,9 +199,12 @@ fn uploads_wait_as_long_as_they_are_asked_to() {
 fn after_a_month_offline_the_console_gets_the_findings_and_the_rest_has_expired() {
     let mut fleet = Proxied::new(ENFORCE);
     fleet.console.stop();
-    for command in ["echo before", "touch forbidden", "echo afterwards"] {
+    for command in ["echo before", "touch forbidden"] {
         fleet.device.denies(command);
     }
+    fleet
+        .device
+        .call(tool_call("another", "call", "Bash", json!({"command": "echo afterwards"})).to_string());
     fleet.age_the_store(31);
     assert_eq!(fleet.device.run(&["sync"]).status.code(), Some(1));
     assert_eq!(fleet.device.column(&["events"], "command"), ["echo before", "touch forbidden"]);

@@ -206,7 +206,7 @@ fn a_request_waits_for_a_console_that_is_down_and_goes_with_a_forgotten_session(
     proxy.set_fate("/requests", Fate::PassedOn);
     fleet.device.ok(&["sync"]);
     assert_eq!(column(&fleet.console.list("requests"), "reason"), ["Unusual words"]);
-    fleet.device.ok(&["forget", "session"]);
+    fleet.device.ok(&["forget", "--session", "session"]);
     assert_eq!(files_holding(&fleet.device.state(), "Unusual words"), [] as [std::path::PathBuf; 0]);
 }
 

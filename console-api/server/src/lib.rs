@@ -11,7 +11,8 @@
 //! | `problem`, `shutdown`, `tls`, `outgoing` | The error type, and helpers that know nothing of the console |
 //! | `secret`, `connections` | Random secrets and hashes; accepting connections |
 //! | `db`, `own_findings` | SQLite and PostgreSQL behind one interface; findings that the console raises |
-//! | `list`, `devices` | Paging; what a device is |
+//! | `list` | Paging |
+//! | `devices` | What a device is, and who owns it |
 //! | `audit`, `tallies`, `sent_forms`, `pause_spans` | The audit log; devices counted by facet; forms that were carried out; when rules were paused |
 //! | `access`, `bundles`, `outputs` | Tokens and sessions; signed bundles; sending records elsewhere |
 //! | `limits`, `records`, `rollout`, `metrics` | Rate limits; findings and events; what devices should run; Prometheus |

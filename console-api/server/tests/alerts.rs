@@ -92,7 +92,7 @@ fn requests_that_fail_beside_others_are_sent_again_and_no_other_is(storage: Stor
     let fails_once =
         move |body: &str| body.contains("unlucky") && failed.lock().unwrap().insert(body.to_owned());
     let receiver = Receiver::start(move |body| if fails_once(body) { 503 } else { 200 });
-    console.post("/api/v1/outputs", json!({"name": "hook", "kind": "webhook", "url": receiver.url})).json();
+    receiver.subscribe(&console, "webhook");
     let numbered = |number: u32| {
         finding(
             &format!("f{number:03}"),

@@ -21,7 +21,7 @@ fn the_devices_own_word_goes_before_the_rosters_and_both_can_be_searched(storage
     assert_eq!(console.column("devices", "owner"), ["Ada Li", "Jo Park", "Émile Roy"]);
 
     let receiver = Receiver::start(|_| 200);
-    console.post("/api/v1/outputs", json!({"name": "hook", "kind": "webhook", "url": receiver.url})).json();
+    receiver.subscribe(&console, "webhook");
     named.upload(&[finding("of-named", json!({}))]);
     assert_eq!(receiver.lines(1)[0]["owner"], "Émile Roy");
     for query in ["q=jo%20p", "owner=PARK", "q=ACME/shop"] {

@@ -155,7 +155,7 @@ fn the_offered_exception_loads_as_policy_and_names_only_that_user() {
 }
 
 #[test]
-fn a_finding_shows_what_came_before_it_and_nothing_after() {
+fn a_finding_shows_its_sessions_actions_before_and_after() {
     let console = Console::start(&Storage::sqlite(), &[]);
     Device::reporting(&console, "laptop").upload(&[
         event("before", json!({})),
@@ -168,7 +168,7 @@ fn a_finding_shows_what_came_before_it_and_nothing_after() {
     let page = console.get("/findings/1").text;
     let shown: Vec<_> =
         page.split("<pre>echo ").skip(1).map(|rest| rest.split('<').next().unwrap()).collect();
-    assert_eq!(shown, ["before", "cited"]);
+    assert_eq!(shown, ["before", "cited", "after"]);
 }
 
 #[test]

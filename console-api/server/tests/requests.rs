@@ -69,7 +69,7 @@ fn a_request_stays_text_in_pages_exports_and_slack(storage: Storage) {
     let console = Console::start(&storage, &["--public-url", "https://console.example.invalid"]);
     let [slack, webhook] = [(); 2].map(|()| Receiver::start(|_| 200));
     for (kind, receiver) in [("slack", &slack), ("webhook", &webhook)] {
-        console.post("/api/v1/outputs", json!({"name": kind, "kind": kind, "url": receiver.url})).json();
+        receiver.subscribe(&console, kind);
     }
     let device = Device::reporting(&console, "laptop");
     let words = format!("<!channel> {HOSTILE}");

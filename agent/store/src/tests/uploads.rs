@@ -41,13 +41,16 @@ impl Fixture {
 }
 
 #[test]
-fn a_finding_ships_with_the_five_actions_before_it_and_no_other_event() {
+fn a_finding_ships_with_the_five_actions_around_it_and_no_other_event() {
     let mut fixture = Fixture::new();
-    fixture.calls("dev", "1 2 3 4 5 6 7 forbidden 9");
+    fixture.calls("dev", "1 2 3 4 5 6 7 forbidden 9 10 11 12 13 14");
     assert_eq!(fixture.store.pending(Owed::Findings).unwrap(), 1);
     fixture.queue(Owed::Findings);
     assert_eq!(fixture.store.pending(Owed::Findings).unwrap(), 1);
-    assert_eq!(fixture.deliver(ROOM), ["e3", "e4", "e5", "e6", "e7", "e8", "f-e8"]);
+    assert_eq!(
+        fixture.deliver(ROOM),
+        ["e3", "e4", "e5", "e6", "e7", "e8", "f-e8", "e9", "e10", "e11", "e12", "e13"]
+    );
     assert_eq!([Owed::Findings, Owed::Everything].map(|owed| fixture.store.pending(owed).unwrap()), [0, 1]);
 }
 
@@ -130,13 +133,13 @@ fn what_the_first_release_uploaded_meanwhile_is_not_owed() {
 #[test]
 fn an_unsent_finding_and_its_context_outlive_retention_until_they_are_delivered() {
     let mut fixture = Fixture::new();
-    fixture.calls("dev", "1 2 3 4 5 6 forbidden expired-later");
+    fixture.calls("dev", "1 2 3 4 5 6 forbidden 8 9 10 11 12 expired-later");
     fixture.expire(1, Owed::Findings);
-    assert_eq!(fixture.ids(Kind::Event), ["e2", "e3", "e4", "e5", "e6", "e7"]);
+    assert_eq!(fixture.ids(Kind::Event), Vec::from_iter((2..=12).map(|number| format!("e{number}"))));
     fixture.store.purge().unwrap();
     assert!(!fixture.on_disk().contains("expired-later"));
 
-    assert_eq!(fixture.deliver(ROOM).len(), 7);
+    assert_eq!(fixture.deliver(ROOM).len(), 12);
     fixture.expire(1, Owed::Findings);
     assert_eq!((fixture.store.records(&Filter::default(), 100).unwrap().len(), fixture.losses()), (0, 0));
 }

@@ -31,6 +31,13 @@ pub struct Receiver {
 }
 
 impl Receiver {
+    /// Adds an output of that kind and name that sends here.
+    pub fn subscribe(&self, console: &super::Console, kind: &str) {
+        let secret = if kind == "webhook" { "whsec_c2lnbmluZyBrZXkgb2YgdGhlIHRlc3RzIGFsb25l" } else { "" };
+        let output = serde_json::json!({"name": kind, "kind": kind, "url": self.url, "secret": secret});
+        assert_eq!(console.post("/api/v1/outputs", output).status, 204);
+    }
+
     /// `status` answers a body. A failure's reply repeats the request's address and headers.
     pub fn start(status: impl Fn(&str) -> u16 + Clone + Send + Sync + 'static) -> Self {
         Self::answering(move |body| (status(body), None))
