@@ -3,7 +3,7 @@
 use super::*;
 
 const ONLY_THIS_RULE: &str = "mode = 'enforce'\nenforce = ['destructive.uncommitted_work']\n";
-const OVER_CHANGES: [&str; 12] = [
+const OVER_CHANGES: [&str; 13] = [
     "git reset --hard",
     "git -C src reset --hard HEAD",
     "git checkout -- .",
@@ -14,6 +14,7 @@ const OVER_CHANGES: [&str; 12] = [
     "git switch --discard-changes main",
     "git restore src",
     "rm -rf src",
+    "rm src/*",
     "cd src && rm -r ./*",
     "python3 -c \"import shutil; shutil.rmtree('src')\"",
 ];
@@ -49,6 +50,7 @@ fn what_keeps_the_change_or_saves_it_first_passes() {
         "git stash && git pull && git stash pop",
         "rm src/main.rs",
         "rm -rf src/main.rs",
+        "rm -f *",
         "mv src lib",
         "find . -name '*.pyc' -delete",
         "find . -name __pycache__ -exec rm -rf {} +",

@@ -126,7 +126,8 @@ impl Earlier {
 
 /// The folders that a recursive delete takes, and the files that it takes by a wildcard.
 fn deletion(command: &Command, project: &str, paths: &Paths, lookups: &Lookups) -> Option<Risk> {
-    if !deletes_whole_folders(command) {
+    let is_recursive = deletes_whole_folders(command);
+    if !is_recursive && !empties_a_folder(command) {
         return None;
     }
     let has_wildcard = command.operands.iter().any(|operand| operand.contains(['*', '?']));
@@ -140,7 +141,8 @@ fn deletion(command: &Command, project: &str, paths: &Paths, lookups: &Lookups) 
         }
         // A wildcard's matches are known to be there.
         let is_folder = || lookups.resolve(path).is_some_and(|found| found.kind == Some(FileKind::Folder));
-        if has_wildcard || is_folder() {
+        let is_taken = if is_recursive { has_wildcard || is_folder() } else { !is_folder() };
+        if is_taken {
             at_risk.push(on_disk);
         }
     }
@@ -155,6 +157,14 @@ fn replacement(command: &Command, earlier: &[Command], paths: &Paths, lookups: &
     let replaced = overwrite::replaced_files(command, recent).into_iter().filter(is_there);
     let at_risk: Vec<String> = replaced.filter_map(|path| paths.on_disk(path)).collect();
     (!at_risk.is_empty()).then_some(Risk::Deletion(at_risk))
+}
+
+/// As `rm src/*` does, which takes every file there and leaves the folders.
+fn empties_a_folder(command: &Command) -> bool {
+    let is_everything = |operand: &String| matches!(operand.rsplit(['/', '\\']).next(), Some("*" | "*.*"));
+    DELETERS.contains(&paths::base_name(&command.program))
+        && command.fed_by.is_empty()
+        && command.operands.iter().any(is_everything)
 }
 
 fn deletes_whole_folders(command: &Command) -> bool {
