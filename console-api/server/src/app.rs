@@ -18,7 +18,7 @@ use crate::limits::body;
 use crate::limits::quotas::Quotas;
 use crate::limits::throttle::Throttle;
 use crate::metrics::Metrics;
-use crate::outgoing::Outgoing;
+use crate::outgoing::{Outgoing, PrivateRoots};
 use crate::outputs::delivery::Deliverer;
 use crate::records::upload::{self, ParsedUpload};
 use crate::rollout::long_polls::{self, LongPolls};
@@ -56,6 +56,9 @@ pub struct Options {
     /// How much one device may add to the database in a day, through this replica
     #[arg(long, value_name = "MIB", default_value_t = 200, value_parser = value_parser!(u32).range(1..))]
     device_mib_per_day: u32,
+    /// Certificates to trust besides the system's, in PEM form, for outputs and the sign-on provider
+    #[arg(long, value_name = "FILE", value_parser = PrivateRoots::read)]
+    ca_file: Option<PrivateRoots>,
     /// Also stop when standard input closes, so that a parent that is killed leaves no console behind
     #[arg(long, hide = true)]
     pub stop_with_stdin: bool,
@@ -111,7 +114,7 @@ impl Console {
     /// Also starts the tasks that write what devices send in batches.
     pub fn new(db: Db, options: Options, metrics: Metrics) -> Self {
         let shutdown = Shutdown::default();
-        let outgoing = Arc::new(Outgoing::default());
+        let outgoing = Arc::new(Outgoing::new(options.ca_file.clone().unwrap_or_default()));
         let deliverer = Deliverer {
             db: db.clone(),
             outgoing: Arc::clone(&outgoing),

@@ -5,21 +5,39 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use axum::http::{Request, Response};
-use reqwest::{Client, ClientBuilder, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, redirect};
 use tokio::sync::OnceCell;
 use url::Url;
 
 pub const TIMEOUT: Duration = Duration::from_secs(15);
 const REPLY_BYTES: usize = 1024 * 1024;
 
+/// Trusted beside the system's.
+#[derive(Clone, Default)]
+pub struct PrivateRoots(Vec<Certificate>);
+
+impl PrivateRoots {
+    pub fn read(path: &str) -> Result<Self, String> {
+        let text = std::fs::read_to_string(path).map_err(|cause| cause.to_string())?;
+        match Certificate::from_pem_bundle(text.trim_start_matches('\u{feff}').as_bytes()) {
+            Ok(roots) if !roots.is_empty() => Ok(Self(roots)),
+            _ => Err("it holds no certificate in PEM form".into()),
+        }
+    }
+}
+
 /// Each client is made at its first use, so a console that calls nobody needs no trust store.
-#[derive(Default)]
 pub struct Outgoing {
+    private_roots: PrivateRoots,
     loopback: OnceCell<Client>,
     secure: OnceCell<Client>,
 }
 
 impl Outgoing {
+    pub fn new(private_roots: PrivateRoots) -> Self {
+        Self { private_roots, loopback: OnceCell::new(), secure: OnceCell::new() }
+    }
+
     /// A reply's body ends at 1 MiB.
     pub async fn send(&self, request: Request<Vec<u8>>) -> anyhow::Result<Response<Vec<u8>>> {
         let request = reqwest::Request::try_from(request).map_err(reqwest::Error::without_url)?;
@@ -39,7 +57,8 @@ impl Outgoing {
 
     async fn client(&self, url: &Url) -> reqwest::Result<&Client> {
         if url.scheme() == "https" {
-            return self.secure.get_or_try_init(async || builder().build()).await;
+            let build = async || builder().tls_certs_merge(self.private_roots.0.clone()).build();
+            return self.secure.get_or_try_init(build).await;
         }
         // Plain HTTP is for loopback alone, so it must not leave the machine through a proxy.
         self.loopback.get_or_try_init(async || builder().no_proxy().tls_certs_only([]).build()).await

@@ -167,6 +167,27 @@ fn an_email_address_gives_a_role_only_if_it_is_verified() {
 
 #[test]
 #[ignore = "needs oidc-provider: run tests/full"]
+fn claims_in_other_forms_sign_in_and_groups_that_were_left_out_are_explained() {
+    let provider = Provider::start("id_token");
+    let storage = Storage::sqlite();
+    let console = provider.console(&storage, "client secret");
+    for (account, status, words) in
+        [("reader,staff,as-text", 303, ""), ("reader,staff,too-many", 403, "too many groups")]
+    {
+        let mut visitor = Visitor::default();
+        let callback = visitor.visit(&console, &provider, account);
+        let reply = visitor.get(&console, &callback);
+        assert!(
+            reply.status == status && reply.text.contains(words),
+            "{account}: {} {}",
+            reply.status,
+            reply.text
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs oidc-provider: run tests/full"]
 fn made_up_codes_are_limited_and_a_real_one_from_the_same_address_signs_in() {
     let provider = Provider::start("id_token");
     let storage = Storage::sqlite();

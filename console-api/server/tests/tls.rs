@@ -72,3 +72,27 @@ fn files_that_cannot_serve_are_named_at_the_start() {
         assert!(said.as_ref().is_err_and(|error| error.contains(cause)), "{said:?}");
     }
 }
+
+/// Another console stands in for the receiver. Any answer of its shows that its certificate was accepted.
+#[test]
+fn an_output_behind_a_private_root_is_reached_only_with_the_ca_file() {
+    let storage = Storage::sqlite();
+    let (chain, key, _) = issue();
+    let [chain_file, key_file] = ["chain.pem", "key.pem"].map(|name| storage.path(name));
+    fs::write(&chain_file, chain).unwrap();
+    fs::write(&key_file, key).unwrap();
+    let receiver = Console::start(&storage, &["--tls-cert", &chain_file, "--tls-key", &key_file]);
+    let last_error = |options: &[&str]| {
+        let storage = Storage::sqlite();
+        let console = Console::start(&storage, options);
+        console.post(
+            "/api/v1/outputs",
+            serde_json::json!({"name": "siem", "kind": "otlp", "url": receiver.base}),
+        );
+        console.post("/api/v1/outputs/siem/test", serde_json::json!({}));
+        console.get("/api/v1/outputs").text
+    };
+    assert!(last_error(&[]).contains("certificate"));
+    let trusted = last_error(&["--ca-file", &chain_file]);
+    assert!(trusted.contains("404") && !trusted.contains("certificate"), "{trusted}");
+}

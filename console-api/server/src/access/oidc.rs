@@ -82,7 +82,7 @@ impl Options {
     /// The role that one set of claims gives, or why it gives none.
     fn role(&self, claims: &Value) -> Result<Role, String> {
         let claim = &self.oidc_groups_claim;
-        let groups = self.groups(claims).ok_or_else(|| format!("the provider sent no `{claim}` claim"))?;
+        let groups = self.groups(claims).ok_or_else(|| self.why_no_groups(claims))?;
         if self.is_verified(claims) != Some(true) {
             return Err(format!("the provider does not say that their `{claim}` is verified"));
         }
@@ -93,13 +93,27 @@ impl Options {
         held.map(|(role, _)| *role).max().ok_or_else(|| "none of their groups has a role here".to_owned())
     }
 
+    fn why_no_groups(&self, claims: &Value) -> String {
+        let claim = &self.oidc_groups_claim;
+        let advice = if claims["_claim_names"].get(claim).is_some() {
+            ", since they are in too many groups. In Entra ID, send only the groups that are assigned to the \
+             application, or use app roles with --oidc-groups-claim roles"
+        } else if claims["iss"].as_str().is_some_and(|issuer| issuer.ends_with("accounts.google.com")) {
+            ". Google names no groups, so give roles to addresses with --oidc-groups-claim email"
+        } else {
+            ". Have it send one, or name another with --oidc-groups-claim"
+        };
+        format!("the provider sent no `{claim}` claim{advice}")
+    }
+
     /// Whether the provider vouches for the groups claim, if it says. At many providers a person can type in
     /// any email address or phone number, so those two count only beside the flag that it was checked.
     fn is_verified(&self, claims: &Value) -> Option<bool> {
+        let flag = |name: &str| claims[name].as_bool().or_else(|| claims[name].as_str()?.parse().ok());
         match self.oidc_groups_claim.as_str() {
             // Microsoft Entra has no `email_verified`, and offers the second claim in its place.
-            "email" => claims["email_verified"].as_bool().or(claims["xms_edov"].as_bool()),
-            "phone_number" => claims["phone_number_verified"].as_bool(),
+            "email" => flag("email_verified").or(flag("xms_edov")),
+            "phone_number" => flag("phone_number_verified"),
             _ => Some(true),
         }
     }

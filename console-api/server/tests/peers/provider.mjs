@@ -4,6 +4,7 @@
 //
 // The last says where groups are sent. Its sign-in page takes `?as=NAME,GROUP,…` and asks for no password.
 // The group `verified` or `unverified` also sets `email_verified`.
+// The group `as-text` gives claims in the forms of Auth0 and Cognito, and `too-many` leaves the groups out as Entra ID does.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { createRequire } from "node:module";
@@ -23,12 +24,17 @@ const findAccount = (_, accountId) => {
   const [name, ...groups] = accountId.split(",");
   const verified = groups.includes("unverified") ? false : groups.includes("verified") || undefined;
   const claims = { sub: accountId, email: `${name}@example.com`, email_verified: verified, groups };
+  if (groups.includes("as-text")) Object.assign(claims, { email_verified: "true", updated_at: "2026-01-02T03:04:05.678Z" });
+  if (groups.includes("too-many")) {
+    const sources = { src1: { endpoint: "https://graph.example.invalid" } };
+    Object.assign(claims, { groups: undefined, _claim_names: { groups: "src1" }, _claim_sources: sources });
+  }
   return { accountId, claims: () => claims };
 };
 
 const provider = new Provider(issuer, {
   clients: [{ client_id: "console", client_secret: "client secret", redirect_uris: [callback] }],
-  claims: { email: ["email", "email_verified"], groups: ["groups"] },
+  claims: { email: ["email", "email_verified", "updated_at"], groups: ["groups"] },
   conformIdTokenClaims: groupsIn === "userinfo",
   features: { devInteractions: { enabled: false }, userinfo: { enabled: groupsIn === "userinfo" } },
   pkce: { required: () => true },
