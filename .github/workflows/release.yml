@@ -20,15 +20,17 @@ jobs:
   linux:
     strategy:
       matrix:
-        # The oldest runners, since the programs need the C library that they were linked with.
-        os: [ubuntu-22.04, ubuntu-22.04-arm]
+        os: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.os }}
+    # The programs need the C library's symbols that they were linked with. Here those are all in glibc 2.34.
+    container: rust:1.95-bookworm
+    env:
+      RUSTUP_TOOLCHAIN: "1.95.0"
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: sudo apt-get update && sudo apt-get install -y rpm
+      - run: apt-get update && apt-get install -y rpm
       - run: packaging/build deb rpm tar static console-deb
       - name: Hold the device's packages under 10 MB
         run: test -z "$(find target/packages \( -name 'hookward_*.deb' -o -name '*.rpm' \) -size +9999999c)"
@@ -40,6 +42,7 @@ jobs:
   macos:
     runs-on: macos-latest
     env:
+      MACOSX_DEPLOYMENT_TARGET: "12.0"
       HOOKWARD_APPLE_APPLICATION: ${{ vars.APPLE_APPLICATION }}
       HOOKWARD_APPLE_INSTALLER: ${{ vars.APPLE_INSTALLER }}
       HOOKWARD_APPLE_NOTARY_KEY_ID: ${{ vars.APPLE_NOTARY_KEY_ID }}
@@ -76,11 +79,11 @@ jobs:
             printf '%s\n' "$NOTARY_KEY" >"$HOOKWARD_APPLE_NOTARY_KEY"
           fi
           packaging/build pkg --from programs
-      - name: Install and remove it
+      - name: Install, test and remove it
         run: |
           sudo installer -pkg target/packages/*.pkg -target /
           sleep 5
-          test "$(/Library/Hookward/bin/hookward mdm check --field service_running)" = true
+          sudo /Library/Hookward/bin/hookward selftest
           sudo /Library/Hookward/share/uninstall --purge
       - uses: actions/upload-artifact@v4
         with:
@@ -109,11 +112,9 @@ jobs:
           name: windows-${{ matrix.arch }}
           path: target/dist/hookward*.exe
 
-  publish:
+  sign:
     needs: [linux, macos, windows]
     runs-on: ubuntu-latest
-    permissions:
-      contents: write
     steps:
       - uses: actions/checkout@v4
         with:
@@ -132,6 +133,7 @@ jobs:
       - name: Make the MSIs, sign, and list
         env:
           PFX: ${{ secrets.WINDOWS_PFX }}
+          HOOKWARD_WINDOWS_SIGN_COMMAND: ${{ secrets.WINDOWS_SIGN_COMMAND }}
           HOOKWARD_WINDOWS_PFX_PASSWORD: ${{ secrets.WINDOWS_PFX_PASSWORD }}
           HOOKWARD_WINDOWS_TIMESTAMP_URL: ${{ vars.WINDOWS_TIMESTAMP_URL }}
           GPG_PRIVATE_KEY: ${{ secrets.GPG_PRIVATE_KEY }}
@@ -153,10 +155,48 @@ jobs:
         with:
           name: release
           path: target/packages
+
+  try-msi:
+    needs: sign
+    strategy:
+      matrix:
+        include:
+          - { os: windows-latest, arch: x86_64 }
+          - { os: windows-11-arm, arch: aarch64 }
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+      - name: Install, test and remove it
+        shell: pwsh
+        run: |
+          function Invoke-Installer([string] $verb) {
+            $file = (Get-Item 'hookward-*-windows-${{ matrix.arch }}.msi').FullName
+            $code = (Start-Process msiexec -ArgumentList $verb, $file, '/qn' -Wait -PassThru).ExitCode
+            if ($code -ne 0) { throw "msiexec $verb ended with $code" }
+          }
+          Invoke-Installer /i
+          Start-Sleep -Seconds 10
+          & "$env:ProgramFiles\Hookward\hookward.exe" selftest
+          if ($LASTEXITCODE -ne 0) { throw 'the self-test failed' }
+          Invoke-Installer /x
+
+  publish:
+    needs: try-msi
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+          path: target/packages
       - name: Draft the release, if the tag names the version that was built
         if: github.ref_type == 'tag'
         env:
           GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
         run: |
           test -f "target/packages/hookward-${GITHUB_REF_NAME#v}.cdx.json"
           gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes target/packages/*

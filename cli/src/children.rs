@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use hookward_daemon::users::{children, watch};
-use hookward_daemon::{fallback, guard, inventory, mcp, proofs, secrets, transcripts, unsaved, update};
+use hookward_daemon::{
+    fallback, guard, inventory, mcp, proofs, secrets, selftest, transcripts, unsaved, update,
+};
 use hookward_protocol::lookup::{IDENTIFY_COMMAND, UNSAVED_COMMAND};
 use hookward_protocol::message::FALLBACK_COMMAND;
 
@@ -34,6 +36,8 @@ pub enum ChildCommand {
     ReadTranscripts,
     #[command(name = proofs::CHILD, hide = true)]
     ProveAgent,
+    #[command(name = selftest::CHILD, hide = true)]
+    SelftestAsUser,
     #[command(name = update::CHILD, hide = true)]
     CheckUpdate,
     #[command(name = guard::GUARD_CHILD, hide = true)]
@@ -81,6 +85,7 @@ impl ChildCommand {
             Self::ListTranscripts => transcripts::serve_list(),
             Self::ReadTranscripts => transcripts::serve_read(),
             Self::ProveAgent => proofs::serve_child(),
+            Self::SelftestAsUser => crate::selftest::serve_child(),
             Self::CheckUpdate => update::serve_child(),
             Self::GuardFiles => guard::serve_guard(),
             Self::HoldProtectedFiles => guard::serve_holder(),

@@ -161,7 +161,9 @@ impl Checks {
     fn console(&mut self, settings: &Settings, status: &Status) {
         let reached =
             settings.connect().and_then(|console| console.map(|console| console.clock_skew()).transpose());
-        let route = if settings.proxy.is_empty() { "" } else { ", through `proxy`" };
+        let is_direct =
+            settings.proxy.is_empty() || settings.proxy.eq_ignore_ascii_case(hookward_client::DIRECT);
+        let route = if is_direct { "" } else { ", through `proxy`" };
         match reached {
             Ok(None) => return,
             Ok(Some(skew)) => {

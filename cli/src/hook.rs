@@ -14,6 +14,7 @@ use hookward_daemon::state::{Role, State};
 use hookward_events::text::printable;
 use hookward_events::{Coverage, CoverageState, Os, Scope};
 use hookward_installer::{ChangeKind, HookRequest, HookTarget, Installed, Report, Site};
+use hookward_platform::users;
 
 use crate::device;
 use crate::output::{columns, json_lines, or_dash, say, success_if};
@@ -172,6 +173,12 @@ impl HookArgs {
     fn uninstall(&self) -> Result<ExitCode> {
         let report = self.target()?.uninstall()?;
         self.print_report(&report, report.changes.is_empty().then_some("Nothing to change."))?;
+        if self.managed && self.request().is_for_real() {
+            for user in users::logged_off() {
+                let name = printable(&user.name);
+                eprintln!("warning: {name} is not logged on, so any hook in their own folders stays there");
+            }
+        }
         let client = Client::find();
         // The device is to see that the hook is gone, so that calls from before the next install do not count against it.
         if self.request().is_for_real() && client.state.store().exists() {

@@ -7,6 +7,7 @@ mod bundle;
 mod case;
 mod children;
 mod collect;
+mod container;
 mod device;
 mod doctor;
 mod exemptions;
@@ -26,6 +27,7 @@ mod records;
 mod release;
 mod request;
 mod rules;
+mod selftest;
 mod setup_machine;
 mod status;
 mod sync;
@@ -62,6 +64,8 @@ enum Command {
     Status(JsonFlag),
     /// Check everything from the settings to each hook, and name the remedies
     Doctor(doctor::DoctorArgs),
+    /// Check on this machine, by effect, that the install works and that users cannot change it
+    Selftest(selftest::SelftestArgs),
     /// Explain your last denied call, or the finding that a deny named
     Why(why::WhyArgs),
     /// Ask an operator to approve your last denied call, or the one that a deny named
@@ -73,6 +77,9 @@ enum Command {
     /// Install, remove and check agents' hooks
     #[command(subcommand)]
     Hook(hook::HookCommand),
+    /// Have the agents in a container or a Flatpak judged by this machine's daemon
+    #[command(subcommand)]
+    Container(container::ContainerCommand),
     /// List what agents did
     Events(records::ListArgs),
     /// List what the rules matched
@@ -153,6 +160,8 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Up(args) => args.run(),
         Command::Status(flag) => status::run(flag),
         Command::Doctor(args) => args.run(),
+        Command::Selftest(args) => args.run(),
+        Command::Container(command) => command.run().map(succeeded),
         Command::Why(args) => args.run(),
         Command::Request(args) => args.run().map(succeeded),
         Command::Agents(args) => args.run().map(succeeded),

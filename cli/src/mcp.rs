@@ -136,9 +136,14 @@ impl Selection {
     fn run(self, job: Job) -> Result<ExitCode> {
         let state = State::find();
         let job = Job { agents: self.agents, names: self.names, ..job };
-        let users =
-            if state.layout.machine && users::is_admin() { users::people() } else { vec![users::current()] };
-        let Outcome { servers, errors, .. } = mcp::visit(&state.layout, &users, &job);
+        let is_for_everyone = state.layout.machine && users::is_admin();
+        let users = if is_for_everyone { users::people() } else { vec![users::current()] };
+        let Outcome { mut servers, mut errors, .. } = mcp::visit(&state.layout, &users, &job);
+        if is_for_everyone && matches!(job.edit, Some(Edit::Unwrap)) {
+            let mut of_absent = mcp::unwrap_for_logged_off(&job);
+            servers.append(&mut of_absent.servers);
+            errors.append(&mut of_absent.errors);
+        }
         if self.json {
             for server in &servers {
                 say!("{}", serde_json::to_string(server)?);

@@ -8,7 +8,7 @@ use hookward_protocol::settings::REGISTRY_KEY;
 
 use hookward_daemon::settings::Facts;
 use hookward_daemon::state::{PUBLIC, State, write_if_changed};
-use hookward_daemon::{policy, programs, repair, update};
+use hookward_daemon::{containers, policy, programs, repair, update};
 
 #[derive(Clone, Copy, PartialEq, clap::Subcommand)]
 pub enum MachineCommand {
@@ -37,6 +37,9 @@ impl MachineCommand {
         let mark = state.path("uninstalled");
         if self == Self::Uninstall && state.layout.state.exists() {
             write_if_changed(&mark, b"", PUBLIC)?;
+            if let Err(error) = containers::withdraw_hooks(&state) {
+                eprintln!("warning: containers still have their hooks: {error:#}");
+            }
         } else if mark.exists() {
             let site = repair::site(&state, &policy::files::missing()?, &Facts::default())?;
             let errors = hookward_installer::resume(&site).errors;

@@ -166,7 +166,7 @@ impl Target {
             let displaced = disk::read(draft.path()).ok().flatten();
             return Ok(displaced.as_deref() == old || !files::exchange(draft.path(), &self.path));
         }
-        draft.persist(&self.path)?;
+        files::put_in_place(draft, &self.path)?;
         Ok(true)
     }
 }

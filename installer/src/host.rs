@@ -9,6 +9,7 @@ use hookward_adapters::setup::locks::Locks;
 use hookward_adapters::setup::{HOOK_PROGRAM, Home, PerOs, View};
 use hookward_events::{AgentChoices, Os, Scope};
 use hookward_platform::files;
+pub use hookward_platform::files::slashed;
 use hookward_platform::users::{self, User};
 use serde::{Deserialize, Serialize};
 
@@ -62,16 +63,6 @@ pub struct Person {
     pub env: Vec<(String, String)>,
 }
 
-/// A path as tables and the ledger write it.
-pub fn slashed(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    if Os::HOST == Os::Windows {
-        text.trim_start_matches(r"\\?\").replace('\\', "/")
-    } else {
-        text.into_owned()
-    }
-}
-
 /// Where a user's own installs are remembered, unless their site says otherwise.
 pub fn own_state(user: &User) -> PathBuf {
     user.home.join(".hookward")
@@ -117,7 +108,7 @@ impl Host {
             search_path: Vec::new(),
             ..self
         };
-        let own = slashed(&own_state(&host.caller().user));
+        let own = slashed(own_state(&host.caller().user));
         host.state =
             host.disk(&Memory::default()).real(if host.managed { PACKAGED_STATE.on(os) } else { &own });
         host

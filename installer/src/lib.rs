@@ -33,7 +33,7 @@ pub use discover::version_of;
 pub use document::{Format, from_toml, spans};
 use hookward_adapters::Vendor;
 use hookward_adapters::setup::Home;
-use hookward_events::Coverage;
+use hookward_events::{Coverage, Os};
 use hookward_platform::users::User;
 pub use listing::AgentListing;
 pub use locks::{LockState, lock_states};
@@ -61,6 +61,21 @@ pub fn install(site: &Site, agents: &[&str]) -> Report {
     let jobs: Vec<Job> = named.map(|vendor| Job::new(vendor, Action::Insist)).collect();
     let host = Host::of(site);
     change::on_request(&host, &host.people(), &jobs)
+}
+
+/// Writes under `root` the machine policy for a Linux container that has Hookward's programs at `site.programs`.
+pub fn stage_for_container(site: &Site, root: PathBuf) -> Report {
+    let host = Host { managed: true, ..Host::of(site) };
+    let mut host = Host { program: host.program.clone(), ..host.staged(root, Os::Linux) };
+    // A container's loopback is its own, and has no receiver.
+    host.choices.values_mut().for_each(|choices| choices.otlp = false);
+    let wanted = change::hookable().filter(|vendor| is_hooked_by_machine_policy(vendor));
+    change::on_request(&host, &[], &Vec::from_iter(wanted.map(|vendor| Job::new(vendor, Action::Hook))))
+}
+
+/// Whether files in Linux's `/etc` are all that it takes to hook this agent.
+pub fn is_hooked_by_machine_policy(vendor: &Vendor) -> bool {
+    vendor.setup.has_machine_policy(Os::Linux) && !vendor.setup.managed.is_in_homes()
 }
 
 /// Ends what a managed uninstall suspended, so that a package that is installed later hooks the agents again.

@@ -3,14 +3,32 @@
 
 linux_programs() {
   program "$arch-unknown-linux-gnu" hookward "$1" "${2:-}"
+  [[ $quick ]] || warn_of_newer_libc "$1/hookward"
   # Every tool call waits for it to load.
   program "$arch-unknown-linux-gnu" hookward-hook "$1" "${2:-link-static}"
+}
+
+# newest_libc PROGRAM: the version of glibc that it needs.
+newest_libc() {
+  readelf --version-info "$1" | sed -n 's/.*GLIBC_\([0-9.]*\).*/\1/p' | sort -uV | tail -n 1
+}
+
+# A program that is linked on a newer system would not start on RHEL 9 or Amazon Linux 2023.
+warn_of_newer_libc() {
+  local needed
+  command -v readelf >/dev/null || return 0
+  needed=$(newest_libc "$1")
+  [[ $(printf '%s\n' "$needed" 2.34 | sort -V | tail -n 1) != 2.34 ]] || return 0
+  [[ ! ${CI:-} ]] || fail "${1##*/} needs glibc $needed, and a release must run with 2.34."
+  echo "warning: ${1##*/} needs glibc $needed. Build on Debian 12 for a program that runs with 2.34." >&2
 }
 
 device_tree() {
   linux_programs "$1/usr/bin"
   documents "$1/usr/bin/hookward" "$1/usr/share"
   examples "$1/usr/share"
+  install -D -m 644 -t "$1/usr/share/hookward/devcontainer-feature" "$packaging/devcontainer/devcontainer-feature.json"
+  install -m 755 "$packaging/devcontainer/install.sh" "$1/usr/share/hookward/devcontainer-feature/"
   install -D -m 644 "$packaging/linux/hookward.service" "$1/usr/lib/systemd/system/hookward.service"
 }
 
@@ -21,7 +39,7 @@ make_deb() {
   local name=$1 debian_arch=amd64 compression=(-Zxz -z9) libc libgcc=''
   [[ $arch == x86_64 ]] || debian_arch=arm64
   [[ ! $quick ]] || compression=(-Znone)
-  libc=$(readelf --version-info "$work/usr/bin/$name" | sed -n 's/.*GLIBC_\([0-9.]*\).*/\1/p' | sort -uV | tail -n 1)
+  libc=$(newest_libc "$work/usr/bin/$name")
   [[ $(readelf --dynamic "$work/usr/bin/$name") != *libgcc_s* ]] || libgcc=', libgcc-s1'
   mv "$work/usr/share/zsh/"{site-functions,vendor-completions}
   mkdir "$work/DEBIAN"

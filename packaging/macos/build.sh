@@ -1,7 +1,20 @@
 # shellcheck shell=bash disable=SC2154
 # The macOS kind of packaging/build, which sets the variables. One package serves both processors.
 
+# Intune knows that a package is installed only by an application's id and version.
+application() {
+  local contents=$1/Contents
+  mkdir -p "$contents/MacOS" "$contents/Resources"
+  sed "s/@VERSION@/${version%%-*}/" "$packaging/macos/Info.plist" >"$contents/Info.plist"
+  install -m 755 "$packaging/macos/open-status" "$contents/MacOS/Hookward"
+  install -m 755 "$packaging/macos/status.command" "$contents/Resources/"
+  [[ ! ${HOOKWARD_APPLE_APPLICATION:-} ]] ||
+    codesign --force --timestamp --options runtime --sign "$HOOKWARD_APPLE_APPLICATION" "$1"
+}
+
 build_pkg() {
+  # As distribution.xml has it. Without this, C code is built for the system that builds it.
+  local -x MACOSX_DEPLOYMENT_TARGET=12.0
   need pkgbuild "Xcode's command line tools on a Mac"
   local home=$work/tree/Library/Hookward file=$out/hookward-$version-macos.pkg name processor signing=()
   mkdir -p "$home/bin" "$work/tree/Library/LaunchDaemons" "$work/scripts"
@@ -21,11 +34,14 @@ build_pkg() {
   install -m 755 "$packaging/macos/uninstall" "$home/share/uninstall"
   install -m 644 "$packaging/macos/dev.hookward.agent.plist" "$work/tree/Library/LaunchDaemons/"
   install -m 755 "$packaging/macos/postinstall" "$work/scripts/"
+  application "$work/tree/Applications/Hookward.app"
+  sed "s/@VERSION@/${version%%-*}/" "$packaging/macos/distribution.xml" >"$work/distribution.xml"
 
   pkgbuild --root "$work/tree" --install-location / --ownership recommended --scripts "$work/scripts" \
+    --component-plist "$packaging/macos/components.plist" \
     --identifier dev.hookward.agent --version "$version" "$work/hookward.pkg"
   [[ ! ${HOOKWARD_APPLE_INSTALLER:-} ]] || signing=(--timestamp --sign "$HOOKWARD_APPLE_INSTALLER")
-  productbuild --distribution "$packaging/macos/distribution.xml" --package-path "$work" \
+  productbuild --distribution "$work/distribution.xml" --package-path "$work" \
     ${signing[@]+"${signing[@]}"} "$file"
   if [[ ${HOOKWARD_APPLE_NOTARY_KEY:-} ]]; then
     xcrun notarytool submit "$file" --wait --key "$HOOKWARD_APPLE_NOTARY_KEY" \

@@ -2,6 +2,14 @@
 # The Windows kind of packaging/build, which sets the variables. It runs on Linux.
 
 authenticode() {
+  # A key in hardware or in a service has a tool of its own, which signs the file in place.
+  if [[ ${HOOKWARD_WINDOWS_SIGN_COMMAND:-} ]]; then
+    local unsigned
+    unsigned=$(sha256sum <"$1")
+    bash -c "$HOOKWARD_WINDOWS_SIGN_COMMAND" sign "$1" || fail "HOOKWARD_WINDOWS_SIGN_COMMAND failed on $1."
+    [[ $(sha256sum <"$1") != "$unsigned" ]] || fail "HOOKWARD_WINDOWS_SIGN_COMMAND left $1 as it was. It must sign \"\$1\" in place."
+    return
+  fi
   [[ ${HOOKWARD_WINDOWS_PFX:-} ]] || return 0
   need osslsigncode osslsigncode
   local stamp=()
@@ -38,6 +46,10 @@ build_msi() {
   action UnwrapServers $lenient 'mcp unwrap' 2090 "$leaving"
   action RemoveHooks $lenient 'hook uninstall --managed' 2100 "$leaving"
   action LeaveMachine $lenient 'setup-machine uninstall' 2110 "$leaving"
+  # Installing the same package again would otherwise do nothing, and leave the settings that it is given unwritten.
+  queries+=(-q "INSERT INTO CustomAction (Action, Type, Source, Target) VALUES ('InstallAgain', 51, 'REINSTALL', 'ALL')")
+  queries+=(-q "INSERT INTO InstallExecuteSequence (Action, Condition, Sequence)
+    VALUES ('InstallAgain', 'Installed AND NOT REMOVE AND NOT REINSTALL', 790)")
   # The old version goes after the new one is in, so that the hook's program is never missing.
   queries+=(-q "UPDATE InstallExecuteSequence SET Sequence = 6601 WHERE Action = 'RemoveExistingProducts'")
   # Two builds of one version replace each other (512), rather than standing side by side.

@@ -3,6 +3,7 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
@@ -13,6 +14,15 @@ use crate::users::{Id, User};
 
 /// The most that [`read_text`] reads.
 const TEXT_BYTES: u64 = 16 * 1024 * 1024;
+
+/// A path as settings, ledgers and rules write it: on Windows with forward slashes, and without the prefix of a resolved one.
+pub fn slashed(path: impl AsRef<Path>) -> String {
+    let text = path.as_ref().to_string_lossy();
+    if cfg!(windows) {
+        return text.replace(r"\\?\UNC\", r"\\").trim_start_matches(r"\\?\").replace('\\', "/");
+    }
+    text.into_owned()
+}
 
 /// A text file as editors save it, with or without a byte order mark.
 pub fn read_text(path: impl AsRef<Path>) -> io::Result<String> {
@@ -85,8 +95,24 @@ fn swap_in(
     draft.write_all(bytes)?;
     set_rights(&draft)?;
     draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
+    put_in_place(draft, path)
+}
+
+/// Gives a finished draft the name `path`, in place of any file that has it.
+pub fn put_in_place(draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    let draft = draft.into_temp_path().keep()?;
+    rename(&draft, path).inspect_err(|_| _ = fs::remove_file(&draft))
+}
+
+/// On Windows a virus scanner or an indexer may hold either file for a moment, so this tries again for a second.
+pub fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
+    let mut pauses = (1..=9).map(|step| Duration::from_millis(1 << step));
+    loop {
+        match (fs::rename(&from, &to), pauses.next()) {
+            (Err(error), Some(pause)) if system::is_held_open(&error) => std::thread::sleep(pause),
+            (outcome, _) => return outcome,
+        }
+    }
 }
 
 /// Creates `path` and its missing parents with `mode`, whatever the umask. Gives those it made, outermost first.

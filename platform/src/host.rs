@@ -1,5 +1,7 @@
 //! What this machine is called. These are hints for people and for joining with an MDM's roster, never keys.
 
+use std::net::Ipv4Addr;
+
 use crate::system;
 use crate::users::User;
 
@@ -14,6 +16,31 @@ pub fn hardware_serial() -> String {
 
 pub fn machine_id() -> String {
     system::machine_id().unwrap_or_default().trim().to_owned()
+}
+
+/// Whether the system's list of exceptions says to reach `host` without its proxy. Only macOS has to be asked.
+pub fn bypasses_proxy(host: &str) -> bool {
+    system::proxy_exceptions().iter().any(|exception| is_excepted(host, exception))
+}
+
+/// An exception is a name, a name with a star at either end, or a network such as `169.254/16`.
+fn is_excepted(host: &str, exception: &str) -> bool {
+    let host = host.to_ascii_lowercase();
+    let exception = exception.trim().to_ascii_lowercase();
+    if let Some((network, bits)) = exception.split_once('/') {
+        let padded = Vec::from_iter(network.split('.').chain(["0"; 3]).take(4)).join(".");
+        let (Ok(network), Ok(host), Ok(bits @ 1..=32)) =
+            (padded.parse::<Ipv4Addr>(), host.parse::<Ipv4Addr>(), bits.parse::<u32>())
+        else {
+            return false;
+        };
+        return (network.to_bits() ^ host.to_bits()) >> (32 - bits) == 0;
+    }
+    if let Some(start) = exception.strip_suffix('*') {
+        return host.starts_with(start);
+    }
+    let domain = exception.trim_start_matches(['*', '.']);
+    host == domain || host.ends_with(&format!(".{domain}"))
 }
 
 /// The Linux machines that a logged-on user has under Windows, by name.
@@ -38,6 +65,20 @@ pub fn smbios_serial(mut table: &[u8]) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_proxy_exception_is_a_domain_a_pattern_or_a_network() {
+        for (host, exception, is_in) in [
+            ("hookward.corp.example", "*.Corp.example", true),
+            ("hookward.corp.example", "corp.example", true),
+            ("notcorp.example", "corp.example", false),
+            ("10.2.3.4", "10/8", true),
+            ("11.2.3.4", "10/8", false),
+            ("192.168.1.9", "192.168.*", true),
+        ] {
+            assert_eq!(is_excepted(host, exception), is_in, "{host} {exception}");
+        }
+    }
 
     #[test]
     fn the_serial_is_the_systems_and_a_cut_table_has_none() {

@@ -29,7 +29,7 @@ mod system;
 pub mod parsers {
     pub use crate::sid::Id as SecurityId;
     #[cfg(unix)]
-    pub use crate::system::{passwd_line, quoted_property};
+    pub use crate::system::{passwd_line, proxy_exceptions_in, quoted_property};
 }
 
 /// What the relay needs on Windows. Elsewhere it does without this crate.

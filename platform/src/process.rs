@@ -72,6 +72,14 @@ pub fn spawn(command: Command, user: Option<&User>) -> io::Result<Supervised> {
     system::start(command, user).map(|child| Supervised(child, id))
 }
 
+/// Adds text to the command line as it is, for Windows' `cmd`, which has rules of its own for quotes.
+pub fn add_verbatim(command: &mut Command, text: &str) {
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::raw_arg(command, text);
+    #[cfg(not(windows))]
+    command.arg(text);
+}
+
 /// Gives `command` these variables in place of ours. Those that were set on it stay.
 pub(crate) fn replace_environment(command: &mut Command, variables: Vec<(OsString, OsString)>) {
     let given: Vec<_> =

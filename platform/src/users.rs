@@ -47,6 +47,16 @@ pub fn people() -> Vec<User> {
     system::people()
 }
 
+/// On Windows, those who have a profile and are not logged on, so that no child can run as them.
+pub fn logged_off() -> Vec<User> {
+    system::logged_off()
+}
+
+/// Every group that this process has. Empty on Windows, where a child has its user's own token.
+pub fn own_groups() -> Vec<Id> {
+    system::own_groups()
+}
+
 /// Where links lead from `home`, or else a usual name, such as `/home/NAME`, that leads to it. It never waits: links
 /// on a network mount are left as they are.
 pub fn other_name_of_home(home: &Path) -> Option<PathBuf> {

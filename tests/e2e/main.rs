@@ -8,6 +8,8 @@ mod authoring;
 mod blind_spots;
 mod browser;
 mod bundles;
+#[cfg(target_os = "linux")]
+mod containers;
 mod coverage;
 mod fallback;
 mod fleet;

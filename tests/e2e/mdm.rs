@@ -188,5 +188,14 @@ fn intunes_template_is_whole_and_its_scripts_tell_a_healthy_device() {
         ["detect.ps1", "remediate.ps1"].map(powershell),
         [(0, "healthy".into()), (0, "healthy".into())]
     );
-    assert_eq!(compliance(HOOKWARD), [true; 2]);
+    // An agent that is not covered is for the console to show, and locks nobody out.
+    fs::create_dir(home.join(".claude")).unwrap();
+    assert_eq!((powershell("detect.ps1").0, compliance(HOOKWARD)), (1, [true; 2]));
+
+    // A pilot's machine does not count as installed, so that the production command runs there.
+    assert!(line.contains(r#" REPORT_ONLY="false""#), "{line}");
+    let settings = export.device.state().join("hookward.toml");
+    fs::write(&settings, fs::read_to_string(&settings).unwrap() + "\nreport_only = true\n").unwrap();
+    export.device.run(&["sync"]);
+    assert_eq!(powershell("detect-app.ps1").0, 1);
 }

@@ -205,7 +205,7 @@ impl Device {
 pub fn transcribe(device: &Device, session: &str, id: &str, command: &str, at: i64) -> PathBuf {
     let row = |kind: &str, content| {
         json!({"type": kind, "uuid": format!("{kind}-{id}"), "sessionId": session, "timestamp": time::format(at),
-               "cwd": "/project", "version": "2.1.358", "message": {"role": kind, "content": [content]}})
+               "cwd": "/tmp/project", "version": "2.1.358", "message": {"role": kind, "content": [content]}})
     };
     let asked = row(
         "assistant",

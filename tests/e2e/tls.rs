@@ -151,6 +151,7 @@ fn the_proxy_comes_from_the_settings_before_the_environment_and_its_password_is_
     };
     assert_eq!(sync(&right, &wrong), Ok(()));
     assert_eq!(sync("", &right), Ok(()));
+    assert_eq!(network.sync(&network.front, "proxy = 'Direct'", [&network.root, ""], &wrong), Ok(()));
     fails_naming(sync(&wrong, ""), &["proxy", "authorization required"]);
     fails_naming(sync("http://user:planted@[", ""), &["`proxy`"]);
 }

@@ -41,6 +41,15 @@ pub struct Fleet {
 impl Fleet {
     /// Publishes the test policy with `settings` as its `policy.toml`, and starts the daemon.
     pub fn start(settings: &str) -> Self {
+        let mut fleet = Self::without_daemon(settings);
+        fleet.start_daemon();
+        eventually("the device enforces the bundle", || {
+            fleet.list("devices").iter().any(|device| device["bundle_serial"].as_u64() > Some(0))
+        });
+        fleet
+    }
+
+    pub fn without_daemon(settings: &str) -> Self {
         let token = |role| run(&format!("hookward-console token create --data /root/console --role {role}"));
         let mut fleet = Self { token: token("admin"), console_flags: "", console: None, daemon: None };
         fleet.start_console();
@@ -56,10 +65,6 @@ impl Fleet {
                 "console_url = 'http://{CONSOLE}'\nenroll_token = '{enroll}'\ntrusted_keys = ['{key}']\n"
             ),
         );
-        fleet.start_daemon();
-        eventually("the device enforces the bundle", || {
-            fleet.list("devices").iter().any(|device| device["bundle_serial"].as_u64() > Some(0))
-        });
         fleet
     }
 

@@ -17,6 +17,7 @@ macro_rules! live {
 
 mod agent;
 mod bypasses;
+mod containers;
 mod crowds;
 mod editors;
 mod endpoint;
@@ -34,6 +35,7 @@ mod offered_tools;
 mod packages;
 mod proofs;
 mod protect;
+mod selftest;
 mod tool_call;
 mod two_users;
 mod unjudged;

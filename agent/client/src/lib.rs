@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow};
 use hookward_events::{text, time};
-use hookward_platform::files;
+use hookward_platform::{files, host};
 use hookward_wire::device::{CLONED, UNKNOWN_DEVICE};
 use hookward_wire::{Refusal, route_url};
 use reqwest::blocking::{Client, RequestBuilder, Response};
@@ -18,6 +18,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const NOT_THE_CONSOLE: &str = "the reply is not the console's; is a proxy in the way?";
+/// The `proxy` that stands for none, whatever the system says.
+pub const DIRECT: &str = "direct";
 const REPLY_BYTES: u64 = 32 * 1024 * 1024;
 
 /// The console, or something in front of it, answered with an error.
@@ -106,7 +108,10 @@ impl Console {
             // Loopback: no proxy may see the token, and the system need have no certificates.
             builder = builder.no_proxy().tls_certs_only([]);
         } else {
-            if !proxy.is_empty() {
+            let is_excepted = || proxy.is_empty() && host::bypasses_proxy(url.host_str().unwrap_or_default());
+            if proxy.eq_ignore_ascii_case(DIRECT) || is_excepted() {
+                builder = builder.no_proxy();
+            } else if !proxy.is_empty() {
                 let proxy = Proxy::all(proxy).map_err(|_| anyhow!("`proxy` is not a proxy's address"))?;
                 builder = builder.proxy(proxy.no_proxy(NoProxy::from_env()));
             }
@@ -162,16 +167,29 @@ fn certificates(ca_file: &Path) -> Result<Vec<Certificate>> {
 fn failed_step(error: reqwest::Error) -> anyhow::Error {
     let error = anyhow::Error::new(error.without_url());
     // Its causes are private types, which only their text tells apart.
-    let causes = format!("{error:#}");
-    if causes.contains("certificate") {
-        error.context(
-            "the certificate was not accepted; a private root goes in the system's store or in `ca_file`",
-        )
-    } else if causes.contains("tunnel") {
-        error.context("the proxy opened no tunnel; check `proxy`, or the system's proxy settings")
-    } else {
-        error
+    match advice_for(&format!("{error:#}")) {
+        Some(advice) => error.context(advice),
+        None => error,
     }
+}
+
+fn advice_for(causes: &str) -> Option<&'static str> {
+    // The first two are how macOS words errSecCertificateValidityPeriodTooLong.
+    const ADVICE: [(&str, &str); 7] = [
+        ("-67901", TOO_LONG_FOR_MACOS),
+        ("not standards compliant", TOO_LONG_FOR_MACOS),
+        ("certificate expired", "the certificate has expired, or this machine's clock is wrong"),
+        ("certificate not valid yet", "the certificate is not valid yet, or this machine's clock is wrong"),
+        ("not valid for name", "the certificate is for another name than the one in `console_url`"),
+        (
+            "certificate",
+            "the certificate was not accepted; a private root goes in the system's store or in `ca_file`",
+        ),
+        ("tunnel", "the proxy opened no tunnel; check `proxy`, or the system's proxy settings"),
+    ];
+    const TOO_LONG_FOR_MACOS: &str = "macOS refuses a server's certificate that lasts over 825 days, or that lacks \
+                                      the usage `serverAuth`; issue the console a new one";
+    ADVICE.into_iter().find(|(sign, _)| causes.contains(sign)).map(|(_, advice)| advice)
 }
 
 fn send(request: RequestBuilder, token: &str) -> Result<Vec<u8>> {
@@ -187,4 +205,17 @@ fn send(request: RequestBuilder, token: &str) -> Result<Vec<u8>> {
     }
     let refusal = serde_json::from_slice(&body).unwrap_or_default();
     Err(Refused { status: status.as_u16(), refusal, retry_after }.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_unknown_root_is_blamed_on_the_root() {
+        let advice = |cause| advice_for(&format!("invalid peer certificate: {cause}")).unwrap_or_default();
+        assert!(advice("UnknownIssuer").contains("private root"));
+        assert!(advice("Other(“c” certificate is not standards compliant: -67901)").contains("825 days"));
+        assert!(advice("certificate not valid for name \"a\"").contains("another name"));
+    }
 }

@@ -1,6 +1,6 @@
 //! Records as versioned JSON lines, for a team that keeps its record somewhere other than a console.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
@@ -77,9 +77,9 @@ fn append(path: &Path, lines: &[u8], rotate_at: u64) -> std::io::Result<()> {
     if path.metadata().is_ok_and(|file| file.len() >= rotate_at) {
         let old = |number: u32| path.with_extension(format!("jsonl.{number}"));
         for number in (1..OLD_FILES).rev().filter(|number| old(*number).exists()) {
-            fs::rename(old(number), old(number + 1))?;
+            files::rename(old(number), old(number + 1))?;
         }
-        fs::rename(path, old(1))?;
+        files::rename(path, old(1))?;
     }
     if !path.exists() {
         // For the folder's group too, so that an administrator can let a shipper in.
@@ -97,6 +97,8 @@ fn append(path: &Path, lines: &[u8], rotate_at: u64) -> std::io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

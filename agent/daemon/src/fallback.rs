@@ -75,7 +75,9 @@ pub fn run() -> Result<()> {
             hook.call.doubt_sequences();
         }
         let answered = send(&hook.response().encode());
-        hook.call.folder_variables = moved::in_hook(&request.env, &hook);
+        if !state.layout.container {
+            hook.call.folder_variables = moved::in_hook(&request.env, &hook);
+        }
         let has_nothing_to_keep = hook.call.sightings.is_empty();
         let is_done = answered.is_ok()
             && (has_nothing_to_keep || spool::write(&state.layout, &hook.call.into_record()).is_ok());

@@ -47,7 +47,10 @@ impl Identity {
             Ok(None) => {}
             Err(damage) if damage.root_cause().is::<serde_json::Error>() => {
                 log::warn!("{damage:#}; it is set aside, and this device enrols as a new one");
-                std::fs::rename(state.path(Self::FILE), state.path("identity.damaged.json"))?;
+                hookward_platform::files::rename(
+                    state.path(Self::FILE),
+                    state.path("identity.damaged.json"),
+                )?;
             }
             Err(other) => return Err(other),
         }

@@ -18,6 +18,7 @@
 //! | `guard`, `secrets` | The file guard; the values that are masked |
 //! | `calls`, `proofs`, `retention`, `fallback`, `inventory` | Judging and recording; proofs; expiry; what agents load |
 //! | `spools`, `transcripts`, `receiver`, `mcp`, `repair` | The inputs other than the socket; keeping hooks installed |
+//! | `containers`, `selftest` | Agents in containers; checks that run as each user |
 //! | `coverage`, `forget` | Which hooks work; erasing a session |
 //! | `sync` | The console |
 //! | `services` | The wiring |
@@ -31,6 +32,7 @@
 mod calls;
 pub mod client;
 pub mod collector;
+pub mod containers;
 mod coverage;
 pub mod daemon;
 pub mod export;
@@ -56,6 +58,7 @@ pub mod repair;
 pub mod requests;
 mod retention;
 pub mod secrets;
+pub mod selftest;
 pub mod services;
 pub mod settings;
 mod shares;

@@ -4,6 +4,7 @@
 use anyhow::{Result, bail, ensure};
 use hookward_events::{Coverage, time};
 use hookward_platform::socket::Peer;
+use hookward_platform::users;
 use hookward_store::{Filter, PAGE, Store};
 use hookward_transcripts::Sighting;
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ use crate::calls::counts;
 use crate::mcp::ToolListing;
 use crate::proofs::{self, Proved};
 use crate::services::Services;
-use crate::{forget, requests, sync};
+use crate::{forget, requests, selftest, sync};
 
 /// The `op` of a frame whose `body` is a [`Query`] as JSON. The reply has `body` or `error`.
 pub(crate) const OP: &str = "request";
@@ -51,6 +52,10 @@ pub enum Query {
     },
     /// Gives the requests that the asker may see.
     Requests,
+    /// Has the daemon keep a kit for the asker's containers, and gives it.
+    ContainerKit,
+    /// Has children of the daemon check, as ordinary users, what those can and cannot do.
+    Selftest,
 }
 
 impl Query {
@@ -136,6 +141,11 @@ pub(crate) fn answer(services: &Services, query: Query, caller: Peer) -> Result<
             all.retain(|own| sees_all || own.request.user == person.name);
             to_value(all)
         }
+        Query::ContainerKit => to_value(services.containers.kit_for(&users::by_id(caller.id))?),
+        Query::Selftest if !sees_all => {
+            bail!("only an administrator may do this, since it runs as other users")
+        }
+        Query::Selftest => to_value(selftest::run_as_users(&services.state.layout, &services.repair.site()?)),
         Query::Import(sightings) => to_value(services.transcripts.import(&person, sightings)?),
         Query::Proved(proved) => {
             let user = if sees_all { proved.user.clone() } else { person.name.clone() };

@@ -9,6 +9,7 @@ use hookward_store::Recorder;
 use hookward_wire::device::Inventory;
 
 use crate::calls::CallService;
+use crate::containers::ContainerService;
 use crate::coverage::{self, CoverageService};
 use crate::guard::{self, GuardService};
 use crate::health::{Health, Part};
@@ -43,6 +44,7 @@ pub struct Services {
     pub(crate) transcripts: Arc<TranscriptService>,
     pub(crate) mcp: Arc<McpService>,
     pub(crate) inventory: Arc<InventoryService>,
+    pub(crate) containers: Arc<ContainerService>,
     pub(crate) coverage: Arc<CoverageService>,
     pub(crate) retention: Arc<Retention>,
     pub(crate) sync: Arc<SyncService>,
@@ -114,7 +116,9 @@ impl Services {
             recorder: recorder.clone(),
         });
 
+        let containers = Arc::new(ContainerService::new(state.clone(), role, health.clone(), policy.clone()));
         let sources = coverage::Sources {
+            containers: containers.clone(),
             recorder: recorder.clone(),
             spools: spools.clone(),
             transcripts: transcripts.clone(),
@@ -152,6 +156,7 @@ impl Services {
             transcripts,
             mcp,
             inventory,
+            containers,
             coverage,
             retention,
             sync,

@@ -13,12 +13,15 @@ use hookward_events::json_size::has_too_many_parts;
 use hookward_pipeline::Person;
 use hookward_pipeline::ingest::{self, Submission};
 use hookward_platform::socket::{self, Listener, Peer, Stream};
+use hookward_platform::users::Id;
 use hookward_protocol::frame::{Frame, Writer};
 use hookward_protocol::lookup::{self, Question};
 use hookward_protocol::{Until, message};
 
+use crate::guard::HookCaller;
 use crate::lookups::RelayLooks;
 use crate::queries::{self, Query};
+use crate::selftest;
 use crate::services::Services;
 use crate::shares::{Connection, Lane, SHARES, Turn};
 
@@ -43,6 +46,8 @@ const NO_WAIT: Duration = Duration::from_millis(10);
 struct Server {
     services: Arc<Services>,
     listener: Listener,
+    /// For the socket of a user's containers: that user. A container's root may be this machine's, so its peers count for nothing.
+    containers_of: Option<Id>,
     waiting_threads: AtomicUsize,
 }
 
@@ -50,10 +55,24 @@ pub fn start(services: Arc<Services>) -> Result<()> {
     let layout = &services.state.layout;
     let listener = socket::listen(&layout.socket, layout.machine)
         .with_context(|| format!("cannot listen on {}", layout.socket.display()))?;
-    Ok(Arc::new(Server { services, listener, waiting_threads: AtomicUsize::new(0) }).add_thread()?)
+    Ok(Server::start(services, listener, None)?)
+}
+
+/// Starts serving the sockets of any kits that are new.
+pub fn serve_containers(services: &Arc<Services>) {
+    for (user, listener) in services.containers.take_listeners() {
+        if let Err(error) = Server::start(services.clone(), listener, Some(user)) {
+            log::warn!("cannot serve the containers of user {user}: {error}");
+        }
+    }
 }
 
 impl Server {
+    fn start(services: Arc<Services>, listener: Listener, containers_of: Option<Id>) -> io::Result<()> {
+        Arc::new(Self { services, listener, containers_of, waiting_threads: AtomicUsize::new(0) })
+            .add_thread()
+    }
+
     fn add_thread(self: &Arc<Self>) -> io::Result<()> {
         let server = self.clone();
         self.waiting_threads.fetch_add(1, Ordering::SeqCst);
@@ -82,7 +101,11 @@ impl Server {
     }
 
     fn serve(&self, stream: &Stream) -> io::Result<()> {
-        if let Err(error) = self.answer(stream, socket::peer(stream)?) {
+        let peer = match self.containers_of {
+            Some(id) => Peer { id, is_admin: false },
+            None => socket::peer(stream)?,
+        };
+        if let Err(error) = self.answer(stream, peer) {
             send_at_once(stream, &Writer::default().field("error", format!("{error:#}")).finish());
         }
         Ok(())
@@ -96,6 +119,7 @@ impl Server {
         let person = self.services.users.person(peer.id);
         match &*frame.text("op") {
             message::HOOK => self.answer_hook(stream, &frame, peer, &person, &mut connection)?,
+            _ if self.containers_of.is_some() => bail!("a container's socket takes hook calls only"),
             ingest::OP => {
                 let turn = turn_for_call(&frame, peer)?;
                 let answer = self.services.calls.ingest(&Submission::decode(&frame), &person)?;
@@ -119,8 +143,19 @@ impl Server {
         ensure!(frame.size() <= HOOK_BYTES, "the daemon leaves a call of more than 4 MiB to the fallback");
         let mut turn = Some(turn_for_call(frame, peer)?);
         let is_short = Lane::for_message(frame.size()) == Lane::Short;
-        let request = message::Request::decode(frame);
-        let caller = self.services.guard.recognise(stream, &request.agent);
+        let mut request = message::Request::decode(frame);
+        if request.payload == message::SELFTEST_PAYLOAD {
+            send_at_once(stream, &selftest::echo(&request, person).encode());
+            return Ok(());
+        }
+        let caller = if self.containers_of.is_some() {
+            self.services.containers.hear_from(stream, &request.agent);
+            HookCaller::default()
+        } else {
+            // On this machine, no word of a user's changes which paths the rules take for `~`.
+            request.container_home = "".into();
+            self.services.guard.recognise(stream, &request.agent)
+        };
         let mut relay = RelayLooks::new(stream);
         let mut room = ANSWER_BYTES;
         let mut look_up = |questions: &[Question]| {
@@ -171,6 +206,7 @@ impl Server {
         };
         let _turn = SHARES.wait_for_turn(Some(peer.id), lane, REQUEST_WAIT)?;
         let answer = serde_json::to_vec(&queries::answer(&self.services, parse()?, peer)?)?;
+        serve_containers(&self.services);
         send_body(stream, answer);
         Ok(())
     }

@@ -66,7 +66,7 @@ impl State {
 
     /// Whether this process may write the state and read everyone's records.
     pub fn is_ours(&self) -> bool {
-        !self.layout.machine || users::is_admin()
+        !self.layout.container && (!self.layout.machine || users::is_admin())
     }
 
     pub fn settings(&self) -> PathBuf {

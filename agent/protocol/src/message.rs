@@ -15,6 +15,9 @@ pub const HOOK: &str = "hook";
 /// The `hookward` subcommand that judges one [`Request`] from standard input.
 pub const FALLBACK_COMMAND: &str = "judge-call";
 
+/// The whole payload of a call by `hookward selftest`. No agent's call can be this, and it is neither judged nor recorded.
+pub const SELFTEST_PAYLOAD: &[u8] = br#"{"hookward_selftest":true}"#;
+
 /// It has no `Debug`, since its payload and environment hold secrets.
 #[derive(Default, PartialEq)]
 pub struct Request<'a> {
@@ -25,6 +28,8 @@ pub struct Request<'a> {
     pub env: Vec<(String, String)>,
     /// With a result: the agent's [environment](crate::environment).
     pub environment: Cow<'a, str>,
+    /// From a container: the agent's home folder there.
+    pub container_home: Cow<'a, str>,
     pub payload: &'a [u8],
     /// Why the payload is not whole; empty if it is.
     pub fault: Cow<'a, str>,
@@ -98,6 +103,9 @@ impl<'a> Request<'a> {
         if !self.environment.is_empty() {
             head = head.field("environment", &*self.environment);
         }
+        if !self.container_home.is_empty() {
+            head = head.field("container_home", &*self.container_home);
+        }
         if self.can_look {
             head = head.field("can_look", "");
         }
@@ -125,6 +133,7 @@ impl<'a> Request<'a> {
             scope: frame.text("scope"),
             env: frame.all("env").filter_map(variable).collect(),
             environment: frame.text("environment"),
+            container_home: frame.text("container_home"),
             payload: frame.bytes("payload"),
             fault: frame.text("fault"),
             can_look: frame.has("can_look"),

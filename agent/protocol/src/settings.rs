@@ -82,7 +82,7 @@ pub const SETTINGS: &[Setting] = &[
         Kind::Text,
         "Proxy",
         "The proxy on the way to the console, as http://HOST:PORT or http://USER:PASSWORD@HOST:PORT. With none, \
-         the service's own proxy settings apply.",
+         the service's own proxy settings apply. `direct` uses no proxy.",
     )
     .secret(),
     setting(

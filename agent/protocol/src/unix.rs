@@ -8,8 +8,9 @@ pub use std::os::unix::net::UnixStream as Stream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, UnixAddr};
+use nix::sys::socket::{self, AddressFamily, MsgFlags, SockFlag, SockType, UnixAddr};
 use nix::{libc, unistd};
 
 const MACOS: bool = cfg!(target_os = "macos");
@@ -20,6 +21,8 @@ pub const PROFILE: Option<&str> =
     if MACOS { Some("/Library/Managed Preferences/dev.hookward.agent.plist") } else { None };
 /// A folder in memory that every user may already write to.
 pub const MEMORY_FOLDER: Option<&str> = if MACOS { None } else { Some("/dev/shm") };
+/// The low-water mark of a socket's buffer, which holds 8 KiB there.
+const MACOS_READY_BYTES: usize = 2048;
 
 pub fn is_set_up_for_machine() -> bool {
     let root_owns = |path| fs::metadata(path).is_ok_and(|metadata| metadata.uid() == 0);
@@ -101,11 +104,18 @@ impl<T: AsFd> Read for Until<T> {
     }
 }
 
+/// Only a socket can be written.
 impl<T: AsFd> Write for Until<T> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.wait_for(PollFlags::POLLOUT)?;
-        // A socket that is ready takes this much without blocking.
-        Ok(unistd::write(&self.0, &bytes[..bytes.len().min(32 * 1024)])?)
+        // macOS may block whatever the flag says, unless the bytes fit the room that a ready socket has for certain.
+        let bytes = if MACOS { &bytes[..bytes.len().min(MACOS_READY_BYTES)] } else { bytes };
+        loop {
+            self.wait_for(PollFlags::POLLOUT)?;
+            match socket::send(self.0.as_fd().as_raw_fd(), bytes, MsgFlags::MSG_DONTWAIT) {
+                Err(Errno::EAGAIN) => {}
+                sent => return Ok(sent?),
+            }
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {

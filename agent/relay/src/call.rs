@@ -55,6 +55,8 @@ fn answer(arguments: &[String], start: Instant) -> Response {
         flag => flag.strip_prefix("--scope="),
     });
     let (payload, fault) = payload::read(system::read_until(io::stdin(), start + PAYLOAD_BY));
+    let layout = Layout::find();
+    let container_home = layout.container.then(env::home_dir).flatten().unwrap_or_default();
     let request = Request {
         call_id: call_id::new().into(),
         agent: word(0).into(),
@@ -66,12 +68,12 @@ fn answer(arguments: &[String], start: Instant) -> Response {
         } else {
             "".into()
         },
+        container_home: container_home.to_string_lossy(),
         payload: &payload,
         fault: fault.into(),
         can_look: true,
         ..Request::default()
     };
-    let layout = Layout::find();
     match ask_daemon(&layout, &request, start + DAEMON_BY) {
         Ok(response) => response,
         Err(silence) => fall_back(&layout, request, silence, start),

@@ -17,12 +17,6 @@ use nix::unistd::{self, ForkResult, Pid};
 
 const TIME_TO_DIE: Duration = Duration::from_millis(10);
 
-// The unwinder is linked in, since loading it as a library of its own costs as much as judging a call.
-#[cfg(all(target_os = "linux", target_env = "gnu", not(target_feature = "crt-static")))]
-#[allow(unsafe_code, reason = "a block must be unsafe even when it declares nothing")]
-#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
-unsafe extern "C" {}
-
 /// What the relay needs of Rust's start-up, for a program that leaves that out.
 pub fn start_without_runtime() {
     // Otherwise a daemon that hangs up, or an agent that has stopped listening, would kill us.

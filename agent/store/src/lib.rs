@@ -152,8 +152,8 @@ impl Store {
     /// Renames a damaged store, so that a new one can start and nothing is deleted. Gives the new name.
     pub fn set_aside(path: &Path) -> Result<PathBuf> {
         let aside = path.with_extension(format!("damaged-{}.db", time::now()));
-        fs::rename(path, &aside).map_err(|cause| Error::File { path: path.to_owned(), cause })?;
-        let _ = fs::rename(beside(path, "-wal"), beside(&aside, "-wal"));
+        files::rename(path, &aside).map_err(|cause| Error::File { path: path.to_owned(), cause })?;
+        let _ = files::rename(beside(path, "-wal"), beside(&aside, "-wal"));
         let _ = fs::remove_file(beside(path, "-shm"));
         Ok(aside)
     }

@@ -102,6 +102,14 @@ impl Store {
         })
     }
 
+    /// Whether the store has actions of this session, and no hook saw any of them.
+    pub fn is_unhooked(&self, user: &str, agent: &str, session_id: &str) -> Result<bool> {
+        let sql =
+            "SELECT coalesce(max(hooked) = 0, 0) FROM sessions CROSS JOIN sighted ON session = sessions.key
+                   WHERE user = ?1 AND agent = ?2 AND session_id = ?3";
+        Ok(first(&self.db, sql, params![user, agent, session_id], |row| row.get(0))?.unwrap_or(false))
+    }
+
     /// Whether another session has matched in full since that call, or its own hook call has come after all.
     /// Records that are merely gone show neither.
     pub fn silence_is_over(&self, user: &str, agent: &str, since: i64, missed: &Missed) -> Result<bool> {

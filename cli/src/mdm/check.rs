@@ -18,28 +18,37 @@ use crate::status::Status;
 /// Intune keeps 2,048 characters of a script's output.
 const LINE_BYTES: usize = 1500;
 const FAULT_BYTES: usize = 300;
-/// Each fact that must be true: its field, what is wrong if it is not, and what the device's user can do.
-const CONDITIONS: [(&str, &str, &str); 4] = [
-    (
-        "service_running",
-        "Hookward's service is not running",
-        "Restart the computer. If that does not help, ask IT to reinstall Hookward.",
-    ),
-    (
-        "enrolled",
-        "Hookward is not enrolled",
-        "Connect to the company's network. If that does not help, send IT the output of hookward doctor.",
-    ),
-    (
-        "policy_verified",
-        "Hookward has no verified policy",
-        "Connect to the company's network. If that does not help, send IT the output of hookward status.",
-    ),
-    (
-        "agents_covered",
-        "An AI agent is not covered by Hookward",
-        "Run hookward status, which names the agent and the remedy.",
-    ),
+/// A fact that must be true of a healthy device.
+struct Condition {
+    field: &'static str,
+    /// What is wrong if it is not.
+    fault: &'static str,
+    /// What the device's user can do. Compliance can lock them out for hours, so it demands only what has a remedy.
+    remedy: Option<&'static str>,
+}
+
+const CONDITIONS: [Condition; 4] = [
+    Condition {
+        field: "service_running",
+        fault: "Hookward's service is not running",
+        remedy: Some("Restart the computer. If that does not help, ask IT to reinstall Hookward."),
+    },
+    Condition {
+        field: "enrolled",
+        fault: "Hookward is not enrolled",
+        remedy: Some(
+            "Connect to the company's network. If that does not help, send IT the output of hookward doctor.",
+        ),
+    },
+    Condition {
+        field: "policy_verified",
+        fault: "Hookward has no verified policy",
+        remedy: Some(
+            "Connect to the company's network. If that does not help, send IT the output of hookward status.",
+        ),
+    },
+    // One session that began before the install makes this false.
+    Condition { field: "agents_covered", fault: "An AI agent is not covered by Hookward", remedy: None },
 ];
 
 #[derive(Args)]
@@ -50,6 +59,7 @@ pub struct CheckArgs {
     /// Print this field alone, and exit 0 whatever it says
     #[arg(long, value_name = "NAME", conflicts_with = "json", value_parser = [
         "version", "health", "agents", "last_event", "service_running", "enrolled", "policy_verified", "agents_covered",
+        "report_only",
     ])]
     field: Option<String>,
 }
@@ -67,12 +77,13 @@ impl CheckArgs {
             "service_running": daemon_running,
             "enrolled": !facts.device_id.is_empty(),
             "policy_verified": bundle_verified,
+            "report_only": facts.report_only,
             "agents_covered": facts.report_only || !coverage.iter().any(|row| row.state.is_alarm()),
             "agents": text::cut(&agents.join(" "), LINE_BYTES),
             "last_event": coverage.iter().filter_map(|row| row.last_hook_event.as_deref()).max().unwrap_or("never"),
         });
         let mut faults = Vec::from_iter(
-            CONDITIONS.iter().filter(|(field, ..)| report[*field] != true).map(|(_, fault, _)| *fault),
+            CONDITIONS.iter().filter(|wanted| report[wanted.field] != true).map(|wanted| wanted.fault),
         );
         if let Some(fault) = &settings_fault {
             faults.insert(0, text::cut(fault, FAULT_BYTES));
@@ -88,15 +99,15 @@ impl CheckArgs {
 
 /// Intune's custom compliance rules over what `check --json` prints.
 pub(super) fn compliance_rules(values: &Values) -> File {
-    let rule = |(field, title, remedy): (&str, &str, &str)| {
-        json!({
+    let rule = |Condition { field, fault, remedy }: &Condition| {
+        Some(json!({
             "SettingName": field,
             "Operator": "IsEquals",
             "DataType": "Boolean",
             "Operand": true,
             "MoreInfoUrl": values.get("console_url"),
-            "RemediationStrings": [{"Language": "en_US", "Title": title, "Description": remedy}],
-        })
+            "RemediationStrings": [{"Language": "en_US", "Title": fault, "Description": (*remedy)?}],
+        }))
     };
-    File::json("compliance-rules.json", &json!({"Rules": CONDITIONS.map(rule)}))
+    File::json("compliance-rules.json", &json!({"Rules": Vec::from_iter(CONDITIONS.iter().filter_map(rule))}))
 }

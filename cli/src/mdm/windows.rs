@@ -11,11 +11,16 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const ROOT_ATTRIBUTES: &str = r#"xmlns="http://schemas.microsoft.com/GroupPolicy/2006/07/PolicyDefinitions" revision="1.0" schemaVersion="1.0""#;
 
 pub fn files(values: &Values) -> Vec<File> {
+    // The MSI keeps a setting that it is not given, and a pilot's `report_only` must not outlast the pilot.
+    let mut given = values.clone();
+    let report_only = given.entry("report_only").or_insert(false.into()).to_string();
+    let detect_app =
+        packaged!("mdm/detect-app.ps1").replace("@VERSION@", VERSION).replace("@REPORT_ONLY@", &report_only);
     vec![
-        File::secret("install-command.txt", command_line(values)),
+        File::secret("install-command.txt", command_line(&given)),
         File::new("Hookward.admx", admx()),
         File::new("en-US/Hookward.adml", adml()),
-        File::new("detect-app.ps1", packaged!("mdm/detect-app.ps1").replace("@VERSION@", VERSION)),
+        File::new("detect-app.ps1", detect_app),
         File::new("detect.ps1", packaged!("mdm/detect.ps1")),
         File::new("remediate.ps1", packaged!("mdm/remediate.ps1")),
         File::new("compliance.ps1", packaged!("mdm/compliance.ps1")),

@@ -9,11 +9,13 @@ use nix::libc;
 use nix::sys::socket::{getsockopt, sockopt};
 use nix::time::{ClockId, clock_gettime};
 
+use super::mount_view::MountView;
 use crate::socket::Stream;
 use crate::users::Id;
 
 const WORDS_BYTES: u64 = 4096;
 const ENVIRONMENT_BYTES: u64 = 256 * 1024;
+const MOUNTS_BYTES: u64 = 1 << 20;
 /// Linux counts a process's start in hundredths of a second on every architecture that Hookward runs on.
 const MILLIS_PER_TICK: u64 = 10;
 
@@ -80,6 +82,20 @@ impl Process {
     /// Those that it was started with, as `NAME=VALUE`.
     pub fn variables(self) -> Vec<String> {
         self.read("environ", ENVIRONMENT_BYTES).split_terminator('\0').map(str::to_owned).collect()
+    }
+
+    /// The same text for all processes that have the same mounts.
+    pub fn mount_namespace(self) -> Option<String> {
+        Some(fs::read_link(self.path("ns/mnt")).ok()?.to_string_lossy().into_owned())
+    }
+
+    pub fn mounts(self) -> MountView {
+        MountView::parse(&self.read("mountinfo", MOUNTS_BYTES))
+    }
+
+    /// The paths of its control groups, a line each.
+    pub fn control_groups(self) -> String {
+        self.read("cgroup", WORDS_BYTES)
     }
 
     /// The owner of its executable, or of a script that it names, and when that last changed in Unix seconds.

@@ -7,11 +7,11 @@ use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use nix::{libc, unistd};
+use nix::unistd;
 
-use super::MACOS;
 use super::mounts::{Mounts, Target};
 use super::passwd::Passwd;
+use super::{MACOS, mac};
 use crate::process;
 use crate::users::User;
 
@@ -48,24 +48,9 @@ pub fn id_of(name: &str) -> Option<Id> {
     Some(unistd::User::from_name(name).ok()??.uid.as_raw())
 }
 
-/// The C library has no safe way to list accounts, and no crate that we use wraps it.
-#[allow(unsafe_code)]
-fn listed_ids() -> Vec<Id> {
-    static CURSOR: Mutex<()> = Mutex::new(());
-    if STATIC {
-        return Passwd::SYSTEM.local().iter().map(|user| user.id).collect();
-    }
-    let _alone = CURSOR.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut ids = Vec::new();
-    // SAFETY: the lock keeps other threads off the library's one cursor, and each entry is read before the next call.
-    unsafe {
-        libc::setpwent();
-        while let Some(entry) = libc::getpwent().as_ref() {
-            ids.push(entry.pw_uid);
-        }
-        libc::endpwent();
-    }
-    ids
+/// Asking the C library for all accounts could fetch a whole directory's.
+fn local_ids() -> Vec<Id> {
+    if MACOS { mac::local_ids() } else { Passwd::SYSTEM.local().iter().map(|user| user.id).collect() }
 }
 
 /// The names in a folder on a network mount. A child lists them, seldom, and the last list stands if it cannot.
@@ -119,8 +104,9 @@ fn folder_owners(mounts: &Mounts, folder: &Path, levels: usize) -> Vec<Id> {
 
 pub fn people() -> Vec<User> {
     let mounts = Mounts::read();
-    let mut ids = listed_ids();
-    // Directories seldom list their accounts, but whoever has logged in has a folder, perhaps under their domain's.
+    let mut ids = local_ids();
+    ids.push(ADMIN);
+    // Whoever has logged in with a directory's account has a folder, perhaps under their domain's.
     let domain_levels = if MACOS { 0 } else { 1 };
     for folder in PERSONAL_FOLDERS {
         ids.extend(folder_owners(&mounts, Path::new(folder), domain_levels));
@@ -137,6 +123,11 @@ pub fn people() -> Vec<User> {
         .filter_map(account)
         .filter(has_own_home)
         .collect()
+}
+
+/// Root can work as anyone.
+pub fn logged_off() -> Vec<User> {
+    Vec::new()
 }
 
 pub fn other_name_of_home(home: &Path) -> Option<PathBuf> {

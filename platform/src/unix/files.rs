@@ -85,3 +85,8 @@ pub fn exchange(one: &Path, other: &Path) -> bool {
 pub fn exchange(_: &Path, _: &Path) -> bool {
     false
 }
+
+/// No reader of a file keeps it from being renamed.
+pub fn is_held_open(_: &io::Error) -> bool {
+    false
+}

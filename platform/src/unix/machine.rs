@@ -2,17 +2,16 @@
 
 use std::io;
 use std::path::Path;
-use std::process::Command;
 use std::sync::LazyLock;
-use std::time::Duration;
 
-use super::MACOS;
+use super::{MACOS, mac, printed_by};
+use crate::files;
 use crate::registry::Value;
 use crate::users::User;
-use crate::{files, process};
 
 pub fn hostname() -> String {
-    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
+    let lasting = MACOS.then(mac::lasting_hostname).flatten();
+    lasting.unwrap_or_else(|| nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned())
 }
 
 pub fn hardware_serial() -> Option<String> {
@@ -34,14 +33,9 @@ fn first_line(path: &str) -> Option<String> {
 }
 
 fn platform_expert(property: &str) -> Option<String> {
-    static LISTING: LazyLock<Vec<u8>> = LazyLock::new(|| {
-        let mut command = Command::new("/usr/sbin/ioreg");
-        command.args(["-rd1", "-c", "IOPlatformExpertDevice"]);
-        process::run(command, None, Vec::new(), Duration::from_secs(10))
-            .map(|output| output.stdout)
-            .unwrap_or_default()
-    });
-    quoted_property(&String::from_utf8_lossy(&LISTING), property)
+    static LISTING: LazyLock<String> =
+        LazyLock::new(|| printed_by("/usr/sbin/ioreg", &["-rd1", "-c", "IOPlatformExpertDevice"]));
+    quoted_property(&LISTING, property)
 }
 
 pub fn quoted_property(listing: &str, property: &str) -> Option<String> {

@@ -2,7 +2,9 @@
 
 mod accounts;
 mod files;
+mod identity;
 mod keeper;
+mod mac;
 mod machine;
 mod mounts;
 mod passwd;
@@ -14,6 +16,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 pub use std::process::Child;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 use std::{fs, io};
 
 use nix::sys::signal::{Signal, killpg};
@@ -24,14 +27,16 @@ use signal_hook::iterator::Signals;
 
 pub use self::accounts::*;
 pub use self::files::*;
+pub use self::identity::own_groups;
 pub use self::keeper::keep;
+pub use self::mac::{proxy_exceptions, proxy_exceptions_in};
 pub use self::machine::*;
 pub use self::mounts::Mounts;
 #[cfg(target_os = "linux")]
 pub use self::mounts::is_local_file_system;
 pub use self::passwd::parse as passwd_line;
 use crate::process::replace_environment;
-use crate::service::Main;
+use crate::service::{Main, Manager};
 use crate::socket::Peer;
 use crate::users::User;
 
@@ -39,18 +44,17 @@ const MACOS: bool = cfg!(target_os = "macos");
 
 pub fn start(mut command: Command, user: Option<&User>) -> io::Result<Child> {
     if let Some(user) = user {
-        become_user(&mut command, user);
+        become_user(&mut command, user)?;
     }
     command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
 }
 
-fn become_user(command: &mut Command, user: &User) {
-    if user.id != current_id() {
-        // The standard library also drops root's other groups.
-        command.uid(user.id).gid(user.group);
-    }
+fn become_user(command: &mut Command, user: &User) -> io::Result<()> {
     if command.get_current_dir().is_none() {
         command.current_dir("/");
+    }
+    if user.id != current_id() {
+        identity::switch_to(command, user)?;
     }
     // Where agents are installed for the whole machine is on the service's own search path, except under launchd.
     let mut path = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
@@ -61,6 +65,16 @@ fn become_user(command: &mut Command, user: &User) {
     let variables =
         [("HOME", user.home.clone().into()), ("USER", name.clone()), ("LOGNAME", name), ("PATH", path)];
     replace_environment(command, variables.map(|(name, value)| (name.into(), value)).into());
+    Ok(())
+}
+
+/// What one of the system's programs prints. Empty if it fails.
+fn printed_by(program: &str, arguments: &[&str]) -> String {
+    let mut command = Command::new(program);
+    command.args(arguments);
+    let output =
+        crate::process::run(command, None, Vec::new(), Duration::from_secs(10)).map(|output| output.stdout);
+    String::from_utf8_lossy(&output.unwrap_or_default()).into_owned()
 }
 
 pub fn kill_group(child: &Child) {
@@ -122,20 +136,39 @@ impl Stop {
 #[allow(unsafe_code, reason = "no library wraps this setting")]
 pub fn share_heaps() {
     use nix::libc::{M_ARENA_MAX, M_MMAP_THRESHOLD, M_TRIM_THRESHOLD, mallopt};
-    // Left alone, the two thresholds rise with each large block that is freed, until a heap keeps 64 MB.
-    for (setting, value) in [(M_ARENA_MAX, 2), (M_MMAP_THRESHOLD, 1 << 20), (M_TRIM_THRESHOLD, 1 << 20)] {
+    // Left alone, the two thresholds rise with each large block that is freed, until a heap keeps 64 MB. Any lower,
+    // and each result of a megabyte would have its pages mapped and cleared anew.
+    for (setting, value) in [(M_ARENA_MAX, 2), (M_MMAP_THRESHOLD, 4 << 20), (M_TRIM_THRESHOLD, 8 << 20)] {
         // SAFETY: it takes no pointer, and only changes where later blocks are put and when they are given back.
         unsafe { mallopt(setting, value) };
     }
 }
 
-/// systemd and launchd run a daemon as a terminal does, keep what it logs, and start it again as its unit says.
+/// systemd and launchd run a daemon as a terminal does, and start it again as its unit says.
 pub fn run_service(main: Main) -> Result<(), String> {
-    main(false)
+    // launchd allows 256, which two users' connections would use up.
+    const DESCRIPTORS: u64 = 4096;
+    let _ = rlimit::increase_nofile_limit(DESCRIPTORS);
+    let is_started_by_launchd = MACOS && nix::unistd::getppid().as_raw() == 1 && is_admin();
+    main(if is_started_by_launchd { Manager::Launchd } else { Manager::Other })
 }
 
-pub fn log_to(_: &Path) -> io::Result<()> {
-    Ok(())
+pub fn set_standard_error(file: fs::File) -> io::Result<()> {
+    Ok(nix::unistd::dup2_stderr(file)?)
+}
+
+pub fn check_service() -> Result<(), String> {
+    if MACOS {
+        let job = printed_by("/bin/launchctl", &["print", "system/dev.hookward.agent"]);
+        return job.contains("state = running").then_some(()).ok_or("launchd is not running it".into());
+    }
+    let properties = "--property=ActiveState,UnitFileState,Restart";
+    let unit = printed_by("systemctl", &["show", "hookward", properties]);
+    let wanted = ["ActiveState=active", "UnitFileState=enabled", "Restart=always"];
+    match wanted.into_iter().find(|wanted| unit.lines().all(|line| line != *wanted)) {
+        Some(missing) => Err(format!("systemd does not show {missing} for it")),
+        None => Ok(()),
+    }
 }
 
 pub fn restart_on_failure() -> io::Result<()> {

@@ -167,6 +167,18 @@ pub fn people() -> Vec<User> {
     ids.into_iter().filter(Id::is_person).filter_map(account).filter(|user| user.home.is_absolute()).collect()
 }
 
+pub fn logged_off() -> Vec<User> {
+    let present: Vec<Id> = people().iter().map(|user| user.id).collect();
+    let profiles = LOCAL_MACHINE.open(PROFILES).and_then(|key| Ok(Vec::from_iter(key.keys()?)));
+    let ids = profiles.unwrap_or_default().into_iter().filter_map(|name| name.parse::<Id>().ok());
+    let absent = ids.filter(|id| id.is_person() && !present.contains(id));
+    absent.filter_map(account).filter(|user| user.home.is_absolute()).collect()
+}
+
+pub fn own_groups() -> Vec<Id> {
+    Vec::new()
+}
+
 /// The system names a profile by its real path.
 pub fn other_name_of_home(_: &std::path::Path) -> Option<std::path::PathBuf> {
     None

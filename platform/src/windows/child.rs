@@ -28,7 +28,7 @@ use windows_sys::Win32::System::Threading::{
     STARTF_USESTDHANDLES, STARTUPINFOEXW, TerminateProcess, UpdateProcThreadAttribute, WaitForSingleObject,
 };
 
-use super::{accounts, check, own, wide};
+use super::{accounts, check, desktop, own, wide};
 use crate::process::replace_environment;
 use crate::users::User;
 
@@ -222,8 +222,8 @@ fn start_as(token: &OwnedHandle, command: &Command, streams: [OwnedHandle; 3]) -
     let folder = command.get_current_dir().map(wide);
     let variable = |(name, value): (&OsStr, Option<&OsStr>)| Some(wide([name, value?].join(OsStr::new("="))));
     let variables: Vec<u16> = command.get_envs().filter_map(variable).flatten().chain([0, 0]).collect();
-    // An empty name makes the system give the child a desktop of its own, since the user may not open ours.
-    let mut desktop = [0];
+    // With an empty name the system tries to make one itself.
+    let mut desktop = wide(desktop::name_for(accounts::user_of(&token)?).unwrap_or_default());
     let mut attributes = [0_usize; 32];
     let mut startup =
         STARTUPINFOEXW { lpAttributeList: attributes.as_mut_ptr().cast(), ..STARTUPINFOEXW::default() };

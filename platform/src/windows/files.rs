@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
 use tempfile::NamedTempFile;
+use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION};
 use windows_sys::Win32::Foundation::{GENERIC_ALL, GENERIC_WRITE};
 use windows_sys::Win32::Security::Authorization::SE_FILE_OBJECT;
 use windows_sys::Win32::Storage::FileSystem::{
@@ -22,7 +23,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 
 use super::security::{ADMINS_HAVE_ALL, Descriptor, is_trusted};
-use super::{Id, accounts, check, own, wide};
+use super::{Id, accounts, check, has_code, own, wide};
 use crate::files::Rights;
 use crate::users::User;
 
@@ -238,6 +239,13 @@ pub fn rights(_: &Metadata) -> Option<Rights> {
 
 pub fn exchange(_: &Path, _: &Path) -> bool {
     false
+}
+
+/// Whether a rename may have failed only because another process has one of the files open.
+pub fn is_held_open(error: &io::Error) -> bool {
+    [ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, ERROR_LOCK_VIOLATION]
+        .iter()
+        .any(|code| has_code(error, *code))
 }
 
 /// Windows gives up on a server that does not answer, so no path needs to be kept away from.

@@ -29,6 +29,11 @@ pub fn hostname() -> String {
     computer_name(ComputerNameDnsHostname)
 }
 
+/// The HTTP library reads Windows' list itself.
+pub fn proxy_exceptions() -> Vec<String> {
+    Vec::new()
+}
+
 pub fn hardware_serial() -> Option<String> {
     // SAFETY: the first call only gives the size, and the buffer of the second has it.
     let table = unsafe {

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod child;
+mod desktop;
 mod files;
 mod id;
 mod machine;

@@ -1,16 +1,16 @@
 //! The daemon under the service manager, or in a terminal.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::os::windows::io::IntoRawHandle;
-use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use windows_service::service::{
     ServiceAccess, ServiceAction, ServiceActionType, ServiceControl, ServiceControlAccept, ServiceExitCode,
-    ServiceFailureActions, ServiceFailureResetPeriod, ServiceState, ServiceStatus, ServiceType,
+    ServiceFailureActions, ServiceFailureResetPeriod, ServiceStartType, ServiceState, ServiceStatus,
+    ServiceType,
 };
 use windows_service::service_control_handler::{self, ServiceControlHandlerResult};
 use windows_service::service_manager::{ServiceManager, ServiceManagerAccess};
@@ -21,11 +21,9 @@ use windows_sys::Win32::System::Console::{
 };
 
 use super::{check, has_code};
-use crate::service::Main;
+use crate::service::{Main, Manager};
 
 const NAME: &str = "Hookward";
-/// A log past this size is put aside when the service starts.
-const LOG_BYTES: u64 = 4 * 1024 * 1024;
 
 static MAIN: OnceLock<Main> = OnceLock::new();
 static STOPPED: OnceLock<()> = OnceLock::new();
@@ -51,7 +49,7 @@ pub fn run_service(main: Main) -> Result<(), String> {
     define_windows_service!(entry, serve);
     MAIN.get_or_init(|| main);
     match service_dispatcher::start(NAME, entry).map_err(plain) {
-        Err(error) if has_code(&error, ERROR_FAILED_SERVICE_CONTROLLER_CONNECT) => main(false),
+        Err(error) if has_code(&error, ERROR_FAILED_SERVICE_CONTROLLER_CONNECT) => main(Manager::Other),
         served => served.map_err(|cause| format!("cannot reach the service manager: {cause}")),
     }
 }
@@ -84,7 +82,7 @@ fn serve(_: Vec<OsString>) {
         ServiceControlAccept::STOP | ServiceControlAccept::SHUTDOWN,
         ServiceExitCode::NO_ERROR,
     );
-    let ending = main(true).map_or_else(
+    let ending = main(Manager::Windows).map_or_else(
         |fault| {
             eprintln!("error: {fault}");
             ServiceExitCode::ServiceSpecific(1)
@@ -101,13 +99,23 @@ fn plain(error: Error) -> io::Error {
     }
 }
 
-pub fn log_to(path: &Path) -> io::Result<()> {
-    if path.metadata().is_ok_and(|log| log.len() > LOG_BYTES) {
-        fs::rename(path, path.with_added_extension("old"))?;
-    }
-    let log = File::options().append(true).create(true).open(path)?;
+pub fn set_standard_error(file: File) -> io::Result<()> {
     // SAFETY: the handle is given away, and stays open for the rest of the process.
-    check(unsafe { SetStdHandle(STD_ERROR_HANDLE, log.into_raw_handle()) })
+    check(unsafe { SetStdHandle(STD_ERROR_HANDLE, file.into_raw_handle()) })
+}
+
+pub fn check_service() -> Result<(), String> {
+    let query = || {
+        let manager = ServiceManager::local_computer(None::<&str>, ServiceManagerAccess::CONNECT)?;
+        let service =
+            manager.open_service(NAME, ServiceAccess::QUERY_STATUS | ServiceAccess::QUERY_CONFIG)?;
+        Ok((service.query_status()?.current_state, service.query_config()?.start_type))
+    };
+    match query().map_err(plain) {
+        Ok((ServiceState::Running, ServiceStartType::AutoStart)) => Ok(()),
+        Ok((state, start)) => Err(format!("its state is {state:?}, and its start type is {start:?}")),
+        Err(error) => Err(error.to_string()),
+    }
 }
 
 pub fn restart_on_failure() -> io::Result<()> {

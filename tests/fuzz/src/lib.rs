@@ -7,7 +7,7 @@
 mod seeds;
 mod targets;
 
-use targets::{calls, console, device, policy, vendor_files};
+use targets::{calls, console, device, lookups, policy, vendor_files};
 
 pub struct Target {
     pub name: &'static str,
@@ -37,6 +37,10 @@ pub const TARGETS: &[Target] = &[
     target("settings", vendor_files::settings, seeds::settings),
     target("servers", vendor_files::servers, seeds::servers),
     target("install", vendor_files::install, seeds::installs),
+    target("lookups", lookups::looked_up_file, lookups::looked_up_seeds),
+    target("protected", lookups::protected_file, lookups::protected_seeds),
+    target("launcher", lookups::launcher, lookups::launcher_seeds),
+    target("hunt", lookups::hunt, lookups::hunt_seeds),
     target("frames", device::frames, || seeds::files("fixtures/formats", ".frame")),
     target("system", device::system, seeds::system),
     target("device", device::settings, seeds::device_settings),

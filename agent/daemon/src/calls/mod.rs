@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 use hookward_pipeline::hook::Hook;
 use hookward_pipeline::ingest::{self, Ruling, Submission};
 use hookward_pipeline::sequences::{self, Saved, SessionMemory};
-use hookward_pipeline::{Call, Looker, Person, PolicyInForce};
+use hookward_pipeline::{Call, Home, Looker, Person, PolicyInForce};
 use hookward_policies::Capability;
 use hookward_policies::protect::PROTECTED_READ;
 use hookward_protocol::lookup::{Answer, Question};
@@ -35,6 +35,13 @@ use crate::{grants, lock};
 
 /// The most calls that come after the fact and are stored in one transaction.
 pub const LATE_BATCH: usize = 16;
+
+/// In a container, `~` is the home that the agent has there.
+fn as_in_container(person: &Person, request: &Request) -> Option<Person> {
+    let path = request.container_home.trim_end_matches('/');
+    let home = Home { path: path.to_owned(), other_name: String::new() };
+    path.starts_with('/').then(|| Person { home, ..person.clone() })
+}
 
 pub struct CallService {
     state: State,
@@ -87,10 +94,12 @@ impl CallService {
         let start = Instant::now();
         let in_force = self.loaded_policy()?;
         let mut looker = request.can_look.then(|| Looker::new(&in_force, look_up).guarded(caller.is_guarded));
-        let mut hook = Hook::judge(request, &in_force, person, looker.as_mut());
+        let in_container = as_in_container(person, request);
+        let judged_as = in_container.as_ref().unwrap_or(person);
+        let mut hook = Hook::judge(request, &in_force, judged_as, looker.as_mut());
         if let Some(looker) = &mut looker {
             hook.call.name_repositories(|event| {
-                self.repositories.of(event, || looker.repository_of(event, person))
+                self.repositories.of(event, || looker.repository_of(event, judged_as))
             });
         }
         if let Some(sighting) = hook.call.sightings.first() {
@@ -114,8 +123,11 @@ impl CallService {
         hook.add_note(&request.event, || self.guard.take_note(caller));
         let response = hook.response();
 
-        hook.call.folder_variables = moved::in_hook(&request.env, &hook);
-        self.users.moved.notice(&person.name, &hook.call.folder_variables);
+        // A container's variables name folders of its own.
+        if in_container.is_none() {
+            hook.call.folder_variables = moved::in_hook(&request.env, &hook);
+            self.users.moved.notice(&person.name, &hook.call.folder_variables);
+        }
         let agent = hook.call.sightings.first().map(|sighting| sighting.event.source_agent.clone());
         self.recorder.record_live(hook.call.into_record());
         if let Some(agent) = agent {

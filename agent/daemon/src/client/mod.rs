@@ -47,6 +47,7 @@ impl Client {
     }
 
     pub fn ask_within<T: DeserializeOwned>(&self, query: Query, patience: Duration) -> Result<T> {
+        ensure!(!self.state.layout.container, "a container's calls are kept by its host, so run this there");
         if let Some(answer) = self.ask_daemon(&query, patience)? {
             return Ok(serde_json::from_slice(&answer)?);
         }

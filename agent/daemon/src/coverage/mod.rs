@@ -1,6 +1,7 @@
 //! The coverage service: what the installer finds on disk, corrected by what was really seen.
 
 mod alarms;
+mod containers;
 mod controls;
 mod evidence;
 mod protection;
@@ -11,7 +12,7 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use hookward_events::{Coverage, time};
+use hookward_events::{Coverage, Os, time};
 use hookward_installer::Site;
 use hookward_platform::host;
 use hookward_store::{Recorder, Store};
@@ -20,6 +21,7 @@ use self::alarms::{Alarms, HookHistory};
 use self::evidence::Evidence;
 use self::rows::Records;
 use crate::calls::Latencies;
+use crate::containers::ContainerService;
 use crate::guard::GuardService;
 use crate::health::{Health, Part};
 use crate::inventory::InventoryService;
@@ -40,6 +42,7 @@ pub struct Sources {
     pub transcripts: Arc<TranscriptService>,
     pub latencies: Arc<Latencies>,
     pub guard: Arc<GuardService>,
+    pub containers: Arc<ContainerService>,
     pub(crate) inventory: Arc<InventoryService>,
 }
 
@@ -82,6 +85,14 @@ impl CoverageService {
         for user in self.users.all() {
             rows.extend(wsl::linux_guests(&user.name, host::wsl_distributions(&user)));
         }
+        // If the store cannot be read, the rows above say so.
+        let logged = self.sources.transcripts.unhooked_elsewhere().unwrap_or_default();
+        rows.extend(containers::rows(
+            Os::HOST,
+            self.sources.containers.unreached_agents(),
+            logged,
+            time::now(),
+        ));
         rows
     }
 

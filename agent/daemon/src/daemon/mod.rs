@@ -3,13 +3,14 @@
 mod chores;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use hookward_platform::resources;
-use hookward_platform::service::{self, Stop};
+use hookward_platform::service::{self, Manager, Stop};
 use hookward_store::Store;
 
 use self::chores::{HookWatch, InventoryWatch, ReceiverSwitch, SettingsWatch, TranscriptWatch};
@@ -32,23 +33,29 @@ pub struct Daemon {
 
 /// Runs the daemon until it is told to stop, in the foreground or as Windows' service.
 pub fn run() -> Result<()> {
-    let main = |is_windows_service| {
-        let state = if is_windows_service { State::of_machine() } else { State::find() };
-        if is_windows_service && state.prepare().is_ok() {
-            // Calls are judged with or without a log.
-            let _ = service::log_to(&state.path("daemon.log"));
-        }
-        run_with_updates(state).map_err(|error| format!("{error:#}"))
+    let main = |manager| {
+        let state = if manager == Manager::Windows { State::of_machine() } else { State::find() };
+        let log = match manager {
+            Manager::Windows => state.prepare().ok().map(|()| state.path("daemon.log")),
+            Manager::Launchd => Some(service::LAUNCHD_LOG.into()),
+            Manager::Other => None,
+        };
+        // Calls are judged with or without a log.
+        let log = log.filter(|log| service::log_to(log).is_ok());
+        run_with_updates(state, log).map_err(|error| format!("{error:#}"))
     };
     service::run(main).map_err(anyhow::Error::msg)
 }
 
 /// `hookward up` also runs a daemon, but without updates, since it could not start again as one.
-fn run_with_updates(state: State) -> Result<()> {
+fn run_with_updates(state: State, log: Option<PathBuf>) -> Result<()> {
     update::recover(&state);
     let daemon = Daemon::start(state)?;
     let mut updates = UpdateService::new(daemon.services.sync.clone(), daemon.services.recorder.clone());
     daemon.repeat("update", SECOND, move |_| updates.tick())?;
+    if let Some(log) = log {
+        daemon.repeat("log", 60 * SECOND, move |_| _ = service::rotate_log(&log))?;
+    }
     daemon.wait();
     Ok(())
 }
@@ -108,6 +115,12 @@ impl Daemon {
         self.repeat("transcripts", 10 * SECOND, move |services| transcripts.tick(services))?;
         self.repeat("guard", SECOND, |services| services.guard.tick())?;
         self.repeat("proofs", 30 * SECOND, chores::prove_what_is_new)?;
+
+        let served = self.services.clone();
+        self.repeat("containers", SECOND, move |services| {
+            services.containers.tick();
+            socket::serve_containers(&served);
+        })?;
 
         let schedule =
             Arc::new(CurrentSchedule::new(self.services.sync.clone(), self.services.retention.clone()));

@@ -6,9 +6,9 @@ use anyhow::Result;
 use hookward_adapters::setup::Home;
 use hookward_adapters::sources;
 use hookward_events::{Os, scrub, text};
-use hookward_inputs::mcp::servers::{Job, MOST_SERVERS, Outcome};
+use hookward_inputs::mcp::servers::{Edit, Job, MOST_SERVERS, Outcome};
 use hookward_platform::user_child::{self, AnswerLimits, child};
-use hookward_platform::users::User;
+use hookward_platform::users::{self, User};
 use hookward_protocol::layout::Layout;
 
 use crate::users::children::child_for;
@@ -30,6 +30,20 @@ pub fn visit(layout: &Layout, users: &[User], job: &Job) -> Outcome {
         all.servers.append(&mut outcome.servers);
         all.errors.append(&mut outcome.errors);
     });
+    all
+}
+
+/// For a removal. No child can run as a user who is logged off, so this process unwraps their servers itself. A link
+/// of theirs gains them nothing, since the only change is to take our proxy out, which is done for everyone.
+pub fn unwrap_for_logged_off(job: &Job) -> Outcome {
+    let job = Job { machine: true, edit: Some(Edit::Unwrap), ..job.clone() };
+    let mut all = Outcome::default();
+    for user in users::logged_off() {
+        let home = Home { os: Os::HOST, path: &user.home.to_string_lossy(), env: &[] };
+        let mut outcome = bounded(job.run(home), &user);
+        all.servers.append(&mut outcome.servers);
+        all.errors.append(&mut outcome.errors);
+    }
     all
 }
 

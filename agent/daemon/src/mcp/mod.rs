@@ -19,7 +19,7 @@ use hookward_store::Recorder;
 use hookward_wire::device::McpServer;
 use serde::{Deserialize, Serialize};
 
-pub use self::homes::{CHILD, serve_child, visit};
+pub use self::homes::{CHILD, serve_child, unwrap_for_logged_off, visit};
 use self::known_server::{Comparison, MOST_TOOLS};
 pub(crate) use self::server_shares::Inventoried;
 use self::server_shares::ServerShares;

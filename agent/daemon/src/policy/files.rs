@@ -65,13 +65,19 @@ pub fn from_bundle(bundle: VerifiedBundle, device: &Device) -> Result<PolicyInFo
 }
 
 fn from_folder(state: &State, device: &Device) -> Result<PolicyInForce> {
+    let compile = |source: Source| -> Result<PolicyInForce> {
+        Ok(PolicyInForce::new(Policy::from_source(&source, device)?, Origin::Folder(source)))
+    };
+    // A container has only what its host has saved of the folder.
+    if state.layout.container
+        && let Some(source) = state.load()?
+    {
+        return compile(source);
+    }
     let folder = state.policy_folder();
     if folder.try_exists().is_ok_and(|exists| !exists) {
         return Ok(PolicyInForce::new(Policy::from_source(&Source::default(), device)?, Origin::Catalog));
     }
-    let compile = |source: Source| -> Result<PolicyInForce> {
-        Ok(PolicyInForce::new(Policy::from_source(&source, device)?, Origin::Folder(source)))
-    };
     Source::read(&folder).map_err(Into::into).and_then(compile).or_else(|error| {
         let fault = format!("the policy folder {} cannot be used: {error:#}", folder.display());
         let last_good = state.load()?.ok_or_else(|| anyhow!(fault.clone()))?;

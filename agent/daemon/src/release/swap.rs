@@ -163,8 +163,8 @@ impl Swap {
         // Windows lets a running program be moved, but not replaced.
         let make_room = |_| {
             let aside = self.work().join(random::hex(8));
-            fs::rename(live, &aside)?;
-            fs::rename(from, live).inspect_err(|_| drop(fs::rename(&aside, live)))
+            files::rename(live, &aside)?;
+            files::rename(from, live).inspect_err(|_| drop(files::rename(&aside, live)))
         };
         fs::rename(from, live)
             .or_else(make_room)

@@ -2,6 +2,7 @@
 //! all the same.
 
 mod children;
+mod elsewhere;
 mod progress;
 mod sightings;
 mod turn;
@@ -18,6 +19,7 @@ use hookward_store::Recorder;
 use hookward_transcripts::Sighting;
 
 pub use self::children::{LIST_CHILD, READ_CHILD, serve_list, serve_read};
+pub(crate) use self::elsewhere::SessionElsewhere;
 pub(crate) use self::sightings::SightingJudge;
 use self::turn::{Turn, TurnContext, TurnOutcome};
 pub(crate) use self::unread::ReadProblem;
@@ -97,6 +99,19 @@ impl TranscriptService {
             sighting.hooked = false;
         }
         self.judge.take(person, Channel::Import, sightings)
+    }
+
+    /// For each user and agent, the latest session from a container, if no hook saw it.
+    pub fn unhooked_elsewhere(&self) -> Result<Vec<SessionElsewhere>> {
+        Ok(self.recorder.read(|store| {
+            let mut unhooked = Vec::new();
+            for (_, session) in store.notes::<SessionElsewhere>(elsewhere::NOTES)? {
+                if store.is_unhooked(&session.user, &session.agent, &session.session_id)? {
+                    unhooked.push(session);
+                }
+            }
+            Ok(unhooked)
+        })?)
     }
 
     /// What could not be read, for each user who has such a thing.

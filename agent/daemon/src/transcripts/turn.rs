@@ -11,10 +11,11 @@ use hookward_platform::user_child::{ChildFailure, Conversation};
 use hookward_platform::users::User;
 use hookward_protocol::layout::Layout;
 use hookward_store::Recorder;
-use hookward_transcripts::{Batch, Cursor, Found, Reach};
+use hookward_transcripts::{Batch, Cursor, Found, Ran, Reach, Sighting};
 use serde::Serialize;
 
 use super::children::{ChildStep, LIST_CHILD, ListQuestion, Listed, READ_CHILD};
+use super::elsewhere::{self, LocalFolders, SessionElsewhere};
 use super::progress::{Progress, has_rested};
 use super::sightings::SightingJudge;
 use super::unread::{ReadProblem, Unread};
@@ -308,6 +309,35 @@ impl<'a> Turn<'a> {
         sightings.retain(|sighting| {
             time::parse(&sighting.event.timestamp).is_none_or(|time| time >= self.context.since)
         });
-        self.context.judge.take(self.context.person, Channel::Transcript, sightings).map(drop)
+        let latest_elsewhere = self.set_apart_sessions_elsewhere(&mut sightings);
+        self.context.judge.take(self.context.person, Channel::Transcript, sightings)?;
+        let Some(session) = latest_elsewhere else { return Ok(()) };
+        let note = format!("{}{}/{}", elsewhere::NOTES, session.user, file.found.agent);
+        let known: Option<SessionElsewhere> = self.context.recorder.read(|store| store.note(&note))?;
+        if known.is_none_or(|known| known.time <= session.time) {
+            self.context.recorder.set_note(note, &session)?;
+        }
+        Ok(())
+    }
+
+    /// Their calls must not make this machine's own hook look silent. Gives the latest in which one ran.
+    fn set_apart_sessions_elsewhere(&self, sightings: &mut [Sighting]) -> Option<SessionElsewhere> {
+        let local = LocalFolders::now(&self.context.person.home.path);
+        let mut latest = None;
+        for sighting in
+            sightings.iter_mut().filter(|sighting| sighting.hooked && local.lacks(&sighting.event.cwd))
+        {
+            sighting.hooked = false;
+            let event = &sighting.event;
+            if sighting.ran == Ran::Yes {
+                latest = Some(SessionElsewhere {
+                    user: self.context.person.name.clone(),
+                    agent: text::cut(&event.source_agent, 64).to_owned(),
+                    session_id: text::cut(&event.session_id, 200).to_owned(),
+                    time: time::parse(&event.timestamp).unwrap_or_default().min(time::now()),
+                });
+            }
+        }
+        latest
     }
 }

@@ -2,10 +2,10 @@
 
 pub mod children;
 pub mod moved;
+mod transcript_changes;
 pub mod watch;
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use hookward_events::DigestKey;
@@ -87,6 +87,6 @@ pub(crate) fn home_of(state: &State, user: &User) -> Home {
         Some(home) if is_own_install && home.is_absolute() => home,
         _ => user.home.clone(),
     };
-    let slashed = |path: &Path| path.to_string_lossy().replace('\\', "/");
-    Home { path: slashed(&home), other_name: slashed(&users::other_name_of_home(&home).unwrap_or_default()) }
+    let other_name = users::other_name_of_home(&home).unwrap_or_default();
+    Home { path: files::slashed(home), other_name: files::slashed(other_name) }
 }

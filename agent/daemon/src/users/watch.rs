@@ -18,10 +18,10 @@ use hookward_platform::user_child::child;
 use hookward_platform::users::{Id, User};
 use hookward_protocol::layout::Layout;
 use hookward_transcripts::moved::Variable;
-use notify::{RecursiveMode, Watcher};
 use serde::{Deserialize, Serialize};
 
 use super::children::child_for;
+use super::transcript_changes::TranscriptChanges;
 use crate::file_stamps::FileStamps;
 
 pub const CHILD: &str = "watch-home";
@@ -31,8 +31,6 @@ const INVENTORY: u8 = b'i';
 /// Users past this many are left to the periodic checks.
 const MOST_WATCHERS: usize = 32;
 const CHILD_TICK: Duration = Duration::from_secs(2);
-/// How many ticks pass between looks for the folder of an agent that has now been used.
-const TICKS_BETWEEN_ROOTS: u32 = 15;
 
 #[derive(Default)]
 pub struct News {
@@ -106,16 +104,6 @@ impl HomeWatcher {
     }
 }
 
-/// Our own reads are no news. Reading a database touches its index, and may make and remove an empty log.
-fn is_news(event: &notify::Event) -> bool {
-    let is_ours = |path: &PathBuf| {
-        let name = path.as_os_str().as_encoded_bytes();
-        name.ends_with(b"-shm")
-            || name.ends_with(b"-wal") && (event.kind.is_create() || event.kind.is_remove())
-    };
-    !event.kind.is_access() && (event.need_rescan() || !event.paths.iter().all(is_ours))
-}
-
 /// Agents rewrite their settings all the time, so only a change to the servers and plugins in them is news.
 #[derive(Default)]
 struct OutlineWatch {
@@ -143,34 +131,16 @@ pub fn serve_child() -> Result<()> {
     BufReader::new(io::stdin()).read_line(&mut line)?;
     let Wanted { hook_files, moved, inventory } = serde_json::from_str(&line)?;
     child::end_with_parent();
-    let written = Arc::new(AtomicBool::new(false));
-    let flag = written.clone();
-    // Where the system has no watches left, the daemon's sweep still finds what is new.
-    let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        flag.fetch_or(event.as_ref().is_ok_and(is_news), Ordering::Relaxed);
-    })
-    .ok();
     let (home, variables) = child::surroundings();
     let mut stamps = FileStamps::default();
-    let mut roots = Vec::new();
+    let mut transcripts = TranscriptChanges::new(Os::HOST, &home, &variables, &moved);
     let mut outline = OutlineWatch::default();
     let home_path = home.to_string_lossy();
     let own_home = Home { os: Os::HOST, path: &home_path, env: &variables };
-    for tick in (0..TICKS_BETWEEN_ROOTS).cycle() {
-        if let (0, Some(watcher)) = (tick, &mut watcher) {
-            let before =
-                std::mem::replace(&mut roots, hookward_transcripts::roots(&home, &variables, &moved));
-            for root in roots.iter().filter(|root| before.iter().all(|old| old.path != root.path)) {
-                let _ = watcher.watch(
-                    &root.path,
-                    if root.recursive { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive },
-                );
-                written.store(true, Ordering::Relaxed);
-            }
-        }
+    loop {
         let news = [
             (HOOKS, stamps.changed_to(FileStamps::of(&hook_files))),
-            (TRANSCRIPTS, written.swap(false, Ordering::Relaxed)),
+            (TRANSCRIPTS, transcripts.look()),
             (INVENTORY, inventory.as_ref().is_some_and(|scan| outline.has_changed(scan, own_home))),
         ];
         for (letter, _) in news.into_iter().filter(|(_, happened)| *happened) {
@@ -178,5 +148,4 @@ pub fn serve_child() -> Result<()> {
         }
         thread::sleep(CHILD_TICK);
     }
-    Ok(())
 }

@@ -12,6 +12,7 @@ use hookward_adapters::setup::Home;
 use hookward_events::{Scope, text};
 use hookward_installer::Format;
 use hookward_platform::files;
+pub(super) use hookward_platform::files::slashed;
 use serde_json::Value;
 
 use super::Client;
@@ -56,10 +57,6 @@ pub(super) struct Reader<'a> {
     listed: RefCell<BTreeSet<String>>,
     program_folders: OnceCell<Vec<PathBuf>>,
     problems: RefCell<BTreeSet<String>>,
-}
-
-pub(super) fn slashed(path: &str) -> String {
-    if cfg!(windows) { path.trim_start_matches(r"\\?\").replace('\\', "/") } else { path.to_owned() }
 }
 
 impl<'a> Reader<'a> {
@@ -205,8 +202,7 @@ fn read_document(path: &str) -> anyhow::Result<Value> {
 /// Agents also read the settings of the folders above a project, and of the repository that a worktree belongs to.
 pub(super) fn with_parents(projects: &[String]) -> Vec<String> {
     let mut all: Vec<String> = Vec::new();
-    for project in projects.iter().map(|project| slashed(project)).filter(|own| Path::new(own).is_absolute())
-    {
+    for project in projects.iter().map(slashed).filter(|own| Path::new(own).is_absolute()) {
         for folder in Path::new(&project).ancestors().take(MOST_PARENTS).filter_map(Path::to_str) {
             let folder = folder.trim_end_matches('/');
             if all.iter().any(|known| known == folder) {

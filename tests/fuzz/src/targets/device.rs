@@ -39,9 +39,15 @@ pub fn system(input: &[u8]) {
         let numbers = |text: &str| Vec::from_iter(text.split('-').skip(1).map(str::parse::<u64>));
         assert_eq!(numbers(&id.to_string()), numbers(&text));
     }
+    #[cfg(target_os = "linux")]
+    {
+        let mounts = hookward_platform::linux::mount_view::MountView::parse(&text);
+        mounts.shares(&mounts, "/etc".as_ref());
+    }
     #[cfg(unix)]
     {
-        use hookward_platform::parsers::{passwd_line, quoted_property};
+        use hookward_platform::parsers::{passwd_line, proxy_exceptions_in, quoted_property};
+        proxy_exceptions_in(&text);
         quoted_property(&text, "IOPlatformUUID");
         for (line, user) in text.lines().filter_map(|line| Some((line, passwd_line(line)?))) {
             assert!(!user.name.is_empty() && line.starts_with(&format!("{}:", user.name)));

@@ -3,6 +3,7 @@
 pub mod calls;
 pub mod console;
 pub mod device;
+pub mod lookups;
 pub mod policy;
 pub mod vendor_files;
 

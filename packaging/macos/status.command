@@ -1,0 +1,2 @@
+#!/bin/sh
+exec /Library/Hookward/bin/hookward status
