@@ -159,3 +159,25 @@ fn a_daemon_that_starts_during_a_sync_enforces_the_new_bundle_when_the_sync_ends
     assert!(sync.0.wait().unwrap().success());
     assert!(device.denies("touch forbidden"));
 }
+
+#[test]
+fn the_manuals_recipe_for_ci_checks_signs_and_publishes() {
+    let page = include_str!("../../docs/bundles.md");
+    let recipe = page.split("## Checking and signing in CI").nth(1).unwrap().split("```").nth(1).unwrap();
+    let lines = recipe.lines().map(|line| line.trim().trim_start_matches("- run: "));
+    let script = Vec::from_iter(lines.filter(|line| line.starts_with("hookward "))).join("\n");
+    let (console, device, _) = Console::with_device(LENIENT);
+    let home = console.engineer.home();
+    write(home.join("policy/policy.toml"), ENFORCE);
+    write(
+        home.join("policy/rules/forbidden_tests.yaml"),
+        "rule_id: test.forbidden\nmatch: [touch forbidden]\nno_match: [ls]\n",
+    );
+
+    let mut job = console.engineer.command("/bin/bash", &["-ec", &script]);
+    job.env("PATH", format!("{}:/usr/bin:/bin", std::path::Path::new(HOOKWARD).parent().unwrap().display()));
+    job.env("HOOKWARD_CONSOLE", &console.url).env("HOOKWARD_TOKEN", &console.admin_token);
+    succeeded(job.env("SIGNING_KEY", std::fs::read_to_string(home.join("key")).unwrap()).output().unwrap());
+    device.ok(&["sync"]);
+    assert!(device.denies("touch forbidden"));
+}

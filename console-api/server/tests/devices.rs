@@ -25,6 +25,7 @@ on_both!(
     each_day_keeps_whether_a_device_was_protected,
     a_day_without_a_report_is_not_seen,
     a_revoke_ends_an_approval,
+    a_revoke_stops_the_next_upload_of_every_kind,
 );
 
 fn enrolling_again_gives_the_same_device_and_hardware_is_no_key(storage: Storage) {
@@ -366,4 +367,23 @@ fn a_revoke_ends_an_approval(storage: Storage) {
     other.act("revoke");
     to_all("withdraw");
     assert!(all_are_refused());
+}
+
+/// Uploads skip the look-up of a credential that has passed before, so each kind must check it as it writes.
+fn a_revoke_stops_the_next_upload_of_every_kind(storage: Storage) {
+    let console = Console::start(&storage, &[]);
+    let finding = |padding: usize| json!({"records": [crate::support::finding("f", json!({"message": "x".repeat(padding)}))]});
+    let uploads = [
+        ("records", finding(1)),
+        ("records", finding(50_000)),
+        ("inventory", json!({})),
+        ("hunts/h-1", json!({})),
+    ];
+    for (number, (route, body)) in uploads.into_iter().enumerate() {
+        let device = Device::reporting(&console, &format!("laptop-{number}"));
+        device.act("revoke");
+        let reply = crate::support::Reply::of(device.post(&format!("/api/v1/device/{route}")).json(&body));
+        assert_eq!(reply.refusal(), "403 revoked", "{route}");
+    }
+    assert_eq!(console.column("findings", "id"), [""; 0]);
 }

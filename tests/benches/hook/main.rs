@@ -1,10 +1,11 @@
 //! Benchmarks of the built programs. `docs/performance.md` has the figures.
 //!
-//! `cargo bench --profile dist --bench hook -- [latency|mix|unsaved|crowd|large|results|memory|idle]...` runs the named parts, or all of them.
+//! `cargo bench --profile dist --bench hook -- [latency|mix|unsaved|crowd|large|results|memory|idle|approval]...` runs the named parts, or all of them.
 //! `PACKAGED_HOOK` names a static `hookward-hook`, and `PEER_GUARD` the `cc-safety-net` program, to time as well.
 
 #![allow(clippy::unwrap_used)]
 
+mod approval;
 mod idle;
 mod load;
 mod lookups;
@@ -54,7 +55,7 @@ fn latency() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 8] = [
+    let parts: [(&str, fn()); 9] = [
         ("latency", latency),
         ("mix", lookups::mix),
         ("unsaved", lookups::unsaved),
@@ -63,6 +64,7 @@ fn main() {
         ("results", results::run),
         ("memory", memory::run),
         ("idle", idle::run),
+        ("approval", approval::run),
     ];
     let wanted: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     for (name, run) in

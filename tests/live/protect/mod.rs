@@ -3,6 +3,7 @@
 mod approval;
 mod guard;
 mod routes;
+mod sandboxes;
 
 use std::fs;
 

@@ -38,7 +38,7 @@ pub fn rows(os: Os, running: Vec<UnreachedAgent>, logged: Vec<SessionElsewhere>,
             agent: "container".into(),
             user,
             state,
-            reason: format!("An agent ran where this device's hooks do not reach: {places}."),
+            reason: format!("An agent ran where this device's hooks do not reach. It was {places}."),
             remedy: remedy.into(),
             ..Coverage::default()
         }

@@ -12,6 +12,7 @@ use hookward_wire::rollout::{WAIT, Wait, Waited};
 use reqwest::{Client, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde_json::json;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use crate::fleet::{heartbeat, machine};
@@ -111,9 +112,24 @@ async fn fleet(options: &Options) -> (Rig, Client, Vec<WaitingDevice>) {
     (rig, client, devices)
 }
 
+/// A few at a time, as a fleet's devices come. Thousands of new connections from one address at once would be a flood.
+async fn start_each<F>(devices: Vec<WaitingDevice>, job: fn(WaitingDevice) -> F) -> Vec<JoinHandle<F::Output>>
+where
+    F: Future<Output: Send> + Send + 'static,
+{
+    let mut started = Vec::new();
+    for device in devices {
+        started.push(tokio::spawn(job(device)));
+        if started.len().is_multiple_of(100) {
+            sleep(Duration::from_millis(100)).await;
+        }
+    }
+    started
+}
+
 pub async fn push(options: Options) -> bool {
     let (rig, client, devices) = fleet(&options).await;
-    let waiting: Vec<_> = devices.into_iter().map(|device| tokio::spawn(device.take_bundle())).collect();
+    let waiting = start_each(devices, WaitingDevice::take_bundle).await;
     sleep(Duration::from_secs(3)).await;
     let new = rig.publish(&client, "mode = \"enforce\"").await;
     let pushed = Instant::now();
@@ -131,7 +147,7 @@ pub async fn push(options: Options) -> bool {
 
 pub async fn hunt(options: Options) -> bool {
     let (rig, client, devices) = fleet(&options).await;
-    let waiting: Vec<_> = devices.into_iter().map(|device| tokio::spawn(device.answer_hunt())).collect();
+    let waiting = start_each(devices, WaitingDevice::answer_hunt).await;
     let token = rig.run(&["token", "create", "--role", "operator"]);
     let query = HuntQuery { path: "~/.aws/credentials".into(), ..HuntQuery::default() };
     let signed = SignedHunt::starting_at(time::now(), query).sign(&[SecretKey::generate().unwrap()]).unwrap();
@@ -140,8 +156,12 @@ pub async fn hunt(options: Options) -> bool {
     let started = Instant::now();
     let start = client.post(format!("{}{HUNTS}", rig.base)).json(&HuntOrder { signed, query: None });
     let hunt: Hunt = ask(start.bearer_auth(&token)).await.unwrap();
-    let failed = join_all(waiting).await.into_iter().filter(|done| !matches!(done, Ok(Ok(())))).count();
+    let failures = Vec::from_iter(join_all(waiting).await.into_iter().filter_map(|done| done.unwrap().err()));
     let took = started.elapsed();
+    let failed = failures.len();
+    if let Some(first) = failures.first() {
+        println!("The first failure: {first:?}");
+    }
     let hunt: Hunt =
         ask(client.get(format!("{}{HUNTS}/{}", rig.base, hunt.id)).bearer_auth(&token)).await.unwrap();
     println!(

@@ -52,7 +52,9 @@ pub async fn run(options: Options) -> bool {
     let enrol = Enroll { version: VERSION, secret: "0".repeat(32), machine: machine(0) };
     let enrolled: Enrolled = post(device::ENROLL, &enrolment, json!(enrol)).await.json().await.unwrap();
     let (url, answered) = slow_receiver().await;
-    post("/api/v1/outputs", &admin, json!({"name": "slow", "kind": "webhook", "url": url})).await;
+    let secret = format!("whsec_{}", "A".repeat(32));
+    post("/api/v1/outputs", &admin, json!({"name": "slow", "kind": "webhook", "url": url, "secret": secret}))
+        .await;
 
     let start = Instant::now();
     for upload in 0..UPLOADS {

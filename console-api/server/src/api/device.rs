@@ -180,11 +180,11 @@ async fn store_upload(
 ) -> Result<Uploaded> {
     let records = upload.records();
     let storage_each = app.quotas.charge_records(device, records, body_bytes);
-    let device_id = device.device_id.clone();
+    let job = (device.clone(), upload);
     let uploaded = if body_bytes <= SMALL_UPLOAD_BYTES {
-        app.uploads.submit((device_id, upload)).await
+        app.uploads.submit(job).await
     } else {
-        app.db.write(move |tx| upload::store_all(tx, vec![(device_id, upload)])?.remove(0)).await
+        app.db.write(move |tx| upload::store_all(tx, vec![job])?.remove(0)).await
     };
     let stored = uploaded.as_ref().map_or(0, |uploaded| uploaded.stored);
     app.quotas.refund_storage(device, (records - stored) as u64 * storage_each);

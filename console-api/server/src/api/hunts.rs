@@ -67,7 +67,7 @@ async fn answer(
         let _turn = app.upload_turns.acquire().await.map_err(Problem::unavailable)?;
         tokio::task::spawn_blocking(read).await??
     };
-    app.hunt_answers.submit(answer).await?;
+    app.hunt_answers.submit((device, answer)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -85,7 +85,7 @@ pub fn answer_hunt(tx: &Tx, numbers: std::ops::Range<u32>, now: i64) -> Result<(
             .map_err(Problem::unavailable)?;
         answers.push(ReceivedAnswer::read(HUNT.to_owned(), machines::id(number), &body)?);
     }
-    hunts::receive(tx, answers).map(drop)
+    hunts::store_answers(tx, answers)
 }
 
 pub fn end_hunt(tx: &Tx) -> Result<()> {

@@ -147,7 +147,10 @@ fn add_devices(tx: &Tx, numbers: std::ops::Range<u32>, now: i64) -> Result<()> {
 #[derive(Default)]
 struct Past {
     days: Vec<Args>,
+    /// By day, how many devices were protected, and how many there were.
     trend: BTreeMap<i64, (i64, i64)>,
+    /// The same by day and group.
+    group_trend: BTreeMap<(i64, String), (i64, i64)>,
 }
 
 impl Past {
@@ -165,6 +168,11 @@ impl Past {
             let (sum, fleet) = self.trend.entry(day).or_default();
             *sum += i64::from(protected);
             *fleet += 1;
+            for group in &device.state.report.machine.groups {
+                let (sum, members) = self.group_trend.entry((day, group.clone())).or_default();
+                *sum += i64::from(protected);
+                *members += 1;
+            }
         }
         self.days.extend(masks.into_iter().map(|(block, (protected_days, unprotected_days))| {
             args![block, device.id, protected_days, unprotected_days]
@@ -175,6 +183,9 @@ impl Past {
         history::record(tx, &self.days)?;
         for (day, (protected, fleet)) in self.trend {
             history::sample(tx, day, protected, fleet)?;
+        }
+        for ((day, group), (protected, members)) in self.group_trend {
+            history::sample_group(tx, day, &group, protected, members)?;
         }
         Ok(())
     }

@@ -40,6 +40,22 @@ impl Credential {
         }
     }
 
+    /// As [`Self::verify`] for each, in one query.
+    pub fn verify_all<'a>(tx: &Tx, all: impl Iterator<Item = &'a Self> + Clone) -> Result<Vec<Result<()>>> {
+        let ids: Vec<_> = all.clone().map(|credential| args![credential.device_id]).collect();
+        let sql = "SELECT d.id, credential, standing FROM batch b JOIN devices d ON d.id = b.id JOIN pulses p ON p.id = b.id";
+        let known: Vec<(String, String, Standing)> = tx.batch("id", &ids, sql)?;
+        let verify = |given: &Self| match known
+            .iter()
+            .find(|(id, hash, _)| *id == given.device_id && *hash == given.hash)
+        {
+            None => Err(Self::unknown()),
+            Some((.., Standing::Revoked)) => Err(Self::revoked()),
+            Some(_) => Ok(()),
+        };
+        Ok(all.map(verify).collect())
+    }
+
     pub fn unknown() -> Problem {
         Problem::new(Code::UnknownDevice, "This console does not know that device. Enrol again.")
     }

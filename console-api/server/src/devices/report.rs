@@ -168,9 +168,9 @@ impl Report {
     }
 }
 
-/// Leaves out the session and the user's name, so that one cause reads the same on every device and is counted together.
+/// Leaves out the session, the container and the user's name, so that one cause reads the same on every device and is counted together.
 fn general_reason(Coverage { reason, user, .. }: &Coverage) -> String {
-    let reason = match reason.split_once(", in session ") {
+    let reason = match reason.split_once(", in session ").or(reason.split_once(". It was ")) {
         Some((cause, _)) => format!("{cause}."),
         None => reason.clone(),
     };

@@ -75,15 +75,25 @@ pub fn sample(tx: &Tx, day: i64, protected: i64, devices: i64) -> Result<()> {
     tx.run(sql, args![day, protected, devices]).map(drop)
 }
 
+/// As [`sample`], for one group.
+pub fn sample_group(tx: &Tx, day: i64, group: &str, protected: i64, devices: i64) -> Result<()> {
+    let sql = format!("INSERT INTO group_trend VALUES ($1, $2, $3, $4) {ADD_TO_GROUP}");
+    tx.run(&sql, args![day, group, protected, devices]).map(drop)
+}
+
+const ADD_TO_GROUP: &str = "ON CONFLICT (day, name) DO UPDATE
+    SET protected = group_trend.protected + excluded.protected, devices = group_trend.devices + excluded.devices";
+
 fn sample_groups(tx: &Tx, day: i64) -> Result<()> {
     let groups = tallies::top(tx, FacetKind::Group, GROUPS_SAMPLED)?;
     let row = |group: &Tally| {
         args![day, group.name, Facet::new(FacetKind::ProtectedGroup, &group.name).id(), group.count]
     };
-    let sql = "INSERT INTO group_trend SELECT day, name, COALESCE((SELECT count FROM tallies t WHERE t.facet = b.facet), 0), devices
-        FROM batch b WHERE true ON CONFLICT (day, name) DO UPDATE
-        SET protected = group_trend.protected + excluded.protected, devices = group_trend.devices + excluded.devices";
-    tx.run_batch("day, name, facet, devices", &groups.iter().map(row).collect::<Vec<_>>(), sql)
+    let protected = "COALESCE((SELECT count FROM tallies t WHERE t.facet = b.facet), 0)";
+    let sql = format!(
+        "INSERT INTO group_trend SELECT day, name, {protected}, devices FROM batch b WHERE true {ADD_TO_GROUP}"
+    );
+    tx.run_batch("day, name, facet, devices", &groups.iter().map(row).collect::<Vec<_>>(), &sql)
 }
 
 pub fn sample_now(tx: &Tx, now: i64) -> Result<()> {

@@ -56,8 +56,8 @@ pub async fn session(app: &App, source: Source, secret: &str) -> Result<Caller> 
 pub async fn device(app: &App, source: Source, headers: &HeaderMap, traffic: Traffic) -> Result<Credential> {
     let secret = bearer(headers)?;
     let credential = Credential::parse(secret)?;
-    // A heartbeat's batch checks the credential again, so one that has passed before needs no query here.
-    if traffic == Traffic::Heartbeat && app.throttle.is_recognised(EntryPoint::Device, secret) {
+    // What a heartbeat or an upload writes checks the credential again, so one that has passed before needs no query here.
+    if traffic != Traffic::Other && app.throttle.is_recognised(EntryPoint::Device, secret) {
         return Ok(credential);
     }
     let look_up = app.db.read(move |tx| credential.verify(tx).map(|()| credential));

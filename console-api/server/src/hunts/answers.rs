@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::db::{Args, AsJson, Tx, args, saturating};
+use crate::devices::Credential;
 use crate::problem::{Problem, Result};
 
 /// The most that is kept of one hunt. Matches past that are only counted.
@@ -71,9 +72,16 @@ struct Tally {
     kept_bytes: i64,
 }
 
+/// Stores the answers whose credentials hold, and gives a result for each.
+pub fn receive(tx: &Tx, answers: Vec<(Credential, ReceivedAnswer)>) -> Result<Vec<Result<()>>> {
+    let replies = Credential::verify_all(tx, answers.iter().map(|(credential, _)| credential))?;
+    let accepted = answers.into_iter().zip(&replies).filter(|(_, reply)| reply.is_ok());
+    store_answers(tx, accepted.map(|((_, answer), _)| answer).collect())?;
+    Ok(replies)
+}
+
 /// An answer to a hunt that has ended or is gone is dropped, so that its device does not send it again and again.
-pub fn receive(tx: &Tx, answers: Vec<ReceivedAnswer>) -> Result<Vec<Result<()>>> {
-    let replies = answers.iter().map(|_| Ok(())).collect();
+pub fn store_answers(tx: &Tx, answers: Vec<ReceivedAnswer>) -> Result<()> {
     let mut by_hunt = BTreeMap::<String, Vec<ReceivedAnswer>>::new();
     for answer in answers {
         by_hunt.entry(answer.hunt_id.clone()).or_default().push(answer);
@@ -86,7 +94,7 @@ pub fn receive(tx: &Tx, answers: Vec<ReceivedAnswer>) -> Result<Vec<Result<()>>>
             tally.add(tx, answers)?;
         }
     }
-    Ok(replies)
+    Ok(())
 }
 
 impl Tally {

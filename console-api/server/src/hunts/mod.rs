@@ -11,7 +11,7 @@ use hookward_policies::HuntMatcher;
 use hookward_policies::bundle::SignedHunt;
 use hookward_wire::hunt::{Hunt, HuntOrder, HuntProgress, MOST_OPEN_HUNTS};
 
-pub use self::answers::{ReceivedAnswer, receive};
+pub use self::answers::{ReceivedAnswer, receive, store_answers};
 pub use self::lists::{HuntDevices, HuntMatches, Hunts, find};
 use crate::audit::{self, AuditAction};
 use crate::db::{AsJson, Tx, args, saturating};

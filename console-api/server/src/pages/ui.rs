@@ -38,8 +38,9 @@ pub fn path(section: &str, id: &str) -> String {
 
 /// A user, and the device's owner if it has one.
 pub fn user_and_owner(user: &str, owner: &str) -> String {
+    let is_another_name = !owner.is_empty() && owner != user;
     let user = start_of(user, 100);
-    if owner.is_empty() { user } else { format!("{user} · {}", start_of(owner, 100)) }
+    if is_another_name { format!("{user} · {}", start_of(owner, 100)) } else { user }
 }
 
 /// With its thousands set apart.

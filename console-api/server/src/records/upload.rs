@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::store::{self, Arrival};
 use crate::db::{Tx, args};
+use crate::devices::Credential;
 use crate::own_findings;
 use crate::problem::{Problem, Result};
 
@@ -61,8 +62,16 @@ impl ParsedUpload {
     }
 }
 
-/// Stores uploads, each with the id of its device, and gives a reply for each.
-pub fn store_all(tx: &Tx, uploads: Vec<(String, ParsedUpload)>) -> Result<Vec<Result<Uploaded>>> {
+/// Stores the uploads whose credentials hold, and gives a reply for each.
+pub fn store_all(tx: &Tx, uploads: Vec<(Credential, ParsedUpload)>) -> Result<Vec<Result<Uploaded>>> {
+    let checks = Credential::verify_all(tx, uploads.iter().map(|(credential, _)| credential))?;
+    let accepted = uploads.into_iter().zip(&checks).filter(|(_, check)| check.is_ok());
+    let accepted = accepted.map(|((credential, upload), _)| (credential.device_id, upload)).collect();
+    let mut replies = store_accepted(tx, accepted)?.into_iter();
+    Ok(checks.into_iter().map(|check| check.map(|()| replies.next().unwrap_or_default())).collect())
+}
+
+fn store_accepted(tx: &Tx, uploads: Vec<(String, ParsedUpload)>) -> Result<Vec<Uploaded>> {
     // One upload of a device at a time, so that an answer and its findings cannot miss each other. The locks are taken
     // in order of id, so that two replicas cannot deadlock.
     let ids: Vec<_> = uploads.iter().map(|(device_id, _)| args![device_id]).collect();
@@ -82,7 +91,7 @@ pub fn store_all(tx: &Tx, uploads: Vec<(String, ParsedUpload)>) -> Result<Vec<Re
         together.push((device_id, upload));
     }
     replies.extend(store_together(tx, together)?);
-    Ok(replies.into_iter().map(Ok).collect())
+    Ok(replies)
 }
 
 /// No two of the uploads are from one device.

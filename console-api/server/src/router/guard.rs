@@ -12,7 +12,7 @@ use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use crate::access::{Access, Caller, Role, Traffic};
+use crate::access::{Access, Caller, Role};
 use crate::app::App;
 use crate::connections::{Connection, Source};
 use crate::http::{Explained, RefusedForm, RouteKind, SentForm, header_text, identify};
@@ -196,12 +196,12 @@ impl Guard {
         if let Some(form) = sent_form {
             response.extensions_mut().insert(form);
         }
-        // Enrolments and heartbeats skip the look-up if their credential passed before. If their batch has now
+        // Enrolments, heartbeats and uploads skip the look-up if their credential passed before. If their batch has now
         // refused it, the next request must be looked up again.
         if matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
             match self.access {
                 Access::Enrolment => self.app.throttle.forget(EntryPoint::Enrolment, &secret),
-                Access::Device(Traffic::Heartbeat) => self.app.throttle.forget(EntryPoint::Device, &secret),
+                Access::Device(_) => self.app.throttle.forget(EntryPoint::Device, &secret),
                 _ => {}
             }
         }
