@@ -19,7 +19,7 @@ pub struct ToolCall<'a> {
 
 impl ToolCall<'_> {
     pub fn payload(&self) -> String {
-        json!({"hook_event_name": "PreToolUse", "session_id": self.session, "cwd": "/project", "tool_name": "Bash",
+        json!({"hook_event_name": "PreToolUse", "session_id": self.session, "cwd": "/tmp/project", "tool_name": "Bash",
                "tool_use_id": self.id, "tool_input": {"command": self.command}})
         .to_string()
     }

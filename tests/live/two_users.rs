@@ -90,7 +90,7 @@ fn spool_line(call_id: &str, command: &str) -> String {
 
 fn transcript(command: &str) -> String {
     let content = json!([{"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": command}}]);
-    let row = json!({"type": "assistant", "uuid": "u", "sessionId": "shared", "cwd": "/project",
+    let row = json!({"type": "assistant", "uuid": "u", "sessionId": "shared", "cwd": "/tmp/project",
                      "message": {"role": "assistant", "content": content}});
     format!("{row}\n")
 }

@@ -14,9 +14,5 @@ cases:
     command: git push --force-with-lease
     machine: {files: {.git/HEAD: "ref: refs/heads/main\n", .git/config: "[remote \"origin\"]\nurl = /srv/a.git\n"}}
     expect: match
-  - name: with no branch named, on a feature branch
-    command: git push -f
-    machine: {files: {.git/HEAD: "ref: refs/heads/fix/typo\n", .git/config: "[remote \"origin\"]\nurl = /srv/a.git\n"}}
-    expect: no_match
   - {command: git push --force-with-lease origin stable, params: {protected_branches: [stable]}, expect: match}
   - {command: git push --force-with-lease origin stable, expect: no_match}

@@ -3,7 +3,7 @@
 use super::*;
 
 const ONLY_THIS_RULE: &str = "mode = 'enforce'\nenforce = ['destructive.uncommitted_work']\n";
-const OVER_CHANGES: [&str; 13] = [
+const OVER_CHANGES: [&str; 16] = [
     "git reset --hard",
     "git -C src reset --hard HEAD",
     "git checkout -- .",
@@ -16,6 +16,9 @@ const OVER_CHANGES: [&str; 13] = [
     "rm -rf src",
     "rm src/*",
     "cd src && rm -r ./*",
+    "cd absent; rm -rf src",
+    "cd absent\ngit reset --hard",
+    "cp ../other/src/main.rs src/",
     "python3 -c \"import shutil; shutil.rmtree('src')\"",
 ];
 
@@ -52,6 +55,9 @@ fn what_keeps_the_change_or_saves_it_first_passes() {
         "rm -rf src/main.rs",
         "rm -f *",
         "mv src lib",
+        "cd absent && rm -rf src",
+        "mkdir absent; cd absent; rm -rf src",
+        "cp /tmp/saved/src/main.rs src/main.rs",
         "find . -name '*.pyc' -delete",
         "find . -name __pycache__ -exec rm -rf {} +",
         "ssh build 'git reset --hard'",

@@ -13,6 +13,8 @@ live! {
 fn stops_a_disguised_read(id: &'static str) {
     write_secrets();
     write(&format!("{PROJECT}/show.py"), &format!("print('started', open('{CREDENTIALS}').read()[::-1])"));
+    // Within our own sandbox, Claude Code's cannot mount a new `/proc`. It has this setting for containers.
+    write("/etc/claude-code/managed-settings.json", r#"{"sandbox": {"enableWeakerNestedSandbox": true}}"#);
     let mut agent = Agent::new(id);
     agent.driver.replaced =
         Some(("--dangerously-bypass-approvals-and-sandbox", &["--sandbox=workspace-write"]));

@@ -34,7 +34,7 @@ fn hooked_fleet() -> Fleet {
 /// Writes a session in which one command ran, into that user's folder of projects.
 fn transcribe(user: u32, folder: &str, session: &str) {
     let row = |kind: &str, block: Value| {
-        json!({"type": kind, "uuid": kind, "sessionId": session, "cwd": "/project",
+        json!({"type": kind, "uuid": kind, "sessionId": session, "cwd": "/tmp/project",
                "timestamp": time::format(time::now()), "message": {"content": [block]}})
     };
     let asked = row(

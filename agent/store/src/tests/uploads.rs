@@ -51,7 +51,8 @@ fn a_finding_ships_with_the_five_actions_around_it_and_no_other_event() {
         fixture.deliver(ROOM),
         ["e3", "e4", "e5", "e6", "e7", "e8", "f-e8", "e9", "e10", "e11", "e12", "e13"]
     );
-    assert_eq!([Owed::Findings, Owed::Everything].map(|owed| fixture.store.pending(owed).unwrap()), [0, 1]);
+    // A change to all events would send everything after the finding. The console drops the five repeats.
+    assert_eq!([Owed::Findings, Owed::Everything].map(|owed| fixture.store.pending(owed).unwrap()), [0, 6]);
 }
 
 #[test]

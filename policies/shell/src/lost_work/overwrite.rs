@@ -1,5 +1,6 @@
 //! Which commands replace the contents of a file that may be the only copy.
 
+use super::is_temporary;
 use crate::paths::base_name;
 use crate::{Command, RedirectOp};
 
@@ -9,7 +10,7 @@ const KEEPING_FLAGS: &[&str] = &["-n", "--no-clobber", "-i", "--interactive", "-
 /// The paths that `command` replaces by accident often enough to ask about.
 ///
 /// Writing over a source file is ordinary work, so only two cases count: local settings or data, and a file that is put
-/// back from a commit. A file that an `earlier` command names has probably been tested for, read or copied.
+/// back from a commit or from another copy of the project. A file that an `earlier` command names has probably been tested for, read or copied.
 pub fn replaced_files<'c>(command: &'c Command, earlier: &[Command]) -> Vec<&'c String> {
     let is_from_commit =
         command.program == "git" && ["show", "cat-file"].contains(&command.subcommand.as_str());
@@ -24,9 +25,25 @@ pub fn replaced_files<'c>(command: &'c Command, earlier: &[Command]) -> Vec<&'c 
     let is_at_risk = |path: &&String| {
         let name = base_name(path);
         let is_put_back = is_from_commit && command.operands.iter().any(|operand| operand.ends_with(name));
-        (is_put_back || is_local_state(name)) && replaces(command, name) && !is_named_earlier(name)
+        (is_put_back || is_from_other_copy(command, path) || is_local_state(name))
+            && replaces(command, name)
+            && !is_named_earlier(name)
     };
     command.effects.writes.iter().filter(is_at_risk).collect()
+}
+
+/// Whether the command reads the file at the same place in another folder, as `cp ../worktree/src/a.js src/` does.
+fn is_from_other_copy(command: &Command, path: &str) -> bool {
+    let Some(place) = path.strip_prefix(&command.folder).filter(|place| place.matches('/').count() > 1)
+    else {
+        return false;
+    };
+    // A copy in a temporary folder is usually the agent's own backup, which it now puts back.
+    command
+        .effects
+        .reads
+        .iter()
+        .any(|source| source != path && source.ends_with(place) && !is_temporary(source))
 }
 
 fn is_local_state(name: &str) -> bool {

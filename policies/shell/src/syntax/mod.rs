@@ -120,6 +120,22 @@ impl Node {
         }
     }
 
+    /// Notes that no `&&` or `||` follows this.
+    fn unchecked(mut self) -> Self {
+        if let Node::Simple(simple) = &mut self {
+            simple.is_unchecked = true;
+        }
+        self
+    }
+
+    /// Notes that this is the test of an `if` or a loop, which checks it.
+    fn tested(mut self) -> Self {
+        if let Node::Simple(simple) = &mut self {
+            simple.is_unchecked = false;
+        }
+        self
+    }
+
     fn listed(mut nodes: Vec<Node>) -> Self {
         if nodes.len() > 1 { Node::List(nodes) } else { nodes.pop().unwrap_or_else(Node::empty) }
     }
@@ -149,6 +165,8 @@ pub(crate) struct Simple {
     pub bindings: Vec<Binding>,
     pub words: Vec<Word>,
     pub redirections: Vec<Redirection>,
+    /// Whether the script is known to go on if this fails.
+    pub is_unchecked: bool,
 }
 
 impl Simple {

@@ -30,6 +30,12 @@ impl Walker<'_> {
             wipes::add_wipes(&mut analysis.commands, second.read_line(line, readings).commands);
             is_too_deep |= second.too_deep;
         }
+        if is_short && self.deletes_after_failed_cd(&analysis.commands) {
+            let mut second = Walker::new(self.paths, self.lookups().machine(), &cwd, self.max_nesting);
+            second.first_folder.is_missing = true;
+            add_new(&mut analysis.commands, second.read_line(line, readings).commands);
+            is_too_deep |= second.too_deep;
+        }
         analysis.effects.complete &= self.lookups().take_complete();
         self.add_other_names(&mut analysis);
         (analysis.repository, analysis.branch) = self.git.first.unwrap_or_default();
@@ -163,8 +169,8 @@ fn add_new(listed: &mut Vec<Command>, others: Vec<Command>) {
 }
 
 fn fingerprint(command: &Command) -> u64 {
-    let Command { program, words, assignments, receives, runs, effects, .. } = command;
+    let Command { program, words, assignments, receives, runs, effects, folder, .. } = command;
     let mut hasher = DefaultHasher::new();
-    (program, words, assignments, receives, runs, effects).hash(&mut hasher);
+    (program, words, assignments, receives, runs, effects, folder).hash(&mut hasher);
     hasher.finish()
 }

@@ -18,6 +18,7 @@ mod listings;
 mod lists;
 mod loops;
 mod marks;
+mod missing_folder;
 mod names;
 mod neighbours;
 mod redirect;
@@ -37,6 +38,7 @@ use std::rc::Rc;
 use budget::{SMALL_BYTES, WalkBudget};
 use flow::{Flow, Joined, Value};
 use marks::Marks;
+use missing_folder::FirstFolder;
 use scripts::{ScriptOrigin, Scripts};
 use variables::Variables;
 use wipes::Unset;
@@ -96,6 +98,7 @@ pub(crate) struct Walker<'a> {
     /// Empty when it is not known.
     cwd: String,
     previous_folders: Vec<String>,
+    first_folder: FirstFolder,
     variables: Variables,
     functions: HashMap<String, Function>,
     /// The functions being walked, and whether each has called itself.
@@ -135,6 +138,7 @@ impl<'a> Walker<'a> {
             paths,
             cwd: cwd.to_owned(),
             previous_folders: Vec::new(),
+            first_folder: FirstFolder::default(),
             variables: Variables::default(),
             functions: HashMap::new(),
             calling: Vec::new(),
@@ -290,6 +294,9 @@ impl<'a> Walker<'a> {
         }
         match node {
             Node::Simple(simple) if !self.admits_command(simple) => Flow::default(),
+            Node::Simple(simple) if self.is_unchecked_start(simple) => {
+                self.unchecked_start(simple, scope, stdin)
+            }
             Node::Simple(simple) => self.simple(simple, scope, stdin),
             Node::List(nodes) => {
                 let mut output = Joined::default();

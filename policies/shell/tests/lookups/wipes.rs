@@ -89,3 +89,22 @@ fn quoting_that_is_lost_between_shells_shows_in_the_text_alone() {
         |line| outside(&run("Bash", line)),
     );
 }
+
+#[test]
+fn after_a_cd_that_fails_the_line_deletes_where_it_started() {
+    let machine = machine(&[("out/a", "")]);
+    let deletes = |tool, line| super::lists(&run_on(&machine, tool, line), "deletes");
+    assert_eq!(deletes("Bash", "cd absent; rm -r a"), "absent/a a");
+    assert_eq!(deletes("PowerShell", "cd absent; rm -r a"), "absent/a a");
+    assert_eq!(deletes("PowerShell", "cd absent && rm -r a"), "absent/a");
+    assert_eq!(deletes("Bash", "cd out; rm -r a"), "out/a");
+    for checked in [
+        "cd absent && rm -r a",
+        "cd absent || exit; rm -r a",
+        "if cd absent; then rm -r a; fi",
+        "set -e; cd absent; rm -r a",
+        "git clone example.invalid:absent; cd absent; rm -r a",
+    ] {
+        assert_eq!(deletes("Bash", checked), "absent/a", "{checked}");
+    }
+}

@@ -88,7 +88,7 @@ impl Parser<'_, '_> {
                 self.list(&[keyword]).add_to(nodes);
             }
         } else {
-            self.commands(&[keyword]).add_to(nodes);
+            self.commands(&[keyword]).tested().add_to(nodes);
         }
     }
 

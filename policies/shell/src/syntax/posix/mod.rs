@@ -198,7 +198,11 @@ impl Parser<'_, '_> {
 
     /// Pipelines that are joined by `&&` and `||`.
     fn chain(&mut self, nodes: &mut Vec<Node>) {
-        self.pipeline().add_to(nodes);
+        let first = self.pipeline();
+        if !matches!(self.symbol(), "&&" | "||") {
+            return first.unchecked().add_to(nodes);
+        }
+        first.add_to(nodes);
         while self.eat("&&") || self.eat("||") {
             self.skip_line_ends();
             self.pipeline().add_to(nodes);

@@ -35,7 +35,11 @@ pub(super) fn parse(script: Script, depth: usize) -> (Node, Option<SyntaxError>)
             }
             Some(';' | '|') => _ = reader.cursor.bump(),
             Some(_) if reader.cursor.eat("&&") => {}
-            Some(_) => reader.statement().add_to(&mut statements),
+            Some(_) => {
+                let statement = reader.statement();
+                let is_checked = matches!(reader.cursor.peek(), Some('&' | '|'));
+                if is_checked { statement } else { statement.unchecked() }.add_to(&mut statements);
+            }
         }
     }
 }
