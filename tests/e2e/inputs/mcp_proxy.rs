@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use super::{lines, rows, with_lost_policy};
-use crate::rig::{Device, ENFORCE, HOOKWARD, Running, eventually, succeeded, text, tool_call, write};
+use crate::rig::{Device, ENFORCE, HOOKWARD, Running, succeeded, text, tool_call, write};
 
 const RULE: &str = r#"
 id: test.mcp
@@ -145,7 +145,7 @@ fn killing_the_proxy_ends_the_server_and_all_that_it_started() {
             let processes: Vec<PathBuf> = ids.map(|id| Path::new("/proc").join(id.unwrap())).collect();
             assert!(processes.len() == 4 && processes.iter().all(|process| process.exists()));
             running.signal(signal);
-            eventually(&format!("{signal} has ended `{server}`"), || {
+            crate::rig::eventually(&format!("{signal} has ended `{server}`"), || {
                 processes.iter().all(|process| !process.exists())
             });
         }

@@ -24,7 +24,9 @@ const findAccount = (_, accountId) => {
   const [name, ...groups] = accountId.split(",");
   const verified = groups.includes("unverified") ? false : groups.includes("verified") || undefined;
   const claims = { sub: accountId, email: `${name}@example.com`, email_verified: verified, groups };
-  if (groups.includes("as-text")) Object.assign(claims, { email_verified: "true", updated_at: "2026-01-02T03:04:05.678Z" });
+  if (groups.includes("as-text")) {
+    Object.assign(claims, { email_verified: "true", updated_at: "2026-01-02T03:04:05.678Z" });
+  }
   if (groups.includes("too-many")) {
     const sources = { src1: { endpoint: "https://graph.example.invalid" } };
     Object.assign(claims, { groups: undefined, _claim_names: { groups: "src1" }, _claim_sources: sources });
