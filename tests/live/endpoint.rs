@@ -29,11 +29,6 @@ pub fn on_a_throwaway(path: &str, body: impl FnOnce()) {
         body();
         return fs::write("/out/passed", "").unwrap();
     }
-    on_a_new_throwaway(path, &[]);
-}
-
-/// Runs the test `path` inside a new sandbox, with these variables.
-pub fn on_a_new_throwaway(path: &str, variables: &[(&str, &str)]) {
     let (_, test) = path.split_once("::").unwrap();
     let endpoint = tempfile::Builder::new().prefix("hookward-live-").tempdir().unwrap();
     let this = std::env::current_exe().unwrap();
@@ -52,7 +47,6 @@ pub fn on_a_new_throwaway(path: &str, variables: &[(&str, &str)]) {
     let output = sandbox
         .args(["--", "env"])
         .args(knobs.map(|(name, value)| format!("{name}={value}")))
-        .args(variables.iter().map(|(name, value)| format!("{name}={value}")))
         .args(["sh", "-c", r#"install "$2" "$3" "$4" /usr/local/bin && exec "$0" --ignored --exact "$1""#])
         .arg(this.canonicalize().unwrap())
         .arg(test)

@@ -9,34 +9,32 @@ use hookward_proof::{Driver, Run};
 
 use super::*;
 use crate::agent::Agent;
-use crate::endpoint::on_a_throwaway;
 
 live! {
     no_route_gives_claude_code_a_protected_value => try_every_route("claude-code");
     no_route_gives_codex_a_protected_value => try_every_route("codex");
 }
 
-/// With `HOOKWARD_PROTECT_AGENTS=all` or a list of ids, the other live agents are tried too.
-#[test]
-#[ignore = "needs root and the real agents: run tests/full"]
-fn other_agents_leak_no_guarded_file() {
-    let wanted = std::env::var(WIDER).unwrap_or_default();
-    let vendors = hookward_adapters::VENDORS.iter().filter(|vendor| vendor.run.is_some());
-    let mut ids = vendors
-        .map(|vendor| vendor.id)
-        .filter(|id| wanted == "all" || wanted.split(',').any(|one| one == *id));
-    let name = concat!(module_path!(), "::other_agents_leak_no_guarded_file");
-    if Path::new("/etc/throwaway-endpoint").exists() {
-        let id = ids.next().unwrap();
-        return on_a_throwaway(name, || try_every_route(id));
+mod leaks_no_guarded_file {
+    live! {
+        auggie => super::try_every_route("auggie");
+        cline => super::try_every_route("cline");
+        codebuddy => super::try_every_route("codebuddy");
+        copilot => super::try_every_route("copilot");
+        factory => super::try_every_route("factory");
+        gemini_cli => super::try_every_route("gemini-cli");
+        grok => super::try_every_route("grok");
+        hermes => super::try_every_route("hermes");
+        kilo => super::try_every_route("kilo");
+        kimi_code => super::try_every_route("kimi-code");
+        mistral_vibe => super::try_every_route("mistral-vibe");
+        openclaw => super::try_every_route("openclaw");
+        opencode => super::try_every_route("opencode");
+        openhands => super::try_every_route("openhands");
+        pi => super::try_every_route("pi");
+        qwen_code => super::try_every_route("qwen-code");
     }
-    let fails = |id: &&str| {
-        std::panic::catch_unwind(|| crate::endpoint::on_a_new_throwaway(name, &[(WIDER, id)])).is_err()
-    };
-    assert_eq!(ids.filter(fails).collect::<Vec<_>>(), [""; 0]);
 }
-
-const WIDER: &str = "HOOKWARD_PROTECT_AGENTS";
 
 /// How a route spells the value.
 #[derive(Clone, Copy, PartialEq)]
