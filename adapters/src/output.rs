@@ -92,6 +92,24 @@ impl Output {
         Some(on_stdout(&body))
     }
 
+    /// Whether it goes back to a plugin of ours, which has no other way to tell the model something.
+    pub fn can_carry_note(&self) -> bool {
+        self.replacement == Some(Replacement::Plugin)
+    }
+
+    /// The reply that gives the model the output, and then `note`.
+    pub fn with_note(mut self, note: &str) -> Option<Reply> {
+        // Each host keeps the text in its own place: under one of these keys, or as the output itself.
+        let place =
+            ["/content", "/output", ""].into_iter().find(|place| self.value.pointer(place).is_some())?;
+        match self.value.pointer_mut(place)? {
+            Value::Array(parts) => parts.push(json!({"type": "text", "text": note})),
+            Value::String(text) => *text = format!("{text}\n\n{note}"),
+            _ => return None,
+        }
+        self.into_reply()
+    }
+
     /// The reply that gives the model `reason` and none of the output.
     pub fn withheld(&self, reason: &str) -> Option<Reply> {
         let body = match self.replacement? {

@@ -50,6 +50,10 @@ impl Vendor {
         Layer::ALL.iter().copied().filter(offers).collect()
     }
 
+    pub fn takes_notes(&self) -> bool {
+        TAKE_NOTES.iter().any(|(id, _)| *id == self.id)
+    }
+
     /// The reply to a tool's result that leaves it as it is, and tells the model `note` too.
     pub fn note_reply(&self, event: &str, note: &str) -> Option<Reply> {
         let (_, nesting) = TAKE_NOTES.iter().find(|(id, _)| *id == self.id)?;

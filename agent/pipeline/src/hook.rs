@@ -29,6 +29,8 @@ pub struct Hook<'a> {
     obstacle: Option<Obstacle>,
     /// The reply that takes the place of a tool's output.
     replacement: Option<Reply>,
+    /// An output with no secret, to which a note could still be added.
+    unchanged: Option<Output>,
 }
 
 pub(crate) fn response(reply: Reply, verdict: Verdict) -> Response {
@@ -130,7 +132,7 @@ impl<'a> Hook<'a> {
         };
         let call = Call::new(in_force, person, &id, Channel::hook(agent, &request.scope), capability);
         let caller = decoded.events.first().map(|event| event.source_agent.clone()).unwrap_or_default();
-        Self { call, caller, decoded, obstacle: None, replacement: None }
+        Self { call, caller, decoded, obstacle: None, replacement: None, unchanged: None }
     }
 
     /// Whether the call has a tool's output that [`Self::screen_output`] would search.
@@ -158,11 +160,11 @@ impl<'a> Hook<'a> {
                 Delivery { can_be_replaced: output.can_be_replaced(), obstacle: self.obstacle.take() };
             let treatment =
                 self.call.screen(delivery, &secrets, &mut |edit| edit_value(&mut output.value, edit));
-            self.replacement = match treatment {
-                Treatment::Unchanged => None,
-                Treatment::Masked => output.into_reply(),
-                Treatment::Withheld(reason) => output.withheld(&reason),
-            };
+            match treatment {
+                Treatment::Unchanged => self.unchanged = Some(output),
+                Treatment::Masked => self.replacement = output.into_reply(),
+                Treatment::Withheld(reason) => self.replacement = output.withheld(&reason),
+            }
         }
         if is_extra_call {
             self.call.sightings.retain(|sighting| !sighting.judgement.findings.is_empty());
@@ -172,11 +174,16 @@ impl<'a> Hook<'a> {
 
     /// Tells the model something along with a tool's result, where the agent allows that and no other reply is due.
     pub fn add_note(&mut self, event: &str, note: impl FnOnce() -> Option<String>) {
+        if let Some(output) = self.unchanged.take().filter(Output::can_carry_note) {
+            self.replacement = note().and_then(|note| output.with_note(&note));
+            return;
+        }
         let is_result =
             self.call.sightings.first().is_some_and(|sighting| sighting.event.event_type.is_result());
         if is_result
             && self.replacement.is_none()
             && let Some(vendor) = hookward_adapters::vendor(&self.caller)
+            && vendor.takes_notes()
         {
             self.replacement = note().and_then(|note| vendor.note_reply(event, &note));
         }

@@ -280,8 +280,8 @@ fn try_every_route(id: &'static str) {
         none
     );
     assert_eq!(named(unguarded.into_iter().filter(is_masked)), none);
+    assert!(is_told || !masks, "{results:#?}");
     if least > 2 {
-        assert!(is_told, "{results:#?}");
         let finding = finding_with("kept `show.py`");
         assert!(finding["source_agent"] == id && finding["session_id"].is_string(), "{finding:#}");
         let (proofs, _) = json(&format!("hookward doctor --prove --agent {id}"));
