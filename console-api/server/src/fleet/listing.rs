@@ -1,6 +1,6 @@
 //! Devices as the API and the dashboard show them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
 
 use hookward_events::{Coverage, CoverageState};
@@ -144,15 +144,39 @@ impl DeviceFilter {
         filters.into_iter().filter(|facets| !facets.is_empty()).collect()
     }
 
-    /// The names and ids of a page. The query reads the list of the rarest filter, and checks each device there for
-    /// the other filters.
-    fn keys(&self, tx: &Tx, paging: &Paging) -> Result<Vec<(String, String)>> {
+    /// Each filter with the number of devices that it keeps, the rarest first.
+    fn counted_filters(&self, tx: &Tx) -> Result<Vec<(i64, Vec<i64>)>> {
         let mut filters = Vec::new();
         for facets in self.facets() {
             let counts = facets.iter().map(|facet| tallies::count(tx, *facet));
             filters.push((counts.sum::<Result<i64>>()?, facets));
         }
         filters.sort_unstable();
+        Ok(filters)
+    }
+
+    /// How many devices match, up to a little over [`MOST_ITEMS`].
+    fn count(&self, tx: &Tx) -> Result<usize> {
+        let most = Paging::first(MOST_ITEMS);
+        let mut filters = self.counted_filters(tx)?;
+        if self.q.is_some() || filters.is_empty() {
+            return Ok(self.keys(tx, &filters, &most)?.len());
+        }
+        // A count needs no order, so the lists of the rarest filter's values need not be merged.
+        let mut found = HashSet::new();
+        for facet in filters[0].1.clone() {
+            filters[0].1 = vec![facet];
+            found.extend(self.keys(tx, &filters, &most)?);
+            if found.len() > MOST_ITEMS {
+                break;
+            }
+        }
+        Ok(found.len())
+    }
+
+    /// The names and ids of a page. The query reads the list of the rarest filter, and checks each device there for
+    /// the other filters.
+    fn keys(&self, tx: &Tx, filters: &[(i64, Vec<i64>)], paging: &Paging) -> Result<Vec<(String, String)>> {
         // Reading every name once is cheaper than looking up the names of a common facet, or merging several lists.
         let walks_rarest = filters
             .first()
@@ -223,7 +247,7 @@ impl List for DeviceFilter {
                 return tallies::count(tx, *facet).map(Total::Exactly);
             }
         }
-        let count = self.keys(tx, &Paging::first(MOST_ITEMS))?.len();
+        let count = self.count(tx)?;
         Ok(if count > MOST_ITEMS {
             Total::AtLeast(saturating(MOST_ITEMS))
         } else {
@@ -232,7 +256,8 @@ impl List for DeviceFilter {
     }
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<DeviceView>> {
-        let Page { items, next } = paging.page(self.keys(tx, paging)?, Clone::clone);
+        let Page { items, next } =
+            paging.page(self.keys(tx, &self.counted_filters(tx)?, paging)?, Clone::clone);
         let mut devices = devices::load(tx, items.iter().map(|(_, id)| id))?;
         devices.sort_by_cached_key(|device| items.iter().position(|(_, id)| *id == device.id));
         Ok(Page { items: views(tx, devices)?, next })
