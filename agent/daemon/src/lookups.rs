@@ -58,13 +58,9 @@ impl<'a> RelayLooks<'a> {
         let Some(deadline) = self.deadline else { return Vec::new() };
         let deadline = deadline.min(Instant::now() + lookup::patience(questions));
         self.exchange(questions, deadline, admit).unwrap_or_else(|_| {
-            self.give_up();
+            self.deadline = None;
             Vec::new()
         })
-    }
-
-    pub fn give_up(&mut self) {
-        self.deadline = None;
     }
 
     fn exchange(

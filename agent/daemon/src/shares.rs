@@ -129,6 +129,13 @@ impl Ledger {
         ticket
     }
 
+    /// A message that was begun goes before its caller's newer ones, so that it is finished while its sender still waits.
+    fn queue_again(&mut self, ticket: Ticket) {
+        let is_newer = |other: &Ticket| other.caller == ticket.caller && other.number > ticket.number;
+        let place = self.waiting.iter().position(is_newer).unwrap_or(self.waiting.len());
+        self.waiting.insert(place, ticket);
+    }
+
     /// Gives the ticket a turn if one is free and it is next: the first of whoever has the fewest turns.
     fn try_start(&mut self, ticket: Ticket) -> bool {
         let lane = ticket.lane;
@@ -233,8 +240,22 @@ pub struct Turn<'a> {
     since: Instant,
 }
 
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
+impl Turn<'_> {
+    /// Lets others have the turn during `wait`, and then waits to have it back.
+    ///
+    /// That has no time limit: the work cannot be called off, and to go on without a turn would leave memory unbounded.
+    pub fn lend_during<T>(&mut self, wait: impl FnOnce() -> T) -> T {
+        self.give_back();
+        let result = wait();
+        let mut ledger = lock(&self.shares.ledger);
+        ledger.queue_again(self.ticket);
+        let waited = self.shares.changed.wait_while(ledger, |ledger| !ledger.try_start(self.ticket));
+        self.shares.wake(&waited.unwrap_or_else(PoisonError::into_inner));
+        self.since = Instant::now();
+        result
+    }
+
+    fn give_back(&self) {
         // The next turn may be another thread's, whose heap cannot use what this one has freed.
         if self.since.elapsed() > HEAVY_WORK {
             resources::release_freed_memory();
@@ -246,9 +267,18 @@ impl Drop for Turn<'_> {
     }
 }
 
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.give_back();
+    }
+}
+
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::thread;
+
     use super::*;
 
     #[test]
@@ -275,6 +305,35 @@ mod tests {
         assert!(turn(2, Lane::Short).is_ok() && turn(2, Lane::Long).is_err());
         drop(long);
         assert!(turn(2, Lane::Long).is_ok());
+    }
+
+    #[test]
+    fn a_turn_that_was_lent_is_not_taken_back_while_another_has_it() {
+        let shares = Shares::default();
+        let turn = |user| shares.wait_for_turn(Some(user), Lane::Long, Duration::ZERO);
+        let mut first = turn(1).unwrap();
+        let is_over = &AtomicBool::new(false);
+        thread::scope(|scope| {
+            first.lend_during(|| {
+                let second = turn(2).unwrap();
+                scope.spawn(move || {
+                    thread::sleep(Duration::from_millis(50));
+                    is_over.store(true, Ordering::SeqCst);
+                    drop(second);
+                });
+            });
+            assert!(is_over.load(Ordering::SeqCst));
+        });
+        assert!(turn(2).is_err());
+    }
+
+    #[test]
+    fn a_message_that_was_begun_passes_its_callers_newer_ones_and_no_others() {
+        let mut ledger = Ledger::default();
+        let [begun, anothers, newer] = [1, 2, 1].map(|user| ledger.queue(Some(user), Lane::Long));
+        ledger.leave(begun);
+        ledger.queue_again(begun);
+        assert!(ledger.waiting == [anothers, begun, newer]);
     }
 
     #[test]

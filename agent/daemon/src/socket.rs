@@ -141,7 +141,7 @@ impl Server {
         connection: &mut Connection,
     ) -> Result<()> {
         ensure!(frame.size() <= HOOK_BYTES, "the daemon leaves a call of more than 4 MiB to the fallback");
-        let mut turn = Some(turn_for_call(frame, peer)?);
+        let mut turn = turn_for_call(frame, peer)?;
         let is_short = Lane::for_message(frame.size()) == Lane::Short;
         let mut request = message::Request::decode(frame);
         if request.payload == message::SELFTEST_PAYLOAD {
@@ -159,25 +159,17 @@ impl Server {
         let mut relay = RelayLooks::new(stream);
         let mut room = ANSWER_BYTES;
         let mut look_up = |questions: &[Question]| {
+            let mut ask_relay = || {
+                let mut answers = relay.look_up(questions, |size| {
+                    room = room.checked_sub(size).ok_or(io::ErrorKind::OutOfMemory)?;
+                    connection.hold(size.saturating_mul(ANSWER_GROWTH))
+                });
+                self.services.guard.answer_refused_reads(&caller, person, questions, &mut answers);
+                answers
+            };
             // The user decides how long a look-up takes, so others have the turn meanwhile. A long call keeps its own,
             // since it holds much memory.
-            if is_short {
-                turn = None;
-            }
-            let mut answers = relay.look_up(questions, |size| {
-                room = room.checked_sub(size).ok_or(io::ErrorKind::OutOfMemory)?;
-                connection.hold(size.saturating_mul(ANSWER_GROWTH))
-            });
-            self.services.guard.answer_refused_reads(&caller, person, questions, &mut answers);
-            if turn.is_none() {
-                turn = turn_for_call(frame, peer).ok();
-            }
-            // With no turn, the call is finished on what is known already.
-            if turn.is_none() {
-                relay.give_up();
-                return Vec::new();
-            }
-            answers
+            if is_short { turn.lend_during(ask_relay) } else { ask_relay() }
         };
         let reply = self.services.calls.answer_hook(&request, person, &caller, &mut look_up)?.encode();
         if reply.len() <= SHORT_REPLY {
