@@ -189,8 +189,7 @@ impl DeviceFilter {
         let mut filter = Conditions::default();
         if let Some(q) = &self.q {
             let on_roster = r"SELECT device_id FROM roster WHERE search LIKE ? ESCAPE '\'";
-            let condition =
-                format!(r"({search} LIKE ? ESCAPE '\' OR {id} || '' = ? OR {id} || '' IN ({on_roster}))");
+            let condition = format!(r"({search} LIKE ? ESCAPE '\' OR {id} = ? OR {id} IN ({on_roster}))");
             filter.and(&condition, args![containing(q), q.trim(), containing(q)]);
         }
         for (place, (_, facets)) in filters.iter().enumerate() {
