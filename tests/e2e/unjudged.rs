@@ -176,6 +176,16 @@ fn ask_fallback(device: &Device, request: &Request) -> Response {
     frames.filter_map(|frame| Response::decode(&frame)).last().unwrap()
 }
 
+#[test]
+fn a_clock_that_is_put_forward_as_the_fallback_starts_costs_no_verdict() {
+    let device = Device::with_policy(ENFORCE);
+    let script = device.home().join("script.sh");
+    write(&script, DENIED);
+    let payload = shell_call(&format!("sh {}", script.display())).to_string();
+    let request = Request { answer_by: Some(time::now() - time::DAY), ..request(&payload) };
+    assert_eq!(ask_fallback(&device, &request).verdict, "deny");
+}
+
 fn ask_daemon(device: &Device, request: &Request) {
     let mut socket = UnixStream::connect(device.state().join("socket")).unwrap();
     socket.write_all(&request.encode()).unwrap();

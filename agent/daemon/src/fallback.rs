@@ -30,6 +30,8 @@ const SLOW_CALL: Duration = Duration::from_millis(20);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 /// No relay waits longer, whatever the clock does meanwhile.
 const MOST_TIME: Duration = Duration::from_millis(2600);
+/// How long the relay still listens after the time that it gave.
+const RELAY_GRACE: Duration = Duration::from_millis(200);
 /// The look-ups end this long before the deadline, which leaves time for the rules.
 const TIME_AFTER_LOOKS: Duration = Duration::from_millis(200);
 /// As much as the main thread has.
@@ -115,6 +117,20 @@ fn report(request: &Request, progress: Progress) {
     }
 }
 
+/// `answer_by` is a time of day, and the clock may have been set since the relay read it.
+fn time_until(answer_by: i64) -> Duration {
+    let milliseconds = answer_by.saturating_sub(time::now());
+    let distance = Duration::from_millis(milliseconds.unsigned_abs());
+    if milliseconds >= 0 {
+        distance.min(MOST_TIME)
+    } else if distance > RELAY_GRACE {
+        // Had so much time really passed, the relay would have ended this process.
+        MOST_TIME
+    } else {
+        Duration::ZERO
+    }
+}
+
 /// The time that the call may take, and the time that it has had.
 struct Watch<'a> {
     request: &'a Request<'a>,
@@ -125,9 +141,7 @@ struct Watch<'a> {
 
 impl<'a> Watch<'a> {
     fn start(request: &'a Request) -> Self {
-        let until =
-            |time: i64| Duration::from_millis(time.saturating_sub(time::now()).try_into().unwrap_or(0));
-        let deadline = Instant::now() + request.answer_by.map_or(MOST_TIME, until).min(MOST_TIME);
+        let deadline = Instant::now() + request.answer_by.map_or(MOST_TIME, time_until);
         Self { request, deadline, processor_time_before: resources::processor_time(), is_slow: false }
     }
 
