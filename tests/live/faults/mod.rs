@@ -82,7 +82,10 @@ fn endure(faults: &[Fault]) -> (World, Calls) {
                 call(user, &id, is_forbidden);
                 (id, is_forbidden)
             };
-            scope.spawn(|| until_the_end().map(next).collect::<Calls>())
+            scope.spawn(|| {
+                let _finish = Finish(&is_over);
+                until_the_end().map(next).collect::<Calls>()
+            })
         });
         scope.spawn(|| {
             for (path, whole) in until_the_end().flat_map(|_| &vendor_files) {
@@ -91,7 +94,7 @@ fn endure(faults: &[Fault]) -> (World, Calls) {
             }
         });
         let finish = Finish(&is_over);
-        for _ in 0..rounds {
+        for _ in until_the_end().zip(0..rounds) {
             let mut order = faults.repeat(2);
             random.shuffle(&mut order);
             for fault in order {
