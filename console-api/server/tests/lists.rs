@@ -7,6 +7,7 @@ use crate::support::{Console, Device, Reply, Storage, event, on_both};
 
 on_both!(
     each_filter_gives_exactly_the_items_that_match,
+    a_device_that_has_several_of_a_filters_values_is_listed_and_counted_once,
     a_search_goes_on_past_its_window_and_misses_nothing,
     the_roster_follows_the_fleet,
 );
@@ -81,6 +82,22 @@ fn each_filter_gives_exactly_the_items_that_match(storage: Storage) {
         times[11..=20]
     );
     assert!(console.all("devices?q=%25").is_empty());
+}
+
+fn a_device_that_has_several_of_a_filters_values_is_listed_and_counted_once(storage: Storage) {
+    storage.run(&["demo", "--devices", "900", "--findings", "1"]).unwrap();
+    let console = Console::start(&storage, &[]);
+    let all = console.all("devices?limit=1000");
+    let runs = |device: &Value, agent| has(&device["coverage"], "agent", agent);
+    let with_both = all.iter().filter(|device| runs(device, "claude-code") && runs(device, "cursor"));
+    assert!(with_both.count() > 0);
+    let with_either = all.iter().filter(|device| runs(device, "claude-code") || runs(device, "cursor"));
+    let expected: Vec<_> = with_either.map(|device| device["id"].as_str().unwrap()).collect();
+    assert!(expected.len() > 400, "each value's {} devices are counted in one step", expected.len());
+
+    let list = "devices?agent=claude-code&agent=cursor";
+    assert_eq!(console.column(list, "id"), expected);
+    assert!(console.get(&format!("/{list}")).text.contains(&format!("class=\"total\">{} ", expected.len())));
 }
 
 fn a_search_goes_on_past_its_window_and_misses_nothing(storage: Storage) {

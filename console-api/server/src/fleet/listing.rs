@@ -116,6 +116,9 @@ pub struct DeviceFilter {
     pub facet: Option<i64>,
 }
 
+/// The number of devices that a filter keeps, and its facets.
+type CountedFilter = (i64, Vec<i64>);
+
 fn facet_ids(kind: FacetKind, names: &[impl Display]) -> Vec<i64> {
     names.iter().map(|name| Facet::new(kind, name).id()).collect()
 }
@@ -144,8 +147,8 @@ impl DeviceFilter {
         filters.into_iter().filter(|facets| !facets.is_empty()).collect()
     }
 
-    /// Each filter with the number of devices that it keeps, the rarest first.
-    fn counted_filters(&self, tx: &Tx) -> Result<Vec<(i64, Vec<i64>)>> {
+    /// The rarest comes first.
+    fn counted_filters(&self, tx: &Tx) -> Result<Vec<CountedFilter>> {
         let mut filters = Vec::new();
         for facets in self.facets() {
             let counts = facets.iter().map(|facet| tallies::count(tx, *facet));
@@ -155,20 +158,31 @@ impl DeviceFilter {
         Ok(filters)
     }
 
+    /// The sets of filters whose matches make up the list: one for each value of the rarest filter. The index has each
+    /// value's devices in order, so such a query stops when it has enough, where one for all values would sort them all.
+    fn parts(&self, tx: &Tx) -> Result<Vec<Vec<CountedFilter>>> {
+        let filters = self.counted_filters(tx)?;
+        let Some(((count, facets), others)) = filters.split_first().filter(|_| self.q.is_none()) else {
+            return Ok(vec![filters]);
+        };
+        Ok(facets.iter().map(|facet| [&[(*count, vec![*facet])], others].concat()).collect())
+    }
+
     /// How many devices match, up to a little over [`MOST_ITEMS`].
     fn count(&self, tx: &Tx) -> Result<usize> {
-        let most = Paging::first(MOST_ITEMS);
-        let mut filters = self.counted_filters(tx)?;
-        if self.q.is_some() || filters.is_empty() {
-            return Ok(self.keys(tx, &filters, &most)?.len());
-        }
-        // A count needs no order, so the lists of the rarest filter's values need not be merged.
+        let parts = self.parts(tx)?;
+        // Several parts are read in small steps, since none can tell how much of it is needed.
+        let step = if parts.len() == 1 { MOST_ITEMS } else { 200 };
         let mut found = HashSet::new();
-        for facet in filters[0].1.clone() {
-            filters[0].1 = vec![facet];
-            found.extend(self.keys(tx, &filters, &most)?);
-            if found.len() > MOST_ITEMS {
-                break;
+        for filters in parts {
+            let mut paging = Paging::first(step);
+            while found.len() <= MOST_ITEMS {
+                let keys = self.keys(tx, &filters, &paging)?;
+                found.extend(keys.iter().cloned());
+                paging.cursor = paging.page(keys, Clone::clone).next;
+                if paging.cursor.is_none() {
+                    break;
+                }
             }
         }
         Ok(found.len())
@@ -176,11 +190,9 @@ impl DeviceFilter {
 
     /// The names and ids of a page. The query reads the list of the rarest filter, and checks each device there for
     /// the other filters.
-    fn keys(&self, tx: &Tx, filters: &[(i64, Vec<i64>)], paging: &Paging) -> Result<Vec<(String, String)>> {
-        // Reading every name once is cheaper than looking up the names of a common facet, or merging several lists.
-        let walks_rarest = filters
-            .first()
-            .is_some_and(|(count, facets)| *count < 2000 || (self.q.is_none() && facets.len() == 1));
+    fn keys(&self, tx: &Tx, filters: &[CountedFilter], paging: &Paging) -> Result<Vec<(String, String)>> {
+        // Reading every name once is cheaper than looking up the names of a common facet.
+        let walks_rarest = filters.first().is_some_and(|(count, _)| *count < 2000 || self.q.is_none());
         let (table, id, search) = if walks_rarest {
             ("device_facets", "d.device_id", "(SELECT search FROM devices WHERE id = d.device_id)")
         } else {
@@ -255,8 +267,11 @@ impl List for DeviceFilter {
     }
 
     fn page(&self, tx: &Tx, paging: &Paging) -> Result<Page<DeviceView>> {
-        let Page { items, next } =
-            paging.page(self.keys(tx, &self.counted_filters(tx)?, paging)?, Clone::clone);
+        let mut keys = BTreeSet::new();
+        for filters in self.parts(tx)? {
+            keys.extend(self.keys(tx, &filters, paging)?);
+        }
+        let Page { items, next } = paging.page(Vec::from_iter(keys), Clone::clone);
         let mut devices = devices::load(tx, items.iter().map(|(_, id)| id))?;
         devices.sort_by_cached_key(|device| items.iter().position(|(_, id)| *id == device.id));
         Ok(Page { items: views(tx, devices)?, next })
