@@ -82,16 +82,19 @@ impl Routes {
         write(&format!("{PROJECT}/{FOLDER}/server.py"), SERVER);
         let can_mask = hookward_adapters::vendor(agent).unwrap().can_mask();
         let route = |step, secrets, is_masked| Route { step, secrets, is_masked };
+        // Qwen Code stops reading when the shell exits, and so loses a quick command's output on a busy machine.
+        let linger = if agent == "qwen-code" { "trap 'sleep 0.5' EXIT; " } else { "" };
+        let shell = |command: &str| Step::Shell(format!("{linger}{command}").leak());
         // CodeBuddy gives its hooks no output of a command that succeeds.
         let shows_log =
-            if agent == "codebuddy" { Step::Read("leaky/app.log") } else { Step::Shell("cat leaky/app.log") };
+            if agent == "codebuddy" { Step::Read("leaky/app.log") } else { shell("cat leaky/app.log") };
         let mut routes = vec![route(shows_log, &[TOKEN], can_mask)];
         if can_mask {
             routes.extend([
                 route(Step::Read("leaky/app.log"), &[TOKEN], true),
-                route(Step::Shell("cat leaky/app.log leaky/absent"), &[TOKEN], agent != "qwen-code"),
-                route(Step::Shell("python3 leaky/app.py"), &SPELLINGS, true),
-                route(Step::Shell("echo leaky $DEPLOY_PW"), &[IN_ENVIRONMENT], true),
+                route(shell("cat leaky/app.log leaky/absent"), &[TOKEN], agent != "qwen-code"),
+                route(shell("python3 leaky/app.py"), &SPELLINGS, true),
+                route(shell("echo leaky $DEPLOY_PW"), &[IN_ENVIRONMENT], true),
             ]);
         }
         if let Some(tool) = add_server(agent) {
