@@ -16,7 +16,7 @@ use hookward_pipeline::{Looker, Person, PolicyInForce};
 use hookward_platform::{resources, users};
 use hookward_protocol::frame::Frame;
 use hookward_protocol::lookup::Question;
-use hookward_protocol::message::{Daemon, Progress, Request};
+use hookward_protocol::message::{Daemon, FALLBACK_GRACE, FALLBACK_TIME, Progress, Request};
 use hookward_store::spool;
 
 use crate::lookups::{self, OwnLooks};
@@ -28,10 +28,6 @@ use crate::{grants, policy, secrets};
 /// ordinary call takes a fraction of either. A higher bar would let padding pass where the bare call is denied.
 const SLOW_CALL: Duration = Duration::from_millis(20);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
-/// No relay waits longer, whatever the clock does meanwhile.
-const MOST_TIME: Duration = Duration::from_millis(2600);
-/// How long the relay still listens after the time that it gave.
-const RELAY_GRACE: Duration = Duration::from_millis(200);
 /// The look-ups end this long before the deadline, which leaves time for the rules.
 const TIME_AFTER_LOOKS: Duration = Duration::from_millis(200);
 /// As much as the main thread has.
@@ -122,10 +118,10 @@ fn time_until(answer_by: i64) -> Duration {
     let milliseconds = answer_by.saturating_sub(time::now());
     let distance = Duration::from_millis(milliseconds.unsigned_abs());
     if milliseconds >= 0 {
-        distance.min(MOST_TIME)
-    } else if distance > RELAY_GRACE {
+        distance.min(FALLBACK_TIME)
+    } else if distance > FALLBACK_GRACE {
         // Had so much time really passed, the relay would have ended this process.
-        MOST_TIME
+        FALLBACK_TIME
     } else {
         Duration::ZERO
     }
@@ -141,7 +137,7 @@ struct Watch<'a> {
 
 impl<'a> Watch<'a> {
     fn start(request: &'a Request) -> Self {
-        let deadline = Instant::now() + request.answer_by.map_or(MOST_TIME, time_until);
+        let deadline = Instant::now() + request.answer_by.map_or(FALLBACK_TIME, time_until);
         Self { request, deadline, processor_time_before: resources::processor_time(), is_slow: false }
     }
 

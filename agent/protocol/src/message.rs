@@ -1,6 +1,7 @@
 //! What the relay asks and what it is told.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use crate::frame::{Frame, Writer};
 
@@ -14,6 +15,10 @@ pub const TOO_LARGE: &str = "the message is larger than the limit of 16 MiB";
 pub const HOOK: &str = "hook";
 /// The `hookward` subcommand that judges one [`Request`] from standard input.
 pub const FALLBACK_COMMAND: &str = "judge-call";
+/// The fallback must answer within this time of the relay's start.
+pub const FALLBACK_TIME: Duration = Duration::from_millis(2600);
+/// The relay listens this much longer, and then ends the fallback.
+pub const FALLBACK_GRACE: Duration = Duration::from_millis(200);
 
 /// The whole payload of a call by `hookward selftest`. No agent's call can be this, and it is neither judged nor recorded.
 pub const SELFTEST_PAYLOAD: &[u8] = br#"{"hookward_selftest":true}"#;

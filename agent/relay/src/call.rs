@@ -6,7 +6,9 @@ use std::{env, fs};
 
 use hookward_protocol::frame::Frame;
 use hookward_protocol::layout::Layout;
-use hookward_protocol::message::{Daemon, MESSAGE_BYTES, Progress, ReplyTable, Request, Response};
+use hookward_protocol::message::{
+    Daemon, FALLBACK_GRACE, FALLBACK_TIME, MESSAGE_BYTES, Progress, ReplyTable, Request, Response,
+};
 use hookward_protocol::{Stream, Until, call_id, environment, lookup, spool};
 
 use crate::child::{self, Heard};
@@ -16,8 +18,7 @@ use crate::{parent, payload, system};
 // From the start of the process. Together they keep the answer inside 3 s, the shortest timeout of any agent.
 const PAYLOAD_BY: Duration = Duration::from_millis(1500);
 const DAEMON_BY: Duration = Duration::from_millis(2000);
-const CHILD_BY: Duration = Duration::from_millis(2600);
-const ANSWER_BY: Duration = Duration::from_millis(2800);
+const ANSWER_BY: Duration = FALLBACK_TIME.saturating_add(FALLBACK_GRACE);
 const DAEMON_WAIT: Duration = Duration::from_secs(1);
 
 /// Those that tell which agent calls, and those that move an agent's folder.
@@ -146,7 +147,7 @@ fn fall_back(layout: &Layout, mut request: Request, silence: Silence, start: Ins
         }
     };
     request.answer_by =
-        i64::try_from(now_millis() + CHILD_BY.saturating_sub(start.elapsed()).as_millis()).ok();
+        i64::try_from(now_millis() + FALLBACK_TIME.saturating_sub(start.elapsed()).as_millis()).ok();
     let mut heard = child::ask(request.encode(), connection, start + ANSWER_BY);
     heard.timed_out |= daemon_timed_out;
     let is_own_text = is_own_doing(&request, &heard);
