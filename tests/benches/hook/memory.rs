@@ -15,8 +15,8 @@ use crate::timing::{FORBIDDEN, HOOK_WORDS};
 
 const MOST_MB: f64 = 300.0;
 const RESTING_MB: f64 = 40.0;
-/// The heap is back when it is within this much of what it was. The allocator itself may keep 8 MB.
-const SLACK_MB: f64 = 12.0;
+/// The heap is back when it is within this much of what it was.
+const SLACK_MB: f64 = 8.0;
 const TIME_TO_REST: Duration = Duration::from_secs(60);
 
 /// A line of the process's status, such as `VmRSS`.
